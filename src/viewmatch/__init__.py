@@ -1,0 +1,1 @@
+"""Recognise objects and places from a few pictures."""

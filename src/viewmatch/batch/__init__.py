@@ -1,0 +1,1 @@
+"""Many files over threads or a Dask cluster."""

@@ -1,0 +1,1 @@
+"""Rendered objects, for the demonstration and the tests."""

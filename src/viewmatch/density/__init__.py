@@ -1,0 +1,1 @@
+"""Histograms, P-channels and B1 channels."""

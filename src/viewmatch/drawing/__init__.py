@@ -1,0 +1,1 @@
+"""Boxes, heat maps and contact sheets."""

@@ -1,0 +1,1 @@
+"""How good a gallery is: metrics and the report."""

@@ -1,0 +1,1 @@
+"""Feature planes: colour, orientation and receptive fields."""

@@ -1,0 +1,32 @@
+"""The one way in which a hot loop becomes machine code."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, keep the result on disk, and release the GIL while it runs."""
+    return _compiled(function)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A `kernel` whose sums may be reordered and fused, without which they cannot use vector instructions."""
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
+
+
+def inline(function: Function) -> Function:
+    """A piece of a kernel. Keep it in its callers' file: Numba's cache misses an edit to any other."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    # NumPy's error model leaves out the test for zero before each division, which would stop vectorisation.
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Numba found no folder that it may write to, so each run compiles anew.
+        return cast(Function, numba.njit(**options)(function))

@@ -1,0 +1,1 @@
+"""Measures between densities, least squares, Bayes' rule and the index."""

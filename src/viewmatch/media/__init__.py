@@ -1,0 +1,1 @@
+"""Files, folders, manifests and streams, as upright RGB arrays."""

@@ -1,0 +1,1 @@
+"""The methods: shortlist, align, decide; pose; locate; filtering over time."""

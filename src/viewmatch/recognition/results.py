@@ -1,0 +1,80 @@
+"""What a method answers, and its JSON form. Coordinates are pixels of the user's upright picture."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from viewmatch.media.picture import Box
+
+Pose = dict[str, float]
+Corners = tuple[tuple[float, float], ...]
+"""The top left, top right, bottom right and bottom left corners of a taught view, as it lies in the frame."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One of the closest labels. A higher score is closer; `view` is the id of the label's closest taught view."""
+
+    label: str
+    score: float
+    pose: Pose | None
+    view: int
+
+    def to_json(self) -> dict[str, Any]:
+        return {"label": self.label, "score": _rounded(self.score, 6), "pose": _rounded(self.pose), "view": self.view}
+
+
+@dataclass(frozen=True)
+class Match:
+    """What a picture shows. `label` and `pose` are None for "unknown"; `candidates` are listed even then."""
+
+    label: str | None
+    confidence: float | None
+    """The probability that the first candidate is right. The published methods have none."""
+    pose: Pose | None
+    candidates: tuple[Candidate, ...]
+    angle: float | None = None
+    """Degrees anticlockwise in the picture plane, from -180 to 180."""
+    scale: float | None = None
+    """Size in this picture over size in the taught one."""
+    corners: Corners | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return _shared_json(self) | {"candidates": [candidate.to_json() for candidate in self.candidates]}
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One taught object, found in a frame. `id` follows it from frame to frame, where it is watched."""
+
+    label: str
+    confidence: float
+    box: Box
+    pose: Pose | None
+    view: int
+    angle: float
+    scale: float
+    corners: Corners
+    id: int | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        tracked = {} if self.id is None else {"id": self.id}
+        return tracked | _shared_json(self) | {"box": _rounded(self.box, 1), "view": self.view}
+
+
+def _shared_json(answer: Match | Detection) -> dict[str, Any]:
+    return {
+        "label": answer.label,
+        "confidence": _rounded(answer.confidence, 4),
+        "pose": _rounded(answer.pose),
+        "angle": _rounded(answer.angle, 2),
+        "scale": _rounded(answer.scale, 4),
+        "corners": _rounded(answer.corners, 1),
+    }
+
+
+def _rounded(value: Any, digits: int = 4) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(item, digits) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return [_rounded(item, digits) for item in value]
+    return None if value is None else round(float(value), digits)
