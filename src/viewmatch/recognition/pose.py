@@ -1,0 +1,141 @@
+"""The pose of a query between the taught views."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.jit import inline, summing_kernel
+from viewmatch.media.poses import WRAPPING_AXES
+from viewmatch.recognition.method import View
+from viewmatch.recognition.results import Pose
+
+MOST_NEIGHBOURS = 8
+WIDEST_STEP = 3.5
+"""A step this many times the usual one is a gap: two missing views are bridged, three are not."""
+WIDEST_TURN = 90.0
+"""Degrees. Views further apart show different sides, however evenly they were taught."""
+
+_NEARBY = 48
+_REWEIGHTINGS = 4
+_SWEEPS = 1000
+
+
+def blend_poses(poses: Sequence[Pose], weights: Sequence[float] | NDArray[np.floating]) -> Pose:
+    """The weighted mean on each axis of the heaviest pose. Angles go the short way round, and end in 0..360.
+
+    Weights may be negative and need not sum to one. Where they sum to nothing, the heaviest pose stands.
+    """
+    shares = [float(weight) for weight in weights]
+    blended = dict(poses[shares.index(max(shares))])
+    for axis, anchor in blended.items():
+        known = [(pose[axis] - anchor, share) for pose, share in zip(poses, shares, strict=True) if axis in pose]
+        total = sum(share for _, share in known)
+        wraps = axis in WRAPPING_AXES
+        moment = sum(share * ((offset + 180) % 360 - 180 if wraps else offset) for offset, share in known)
+        value = anchor + moment / total if total > 1e-12 else anchor
+        # Rounded first, or a hair below zero would come out as 360.
+        blended[axis] = round(value, 9) % 360 if wraps else value
+    return blended
+
+
+def neighbours(view: View, siblings: Sequence[View]) -> list[View]:
+    """The nearest of `siblings` in each direction of pose from `view`, nearest first, with no gap in between.
+
+    `siblings` are the views of the label, with or without `view`. Only those with the same axes count.
+    """
+    if not view.pose:
+        return []
+    axes = list(view.pose)
+    posed = [(other, other.pose) for other in siblings if other.pose and other.pose.keys() == view.pose.keys()]
+    poses = np.array([[pose[axis] for axis in axes] for pose in (view.pose, *(pose for _, pose in posed))], float)
+    offsets = poses - poses[0]
+    wraps = np.array([axis in WRAPPING_AXES for axis in axes])
+    offsets[:, wraps] = (offsets[:, wraps] + 180) % 360 - 180
+    # Axes have units of their own, so each is measured in its usual step.
+    steps = offsets / [_usual_step(column) for column in offsets.T]
+    nearby = np.argsort(np.linalg.norm(steps, axis=1), kind="stable")[:_NEARBY]
+    distances = np.linalg.norm(steps[nearby, None] - steps[nearby], axis=2)
+    spacings = np.where(distances > 1e-6, distances, np.inf).min(axis=1)
+    # Views may be scattered, or sparser in one stretch than in the rest: there the local spacing is what is usual.
+    reaches = WIDEST_STEP * np.maximum(max(1, np.median(spacings)), np.minimum(spacings, spacings[0]))
+    by_direction: dict[bytes, View] = {}
+    for row, distance, reach in zip(nearby, distances[0], reaches, strict=True):
+        if 1e-6 < distance <= reach and np.all(np.abs(offsets[row, wraps]) <= WIDEST_TURN):
+            direction = np.rint(steps[row] / np.abs(steps[row]).max()).astype(np.int8)
+            by_direction.setdefault(direction.tobytes(), posed[row - 1][0])
+    return list(by_direction.values())[:MOST_NEIGHBOURS]
+
+
+def interpolate_pose(
+    query: NDArray[np.floating], views: Sequence[NDArray[np.floating]] | NDArray[np.floating], poses: Sequence[Pose]
+) -> Pose:
+    """The pose of the mixture of `views`, best first, that looks most like `query`. Each is (places, channels)."""
+    if len(poses) == 1:
+        return blend_poses(poses, [1])
+    weights = mixture_weights(np.ascontiguousarray(query, np.float32), np.ascontiguousarray(views, np.float32))
+    return blend_poses(poses, weights)
+
+
+def _usual_step(values: NDArray[np.float64]) -> float:
+    steps = np.diff(np.unique(values.round(6)))
+    return float(np.median(steps)) if len(steps) else 1.0
+
+
+@summing_kernel
+def mixture_weights(query: NDArray[np.float32], views: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Non-negative least squares, in which places that no mixture explains, such as a passer-by, lose their say."""
+    count, places, channels = views.shape
+    # The query is the last row and column of each place's products, so no round needs the channels again.
+    products = np.empty((places, count + 1, count + 1))
+    for place in range(places):
+        for i in range(count + 1):
+            first = views[i, place] if i < count else query[place]
+            for j in range(i + 1):
+                second = views[j, place] if j < count else query[place]
+                total = np.float32(0)
+                for channel in range(channels):
+                    total += first[channel] * second[channel]
+                products[place, i, j] = products[place, j, i] = total
+    weights = np.zeros(count + 1)
+    weights[count] = -1
+    errors, say = np.empty(places), np.ones(places)
+    for _ in range(_REWEIGHTINGS):
+        normal = np.zeros((count + 1, count + 1))
+        for place in range(places):
+            for i in range(count + 1):
+                for j in range(count + 1):
+                    normal[i, j] += say[place] * products[place, i, j]
+        _descend(normal, weights)
+        usual, shown = 1e-12, 0
+        for place in range(places):
+            error = 0.0
+            for i in range(count + 1):
+                for j in range(count + 1):
+                    error += weights[i] * weights[j] * products[place, i, j]
+            errors[place] = max(error, 0.0)
+            # Places that are empty in the query, such as a black border, say nothing of what error is usual.
+            if products[place, count, count] > 0:
+                usual += np.sqrt(errors[place])
+                shown += 1
+        usual = (usual / max(shown, 1)) ** 2
+        for place in range(places):
+            say[place] = 1 / (1 + errors[place] / (2 * usual)) ** 2
+    return weights[:count]
+
+
+@inline
+def _descend(normal: NDArray[np.float64], weights: NDArray[np.float64]) -> None:
+    """Minimise weights' @ normal @ weights over all but the last weight, one at a time, keeping them non-negative."""
+    for _ in range(_SWEEPS):
+        moved = 0.0
+        for i in range(len(weights) - 1):
+            if normal[i, i] > 0:
+                slope = 0.0
+                for j in range(len(weights)):
+                    slope += normal[i, j] * weights[j]
+                step = max(-slope / normal[i, i], -weights[i])
+                weights[i] += step
+                moved += abs(step)
+        if moved < 1e-5:
+            break
