@@ -1,0 +1,76 @@
+"""The commands, and the one place where an error becomes a line and an exit status."""
+
+import io
+import sys
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from viewmatch.cli.output import complain, print_line
+from viewmatch.errors import UsageError, ViewmatchError
+
+app = typer.Typer(pretty_exceptions_enable=False, context_settings={"help_option_names": ["--help", "-h"]})
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A label may be in a script that the locale lacks.
+    try:
+        return app(arguments, prog_name="viewmatch", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        complain(error.format_message())
+        return error.exit_code
+    except ViewmatchError as error:
+        complain(error)
+        return 2 if isinstance(error, UsageError) else 1
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+        return 1
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print_line(f"viewmatch {version('viewmatch')}")
+        raise typer.Exit
+
+
+@app.callback(invoke_without_command=True)
+def _viewmatch(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Recognise objects and places from a few pictures: what it is, from which side, and where in the frame.
+
+    Examples:
+      viewmatch demo
+      viewmatch teach things.gallery mug.jpg --label mug
+      viewmatch recognize things.gallery query.jpg
+    """
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+        raise typer.Exit(2)
+
+
+def _compiling(command: Callable[..., None]) -> Callable[..., None]:
+    """Mark a command that runs kernels, so that it says when they are being compiled."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        from numba.core.event import install_listener
+
+        from viewmatch.cli.compiling import CompilationNotice
+
+        with install_listener("numba:compile", CompilationNotice()):
+            command(**arguments)
+
+    return run
+
+
+# One line for each command, in the order of the help: app.command()(_compiling(command))

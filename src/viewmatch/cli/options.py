@@ -1,0 +1,143 @@
+"""The arguments and options that several commands share. Each is declared by its type, with its default after it:
+
+def recognize(gallery: GalleryArgument, box: BoxOption = None, as_json: JsonOption = False): ...
+"""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from viewmatch.media.picture import Box
+from viewmatch.recognition.method import Method
+from viewmatch.recognition.methods import METHODS, MIN_CONFIDENCE, make_method
+
+
+def parse_numbers(text: str, number: Callable[[str], Any] = float) -> tuple[Any, ...]:
+    """Finite numbers with commas between them."""
+    try:
+        numbers = tuple(number(part) for part in text.split(","))
+        if all(map(math.isfinite, numbers)):
+            return numbers
+    except (ValueError, OverflowError):
+        pass
+    raise typer.BadParameter(f"{text!r} is not a list of {'whole ' * (number is int)}numbers with commas between them")
+
+
+def parse_counts(text: str) -> int | tuple[int, ...]:
+    counts = parse_numbers(text, int)
+    return counts[0] if len(counts) == 1 else counts
+
+
+def parse_box(text: str) -> Box:
+    if text.count(",") != 3:
+        raise typer.BadParameter(f"{text!r} is not left,top,width,height, such as 10,20,80,95")
+    box = Box(*parse_numbers(text))
+    if box.width <= 0 or box.height <= 0:
+        raise typer.BadParameter("the width and the height must be above 0")
+    return box
+
+
+def parse_probability(text: str) -> float:
+    try:
+        if 0 <= (probability := float(text)) <= 1:
+            return probability
+    except ValueError:
+        pass
+    raise typer.BadParameter(f"{text!r} is not a number from 0 to 1")
+
+
+GalleryArgument = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery file.", readable=False)]
+SourcesArgument = Annotated[
+    list[str], typer.Argument(metavar="SOURCE", help="Pictures, videos, folders or CSV manifests.")
+]
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print lines of JSON instead of a table.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Overwrite files that exist.")]
+BoxOption = Annotated[
+    Box | None,
+    typer.Option(
+        "--box", parser=parse_box, metavar="L,T,W,H", help="Use only this region: left, top, width, height in pixels."
+    ),
+]
+MinConfidenceOption = Annotated[
+    float | None,
+    typer.Option(
+        "--min-confidence",
+        parser=parse_probability,
+        metavar="P",
+        help="Name nothing below this confidence, from 0 to 1.",
+        show_default=str(MIN_CONFIDENCE),
+    ),
+]
+JobsOption = Annotated[
+    int | None,
+    typer.Option("--jobs", min=1, max=1024, metavar="N", help="Threads to work on.", show_default="one for each core"),
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")
+]
+
+
+def _setting(flag: str, metavar: str, description: str, parser: Callable[[str], Any] | None = None) -> Any:
+    return typer.Option(flag, metavar=metavar, help=description, parser=parser, rich_help_panel="Method")
+
+
+MethodOption = Annotated[str, _setting("--method", "NAME", f"One of {', '.join(METHODS)}.")]
+MeasureOption = Annotated[
+    str | None,
+    _setting(
+        "--measure",
+        "NAME",
+        "p-channels: kl (default), svd, ridge. "
+        "receptive-fields: chi2-t (default), chi2-th, ssd, intersection, product, bayes.",
+    ),
+]
+FeaturesOption = Annotated[str | None, _setting("--features", "NAME", "p-channels: the feature set.")]
+ChannelsOption = Annotated[
+    Any, _setting("--channels", "N,...", "p-channels: the number of channels on each axis.", parse_counts)
+]
+FiltersOption = Annotated[
+    str | None,
+    _setting("--filters", "NAMES", "receptive-fields: DxDy, MD (default), LD, LM, G3, G5, G7, or a list of filters."),
+]
+BinsOption = Annotated[
+    Any, _setting("--bins", "N,...", "receptive-fields: bins on all axes, or on each (default 32).", parse_counts)
+]
+NormalizationOption = Annotated[
+    str | None, _setting("--normalization", "NAME", "receptive-fields: none, energy (default), mean-variance.")
+]
+ScalesOption = Annotated[
+    Any, _setting("--scales", "S,...", "receptive-fields: the scales that a taught view stands for.", parse_numbers)
+]
+RotationsOption = Annotated[
+    Any,
+    _setting("--rotations", "A,...", "receptive-fields: the angles that a taught view stands for.", parse_numbers),
+]
+
+
+def chosen_method(
+    method: str,
+    measure: str | None = None,
+    features: str | None = None,
+    channels: Any = None,
+    filters: str | None = None,
+    bins: Any = None,
+    normalization: str | None = None,
+    scales: Any = None,
+    rotations: Any = None,
+) -> Method:
+    """The method that the options above name. A setting that the method does not have is a wrong call."""
+    return make_method(
+        method,
+        measure=measure,
+        features=features,
+        channels=channels,
+        filters=filters,
+        bins=bins,
+        normalization=normalization,
+        scales=scales,
+        rotations=rotations,
+    )

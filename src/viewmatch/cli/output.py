@@ -1,0 +1,101 @@
+"""Results to standard output; messages and progress to standard error. Users' text stays text on both."""
+
+import json
+import math
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+results = Console(markup=False, emoji=False, highlight=False)
+"""For Rich's tables on standard output. Pass users' text through `printable` first."""
+messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+_CONTROLS = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
+_ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
+# Python holds the bytes of a file name that are not valid UTF-8 as these surrogates.
+_ESCAPES |= {0xDC00 + byte: f"\\x{byte:02x}" for byte in range(0x80, 0x100)}
+
+
+def printable(text: object) -> str:
+    """One line that cannot steer a terminal: control codes and undecodable bytes are spelled out."""
+    return str(text).translate(_ESCAPES)
+
+
+def print_line(line: str) -> None:
+    """A line of results, flushed so that a pipe gets it at once."""
+    sys.stdout.write(line + "\n")
+    sys.stdout.flush()
+
+
+def print_json(record: Mapping[str, Any]) -> None:
+    """One line of ASCII JSON, with null for any number that is not finite."""
+    try:
+        line = json.dumps(record, allow_nan=False)
+    except ValueError:
+        line = json.dumps(_finite(record))
+    print_line(line)
+
+
+def say(message: object) -> None:
+    messages.print(printable(message))
+
+
+def complain(message: object) -> None:
+    messages.print(f"error: {printable(message)}", style="red")
+
+
+def progress_bar() -> Progress:
+    """A bar that shows on a terminal only, and goes away when its `with` block ends."""
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        console=messages,
+        transient=True,
+        disable=not messages.is_terminal,
+        # Rich prints redirected lines above the bar, which is right only if they were meant for the terminal.
+        redirect_stdout=sys.stdout.isatty(),
+        refresh_per_second=4,
+    )
+
+
+class StreamedTable:
+    """A table whose rows are printed as they come. A column keeps its width until a longer cell widens it."""
+
+    def __init__(self, widths: Mapping[str, int]) -> None:
+        self._header: list[str] | None = list(widths)
+        self._widths = [max(len(title), width) for title, width in widths.items()]
+
+    def add_row(self, *cells: object) -> None:
+        texts = [printable(cell) for cell in cells]
+        self._widths = [max(width, cell_len(text)) for width, text in zip(self._widths, texts, strict=True)]
+        if self._header:
+            self._print(self._header)
+            self._header = None
+        self._print(texts)
+
+    def _print(self, texts: list[str]) -> None:
+        padded = (text + " " * (width - cell_len(text)) for text, width in zip(texts, self._widths, strict=True))
+        print_line("  ".join(padded).rstrip())
+
+
+def pose_text(pose: Mapping[str, float] | None) -> str:
+    """A pose as `--pose` takes it."""
+    return " ".join(f"{axis}={round(value, 2) + 0:.10g}" for axis, value in (pose or {}).items())
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
