@@ -1,0 +1,147 @@
+"""Picture files and Pillow images, as upright sRGB pictures."""
+
+import re
+import warnings
+from dataclasses import replace
+from importlib import import_module
+from typing import IO, Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from viewmatch.errors import SourceError
+from viewmatch.media.arrays import from_array
+from viewmatch.media.limits import refuse_huge
+from viewmatch.media.picture import Box, Picture
+from viewmatch.media.profiles import to_srgb
+
+# Each reader is called directly. `Image.open` would apply the host program's pixel limit, which is below a phone's
+# largest photo, and would hand a file to any of its dozens of readers, one of which starts Ghostscript.
+READERS = (
+    (rb"\xff\xd8\xff", "PIL.JpegImagePlugin", "JpegImageFile"),
+    (rb"\x89PNG", "PIL.PngImagePlugin", "PngImageFile"),
+    (rb"RIFF....WEBP", "PIL.WebPImagePlugin", "WebPImageFile"),
+    (rb"II[*+]\x00|MM\x00[*+]", "PIL.TiffImagePlugin", "TiffImageFile"),
+    (rb"BM", "PIL.BmpImagePlugin", "BmpImageFile"),
+    (rb"GIF8", "PIL.GifImagePlugin", "GifImageFile"),
+    (rb"P[1-6f]\s", "PIL.PpmImagePlugin", "PpmImageFile"),
+    (rb"....ftyp(....)*avi[fs]", "PIL.AvifImagePlugin", "AvifImageFile"),
+    (rb"....ftyp(he[iv].|m[is]f1)", "pillow_heif.as_plugin", "HeifImageFile"),
+)
+FORMAT_NAMES = "JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC, AVIF or PPM"
+
+# For each EXIF orientation: swap the axes, then mirror left to right, then top to bottom.
+TURNS = {
+    1: (False, False, False),
+    2: (False, True, False),
+    3: (False, True, True),
+    4: (False, False, True),
+    5: (True, False, False),
+    6: (True, True, False),
+    7: (True, True, True),
+    8: (True, False, True),
+}
+
+# Pillow warns of each damaged EXIF entry, which changes no pixel. Appended, so that the host program's filters win.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin", append=True)
+
+
+def from_file(file: IO[bytes], box: Box | None = None, side: int | None = None) -> Picture:
+    """The first picture of a file. A JPEG is decoded smaller as long as `side` pixels remain along `box`."""
+    image = _open(file)
+    refuse_huge(*image.size)
+    if image.format == "JPEG" and side is not None:
+        return _reduced_jpeg(image, box, side)
+    if not _has_deep_colour(image):
+        return from_image(image)
+    # Pillow keeps only the high byte, which is enough unless a camera left the top bits empty.
+    orientation = _orientation(image)
+    if "transparency" not in image.info and np.asarray(image)[..., :3].max() >= 64:
+        return from_image(image)
+    file.seek(0)
+    return _finished(_deep_colour(file), image, orientation)
+
+
+def from_image(image: Image.Image) -> Picture:
+    refuse_huge(*image.size)
+    image.load()  # This turns a TIFF upright and drops its orientation, so it comes first.
+    return _finished(_samples(image), image, _orientation(image))
+
+
+def _open(file: IO[bytes]) -> Image.Image:
+    start = file.read(48)
+    file.seek(0)
+    for signature, module, reader in READERS:
+        if re.match(signature, start, re.DOTALL):
+            return cast(Image.Image, getattr(import_module(module), reader)(file))
+    raise SourceError(f"this is not a picture in a known format ({FORMAT_NAMES})" if start else "the file is empty")
+
+
+def _orientation(image: Image.Image) -> int:
+    if image.format == "PNG":
+        image.load()  # Its EXIF may follow the pixels, and damage to those must not be forgiven below.
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    except Exception:  # Damaged EXIF fails in many ways, and viewers then show the pixels as they are stored.
+        return 1
+    return orientation if orientation in TURNS else 1
+
+
+def _reduced_jpeg(image: Image.Image, box: Box | None, side: int) -> Picture:
+    swapped, mirrored_x, mirrored_y = TURNS[_orientation(image)]
+    width, height = image.size[::-1] if swapped else image.size
+    box = box or Box(0, 0, width, height)
+    shorter, longer = sorted(
+        (min(box.left + box.width, width) - max(box.left, 0), min(box.top + box.height, height) - max(box.top, 0))
+    )
+    # The shorter side must stay usable too, or a strip would be refused for its reduction alone.
+    factor = next((factor for factor in (8, 4, 2) if longer // factor >= side and shorter // factor >= 16), 1)
+    image.draft(None, (image.width // factor, image.height // factor))
+    picture = from_image(image)
+    # The last reduced pixel reaches over the edge, and mirroring makes it the first.
+    rows, columns = picture.pixels.shape[:2]
+    origin = float(mirrored_x * (width - columns * factor)), float(mirrored_y * (height - rows * factor))
+    return replace(picture, scale=float(factor), origin=origin)
+
+
+def _has_deep_colour(image: Image.Image) -> bool:
+    if image.mode not in ("RGB", "RGBA") or not (tiles := getattr(image, "tile", None)):
+        return False
+    layout = tiles[0].args
+    if image.format == "PPM":
+        return tiles[0].codec_name == "ppm" and layout[-1] == 65535
+    return image.format in ("PNG", "TIFF") and ";16" in str(layout)
+
+
+def _deep_colour(file: IO[bytes]) -> NDArray[Any]:
+    import av
+
+    with av.open(file, "r", format="image2pipe") as container:
+        return next(container.decode(video=0)).to_ndarray(format="rgba64le")
+
+
+def _samples(image: Image.Image) -> NDArray[Any]:
+    if image.mode.startswith(("I", "F")):  # Converting these to RGB would clip them to white.
+        grey = np.asarray(image)
+        if "transparency" not in image.info:
+            return grey
+        return np.dstack([grey, (grey != image.info["transparency"]) * np.uint8(255)])
+    if image.has_transparency_data:
+        return np.asarray(image.convert("LA" if image.mode in ("La", "LA") else "RGBA"))
+    if image.mode == "CMYK" and image.info.get("icc_profile"):
+        return np.asarray(to_srgb(image, image.info["icc_profile"]))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _finished(samples: NDArray[Any], image: Image.Image, orientation: int) -> Picture:
+    swapped, mirrored_x, mirrored_y = TURNS[orientation]
+    if swapped:
+        samples = samples.swapaxes(0, 1)
+    picture = from_array(samples[:: -1 if mirrored_y else 1, :: -1 if mirrored_x else 1])
+    profile = image.info.get("icc_profile")
+    if not isinstance(profile, bytes) or image.mode == "CMYK":
+        return picture
+    is_grey = profile[16:20] == b"GRAY" and Image.getmodebase(image.mode) == "L"
+    pixels = np.asarray(to_srgb(Image.fromarray(picture.pixels[..., 0] if is_grey else picture.pixels), profile))
+    return replace(picture, pixels=pixels if picture.mask is None else pixels * picture.mask[..., None])

@@ -1,0 +1,44 @@
+"""What a walk over files, folders and manifests finds."""
+
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from viewmatch.media.picture import Box
+
+PICTURE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".tif", ".tiff", ".bmp", ".gif"}
+    | {".heic", ".heif", ".hif", ".avif", ".ppm", ".pgm", ".pbm", ".pnm", ".pfm"}
+)
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv", ".3gp"}
+    | {".ts", ".mts", ".m2ts", ".mjpeg", ".mjpg", ".h264", ".y4m"}
+)
+MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
+
+
+class Item(NamedTuple):
+    """A picture or a video, not yet opened, with what its folder or manifest says about it."""
+
+    path: Path
+    name: str
+    """As it is printed."""
+    relative: Path
+    """Its place in an output folder that mirrors the input: never absolute, and without `..`."""
+    is_video: bool = False
+    label: str | None = None
+    kind: Literal["object", "scene"] | None = None
+    box: Box | None = None
+    pose: dict[str, float] | None = None
+    scale: float = 1.0
+    """For an exported view, the `Picture.scale` at which its gallery kept it."""
+
+
+class Failure(NamedTuple):
+    """A source, or a row of a manifest, that cannot be used. The walk goes on after it."""
+
+    name: str
+    message: str
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES

@@ -1,0 +1,23 @@
+"""What may be a label."""
+
+import unicodedata
+
+from viewmatch.errors import UsageError
+from viewmatch.media.limits import MAX_LABEL_LENGTH
+
+
+def clean_label(text: str) -> str:
+    """The label without surrounding space, and composed (NFC), so that it is the same label on every system."""
+    if not isinstance(text, str):
+        raise UsageError(f"a label must be text, not {type(text).__name__}")
+    label = unicodedata.normalize("NFC", text).strip()
+    if not label:
+        raise UsageError("the label is empty")
+    if len(label) > MAX_LABEL_LENGTH:
+        raise UsageError(f"the label has {len(label)} characters; the limit is {MAX_LABEL_LENGTH}")
+    categories = {unicodedata.category(character) for character in label}
+    if "Cs" in categories:
+        raise UsageError(f"the label {label!r} is not valid Unicode")
+    if categories & {"Cc", "Zl", "Zp"}:
+        raise UsageError(f"the label {label!r} holds a line break or a control character")
+    return label

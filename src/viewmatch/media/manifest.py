@@ -1,0 +1,179 @@
+"""Manifests: tables that give each picture its label, kind, box and pose."""
+
+import csv
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path, PurePath
+from typing import Literal, NamedTuple, TypeVar
+
+from viewmatch.errors import SourceError, ViewmatchError
+from viewmatch.media.items import Failure, Item, is_video
+from viewmatch.media.labels import clean_label
+from viewmatch.media.picture import Box
+from viewmatch.media.poses import STANDARD_AXES, clean_axis, clean_pose
+from viewmatch.media.tables import Table
+
+Value = TypeVar("Value")
+
+POSE_PREFIX = "pose_"
+SCALE_COLUMN = "viewmatch_scale"
+COLUMNS = ("path", "label", "kind", *Box._fields, SCALE_COLUMN)
+# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first. Labels that have apostrophes of
+# their own there get one more, so that taking one away always gives the label back.
+FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
+
+
+class Row(NamedTuple):
+    """A row to write. `path` is absolute, or relative to the manifest."""
+
+    path: str | PurePath
+    label: str | None
+    kind: str | None = None
+    pose: dict[str, float] | None = None
+    scale: float = 1.0
+    box: Box | None = None
+
+
+def write_manifest(path: Path, rows: Iterable[Row | Item]) -> None:
+    """Write what `read_manifest` gives back unchanged, and in which a spreadsheet finds nothing to run."""
+    records = [_record(row) for row in rows]
+    columns = dict.fromkeys(["path", "label", *(column for record in records for column in record)])
+    # Without the byte-order mark, Excel takes UTF-8 for the local code page.
+    with Path(path).open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.DictWriter(file, list(columns), quoting=csv.QUOTE_NONNUMERIC)
+        writer.writeheader()
+        writer.writerows(records)
+
+
+def _record(row: Row | Item) -> dict[str, str | float]:
+    path, label = PurePath(row.path).as_posix(), row.label or ""
+    record: dict[str, str | float] = {
+        "path": f"./{path}" if FORMULA.match(path) or path[0].isspace() else path,
+        "label": f"'{label}" if FORMULA.match(label) else label,
+        "kind": row.kind or "",
+        SCALE_COLUMN: float(row.scale),
+    }
+    pose = {axis if axis in STANDARD_AXES else POSE_PREFIX + axis: value for axis, value in (row.pose or {}).items()}
+    return record | (row.box._asdict() if row.box else {}) | pose
+
+
+def read_manifest(path: Path) -> Iterator[Item | Failure]:
+    """A bad row is a `Failure` that names its row and column. A manifest that cannot be read at all raises."""
+    table = Table(path, key="path")
+    axes = _pose_columns(table.columns)
+    for number, cells in table.rows():
+        try:
+            item = _Cells(table, number, cells).item(path.parent, axes)
+        except ViewmatchError as error:
+            yield Failure(str(path), str(error))
+            continue
+        if os.path.isfile(item.path):  # noqa: PTH113 (`Path.is_file` raises for a name that is too long)
+            yield item
+        else:
+            yield Failure(item.name, f"row {number}, column path of {path}: there is no such file")
+
+
+def _pose_columns(columns: list[str]) -> dict[str, str]:
+    """The axis that each pose column gives, once the header is found sound."""
+    axes = {}
+    for column in columns:
+        if column in STANDARD_AXES or column.startswith(POSE_PREFIX):
+            try:
+                axes[column] = clean_axis(column.removeprefix(POSE_PREFIX))
+            except ViewmatchError as error:
+                raise SourceError(f"the header, column {column[:40]!r}: {error}") from None
+        repeated = column in axes and list(axes.values()).count(axes[column]) > 1
+        if repeated or ((column in COLUMNS or column in axes) and columns.count(column) > 1):
+            raise SourceError(f"the header gives the column {column} twice")
+    return axes
+
+
+class _Cells:
+    """One row, read cell by cell so that every error can name its column."""
+
+    def __init__(self, table: Table, number: int, cells: list[str]) -> None:
+        self.table, self.number = table, number
+        self.cells = dict(zip(table.columns, cells, strict=False))
+        if any(cells[len(table.columns) :]):
+            raise self.error(
+                str(len(table.columns) + 1), "the row is longer than the header; quote a cell that holds the separator"
+            )
+
+    def item(self, folder: Path, axes: dict[str, str]) -> Item:
+        written = self.read("path", lambda text: _as_on_disk(folder, text))
+        if written is None:
+            raise self.error("path", "the cell is empty")
+        path = folder / written
+        pose = {axis: value for column, axis in axes.items() if (value := self.axis(column)) is not None}
+        return Item(
+            path,
+            str(path),
+            _mirrored(folder, written),
+            is_video(path),
+            self.read("label", _label),
+            self.read("kind", _kind),
+            self.box(),
+            pose or None,
+            self.read(SCALE_COLUMN, self.positive) or 1.0,
+        )
+
+    def read(self, column: str, parse: Callable[[str], Value]) -> Value | None:
+        text = self.cells.get(column)
+        try:
+            return parse(text) if text else None
+        except ViewmatchError as error:
+            raise self.error(column, str(error)) from None
+
+    def error(self, column: str, message: str) -> SourceError:
+        return SourceError(f"row {self.number}, column {column}: {message}")
+
+    def box(self) -> Box | None:
+        # Many tables give the size of each picture as `width` and `height`, which alone are no box.
+        if not {"left", "top"} & set(self.table.columns) or not any(map(self.cells.get, Box._fields)):
+            return None
+        numbers = []
+        for column, parse in zip(Box._fields, (self.finite, self.finite, self.positive, self.positive), strict=True):
+            if (number := self.read(column, parse)) is None:
+                raise self.error(column, "a box needs all of left, top, width and height")
+            numbers.append(number)
+        return Box(*numbers)
+
+    def axis(self, column: str) -> float | None:
+        pose = self.read(column, lambda text: clean_pose({"value": self.finite(text)}))
+        return pose["value"] if pose else None
+
+    def finite(self, text: str) -> float:
+        if not math.isfinite(number := self.table.number(text)):
+            raise SourceError(f"{text[:40]} is too large")
+        return number
+
+    def positive(self, text: str) -> float:
+        if (number := self.finite(text)) <= 0:
+            raise SourceError(f"{text[:40]} must be above 0")
+        return number
+
+
+def _label(text: str) -> str:
+    return clean_label(text.removeprefix("'") if FORMULA.match(text) else text)
+
+
+def _kind(text: str) -> Literal["object", "scene"]:
+    if text.lower() not in ("object", "scene"):
+        raise SourceError(f"the kind must be object or scene, not {text[:40]!r}")
+    return "object" if text.lower() == "object" else "scene"
+
+
+def _as_on_disk(folder: Path, text: str) -> Path:
+    """A path written on another system may differ from the file's in its slashes and its Unicode normalisation."""
+    slashed = text.replace("\\", "/")
+    spellings = (text, slashed, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed))
+    return Path(next((spelling for spelling in spellings if os.path.lexists(folder / spelling)), slashed))
+
+
+def _mirrored(folder: Path, written: Path) -> Path:
+    if written.is_relative_to(folder.absolute()):
+        written = written.relative_to(folder.absolute())
+    return Path(*(part for part in written.parts if part not in (written.anchor, "..")))

@@ -1,0 +1,46 @@
+"""Any mix of pictures, videos, folders and manifests, as one lazy stream of items."""
+
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from viewmatch.errors import SourceError
+from viewmatch.media.folders import walk_folder
+from viewmatch.media.items import MANIFEST_SUFFIXES, Failure, Item, is_video
+from viewmatch.media.reading import describe_failure
+
+__all__ = ["Failure", "Item", "walk"]
+
+SPREADSHEET_SUFFIXES = frozenset({".xlsx", ".xls", ".ods", ".numbers"})
+
+
+def walk(sources: Iterable[str | Path]) -> Iterator[Item | Failure]:
+    """Every picture and video that the sources name, in order. No picture is opened, and no fault ends the walk."""
+    for source in sources:
+        try:
+            is_empty = True
+            for found in _walk_one(source):
+                is_empty = False
+                yield found
+            if is_empty:
+                yield Failure(str(source), "it holds no pictures or videos")
+        except (SourceError, OSError) as error:
+            yield Failure(str(source), describe_failure(error))
+
+
+def _walk_one(source: str | Path) -> Iterable[Item | Failure]:
+    if source == "" or "\0" in str(source):  # An empty name, as from an unset variable, would mean the current folder.
+        raise FileNotFoundError
+    path = Path(source)
+    mode, suffix = path.stat().st_mode, path.suffix.lower()
+    if stat.S_ISDIR(mode):
+        return walk_folder(path)
+    if not stat.S_ISREG(mode):
+        raise SourceError("this is a pipe or a device, not a file")
+    if suffix in SPREADSHEET_SUFFIXES:
+        raise SourceError("a manifest is a CSV file; save the spreadsheet as CSV")
+    if suffix in MANIFEST_SUFFIXES:
+        from viewmatch.media.manifest import read_manifest  # Its two libraries are slow to import.
+
+        return read_manifest(path)
+    return [Item(path, str(source), Path(path.name), is_video(path))]
