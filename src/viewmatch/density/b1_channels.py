@@ -1,0 +1,90 @@
+"""B1 channels: a density estimate with a multilinear kernel, sampled on a grid (Felsberg and Hedborg, 2.2 and 3.2)."""
+
+from collections.abc import Sequence
+from itertools import product
+from math import prod
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from viewmatch.density.p_channels import Axis, split_samples
+from viewmatch.errors import UsageError
+from viewmatch.jit import kernel
+
+
+def encode_b1_channels(samples: ArrayLike, axes: Sequence[Axis]) -> NDArray[np.float64]:
+    """The exact B1 channels of (n, K) samples. Each touches 2^K channels: the cost that P-channels avoid."""
+    cells, offsets = split_samples(samples, axes)
+    channels = np.zeros([axis.channels for axis in axes])
+    for sides in product((0, 1), repeat=len(axes)):
+        corner = tuple(axis.borders()[side][cell] for axis, side, cell in zip(axes, sides, cells, strict=True))
+        signs = 2 * np.array(sides)[:, None] - 1
+        np.add.at(channels, corner, (0.5 + signs * offsets).prod(axis=0))
+    return channels
+
+
+def to_b1_channels(p_channels: NDArray[np.floating], axes: Sequence[Axis]) -> NDArray[np.float64]:
+    """Convert (K + 1, *cells) P-channels to B1 channels, by equation 7 along one axis after another.
+
+    The total is kept, and one dimension is exact. In more, the products of offsets are dropped, so some channels may
+    come out negative: see `to_density`.
+    """
+    expected = (len(axes) + 1, *(axis.cells for axis in axes))
+    if p_channels.shape != expected:
+        raise UsageError(f"these axes need P-channels of shape {expected}, not {p_channels.shape}")
+    planes = np.ascontiguousarray(p_channels, np.float64)
+    for done, axis in enumerate(axes):
+        inner = prod(expected[done + 2 :])
+        planes = _convert_axis(planes.reshape(len(planes), -1, axis.cells, inner), axis.wraps)
+    return planes.reshape([axis.channels for axis in axes])
+
+
+@kernel
+def _convert_axis(planes: NDArray[np.float64], wraps: bool) -> NDArray[np.float64]:
+    """Box-filter all planes but the first, which holds this axis's offsets: its difference joins the counts."""
+    count, outer, cells, inner = planes.shape
+    converted = np.zeros((count - 1, outer, cells if wraps else cells + 1, inner))
+    for plane in range(count - 1):
+        slope = 1.0 if plane == count - 2 else 0.0
+        for cell in range(cells):
+            below, above = ((cell - 1) % cells, cell) if wraps else (cell, cell + 1)
+            for channel, signed_slope in ((np.uint64(below), -slope), (np.uint64(above), slope)):
+                for i in range(outer):
+                    for j in range(inner):
+                        share = 0.5 * planes[plane + 1, i, cell, j] + signed_slope * planes[0, i, cell, j]
+                        converted[plane, i, channel, j] += share
+    return converted
+
+
+def to_density(channels: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Channels with the negative ones set to 0, scaled to sum to 1."""
+    clipped = np.maximum(channels, 0)
+    total = clipped.sum()
+    if not total > 0:
+        raise UsageError("the channels are empty")
+    return (clipped * (1 / total)).astype(np.float32)
+
+
+def decode_mode(channels: NDArray[np.floating], axes: Sequence[Axis]) -> NDArray[np.float64]:
+    """The most probable value of each feature, from 0 to 1, far finer than the spacing of the B1 channels.
+
+    It is the centroid around the heaviest cell's strongest channel, so samples over two channels away have no pull.
+    A periodic axis needs three channels for an unambiguous answer.
+    """
+    density = to_density(channels).astype(np.float64)
+    # A mode midway between channels has a low peak, so modes are compared by the sum over a cell's corners.
+    cell_mass = density
+    for k, axis in enumerate(axes):
+        below, above = axis.borders()
+        cell_mass = cell_mass.take(below, k) + cell_mass.take(above, k)
+    heaviest = np.unravel_index(cell_mass.argmax(), cell_mass.shape)
+    corners = product(*([side[cell] for side in axis.borders()] for axis, cell in zip(axes, heaviest, strict=True)))
+    peak = np.array(max(corners, key=density.__getitem__))
+
+    window = density
+    for k, axis in enumerate(axes):
+        window = np.insert(window, [0, axis.channels], 0, k) if not axis.wraps else window
+        window = window.take(peak[k] + np.arange(3) - axis.wraps, k, mode="wrap")
+    steps = np.indices(window.shape).reshape(len(axes), -1) - 1
+    centroid = peak + steps @ window.ravel() / window.sum()
+    return np.array([axis.value_at(channel) for axis, channel in zip(axes, centroid, strict=True)])
