@@ -1,0 +1,80 @@
+"""An answer, drawn on its picture."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from viewmatch.drawing.palette import INK, label_colour
+from viewmatch.drawing.text import Colour, draw_text, line_height, text_width
+from viewmatch.media.picture import Box
+from viewmatch.recognition.results import Detection, Match
+
+ANGLE_AXES = ("yaw", "pitch", "roll")
+
+
+def annotate(pixels: NDArray[np.uint8], answer: Match | Sequence[Detection], scale: float = 1.0) -> Image.Image:
+    """A copy of the pixels with a box and a tag for each detection, or with a match's tag and outline.
+
+    `scale` is the `Picture.scale` of the pixels: the answer's coordinates are divided by it.
+    """
+    image = Image.fromarray(pixels)
+    size = max(11, round(max(image.size) / 50))
+    if isinstance(answer, Match):
+        if answer.label is not None and answer.corners is not None:
+            draw_outline(image, np.array(answer.corners) / scale, label_colour(answer.label))
+        _draw_tag(image, _tag_box(image, answer, size, 0, 0), answer, size)
+        return image
+    boxes = [Box(*(number / scale for number in detection.box)) for detection in answer]
+    for detection, box in zip(answer, boxes, strict=True):
+        draw_box(image, box, label_colour(detection.label))
+    # Tags come last, so that no line crosses them, and each takes the place where it hides the least of the others.
+    tags: list[Box] = []
+    for detection, box in zip(answer, boxes, strict=True):
+        tops = (box.top - line_height(size), box.top + box.height, box.top, box.top + line_height(size))
+        places = [_tag_box(image, detection, size, box.left, top) for top in tops]
+        tags.append(min(places, key=lambda place: sum(map(place.overlap, tags))))
+        _draw_tag(image, tags[-1], detection, size)
+    return image
+
+
+def caption(answer: Match | Detection) -> str:
+    """Such as `mug 97% · yaw 42°`."""
+    return "unknown" if answer.label is None else answer.label + _details(answer)
+
+
+def draw_box(image: Image.Image, box: Box, colour: Colour) -> None:
+    left, top, right, bottom = box.left, box.top, box.left + box.width, box.top + box.height
+    draw_outline(image, np.array([(left, top), (right, top), (right, bottom), (left, bottom)]), colour)
+
+
+def draw_outline(image: Image.Image, corners: NDArray[np.floating], colour: Colour) -> None:
+    """A closed line with a dark rim, which shows on any backdrop."""
+    width = max(2, round(max(image.size) / 320))
+    points = [(x, y) for x, y in np.round([*corners, *corners[:2]]).tolist()]
+    pen = ImageDraw.Draw(image)
+    pen.line(points, INK, width + 2, joint="curve")
+    pen.line(points, colour, width, joint="curve")
+
+
+def _details(answer: Match | Detection) -> str:
+    text = f" #{answer.id}" if isinstance(answer, Detection) and answer.id is not None else ""
+    if answer.confidence is not None:
+        text += f" {answer.confidence:.0%}"
+    for axis, value in (answer.pose or {}).items():
+        text += f" · {axis} {round(value)}°" if axis in ANGLE_AXES else f" · {axis} {round(value, 2) + 0:.8g}"
+    return text
+
+
+def _tag_box(image: Image.Image, answer: Match | Detection, size: int, left: float, top: float) -> Box:
+    """As near to (left, top) as the picture's edges allow."""
+    width = text_width(caption(answer), size, image.width - size) + size * 2 // 3
+    height = line_height(size)
+    return Box(max(min(left - 1, image.width - width), 0), max(min(top, image.height - height), 0), width, height)
+
+
+def _draw_tag(image: Image.Image, tag: Box, answer: Match | Detection, size: int) -> None:
+    edges = (tag.left, tag.top, tag.left + tag.width, tag.top + tag.height)
+    ImageDraw.Draw(image).rounded_rectangle(edges, size // 5, label_colour(answer.label))
+    draw_text(image, (tag.left + size // 3, tag.top), caption(answer), size, INK, image.width - size)

@@ -1,0 +1,40 @@
+"""The receiver operating characteristic: what each threshold on a score would accept, rightly and wrongly."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from viewmatch.errors import UsageError
+
+
+class Roc(NamedTuple):
+    """One point for each distinct score, from (0, 0), where nothing is accepted, to (1, 1)."""
+
+    false_positive_rate: NDArray[np.float64]
+    true_positive_rate: NDArray[np.float64]
+    thresholds: NDArray[np.float64]
+    """Falling from infinity. A point accepts the scores that are at least its threshold."""
+
+    @property
+    def integral(self) -> float:
+        """The chance that a positive scores above a negative, with a tie counting half."""
+        return float(np.trapezoid(self.true_positive_rate, self.false_positive_rate))
+
+
+def roc_curve(scores: ArrayLike, is_positive: ArrayLike) -> Roc:
+    """The curve of claims, each with a score (higher is surer) and either true or false. Any equal shapes will do.
+
+    For recognition a claim is "this picture shows that label". Given a (pictures, labels) table of scores, the usual
+    curve is `roc_curve(table, truth[:, None] == labels)`: one threshold for every pair of a picture and a label.
+    """
+    values, positive = np.asarray(scores, dtype=float), np.asarray(is_positive, dtype=bool)
+    if values.shape != positive.shape or np.isnan(values).any():
+        raise UsageError("an ROC curve needs one score, not NaN, for each claim")
+    if positive.all() or not positive.any():
+        raise UsageError("an ROC curve needs both true and false claims")
+    order = np.argsort(-values, axis=None)
+    values, positive = values.ravel()[order], positive.ravel()[order]
+    last_of_ties = np.append(values[1:] != values[:-1], True)
+    true, false = np.cumsum(positive)[last_of_ties], np.cumsum(~positive)[last_of_ties]
+    return Roc(np.append(0, false / false[-1]), np.append(0, true / true[-1]), np.append(np.inf, values[last_of_ties]))
