@@ -1,1 +1,48 @@
 """Recognise objects and places from a few pictures."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from viewmatch.errors import GalleryError, SourceError, UsageError, ViewmatchError
+
+if TYPE_CHECKING:
+    from viewmatch.gallery import Gallery, Lesson
+    from viewmatch.media.picture import Box
+    from viewmatch.recognition.encoding import encode
+    from viewmatch.recognition.results import Candidate, Detection, Match
+
+__all__ = [
+    "Box",
+    "Candidate",
+    "Detection",
+    "Gallery",
+    "GalleryError",
+    "Lesson",
+    "Match",
+    "SourceError",
+    "UsageError",
+    "ViewmatchError",
+    "encode",
+]
+
+# Imported on first use, so that `viewmatch --help` waits for none of them.
+_MODULES = {
+    "Box": "viewmatch.media.picture",
+    "Candidate": "viewmatch.recognition.results",
+    "Detection": "viewmatch.recognition.results",
+    "Gallery": "viewmatch.gallery",
+    "Lesson": "viewmatch.gallery",
+    "Match": "viewmatch.recognition.results",
+    "encode": "viewmatch.recognition.encoding",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(_MODULES[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,88 @@
+"""Descriptors, cached in the gallery file under their method's key."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from viewmatch.gallery import records
+from viewmatch.gallery.database import Database
+from viewmatch.recognition.method import Descriptor, View
+
+KEPT_CACHES = 4
+"""The cache that teaching fills, and the newest others."""
+CHUNK = 4096
+
+# A descriptor's row id is its cache's id above its view's, so that each cache is one run of rows in view order.
+_VIEW_BITS = 40
+_FIRST_ROW = f"(SELECT id << {_VIEW_BITS} FROM caches WHERE key = ?)"
+_TABLES = ("summaries", "details")
+_SUMMARIES = (
+    f"SELECT {records.VIEW_COLUMNS}, data, summaries.checksum, summaries.id"
+    f" FROM views LEFT JOIN summaries ON summaries.id = {_FIRST_ROW} + views.id"
+)
+
+Chunk = tuple[list[View], list[bytes | None]]
+"""Views, each with its summary, or None where the cache lacks it."""
+
+
+def all_summaries(database: Database, key: str) -> Iterator[Chunk]:
+    """Each chunk is read in a transaction of its own, so that no writer waits for long."""
+    last = 0
+    while rows := database.rows(f"{_SUMMARIES} WHERE views.id > ? ORDER BY views.id LIMIT ?", key, last, CHUNK):
+        yield _chunk(database, rows)
+        last = rows[-1][0]
+
+
+def summaries(database: Database, key: str, views: Collection[int]) -> Chunk:
+    """Of those `views` that still exist."""
+    wanted = "WHERE views.id IN (SELECT value FROM json_each(?)) ORDER BY views.id"
+    return _chunk(database, database.rows(f"{_SUMMARIES} {wanted}", key, json.dumps(list(views))))
+
+
+def _chunk(database: Database, rows: list[Any]) -> Chunk:
+    with database.naming_failures():
+        cached = [None if row[7] is None else records.checked(row[5], row[6], row[7], "a descriptor") for row in rows]
+        return records.unpack_views(rows), cached
+
+
+def detail(database: Database, key: str, view: int) -> bytes | None:
+    rows = database.rows(f"SELECT data, checksum, id FROM details WHERE id = {_FIRST_ROW} + ?", key, view)
+    with database.naming_failures():
+        return records.checked(rows[0][0], rows[0][1], rows[0][2], "a descriptor") if rows else None
+
+
+def save(connection: sqlite3.Connection, key: str, descriptors: Mapping[int, Descriptor], *, taught: bool) -> None:
+    """Cache the descriptors of those views that still exist. `taught` marks the cache as the one to keep always."""
+    first_row = _open_cache(connection, key, taught) << _VIEW_BITS
+    for view, descriptor in descriptors.items():
+        if connection.execute("SELECT 1 FROM views WHERE id = ?", (view,)).fetchall():
+            for table, data in zip(_TABLES, descriptor, strict=True):
+                records.write_blob(connection, table, first_row + view, data)
+
+
+def purge(connection: sqlite3.Connection, views: Collection[int]) -> None:
+    for table in _TABLES:
+        connection.executemany(
+            f"DELETE FROM {table} WHERE id IN (SELECT (id << {_VIEW_BITS}) + ? FROM caches)",
+            [(view,) for view in views],
+        )
+
+
+def _open_cache(connection: sqlite3.Connection, key: str, taught: bool) -> int:
+    find = "SELECT id FROM caches WHERE key = ?"
+    if not connection.execute(find, (key,)).fetchall():
+        _drop_oldest(connection, keep=KEPT_CACHES - 1)
+        connection.execute("INSERT INTO caches (key, taught) VALUES (?, 0)", (key,))
+    if taught:
+        connection.execute("UPDATE caches SET taught = (key = :key) WHERE taught != (key = :key)", {"key": key})
+    return int(connection.execute(find, (key,)).fetchall()[0][0])
+
+
+def _drop_oldest(connection: sqlite3.Connection, keep: int) -> None:
+    for (cache,) in connection.execute("SELECT id FROM caches ORDER BY taught DESC, id DESC").fetchall()[keep:]:
+        connection.execute("DELETE FROM caches WHERE id = ?", (cache,))
+        for table in _TABLES:
+            connection.execute(
+                f"DELETE FROM {table} WHERE id >= ? AND id < ?", (cache << _VIEW_BITS, (cache + 1) << _VIEW_BITS)
+            )

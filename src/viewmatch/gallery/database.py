@@ -1,0 +1,198 @@
+"""The SQLite file: opening it safely, transactions, and its failures in plain words.
+
+The file has a rollback journal, not a write-ahead log. So it is complete by itself between transactions, opens in a
+read-only folder, and keeps no second copy of what was forgotten.
+"""
+
+import sqlite3
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from viewmatch.errors import GalleryError
+from viewmatch.gallery import records, schema
+from viewmatch.gallery.schema import Damaged
+
+PATIENCE = 60.0
+"""Seconds to wait for another process's transaction."""
+CHECKED_SIZE = 32 * 2**20
+"""A file up to this many bytes is checked from end to end. A larger one is checked piece by piece, as it is read."""
+
+
+class Unwritable(GalleryError):
+    """The file could not be changed, though nothing is wrong with what it holds."""
+
+
+class Database:
+    """One connection, which threads take in turn. It follows the path: the file may appear, go, or be replaced."""
+
+    def __init__(self, path: Path, *, create: bool) -> None:
+        self.name = str(path)
+        self._path = path.absolute()
+        self._create = create
+        self._lock = threading.RLock()
+        self._closed = False
+        self._connection: sqlite3.Connection | None = None
+        self._identity: tuple[int, int, int] | None = None
+        self._checksums_passed = False
+        with self.reading():
+            pass
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._disconnect()
+
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        """The rows of one query. A gallery without a file has none."""
+        with self.reading() as connection:
+            return connection.execute(sql, values).fetchall() if connection else []
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection | None]:
+        with self._lock, self.naming_failures():
+            yield self._connect()
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction, which is on the disk when the block ends. The first one makes the file."""
+        with self._lock, self.naming_failures():
+            connection = self._connect() or self._make_file()
+            if not self._checksums_passed:
+                if self._is_small():
+                    records.check_all(connection)
+                connection.execute("PRAGMA journal_mode = DELETE")  # Another program may have switched it.
+                self._checksums_passed = True
+            with _transaction(connection):
+                yield connection
+
+    def compact(self) -> None:
+        """Write the file anew. Deleting a row zeroes it, but not the stray copies left where SQLite once moved it."""
+        with self.reading() as connection:
+            if connection:
+                connection.execute("VACUUM")
+
+    @contextmanager
+    def naming_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except Damaged as error:
+            raise GalleryError(f"{self.name} is damaged: {error}") from error
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            raise self._in_plain_words(error) from error
+        except OSError as error:
+            raise GalleryError(f"{self.name} cannot be opened: {error.strerror}") from error
+
+    def _in_plain_words(self, error: Exception) -> GalleryError:
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
+        if code == sqlite3.SQLITE_READONLY_ROLLBACK:
+            return GalleryError(f"{self.name} was interrupted while it changed; open it once with the right to write")
+        match code & 0xFF:
+            case sqlite3.SQLITE_NOTADB:
+                return GalleryError(f"{self.name} is not a gallery, or its header is damaged")
+            case sqlite3.SQLITE_READONLY:
+                return Unwritable(f"{self.name} cannot be changed: it, or its folder, is read-only")
+            case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+                return Unwritable(f"{self.name} cannot be opened: check its permissions and those of its folder")
+            case sqlite3.SQLITE_FULL:
+                return Unwritable(f"{self.name} cannot be changed: the disk is full")
+            case sqlite3.SQLITE_IOERR:
+                return Unwritable(f"{self.name} cannot be read or written: the disk is full, over a limit, or failing")
+            case sqlite3.SQLITE_BUSY:
+                return Unwritable(f"{self.name} is locked: another program has held it for {PATIENCE:g} seconds")
+        # SQLite's own words may quote the file's bytes, which do not belong in a terminal.
+        return GalleryError(f"{self.name} is damaged: SQLite cannot make sense of it")
+
+    def _connect(self) -> sqlite3.Connection | None:
+        """The connection to the file that is at the path now. None until that file has its tables."""
+        if self._closed:
+            raise GalleryError(f"{self.name} has been closed")
+        try:
+            status = self._path.stat()
+        except FileNotFoundError:
+            return self._missing("does not exist; teach a view to create it")
+        identity = (status.st_dev, status.st_ino, status.st_mode)
+        if identity == self._identity and status.st_size:
+            return self._connection
+        self._disconnect()
+        if not stat.S_ISREG(status.st_mode):
+            raise GalleryError(f"{self.name} is not a gallery: a gallery is one file")
+        if status.st_size:
+            self._glance()
+        # The mode bits are honoured by hand, since the system would let root write anyway.
+        self._connection = self._open("mode=rw" if status.st_mode & 0o222 else "mode=ro")
+        try:
+            if schema.is_blank(self._connection):
+                return self._missing("is an empty file, not a gallery")
+            self._check(self._connection)
+        except BaseException:
+            self._disconnect()
+            raise
+        self._identity = identity
+        return self._connection
+
+    def _missing(self, reason: str) -> sqlite3.Connection | None:
+        self._disconnect()
+        if not self._create:
+            raise GalleryError(f"{self.name} {reason}")
+        return None
+
+    def _glance(self) -> None:
+        """Refuse another program's database before a real connection can replay its journal or log into it.
+
+        SQLite does the looking: closing a file of our own would drop the locks that this process holds on it.
+        """
+        with closing(sqlite3.connect(f"{self._path.as_uri()}?immutable=1", uri=True)) as connection:
+            # This makes SQLite overlook a file shorter than its header says, as it is in the middle of a commit.
+            connection.execute("PRAGMA writable_schema = ON")
+            self._check_header(connection)
+
+    def _check_header(self, connection: sqlite3.Connection) -> None:
+        if objection := schema.objection(connection):
+            raise GalleryError(f"{self.name} {objection}")
+
+    def _check(self, connection: sqlite3.Connection) -> None:
+        self._check_header(connection)
+        schema.check_tables(connection)
+        if self._is_small():
+            schema.check_pages(connection)
+
+    def _is_small(self) -> bool:
+        return self._path.stat().st_size <= CHECKED_SIZE
+
+    def _open(self, mode: str) -> sqlite3.Connection:
+        uri = f"{self._path.as_uri()}?{mode}"
+        connection = sqlite3.connect(uri, PATIENCE, uri=True, isolation_level=None, check_same_thread=False)
+        connection.set_authorizer(schema.refuse_stored_code)
+        for setting in ("trusted_schema = OFF", "cell_size_check = ON", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {setting}")
+        return connection
+
+    def _make_file(self) -> sqlite3.Connection:
+        if not self._path.parent.is_dir():
+            raise Unwritable(f"{self.name} cannot be created: its folder does not exist")
+        with closing(self._open("mode=rwc")) as connection:
+            connection.execute(f"PRAGMA page_size = {schema.PAGE_SIZE}")
+            with _transaction(connection):
+                if schema.is_blank(connection):  # Unless another process was quicker.
+                    schema.create(connection)
+        return self._connect() or self._make_file()
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection, self._identity, self._checksums_passed = None, None, False
+
+
+@contextmanager
+def _transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    try:
+        # The lock is taken at once: two transactions that both read before they write would deadlock.
+        connection.execute("BEGIN IMMEDIATE")
+        yield
+        connection.commit()
+    finally:
+        connection.rollback()

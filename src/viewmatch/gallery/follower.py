@@ -1,0 +1,121 @@
+"""A method's matcher, kept in step with a gallery file that any thread or process may change."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from viewmatch.errors import GalleryError
+from viewmatch.gallery import caches, changes
+from viewmatch.gallery.database import Database, Unwritable
+from viewmatch.gallery.store import MissingView, Store
+from viewmatch.gallery.threads import ReadWriteLock, one_blas_thread
+from viewmatch.media.picture import Picture
+from viewmatch.recognition.method import Descriptor, Kind, Matcher, Method, View
+
+Answer = TypeVar("Answer")
+
+SAVED_TOGETHER = 256
+"""New descriptors are cached in batches of this many, so an interrupted first use is not wasted."""
+
+
+class Follower:
+    """Owns one matcher, and is its `ViewSource`."""
+
+    def __init__(self, database: Database, method: Method) -> None:
+        self._database = database
+        self._store = Store(database)
+        self._method = method
+        self._key = method.key
+        self._lock = ReadWriteLock()
+        self._start_over()
+
+    def ask(self, question: Callable[[Any], Answer]) -> Answer:
+        """Put a question to the matcher, once it knows every change that was made before this call."""
+        with one_blas_thread():
+            while True:
+                latest = changes.latest(self._database)
+                try:
+                    if latest != self._position:
+                        self._catch_up()
+                    with self._lock.reading():
+                        if self._kinds:
+                            return question(self._matcher)
+                        if self._position is not None or latest is None:
+                            raise GalleryError(f"{self._database.name} has no views; teach it something first")
+                except MissingView:
+                    # A view was forgotten under our hands, which the next round learns from the log.
+                    if changes.latest(self._database) == latest:
+                        raise
+
+    def picture(self, view: int) -> Picture:
+        return self._store.picture(int(view))
+
+    def detail(self, view: int) -> bytes:
+        view = int(view)
+        if (detail := self._unsaved_details.get(view)) is None:
+            detail = caches.detail(self._database, self._key, view)
+        if detail is None:  # The cache has been dropped to make room for another.
+            detail = self._method.describe(self.picture(view), self._kinds[view]).detail
+            self._unsaved_details[view] = detail
+        return detail
+
+    def _start_over(self) -> None:
+        self._position: changes.Position | None = None
+        self._kinds: dict[int, Kind] = {}
+        self._unsaved_details: dict[int, bytes] = {}
+        self._matcher: Matcher = self._method.matcher(self)
+
+    def _catch_up(self) -> None:
+        with self._lock.writing():
+            try:
+                if self._position and (news := changes.since(self._database, self._position)):
+                    self._apply(news[0])
+                    self._position = news[1]
+                else:
+                    self._load()
+            except BaseException:
+                self._start_over()  # The matcher may hold half of a change.
+                raise
+
+    def _load(self) -> None:
+        self._start_over()
+        # Taken first: what changes during the reading is then applied once more, which does no harm.
+        position = changes.latest(self._database)
+        for chunk in caches.all_summaries(self._database, self._key):
+            self._add(*chunk)
+        self._position = position
+
+    def _apply(self, changed: set[int]) -> None:
+        if known := [view for view in changed if view in self._kinds]:
+            self._matcher.remove(known)
+        for view in known:
+            del self._kinds[view]
+            self._unsaved_details.pop(view, None)
+        self._add(*caches.summaries(self._database, self._key, changed))
+
+    def _add(self, views: list[View], cached: list[bytes | None]) -> None:
+        made = self._describe([view for view, summary in zip(views, cached, strict=True) if summary is None])
+        found = [made.get(view.id) if summary is None else summary for view, summary in zip(views, cached, strict=True)]
+        if views := [view for view, summary in zip(views, found, strict=True) if summary is not None]:
+            self._kinds.update([(view.id, view.kind) for view in views])
+            self._matcher.add(views, [summary for summary in found if summary is not None])
+
+    def _describe(self, views: Sequence[View]) -> dict[int, bytes]:
+        """Make the descriptors that the cache lacks, and return their summaries. A view that has just gone has none."""
+        summaries: dict[int, bytes] = {}
+        for start in range(0, len(views), SAVED_TOGETHER):
+            made: dict[int, Descriptor] = {}
+            for view in views[start : start + SAVED_TOGETHER]:
+                with suppress(MissingView):
+                    made[view.id] = self._method.describe(self.picture(view.id), view.kind)
+            self._save(made)
+            summaries |= {view: descriptor.summary for view, descriptor in made.items()}
+        return summaries
+
+    def _save(self, descriptors: dict[int, Descriptor]) -> None:
+        try:
+            if descriptors:
+                with self._database.writing() as connection:
+                    caches.save(connection, self._key, descriptors, taught=False)
+        except Unwritable:
+            self._unsaved_details |= {view: descriptor.detail for view, descriptor in descriptors.items()}

@@ -1,0 +1,221 @@
+"""`Gallery`: the Python face of viewmatch."""
+
+import operator
+import os
+import threading
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, Self
+
+from viewmatch.errors import SourceError, UsageError, ViewmatchError
+from viewmatch.gallery.database import Database
+from viewmatch.gallery.follower import Follower
+from viewmatch.gallery.lessons import Lesson, Taught, prepare, visible_part
+from viewmatch.gallery.store import Entry, LabelInfo, Store
+from viewmatch.gallery.threads import one_blas_thread
+from viewmatch.media.labels import clean_label
+from viewmatch.media.picture import Picture
+from viewmatch.media.reading import PictureLike, read_picture
+from viewmatch.recognition import methods
+from viewmatch.recognition.method import Kind, Method, View
+from viewmatch.recognition.results import Detection, Match
+
+RECOGNIZE_SIDE = 768
+LOCATE_SIDE = 1600
+"""A large JPEG is decoded no smaller than this, on its longer side."""
+KEPT_MATCHERS = 8
+BATCH_VIEWS = 256
+BATCH_SECONDS = 0.5
+"""`teach_many` commits when it has this many views, or has worked for this long."""
+
+
+class Gallery:
+    """Taught views in one file, and the answers that follow from them.
+
+    Any number of threads may share a `Gallery`, and any number of processes its file. The file appears with the first
+    view taught; with `create=False` a missing file is an error.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, create: bool = True) -> None:
+        self.path = Path(path)
+        self._database = Database(self.path, create=create)
+        self._store = Store(self._database)
+        self._followers = lru_cache(KEPT_MATCHERS)(partial(Follower, self._database))
+        self._followers_lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        """The number of views."""
+        return self._store.count()
+
+    def __repr__(self) -> str:
+        return f"Gallery({str(self.path)!r})"
+
+    def close(self) -> None:
+        self._database.close()
+        self._followers.cache_clear()
+
+    def teach(
+        self,
+        picture: PictureLike,
+        label: str,
+        *,
+        pose: Mapping[str, float] | None = None,
+        box: Sequence[float] | None = None,
+        kind: Kind = "object",
+        bgr: bool = False,
+        clip: str | None = None,
+        frame: int | None = None,
+    ) -> Taught:
+        """Add a view, which is on the disk and can be recognised when this returns.
+
+        The same pixels are never added twice: a new label or pose corrects the old view. `clip` and `frame` note which
+        video a view came from, so that an evaluation can keep neighbouring frames apart.
+        """
+        (result,) = self.teach_many([Lesson(picture, label, pose, box, kind, bgr, clip, frame)])
+        if isinstance(result, ViewmatchError):
+            raise result
+        return result
+
+    def teach_many(self, lessons: Iterable[Lesson]) -> Iterator[Taught | ViewmatchError]:
+        """Teach in batches, as the result is iterated. Yields for each lesson, in order, once it is on the disk.
+
+        A lesson that is refused yields its error, and the rest go on. A gallery that cannot be written raises.
+        """
+        method = _method(None)
+        batch: list[Entry | ViewmatchError] = []
+        started = time.monotonic()
+        for lesson in lessons:
+            batch.append(self._entry(lesson, method))
+            if len(batch) >= BATCH_VIEWS or time.monotonic() - started >= BATCH_SECONDS:
+                yield from self._commit(batch, method)
+                batch, started = [], time.monotonic()
+        yield from self._commit(batch, method)
+
+    def recognize(
+        self,
+        picture: PictureLike,
+        *,
+        top: int = 5,
+        box: Sequence[float] | None = None,
+        bgr: bool = False,
+        method: str | Method | None = None,
+        min_confidence: float | None = None,
+        exclude: Collection[int] = (),
+        **settings: Any,
+    ) -> Match:
+        """What the picture shows, and from where, with the `top` closest labels.
+
+        Below `min_confidence` the answer is "unknown": its label and pose are None. The views in `exclude` count as
+        never taught. `settings`, such as `measure="svd"`, go to the method.
+        """
+        if top < 1:
+            raise UsageError(f"top must be at least 1, not {top}")
+        threshold = _threshold(min_confidence)
+        follower = self._follower(_method(method, **settings))
+        query = visible_part(read_picture(picture, bgr=bgr, box=box, side=RECOGNIZE_SIDE))
+        match: Match = follower.ask(lambda matcher: matcher.recognize(query, top, exclude))
+        if match.confidence is not None and match.confidence < threshold:
+            return replace(match, label=None, pose=None)
+        return match
+
+    def locate(
+        self,
+        picture: PictureLike,
+        *,
+        box: Sequence[float] | None = None,
+        bgr: bool = False,
+        min_confidence: float | None = None,
+        near: Sequence[Detection] = (),
+        search: bool = True,
+    ) -> list[Detection]:
+        """Every taught object in the picture.
+
+        `near` are the detections of the frame before, which are followed first. With `search=False`, nothing else is
+        looked for, which is much cheaper.
+        """
+        threshold = _threshold(min_confidence)
+        query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
+        return self._follower(_method(None)).ask(lambda matcher: matcher.locate(query, threshold, near, search))
+
+    def probability_map(
+        self, picture: PictureLike, *, priors: Mapping[str, float] | None = None, **settings: Any
+    ) -> Any:
+        """How probable each label is at each place of the picture, by Bayes' rule on receptive fields."""
+        follower = self._follower(_method("receptive-fields", **settings))
+        query = read_picture(picture, side=LOCATE_SIDE)
+        return follower.ask(lambda matcher: matcher.probability_map(query, priors))
+
+    def labels(self) -> list[LabelInfo]:
+        """Each label with its kind and its number of views, sorted by label."""
+        return self._store.labels()
+
+    def views(self, label: str | None = None) -> list[View]:
+        """The views of one label or of all, oldest first."""
+        return self._store.views(None if label is None else clean_label(label))
+
+    def picture(self, view: int) -> Picture:
+        """The pixels and mask that the gallery keeps of a view."""
+        return self._store.picture(operator.index(view))
+
+    def origins(self) -> dict[int, tuple[str, int]]:
+        """The clip and frame of each view that came from a video."""
+        return self._store.origins()
+
+    def rename(self, old: str, new: str, *, force: bool = False) -> int:
+        """Rename a label, and return its number of views. Only `force` merges it into one that exists."""
+        return self._store.rename(clean_label(old), clean_label(new), force=force)
+
+    def forget(self, label: str) -> int:
+        """Erase a label's pixels and descriptors from the file, and return its number of views."""
+        return self._store.forget(clean_label(label))
+
+    def forget_view(self, *views: int) -> None:
+        """Erase views by id. Each call rewrites the file, so give many at once."""
+        self._store.forget_views([operator.index(view) for view in views])
+
+    def export(self, folder: str | os.PathLike[str], *, force: bool = False) -> Path:
+        """Write each view as a PNG file, and return the manifest from which `teach` builds an equal gallery."""
+        from viewmatch.gallery.export import export  # The manifest's libraries would slow every start.
+
+        return export(self._store, Path(folder), force=force)
+
+    def _follower(self, method: Method) -> Follower:
+        with self._followers_lock:  # Or threads that start together would each build a matcher.
+            return self._followers(method)
+
+    def _entry(self, lesson: Lesson, method: Method) -> Entry | ViewmatchError:
+        try:
+            with one_blas_thread():
+                return self._store.entry(prepare(lesson), method)
+        except (SourceError, UsageError) as error:
+            return error
+
+    def _commit(self, batch: Sequence[Entry | ViewmatchError], method: Method) -> list[Taught | ViewmatchError]:
+        entries = [entry for entry in batch if isinstance(entry, Entry)]
+        results = iter(self._store.teach(entries, method.key) if entries else [])
+        return [next(results) if isinstance(entry, Entry) else entry for entry in batch]
+
+
+def _method(method: str | Method | None, **settings: Any) -> Method:
+    if method is None or isinstance(method, str):
+        return methods.make_method(method or methods.DEFAULT_METHOD, **settings)
+    if any(value is not None for value in settings.values()):
+        raise UsageError("settings go with the name of a method, not with one that is already made")
+    return method
+
+
+def _threshold(min_confidence: float | None) -> float:
+    if min_confidence is None:
+        return methods.MIN_CONFIDENCE
+    if not 0 <= min_confidence <= 1:
+        raise UsageError(f"the minimum confidence must be from 0 to 1, not {min_confidence}")
+    return min_confidence

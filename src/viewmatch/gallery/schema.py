@@ -1,0 +1,70 @@
+"""The tables of a gallery file, and the checks that a file has these and nothing else."""
+
+import sqlite3
+from typing import Any
+
+APPLICATION_ID = int.from_bytes(b"VMch")
+FORMAT = 1
+PAGE_SIZE = 16384
+"""Several summaries fit on a page of this size, so that little of what start-up reads is padding."""
+
+# A file is compared with these texts letter by letter: any edit makes a new format.
+STATEMENTS = (
+    "CREATE TABLE views (id INTEGER PRIMARY KEY AUTOINCREMENT, label TEXT NOT NULL, kind TEXT NOT NULL,"
+    " pose TEXT NOT NULL, checksum BLOB NOT NULL, digest BLOB NOT NULL UNIQUE, clip TEXT, frame INTEGER)",
+    "CREATE INDEX views_by_label ON views (label, kind)",
+    "CREATE TABLE pictures (id INTEGER PRIMARY KEY, data BLOB NOT NULL, checksum BLOB NOT NULL)",
+    "CREATE TABLE caches (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, taught INTEGER NOT NULL)",
+    "CREATE TABLE summaries (id INTEGER PRIMARY KEY, data BLOB NOT NULL, checksum BLOB NOT NULL)",
+    "CREATE TABLE details (id INTEGER PRIMARY KEY, data BLOB NOT NULL, checksum BLOB NOT NULL)",
+    "CREATE TABLE changes (id INTEGER PRIMARY KEY, view INTEGER NOT NULL, token INTEGER NOT NULL)",
+)
+BLOB_TABLES = ("pictures", "summaries", "details")
+
+
+class Damaged(Exception):
+    """The file is not as viewmatch wrote it. `Database` turns this into an error that names the file."""
+
+
+def create(connection: sqlite3.Connection) -> None:
+    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {FORMAT}")
+    for statement in STATEMENTS:
+        connection.execute(statement)
+
+
+def is_blank(connection: sqlite3.Connection) -> bool:
+    """Whether nothing was ever committed to this database."""
+    return _pragma(connection, "schema_version") == 0
+
+
+def objection(connection: sqlite3.Connection) -> str | None:
+    """Why the file's header rules it out, if it does."""
+    if _pragma(connection, "application_id") != APPLICATION_ID:
+        return "is not a gallery"
+    if (found := _pragma(connection, "user_version")) > FORMAT:
+        return f"is from a newer viewmatch (it has format {found}, this one reads {FORMAT}); upgrade viewmatch"
+    return None
+
+
+def check_tables(connection: sqlite3.Connection) -> None:
+    """Triggers, SQL views, virtual tables and computed columns are all code, and a gallery has none."""
+    found = connection.execute(
+        "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL AND sql NOT GLOB 'CREATE TABLE sqlite_*'"
+    )
+    if {sql for (sql,) in found} != set(STATEMENTS) or _pragma(connection, "user_version") != FORMAT:
+        raise Damaged("its tables are not those of a gallery")
+
+
+def check_pages(connection: sqlite3.Connection) -> None:
+    if _pragma(connection, "quick_check(1)") != "ok":
+        raise Damaged("its pages do not fit together")
+
+
+def refuse_stored_code(action: int, first: object, second: object, database: object, trigger_or_view: object) -> int:
+    """An SQLite authorizer, for code that gets into a file after `check_tables` has passed it."""
+    return sqlite3.SQLITE_OK if trigger_or_view is None else sqlite3.SQLITE_DENY
+
+
+def _pragma(connection: sqlite3.Connection, name: str) -> Any:
+    return connection.execute(f"PRAGMA {name}").fetchall()[0][0]
