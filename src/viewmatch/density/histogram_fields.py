@@ -1,0 +1,92 @@
+"""A picture's multidimensional receptive field histogram (Schiele and Crowley 1996, sections 2 and 6)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from viewmatch.density.histogram import Axis, Histogram, cells_of
+from viewmatch.density.histogram_dxdy import dxdy_histogram
+from viewmatch.features.receptive_fields import Field
+from viewmatch.features.receptive_fields_filtering import Responses, grey_levels
+from viewmatch.media.picture import Picture
+
+Coverage = NDArray[np.bool_] | None
+
+
+def axis_of(field: Field, bins: int, normalization: str) -> Axis:
+    """The bins of a field's axis.
+
+    Responses could reach 1, but in photographs about 95% lie within these spans. Bins spread over the whole
+    range would leave nearly every pixel in the middle two.
+    """
+    if field.kind == "dir":  # Level and upright edges are common, so they get the middle of a bin, not its edge.
+        return Axis(-180 / bins, 360 - 180 / bins, bins, periodic=True)
+    gradient, other = (1.0, 0.4) if normalization == "mean-variance" else (0.25, 0.08)
+    span = gradient if field.kind in ("dx", "dy", "mag") else other
+    return Axis(0.0 if field.kind in ("mag", "gabor") else -span, span, bins)
+
+
+@dataclass(frozen=True)
+class FieldVector:
+    """The design of a histogram: its fields, the number of bins for each, and their normalisation.
+
+    Every pixel within a picture's mask is counted. Where a neighbourhood reaches beyond the mask or the frame, the
+    nearest pixel inside stands in, so the outline itself is no edge.
+    """
+
+    fields: tuple[Field, ...]
+    bins: tuple[int, ...]
+    normalization: str = "energy"
+
+    @property
+    def axes(self) -> list[Axis]:
+        return [axis_of(field, bins, self.normalization) for field, bins in zip(self.fields, self.bins, strict=True)]
+
+    def cells(self, picture: Picture) -> NDArray[np.int64]:
+        """The (height, width) cell of each pixel."""
+        return self._cells(Responses(_filled_grey(picture), self.normalization))
+
+    def histogram(self, picture: Picture) -> Histogram:
+        if self.fields == (Field("dx"), Field("dy")) and self.normalization == "energy" and picture.mask is None:
+            return dxdy_histogram(grey_levels(picture.pixels), *self.axes)
+        return self._count(self.cells(picture), picture.mask)
+
+    def steered(self, picture: Picture, scales: Sequence[float], rotations: Sequence[float]) -> Iterator[Histogram]:
+        """The histograms that the picture would have at each scale and, within it, each anticlockwise rotation.
+
+        The fields are steered and the picture is left alone, unless a field cannot take the scale.
+        """
+        grey = _filled_grey(picture)
+        for scale in scales:
+            steerable = all(field.can_scale(scale) for field in self.fields)
+            levels, mask = (grey, picture.mask) if steerable else _resampled(grey, picture.mask, scale)
+            responses = Responses(levels, self.normalization)
+            for rotation in rotations:
+                yield self._count(self._cells(responses, scale if steerable else 1.0, rotation), mask)
+
+    def _cells(self, responses: Responses, scale: float = 1.0, rotation: float = 0.0) -> NDArray[np.int64]:
+        return cells_of((responses[field.steered(scale, rotation)] for field in self.fields), self.axes)
+
+    def _count(self, cells: NDArray[np.int64], mask: Coverage) -> Histogram:
+        return Histogram.count(cells if mask is None else cells[mask], self.bins)
+
+
+def _filled_grey(picture: Picture) -> NDArray[np.uint8]:
+    grey = grey_levels(picture.pixels)
+    if picture.mask is None:
+        return grey
+    from scipy.ndimage import distance_transform_edt  # Slow to import, and only pictures with a mask need it.
+
+    return grey[tuple(distance_transform_edt(~picture.mask, return_distances=False, return_indices=True))]
+
+
+def _resampled(grey: NDArray[np.uint8], mask: Coverage, scale: float) -> tuple[NDArray[Any], Coverage]:
+    size = max(round(grey.shape[1] * scale), 1), max(round(grey.shape[0] * scale), 1)
+    if mask is not None:  # Cut at half its own peak, a thin mask cannot vanish.
+        mask = np.asarray(Image.fromarray(mask.astype(np.float32)).resize(size, Image.Resampling.BILINEAR))
+        mask = mask >= mask.max() / 2
+    return np.asarray(Image.fromarray(grey).resize(size, Image.Resampling.LANCZOS)), mask

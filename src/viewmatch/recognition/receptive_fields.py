@@ -1,0 +1,147 @@
+"""Schiele and Crowley's method: a joint histogram of the responses of local filters, compared cell by cell."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.density.histogram import Histogram
+from viewmatch.density.histogram_fields import FieldVector
+from viewmatch.errors import UsageError
+from viewmatch.features.receptive_fields import parse_fields
+from viewmatch.features.receptive_fields_filtering import check_normalization
+from viewmatch.matching.histogram_measures import DISTANCES, SIMILARITIES
+from viewmatch.media.picture import Picture
+from viewmatch.recognition.method import TAUGHT_SIDE, Descriptor, Kind, ViewSource
+from viewmatch.recognition.receptive_fields_matcher import ReceptiveFieldsMatcher, Steering, clean_priors, summarize
+
+MEASURES = (*DISTANCES, *SIMILARITIES, "bayes")
+
+MAX_FILTERS = 32
+MAX_BINS = 1024
+MAX_CELLS = 10**18
+"""A cell is named by one 64-bit number."""
+MAX_STEERINGS = 360
+MAX_FILLED_CELLS = 1_000_000
+"""The most cells that all the steered histograms of one view could fill."""
+SCALE_RANGE = (0.25, 4.0)
+
+
+@dataclass(frozen=True)
+class ReceptiveFields:
+    """The method `receptive-fields`. Settings are checked and stored in one form, so that equal ones compare equal."""
+
+    measure: str = "chi2-t"
+    filters: Any = "MD"
+    """A named pair, or a vector such as "dx:1,dy:1,lap:2": see `features.receptive_fields`."""
+    bins: Any = 32
+    """One number for all axes, or one for each."""
+    normalization: str = "energy"
+    scales: Any = 1.0
+    """The factors by which a query may be larger than a taught view."""
+    rotations: Any = 1
+    """The anticlockwise angles by which it may be turned, in degrees. A lone number counts even steps round a turn."""
+    priors: Any = ()
+    """For `bayes`, a mapping from labels to their probabilities. The other labels share the rest."""
+
+    def __post_init__(self) -> None:
+        if self.measure not in MEASURES:
+            raise UsageError(f"receptive-fields has no measure {self.measure!r}; choose from {', '.join(MEASURES)}")
+        check_normalization(self.normalization)
+        fields = parse_fields(self.filters)
+        if len(fields) > MAX_FILTERS:
+            raise UsageError(f"there are {len(fields)} filters; the limit is {MAX_FILTERS}")
+        settings = {
+            "filters": ",".join(map(str, fields)),
+            "bins": _checked_bins(self.bins, len(fields)),
+            "scales": _checked_scales(self.scales),
+            "rotations": _checked_rotations(self.rotations),
+            "priors": tuple(sorted(clean_priors(self.priors).items())),
+        }
+        for name, value in settings.items():
+            object.__setattr__(self, name, value)
+        if self.priors and self.measure != "bayes":
+            raise UsageError("priors need the measure bayes")
+        self._check_size()
+
+    @property
+    def key(self) -> str:
+        numbers = (",".join(map(str, values)) for values in (self.bins, self.scales, self.rotations))
+        return "/".join(["receptive-fields/1", self.filters, self.normalization, *numbers])
+
+    @property
+    def vector(self) -> FieldVector:
+        return FieldVector(parse_fields(self.filters), self.bins, self.normalization)
+
+    def histogram(self, picture: Picture) -> Histogram:
+        """The filled cells of the histogram of every visible pixel."""
+        return self.vector.histogram(picture)
+
+    def encode(self, picture: Picture) -> NDArray[np.float32]:
+        """The same histogram as an array with one axis for each filter, which sums to 1."""
+        return self.histogram(picture).dense()
+
+    def describe(self, picture: Picture, kind: Kind) -> Descriptor:
+        return Descriptor(summarize(picture, self.vector, Steering(self.scales, self.rotations)))
+
+    def matcher(self, source: ViewSource) -> ReceptiveFieldsMatcher:
+        steering = Steering(self.scales, self.rotations)
+        return ReceptiveFieldsMatcher(self.vector, steering, self.measure, dict(self.priors))
+
+    def _check_size(self) -> None:
+        steerings = len(self.scales) * len(self.rotations)
+        if steerings > MAX_STEERINGS:
+            raise UsageError(f"these scales and rotations make {steerings:,} histograms; the limit is {MAX_STEERINGS}")
+        # A histogram cannot fill more cells than its picture has pixels.
+        pixels = (round(TAUGHT_SIDE * max(scale, 1)) ** 2 for scale in self.scales)
+        filled = len(self.rotations) * sum(min(math.prod(self.bins), count) for count in pixels)
+        if filled > MAX_FILLED_CELLS:
+            raise UsageError(
+                f"a view's descriptor could fill {filled:,} cells, and the limit is {MAX_FILLED_CELLS:,}; "
+                "use fewer bins, filters, scales or rotations"
+            )
+
+
+def _numbers(given: Any, setting: str) -> list[float]:
+    """A number, or a sequence of them, as a list."""
+    if isinstance(given, np.ndarray):
+        given = given.tolist()
+    values = given if isinstance(given, list | tuple | range) else [given]
+    if not 0 < len(values) <= MAX_STEERINGS:
+        raise UsageError(f"{setting} needs from 1 to {MAX_STEERINGS} numbers")
+    for value in values:
+        if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e15:
+            raise UsageError(f"{setting} needs a number or a list of numbers, not {value!r}")
+    return [float(value) for value in values]
+
+
+def _checked_bins(given: Any, filters: int) -> tuple[int, ...]:
+    counts = _numbers(given, "bins")
+    if len(counts) not in (1, filters) or not all(count.is_integer() and 2 <= count <= MAX_BINS for count in counts):
+        raise UsageError(f"bins needs a whole number from 2 to {MAX_BINS}, or one for each of the {filters} filters")
+    bins = tuple(map(int, counts)) * (filters // len(counts))
+    if math.prod(bins) > MAX_CELLS:
+        raise UsageError(f"these bins make {math.prod(bins):.1e} cells; the limit is {MAX_CELLS:.0e}")
+    return bins
+
+
+def _checked_scales(given: Any) -> tuple[float, ...]:
+    scales = _numbers(given, "scales")
+    if not all(SCALE_RANGE[0] <= scale <= SCALE_RANGE[1] for scale in scales):
+        raise UsageError(f"scales are factors from {SCALE_RANGE[0]:g} to {SCALE_RANGE[1]:g}, such as 0.8,1,1.25")
+    return tuple(sorted(set(scales)))
+
+
+def _checked_rotations(given: Any) -> tuple[float, ...]:
+    angles = _numbers(given, "rotations")
+    if len(angles) == 1 and angles[0] != 0:
+        if not (angles[0].is_integer() and 1 <= angles[0] <= MAX_STEERINGS):
+            raise UsageError(f"rotations needs a count from 1 to {MAX_STEERINGS}, or several angles such as -20,0,20")
+        angles = [360 * step / angles[0] for step in range(int(angles[0]))]
+    distinct = sorted({round(180 - (180 - angle) % 360, 9) for angle in angles})
+    if len(distinct) == 1 and distinct[0] != 0:
+        raise UsageError("rotations needs a count, or several different angles such as -20,0,20")
+    return tuple(distinct)
