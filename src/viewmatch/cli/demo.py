@@ -1,0 +1,73 @@
+"""`viewmatch demo`."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from viewmatch.cli.output import StreamedTable, counted, print_line, printable, progress_bar
+from viewmatch.recognition.results import Detection, Match
+
+if TYPE_CHECKING:
+    from viewmatch.demo.tour import Answer
+
+FolderArgument = Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to leave the pictures and the gallery.")]
+
+
+def demo(folder: FolderArgument = Path("viewmatch-demo")) -> None:
+    """Teach, recognise and locate a few rendered objects, and leave a gallery to play with.
+
+    Nothing is downloaded, and nothing is overwritten: if FOLDER is in use, the results go into a new folder inside it.
+
+    Examples:
+      viewmatch demo
+    """
+    from viewmatch.demo import tour
+    from viewmatch.gallery import Gallery
+
+    folder = tour.unused_folder(folder)
+    print_line("The objects in this demo are rendered by viewmatch itself, not photographed.")
+    with Gallery(folder / tour.GALLERY) as gallery:
+        with progress_bar() as progress:
+            views = len(tour.TAUGHT) * len(tour.TAUGHT_YAWS)
+            for _ in progress.track(tour.teach_objects(gallery), views, description="Teaching"):
+                pass
+        print_line(f"\n1. Taught {len(tour.TAUGHT_YAWS)} views each of: {', '.join(tour.TAUGHT)}.")
+        print_line(f"\n2. Recognising views that it has not seen. The {tour.STRANGER} was never taught.\n")
+        answers = tour.recognise_queries(gallery, folder)
+        _print_answers(answers)
+        tour.draw_sheet(gallery, answers, folder)
+        print_line(f"\n3. Locating them in a cluttered scene, which also holds the {tour.STRANGER}.\n")
+        _print_detections(tour.locate_objects(gallery, folder))
+
+    gallery_file, queries, scene, sheet, located = (
+        printable(shlex.quote(str(folder / name)))
+        for name in (tour.GALLERY, tour.QUERIES, tour.SCENE, tour.SHEET, tour.LOCATED)
+    )
+    print_line(f"\nLook at {sheet} and {located}, then try:\n")
+    print_line(f"  viewmatch recognize {gallery_file} {queries}")
+    print_line(f"  viewmatch locate {gallery_file} {scene} --json")
+    print_line(f"  viewmatch evaluate {gallery_file}")
+    print_line(f"  viewmatch serve {gallery_file}")
+
+
+def _print_answers(answers: Sequence["Answer"]) -> None:
+    table = StreamedTable({"object": 6, "picture": 9, "yaw": 4, "answer": 7, "confidence": 0, "its yaw": 0, "": 0})
+    for answer in answers:
+        verdict = "" if answer.is_right else "wrong"
+        table.add_row(answer.name, answer.condition, f"{answer.yaw}°", *_cells(answer.match), verdict)
+    print_line(f"\n{sum(answer.is_right for answer in answers)} of {len(answers)} right.")
+
+
+def _print_detections(detections: Sequence[Detection]) -> None:
+    table = StreamedTable({"found": 6, "confidence": 0, "yaw": 4, "box": 0})
+    for detection in detections:
+        table.add_row(*_cells(detection), ",".join(f"{number:.0f}" for number in detection.box))
+    print_line(f"\nFound {counted(len(detections), 'object')}.")
+
+
+def _cells(answer: Match | Detection) -> tuple[str, str, str]:
+    confidence = "" if answer.label is None or answer.confidence is None else f"{answer.confidence:.0%}"
+    return answer.label or "unknown", confidence, f"{answer.pose['yaw']:.0f}°" if answer.pose else ""
