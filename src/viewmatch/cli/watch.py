@@ -1,0 +1,143 @@
+"""`viewmatch watch`: answers over time, from a camera, a URL or a video file."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from viewmatch.cli.options import (
+    BinsOption,
+    BoxOption,
+    ChannelsOption,
+    FeaturesOption,
+    FiltersOption,
+    ForceOption,
+    GalleryArgument,
+    MeasureOption,
+    MethodOption,
+    MinConfidenceOption,
+    NormalizationOption,
+    RotationsOption,
+    ScalesOption,
+    chosen_method,
+)
+from viewmatch.cli.output import print_json, print_line
+from viewmatch.errors import SourceError, UsageError
+from viewmatch.media.addresses import without_secrets
+from viewmatch.media.picture import Box
+from viewmatch.recognition.methods import DEFAULT_METHOD
+
+if TYPE_CHECKING:
+    from viewmatch.gallery.watching import Observation
+    from viewmatch.media.recording import Recording
+
+RECORDED_SIDE = 1920
+
+
+def watch(
+    gallery: GalleryArgument,
+    stream: Annotated[
+        str, typer.Argument(metavar="STREAM", help="A camera's number or device, an RTSP or HTTP URL, or a video file.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each frame.")] = False,
+    only_changes: Annotated[
+        bool, typer.Option("--changes", help="Print a line only when the label, or the set of objects, changes.")
+    ] = False,
+    locate: Annotated[bool, typer.Option("--locate", help="Find objects in the frame and follow them.")] = False,
+    box: BoxOption = None,
+    record: Annotated[
+        Path | None, typer.Option("--record", metavar="OUT.mp4", help="Write a video with the answers drawn in.")
+    ] = None,
+    force: ForceOption = False,
+    top: Annotated[int, typer.Option("--top", min=1, metavar="N", help="Candidates in a line of JSON.")] = 5,
+    min_confidence: MinConfidenceOption = None,
+    method: MethodOption = DEFAULT_METHOD,
+    measure: MeasureOption = None,
+    features: FeaturesOption = None,
+    channels: ChannelsOption = None,
+    filters: FiltersOption = None,
+    bins: BinsOption = None,
+    normalization: NormalizationOption = None,
+    scales: ScalesOption = None,
+    rotations: RotationsOption = None,
+) -> None:
+    """Say what a camera, a stream or a video shows, frame by frame, until it ends or you press Ctrl-C.
+
+    Examples:
+      viewmatch watch things.gallery 0
+      viewmatch watch things.gallery walk.mp4 --locate --record seen.mp4
+      viewmatch watch door.gallery rtsp://camera.local/stream --changes --json
+    """
+    from viewmatch.cli.status_line import StatusLine, plain_line
+    from viewmatch.gallery import Gallery, watching
+    from viewmatch.media.recording import Recording
+
+    if without_secrets(str(gallery)) != str(gallery):
+        raise UsageError("the gallery comes first, then the stream")
+    if record and any(_same_file(record, Path(other)) for other in (stream, gallery)):
+        raise UsageError(f"{record} is being read, and cannot be the recording too")
+    chosen = chosen_method(method, measure, features, channels, filters, bins, normalization, scales, rotations)
+    source = without_secrets(stream)
+    with _ending_quietly(), Gallery(gallery, create=False) as opened, ExitStack() as stack:
+        observations = watching.watch(
+            opened, stream, locate=locate, box=box, top=top, method=chosen, min_confidence=min_confidence
+        )
+        seen: Iterable[Observation] = stack.enter_context(closing(observations))
+        if record:
+            seen = _recorded(seen, stack.enter_context(Recording(record, force=force)), box)
+        # A terminal has the status line for what stays the same.
+        only_changes |= sys.stdout.isatty() and not as_json
+        seen = stack.enter_context(StatusLine()).following(seen)
+        try:
+            for observation in watching.changes(seen) if only_changes else seen:
+                if as_json:
+                    print_json({"source": source} | observation.to_json())
+                else:
+                    print_line(plain_line(observation))
+        except SourceError as error:
+            if as_json:
+                print_json({"source": source, "error": str(error).removeprefix(f"{source}: ")})
+            raise
+
+
+def _recorded(
+    observations: "Iterable[Observation]", recording: "Recording", box: Box | None
+) -> "Iterator[Observation]":
+    from viewmatch.drawing.annotate import annotate, draw_box
+    from viewmatch.media.transform import shrink
+
+    for seen in observations:
+        if seen.picture is not None:
+            picture = shrink(seen.picture, RECORDED_SIDE)
+            image = annotate(picture.pixels, seen.match or seen.detections or (), picture.scale)
+            if box:
+                draw_box(image, Box(*(number / picture.scale for number in box)), (255, 255, 255))
+            recording.add(image, seen.time)
+        yield seen
+
+
+def _same_file(first: Path, second: Path) -> bool:
+    try:
+        return first.samefile(second)
+    except (OSError, ValueError):
+        return False
+
+
+@contextmanager
+def _ending_quietly() -> Iterator[None]:
+    """Ctrl-C, a service manager's stop and a reader that has seen enough are the ordinary ways to end a watch."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        pass
+    except BrokenPipeError:
+        # Python flushes standard output once more when it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    finally:
+        signal.signal(signal.SIGTERM, previous)

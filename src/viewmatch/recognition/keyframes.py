@@ -1,0 +1,134 @@
+"""The frames of a clip that are worth teaching: sharp, and unlike those kept before."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from viewmatch.media.frames import Frame
+from viewmatch.media.transform import shrink
+from viewmatch.recognition.method import TAUGHT_SIDE, Kind
+
+NOVELTY = 0.3
+"""The difference from the nearest kept frame at which a frame adds something. Unrelated pictures differ by about 1."""
+_SLIGHT_NOVELTY = 0.05
+"""Enough for a frame that is wanted for its pose: the last of the clip, or one that closes too long a gap."""
+_NEIGHBOURHOOD = 75
+"""Frames on either side, against which blur is judged. These are all that is held in memory at the taught size."""
+_BLURRED = 0.6
+_REMEMBERED = 500
+"""Kept frames that a later one is compared with."""
+_SMALL_SIDE, _OUTLINE_SIDE = 128, 16
+_CHANGED_LEVELS = 16
+
+
+class _Look(NamedTuple):
+    frame: Frame
+    small: Image.Image
+    outline: NDArray[np.float32]
+    sharpness: float
+
+
+def keyframes(frames: Iterable[Frame], kind: Kind, longest_gap: float = np.inf) -> Iterator[Frame]:
+    """The frames to teach, at the taught size. While the picture changes at all, they are `longest_gap` apart at most.
+
+    A scene is compared as a whole, so that a passer-by is not news. For an object only the part that has changed is
+    compared, so that a small thing on a large, still backdrop counts as much as one that fills the frame.
+    """
+    kept: deque[tuple[Image.Image, NDArray[np.float32]]] = deque(maxlen=_REMEMBERED)
+
+    def is_new(look: _Look, novelty: float) -> bool:
+        if not kept:
+            return True
+        if _difference(look, *kept[-1], kind) < novelty:
+            return False
+        # The camera may have been here before.
+        nearest = max(kept, key=lambda old: float(old[1] @ look.outline))
+        return _difference(look, *nearest, kind) >= novelty
+
+    last, due = None, np.inf
+    for last in _sharp(map(_look, frames)):
+        overdue = last.frame.index >= due and _difference(last, *kept[-1], kind) >= _SLIGHT_NOVELTY
+        if overdue or is_new(last, NOVELTY):
+            kept.append((last.small, last.outline))
+            due = last.frame.index + longest_gap
+            yield last.frame
+    if last is not None and is_new(last, _SLIGHT_NOVELTY):
+        yield last.frame
+
+
+def _look(frame: Frame) -> _Look:
+    picture = shrink(frame.picture, TAUGHT_SIDE)
+    image = Image.fromarray(picture.pixels)
+    small = Image.fromarray(shrink(picture, _SMALL_SIDE).pixels)
+    return _Look(frame._replace(picture=picture), small, _outline(small), _sharpness(image))
+
+
+def _sharp(looks: Iterable[_Look]) -> Iterator[_Look]:
+    """Leave out what is blank, and what is much less sharp than the better frames around it."""
+    waiting: deque[_Look] = deque()
+    around: deque[float] = deque(maxlen=2 * _NEIGHBOURHOOD + 1)
+
+    def judge_oldest() -> Iterator[_Look]:
+        look = waiting.popleft()
+        if look.sharpness >= _BLURRED * sorted(around)[len(around) * 3 // 4]:
+            yield look
+
+    for look in looks:
+        if look.sharpness > 0:
+            waiting.append(look)
+            around.append(look.sharpness)
+        if len(waiting) > _NEIGHBOURHOOD:
+            yield from judge_oldest()
+    while waiting:
+        yield from judge_oldest()
+
+
+def _sharpness(image: Image.Image) -> float:
+    """How steep the edges are for their height, or 0 for a blank picture. Content and exposure have little effect."""
+    grey = np.asarray(image.convert("L"), np.float32)
+    if min(grey.shape) < 8 or max(np.ptp(image.getextrema(), axis=1)) < 12:
+        return 0.0
+    # Motion blurs one direction only, so the worse of the two counts. The constant stands in for a faint, sharp edge.
+    return min(
+        float((np.mean((rows[1:] - rows[:-1]) ** 2) + 0.01) / (np.mean((rows[4:] - rows[:-4]) ** 2) + 0.04))
+        for rows in (grey, grey.T)
+    )
+
+
+def _difference(look: _Look, small: Image.Image, outline: NDArray[np.float32], kind: Kind) -> float:
+    if kind == "scene" or small.size != look.small.size:
+        return _distance(look.outline, outline)
+    region = _changed_region(look.small, small)
+    return 0.0 if region is None else _distance(_outline(look.small.crop(region)), _outline(small.crop(region)))
+
+
+def _changed_region(first: Image.Image, second: Image.Image) -> tuple[int, int, int, int] | None:
+    changed = np.abs(np.asarray(first, np.int16) - np.asarray(second)).max(axis=2) > _CHANGED_LEVELS
+    rows, columns = np.nonzero(changed)
+    if len(rows) < 4:
+        return None
+    (top, bottom), (left, right) = (_widened(*ends) for ends in zip((rows, columns), changed.shape, strict=True))
+    return left, top, right, bottom
+
+
+def _widened(places: NDArray[np.intp], size: int) -> tuple[int, int]:
+    """The span of the places, and at least as many pixels as an outline has."""
+    low, high = int(places.min()), int(places.max()) + 1
+    margin = max(_OUTLINE_SIDE - (high - low) + 1, 0) // 2
+    return max(low - margin, 0), min(high + margin, size)
+
+
+def _outline(image: Image.Image) -> NDArray[np.float32]:
+    """The coarse edges of each colour. Strong ones saturate, or a fisheye's black border would outweigh the view."""
+    coarse = np.asarray(image.resize((_OUTLINE_SIDE, _OUTLINE_SIDE), Image.Resampling.BILINEAR), np.float32)
+    edges = np.concatenate([np.diff(coarse, axis=axis).ravel() for axis in (0, 1)])
+    edges /= np.abs(edges) + np.abs(edges).mean() + 1
+    return edges / max(float(np.linalg.norm(edges)), 1e-6)
+
+
+def _distance(first: NDArray[np.float32], second: NDArray[np.float32]) -> float:
+    return float(np.sum((first - second) ** 2)) / 2

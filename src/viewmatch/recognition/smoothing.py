@@ -1,0 +1,101 @@
+"""Filtering answers over time.
+
+Felsberg and Hedborg saw almost never two wrong frames in a row, so one frame of delay is enough to tell a slip from a
+change. Here only an answer that disagrees with the past waits for that frame; any other goes out at once.
+"""
+
+from dataclasses import replace
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from viewmatch.recognition.results import Detection, Match
+from viewmatch.recognition.steady_pose import SteadyPose, halfway
+from viewmatch.recognition.tracking import centre, moved
+
+Answer = TypeVar("Answer")
+
+UNKNOWN = Match(None, None, None, ())
+
+
+class Numbered(NamedTuple, Generic[Answer]):
+    frame: int
+    answer: Answer
+
+
+class Filter(Protocol[Answer]):
+    """Takes each frame's own answer in turn, and says what to show for it."""
+
+    def doubts(self, now: Numbered[Answer]) -> bool:
+        """Whether `settle` needs to see the following frame."""
+        ...
+
+    def settle(self, now: Numbered[Answer], following: Numbered[Answer] | None) -> Answer:
+        """`following` is None where there is no doubt, or no frame to come."""
+        ...
+
+
+class MatchFilter:
+    """A label shows if it showed in the frame before, or is seen again in the frame after."""
+
+    def __init__(self) -> None:
+        self._seen: Match | None = None
+        self._shown: Match | None = None
+        self._pose = SteadyPose()
+
+    def doubts(self, now: Numbered[Match]) -> bool:
+        return not _agree(now.answer, self._shown) or self._pose.doubts(now.frame, now.answer.pose)
+
+    def settle(self, now: Numbered[Match], following: Numbered[Match] | None) -> Match:
+        match, after = now.answer, following and following.answer
+        before, self._seen = self._seen, match
+        if _agree(match, self._shown) or _agree(match, after) or not (before or after):
+            if not _agree(match, self._shown):
+                self._pose = SteadyPose()
+            later = (following.frame, following.answer.pose) if following and _agree(match, after) else None
+            self._shown = replace(match, pose=self._pose.settle(now.frame, match.pose, later))
+        elif before and after and _agree(before, after):
+            if not _agree(before, self._shown):
+                self._pose = SteadyPose()
+            self._shown = replace(before, pose=self._pose.settle(now.frame, halfway(before.pose, after.pose), None))
+        elif not _agree(before, self._shown):
+            # The past is shown once more at most. Two frames that both contradict it leave nothing to believe.
+            self._shown = replace(UNKNOWN, confidence=match.confidence, candidates=match.candidates)
+        assert self._shown is not None
+        return self._shown
+
+
+class DetectionFilter:
+    """The same rule for each tracked object: one found in a single frame never shows, nor does a single miss."""
+
+    def __init__(self) -> None:
+        self._shown: dict[int | None, tuple[Detection, SteadyPose]] = {}
+        self._started = False
+
+    def doubts(self, now: Numbered[list[Detection]]) -> bool:
+        return {found.id for found in now.answer} != self._shown.keys() or any(
+            self._shown[found.id][1].doubts(now.frame, found.pose) for found in now.answer
+        )
+
+    def settle(self, now: Numbered[list[Detection]], following: Numbered[list[Detection]] | None) -> list[Detection]:
+        present = {found.id: found for found in now.answer}
+        after = {found.id: found for found in (following.answer if following else ())}
+        only_frame, self._started = not self._started and following is None, True
+        shown = {}
+        for key, found in present.items():
+            if key in self._shown or key in after or only_frame:
+                pose = self._shown[key][1] if key in self._shown else SteadyPose()
+                later = (following.frame, after[key].pose) if following and key in after else None
+                shown[key] = replace(found, pose=pose.settle(now.frame, found.pose, later)), pose
+        for key, (found, pose) in self._shown.items():
+            if key not in present and (key in after or following is None):
+                shown[key] = _between(found, after.get(key, found)), pose
+        self._shown = shown
+        return sorted((found for found, _ in shown.values()), key=lambda found: found.id or 0)
+
+
+def _agree(match: Match | None, other: Match | None) -> bool:
+    return match is not None and other is not None and match.label == other.label
+
+
+def _between(before: Detection, after: Detection) -> Detection:
+    (x0, y0), (x1, y1) = centre(before), centre(after)
+    return moved(before, (x1 - x0) / 2, (y1 - y0) / 2)

@@ -1,0 +1,140 @@
+"""Following objects from frame to frame, with few full searches and with ids that last."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.media.picture import Picture
+from viewmatch.recognition.results import Detection
+
+Locate = Callable[[Picture, Sequence[Detection], bool], list[Detection]]
+"""Takes a frame, the detections to align anew, and whether to search all of the frame as well."""
+
+SEARCH_COST = 6
+"""Frames that pay for one full search, so that at most one in six has one, whatever the video shows."""
+_SAVINGS = 3 * SEARCH_COST
+_LONGEST_WAIT = 12
+"""Frames between searches while nothing moves. Something newly taught is found after this many at most."""
+_MEMORY = 30
+"""Frames for which a lost object keeps its id."""
+_COASTING = 5
+"""Frames for which a lost object is still looked for where its motion would have taken it."""
+_CHANGED_LEVELS = 24
+_CUT_SHARE, _MOTION_SHARE = 0.4, 0.002
+
+
+@dataclass
+class _Track:
+    found: Detection
+    seen: int
+    velocity: NDArray[np.float64] | None = None
+    """Pixels a frame; None until it has been seen twice."""
+    misses: int = 0
+
+    def expected(self, frame: int) -> Detection:
+        if self.velocity is None:
+            return self.found
+        return moved(self.found, *(self.velocity * (frame - self.seen)).tolist())
+
+    def update(self, found: Detection, frame: int) -> None:
+        step = np.subtract(centre(found), centre(self.found)) / (frame - self.seen)
+        self.velocity = step if self.velocity is None else (2 * self.velocity + step) / 3
+        self.found, self.seen, self.misses = replace(found, id=self.found.id), frame, 0
+
+
+class Tracker:
+    """Aligns the known objects anew in each frame, and searches after a cut, after a loss, and now and then."""
+
+    def __init__(self, locate: Locate) -> None:
+        self._locate = locate
+        self._tracks: list[_Track] = []
+        self._ids = count(1)
+        self._credit, self._waited = _SAVINGS, 0
+        self._urgent = False
+        self._previous = self._searched = np.empty(0, np.int16)
+
+    def __call__(self, picture: Picture, frame: int) -> list[Detection]:
+        """The objects in the frame of this number. Numbers must rise, but may skip."""
+        self._credit, self._waited = min(self._credit + 1, _SAVINGS), self._waited + 1
+        samples = _samples(picture)
+        self._urgent |= _changed_share(samples, self._previous) > _CUT_SHARE
+        self._previous = samples
+        near = [track.expected(frame) for track in self._tracks if track.misses <= _COASTING]
+        if not self._wants_search(samples):
+            found = self._locate(picture, near, False) if near else []
+            pairs = self._pairs(found, frame)
+            self._urgent |= any(
+                not track.misses and row not in pairs.values() for row, track in enumerate(self._tracks)
+            )
+            if not self._wants_search(samples):
+                return self._update(found, pairs, frame)
+        self._credit, self._waited, self._urgent, self._searched = self._credit - SEARCH_COST, 0, False, samples
+        found = self._locate(picture, near, True)
+        return self._update(found, self._pairs(found, frame), frame)
+
+    def _wants_search(self, samples: NDArray[np.int16]) -> bool:
+        if self._urgent:
+            return self._credit >= SEARCH_COST
+        # Mere motion may not spend the savings, which are there to answer a cut or a loss at once.
+        if self._credit < _SAVINGS:
+            return False
+        return self._waited >= _LONGEST_WAIT or _changed_share(samples, self._searched) > _MOTION_SHARE
+
+    def _pairs(self, found: list[Detection], frame: int) -> dict[int, int]:
+        """The track of each detection that has one, such that all lie as near as can be to where they were expected."""
+        from scipy.optimize import linear_sum_assignment
+
+        if not found or not self._tracks:
+            return {}
+        costs = np.array([[_distance(new, track, frame) for track in self._tracks] for new in found])
+        rows, columns = linear_sum_assignment(np.minimum(costs, 1))
+        return {
+            row: column for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if costs[row, column] < 1
+        }
+
+    def _update(self, found: list[Detection], pairs: dict[int, int], frame: int) -> list[Detection]:
+        for track in self._tracks:
+            track.misses += 1
+        for row, new in enumerate(found):
+            if row in pairs:
+                self._tracks[pairs[row]].update(new, frame)
+            else:
+                self._tracks.append(_Track(replace(new, id=next(self._ids)), frame))
+        self._tracks = [track for track in self._tracks if track.misses <= _MEMORY]
+        return [track.found for track in self._tracks if not track.misses]
+
+
+def centre(found: Detection) -> tuple[float, float]:
+    return found.box.left + found.box.width / 2, found.box.top + found.box.height / 2
+
+
+def moved(found: Detection, right: float, down: float) -> Detection:
+    box = found.box._replace(left=found.box.left + right, top=found.box.top + down)
+    return replace(found, box=box, corners=tuple((x + right, y + down) for x, y in found.corners))
+
+
+def _distance(found: Detection, track: _Track, frame: int) -> float:
+    """From where the track was expected; from 1 on, it is another object."""
+    if found.label != track.found.label:
+        return np.inf
+    offset = np.hypot(*np.subtract(centre(found), centre(track.expected(frame))))
+    if track.misses:  # It may as well have stopped while it was out of sight.
+        offset = min(offset, np.hypot(*np.subtract(centre(found), centre(track.found))) + track.found.box.width / 4)
+    reach = 1.5 * max(track.found.box.width, track.found.box.height, 1)
+    # Of two tracks that fit alike, the one seen more recently is the likelier.
+    return float(offset / reach) + 0.2 * track.misses / _MEMORY
+
+
+def _samples(picture: Picture) -> NDArray[np.int16]:
+    """Some 2,000 pixels on a grid, which is fine enough to notice the smallest object that can be located."""
+    step = max(max(picture.pixels.shape[:2]) // 48, 1)
+    return picture.pixels[step // 2 :: step, step // 2 :: step].astype(np.int16)
+
+
+def _changed_share(samples: NDArray[np.int16], earlier: NDArray[np.int16]) -> float:
+    if samples.shape != earlier.shape:
+        return 1.0
+    return float(np.mean(np.abs(samples - earlier) > _CHANGED_LEVELS))
