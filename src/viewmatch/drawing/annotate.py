@@ -9,9 +9,8 @@ from PIL import Image, ImageDraw
 from viewmatch.drawing.palette import INK, label_colour
 from viewmatch.drawing.text import Colour, draw_text, line_height, text_width
 from viewmatch.media.picture import Box
+from viewmatch.media.poses import ANGLE_AXES
 from viewmatch.recognition.results import Detection, Match
-
-ANGLE_AXES = ("yaw", "pitch", "roll")
 
 
 def annotate(pixels: NDArray[np.uint8], answer: Match | Sequence[Detection], scale: float = 1.0) -> Image.Image:
@@ -69,7 +68,7 @@ def _details(answer: Match | Detection) -> str:
 
 def _tag_box(image: Image.Image, answer: Match | Detection, size: int, left: float, top: float) -> Box:
     """As near to (left, top) as the picture's edges allow."""
-    width = text_width(caption(answer), size, image.width - size) + size * 2 // 3
+    width = sum(text_width(text, size, room) for text, room in _tag_parts(image, answer, size)) + size * 2 // 3
     height = line_height(size)
     return Box(max(min(left - 1, image.width - width), 0), max(min(top, image.height - height), 0), width, height)
 
@@ -77,4 +76,15 @@ def _tag_box(image: Image.Image, answer: Match | Detection, size: int, left: flo
 def _draw_tag(image: Image.Image, tag: Box, answer: Match | Detection, size: int) -> None:
     edges = (tag.left, tag.top, tag.left + tag.width, tag.top + tag.height)
     ImageDraw.Draw(image).rounded_rectangle(edges, size // 5, label_colour(answer.label))
-    draw_text(image, (tag.left + size // 3, tag.top), caption(answer), size, INK, image.width - size)
+    left = tag.left + size // 3
+    for text, room in _tag_parts(image, answer, size):
+        draw_text(image, (left, tag.top), text, size, INK, room)
+        left += text_width(text, size, room)
+
+
+def _tag_parts(image: Image.Image, answer: Match | Detection, size: int) -> list[tuple[str, int]]:
+    """Each with its room. Apart, a long label cannot push the numbers out, nor a right-to-left one reorder them."""
+    if answer.label is None:
+        return [("unknown", image.width)]
+    room = min(image.width - size, 16 * size)
+    return [(answer.label, room), (_details(answer), image.width - size - text_width(answer.label, size, room))]

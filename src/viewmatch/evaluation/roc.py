@@ -22,19 +22,21 @@ class Roc(NamedTuple):
         return float(np.trapezoid(self.true_positive_rate, self.false_positive_rate))
 
 
-def roc_curve(scores: ArrayLike, is_positive: ArrayLike) -> Roc:
+def roc_curve(scores: ArrayLike, is_positive: ArrayLike, counts: ArrayLike = 1) -> Roc:
     """The curve of claims, each with a score (higher is surer) and either true or false. Any equal shapes will do.
 
     For recognition a claim is "this picture shows that label". Given a (pictures, labels) table of scores, the usual
     curve is `roc_curve(table, truth[:, None] == labels)`: one threshold for every pair of a picture and a label.
+    `counts` lets one entry stand for several equal claims.
     """
     values, positive = np.asarray(scores, dtype=float), np.asarray(is_positive, dtype=bool)
     if values.shape != positive.shape or np.isnan(values).any():
         raise UsageError("an ROC curve needs one score, not NaN, for each claim")
-    if positive.all() or not positive.any():
-        raise UsageError("an ROC curve needs both true and false claims")
     order = np.argsort(-values, axis=None)
+    weights = np.broadcast_to(counts, values.shape).ravel()[order]
     values, positive = values.ravel()[order], positive.ravel()[order]
+    if not weights[positive].any() or not weights[~positive].any():
+        raise UsageError("an ROC curve needs both true and false claims")
     last_of_ties = np.append(values[1:] != values[:-1], True)
-    true, false = np.cumsum(positive)[last_of_ties], np.cumsum(~positive)[last_of_ties]
+    true, false = (np.cumsum(weights * kind)[last_of_ties] for kind in (positive, ~positive))
     return Roc(np.append(0, false / false[-1]), np.append(0, true / true[-1]), np.append(np.inf, values[last_of_ties]))

@@ -10,7 +10,8 @@ from viewmatch.media.limits import MAX_AXIS_NAME_LENGTH, MAX_POSE_AXES, MAX_POSE
 
 WRAPPING_AXES = frozenset({"yaw", "roll"})
 """Degrees, where 360 is 0 again."""
-STANDARD_AXES = ("yaw", "pitch", "roll", "position", "x", "y", "z")
+ANGLE_AXES = ("yaw", "pitch", "roll")
+STANDARD_AXES = (*ANGLE_AXES, "position", "x", "y", "z")
 """The axes that a manifest names without the prefix `pose_`."""
 
 

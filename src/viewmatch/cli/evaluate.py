@@ -1,0 +1,94 @@
+"""`viewmatch evaluate`: can I trust my gallery?"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from viewmatch.cli import options
+from viewmatch.cli.output import complain, print_json, print_line, printable, progress_bar, say
+from viewmatch.errors import UsageError, ViewmatchError
+from viewmatch.recognition.methods import DEFAULT_METHOD
+
+if TYPE_CHECKING:
+    from viewmatch.evaluation import Evaluation
+
+
+def evaluate(
+    gallery: options.GalleryArgument,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SOURCE]...", help="Labelled folders or CSV manifests. No label means a stranger."),
+    ] = None,
+    as_json: options.JsonOption = False,
+    report: Annotated[
+        Path | None, typer.Option("--report", metavar="OUT.html", help="Write a page with plots and each mistake.")
+    ] = None,
+    force: options.ForceOption = False,
+    min_confidence: options.MinConfidenceOption = None,
+    method: options.MethodOption = DEFAULT_METHOD,
+    measure: options.MeasureOption = None,
+    features: options.FeaturesOption = None,
+    channels: options.ChannelsOption = None,
+    filters: options.FiltersOption = None,
+    bins: options.BinsOption = None,
+    normalization: options.NormalizationOption = None,
+    scales: options.ScalesOption = None,
+    rotations: options.RotationsOption = None,
+) -> None:
+    """Measure how good a gallery is: on labelled pictures or, without any, by leaving out each view in turn.
+
+    Examples:
+      viewmatch evaluate things.gallery
+      viewmatch evaluate things.gallery photos.csv --report report.html
+    """
+    from viewmatch import evaluation
+    from viewmatch.evaluation.summary import caveats
+    from viewmatch.gallery import Gallery
+
+    chosen = options.chosen_method(method, measure, features, channels, filters, bins, normalization, scales, rotations)
+    if report is not None:
+        _check_report_path(report, force)
+    with Gallery(gallery, create=False) as opened, progress_bar() as bar:
+        task = bar.add_task("evaluating", total=None)
+        found = evaluation.evaluate(
+            opened, sources or None, method=chosen, min_confidence=min_confidence, progress=lambda: bar.advance(task)
+        )
+    for name, message in found.failures:
+        complain(f"{name}: {message}")
+    if as_json:
+        print_json(found.to_json())
+    else:
+        _print_summary(found)
+    for note in caveats(found):
+        say(note)
+    if report is not None:
+        found.write_report(report, force=force)
+        say(f"The report is in {report}.")
+    if not found.outcomes and not found.failures:
+        raise ViewmatchError("nothing could be tested; teach more views, or give labelled pictures")
+    if found.failures:
+        raise typer.Exit(1)
+
+
+def _check_report_path(report: Path, force: bool) -> None:
+    """Before the work, which can take minutes."""
+    if report.suffix.lower() not in (".html", ".htm"):  # A slip must not put the page over a gallery or a manifest.
+        raise UsageError(f"the report's name must end in .html, unlike {report}")
+    if not report.parent.is_dir():
+        raise ViewmatchError(f"cannot write {report}: there is no folder {report.parent}")
+    if report.exists() and not force:
+        raise ViewmatchError(f"{report} exists; --force overwrites it")
+
+
+def _print_summary(found: "Evaluation") -> None:
+    from viewmatch.evaluation.summary import figures, listed
+
+    rows = figures(found)
+    width = max((len(row.name) for row in rows), default=0)
+    for name, value, meaning in rows:
+        print_line(printable(f"{name:{width}}  {value:>8}  {meaning}"))
+    if pairs := [f"{label} with {other} ({count})" for label, other, count in found.confusions]:
+        print_line(printable(f"most confused: {listed(pairs, 3)}"))
+    if weak := [row.label for row in found.labels if row.needs_views]:
+        print_line(printable(f"need more views: {listed(weak)}"))

@@ -1,0 +1,95 @@
+"""Scoring `locate` against the boxes of a manifest."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from viewmatch.drawing.annotate import annotate, draw_box
+from viewmatch.evaluation.outcomes import jpeg
+from viewmatch.media.picture import Box, Picture
+from viewmatch.media.sources import Item
+from viewmatch.media.transform import shrink
+from viewmatch.recognition.results import Detection
+
+MIN_OVERLAP = 0.5
+DRAWING_SIDE = 560
+
+
+class Truth(NamedTuple):
+    label: str
+    box: Box
+
+
+@dataclass(frozen=True)
+class Located:
+    """One picture's detections, set against its boxes."""
+
+    name: str
+    overlaps: list[float]
+    """Intersection over union, for each box that was found."""
+    missed: list[Truth]
+    false: list[Detection]
+    seconds: float
+    drawing: bytes | None
+    """A JPEG, kept for pictures with a mistake only."""
+
+
+def frames_to_search(items: Iterable[Item], objects: Collection[str]) -> list[tuple[Item, list[Truth]]]:
+    """Each picture in which the place of every taught object is known, or none if no object has a box.
+
+    A picture of strangers alone is one of them: nothing should be found there.
+    """
+    pictures = defaultdict(list)
+    for item in items:
+        if not item.is_video:
+            pictures[item.path].append(item)
+    frames = []
+    for rows in pictures.values():
+        known = [row for row in rows if row.label in objects]
+        if all(row.box for row in known):
+            frames.append((rows[0], [Truth(row.label, row.box) for row in known if row.label and row.box]))
+    return frames if any(truths for _, truths in frames) else []
+
+
+def score_frame(
+    name: str, picture: Picture, truths: Sequence[Truth], detections: Sequence[Detection], seconds: float
+) -> Located:
+    """The surest detection chooses first: the free box of its label that it overlaps most, if by at least half."""
+    missed, overlaps, false = list(truths), [], []
+    for detection in sorted(detections, key=lambda detection: -detection.confidence):
+        options = [(detection.box.overlap(truth.box), truth) for truth in missed if truth.label == detection.label]
+        if options and (best := max(options))[0] >= MIN_OVERLAP:
+            overlaps.append(best[0])
+            missed.remove(best[1])
+        else:
+            false.append(detection)
+    return Located(name, overlaps, missed, false, seconds, _draw(picture, missed, false) if missed or false else None)
+
+
+def box_figures(frames: Sequence[Located]) -> dict[str, Any] | None:
+    if not frames:
+        return None
+    overlaps = [overlap for frame in frames for overlap in frame.overlaps]
+    found, missed, false = len(overlaps), sum(len(f.missed) for f in frames), sum(len(f.false) for f in frames)
+    return {
+        "pictures": len(frames),
+        "found": found,
+        "missed": missed,
+        "false": false,
+        "precision": found / (found + false) if found + false else None,
+        "recall": found / (found + missed) if found + missed else None,
+        "f1": 2 * found / (2 * found + missed + false) if found + missed + false else None,
+        "median_overlap": float(np.median(overlaps)) if overlaps else None,
+        "median_ms": 1000 * float(np.median([frame.seconds for frame in frames])),
+    }
+
+
+def _draw(picture: Picture, missed: Sequence[Truth], false: Sequence[Detection]) -> bytes:
+    small = shrink(picture, DRAWING_SIDE)
+    image = annotate(small.pixels, false, small.scale)
+    for truth in missed:
+        draw_box(image, Box(*(number / small.scale for number in truth.box)), (255, 255, 255))
+    return jpeg(image)

@@ -1,0 +1,215 @@
+"""The figures of an evaluation. A share runs from 0 to 1, and is None where there was nothing to count."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from viewmatch.evaluation.boxes import Located, box_figures
+from viewmatch.evaluation.outcomes import Outcome, Verdict
+from viewmatch.evaluation.roc import Roc, roc_curve
+from viewmatch.gallery.store import LabelInfo
+from viewmatch.media.poses import difference
+from viewmatch.media.sources import Failure
+from viewmatch.recognition.method import Method
+from viewmatch.recognition.methods import METHODS
+
+RELIABILITY_BINS = 10
+GOOD_ACCURACY = 0.9
+"""A label that is named rightly less often than this needs more views."""
+
+
+class PoseError(NamedTuple):
+    """Along one axis, over the pictures whose closest label was right."""
+
+    median: float
+    percentile_90: float
+    pictures: int
+
+
+class Bin(NamedTuple):
+    """Answers of about the same confidence, and the share of them whose closest label was right."""
+
+    confidence: float
+    right: float
+    pictures: int
+
+
+class Confusion(NamedTuple):
+    label: str
+    taken_for: str
+    pictures: int
+
+
+class LabelFigures(NamedTuple):
+    label: str
+    views: int
+    tested: int
+    right: int
+    needs_views: bool
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What `evaluate` found."""
+
+    gallery: str
+    method: Method
+    min_confidence: float
+    is_leave_one_out: bool
+    taught: Sequence[LabelInfo] = field(repr=False)
+    outcomes: Sequence[Outcome] = field(repr=False)
+    located: Sequence[Located] = field(repr=False)
+    failures: Sequence[Failure]
+    thumbnails: dict[int, bytes] = field(repr=False)
+    """JPEGs of the taught views that took part in a mistake, by id."""
+
+    @cached_property
+    def known(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if not outcome.is_stranger]
+
+    @cached_property
+    def strangers(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.is_stranger]
+
+    @property
+    def accuracy(self) -> float | None:
+        """Of the pictures of taught things, the share that got the right label. With `unknown` and `wrong`, it is 1."""
+        return _share_of("right", self.known)
+
+    @property
+    def unknown(self) -> float | None:
+        return _share_of("unknown", self.known)
+
+    @property
+    def wrong(self) -> float | None:
+        return _share_of("wrong", self.known)
+
+    @property
+    def top1(self) -> float | None:
+        """The share whose closest label was right, be it named or not."""
+        return share(outcome.closest_is_right for outcome in self.known)
+
+    @property
+    def false_accepts(self) -> float | None:
+        """The share of strangers that got a label."""
+        return _share_of("false accept", self.strangers)
+
+    @cached_property
+    def roc(self) -> Roc | None:
+        """Over every pair of a picture and a label, by the label's score."""
+        true = [outcome.true_score for outcome in self.known]
+        false = [outcome.false_scores for outcome in self.outcomes]
+        unlisted = sum(outcome.unlisted for outcome in self.outcomes)
+        scores = np.concatenate([true, *false, [-np.inf]])
+        counts = np.append(np.ones(len(scores) - 1), unlisted)
+        if not true or not counts[len(true) :].any():
+            return None
+        return roc_curve(scores, np.arange(len(scores)) < len(true), counts)
+
+    @property
+    def roc_integral(self) -> float | None:
+        return self.roc.integral if self.roc else None
+
+    @cached_property
+    def pose_error(self) -> dict[str, PoseError]:
+        errors = defaultdict(list)
+        for outcome in self.known:
+            if outcome.closest_is_right and outcome.pose and outcome.closest and (found := outcome.closest.pose):
+                for axis in filter(found.__contains__, outcome.pose):
+                    errors[axis].append(difference(axis, found[axis], outcome.pose[axis]))
+        return {
+            axis: PoseError(float(np.median(values)), float(np.percentile(values, 90)), len(values))
+            for axis, values in errors.items()
+        }
+
+    @property
+    def median_ms(self) -> float | None:
+        """The time to recognise one picture, without reading its file."""
+        return 1000 * float(np.median([outcome.seconds for outcome in self.outcomes])) if self.outcomes else None
+
+    @property
+    def boxes(self) -> dict[str, Any] | None:
+        return box_figures(self.located)
+
+    @cached_property
+    def confusions(self) -> list[Confusion]:
+        """Taught things that were closest to another label, the most frequent pair first."""
+        pairs = Counter(
+            (outcome.label, outcome.closest.label)
+            for outcome in self.known
+            if outcome.label and outcome.closest and not outcome.closest_is_right
+        )
+        return [Confusion(*pair, count) for pair, count in pairs.most_common()]
+
+    @cached_property
+    def labels(self) -> list[LabelFigures]:
+        """Every taught label, the weakest first."""
+        tested = Counter(outcome.label for outcome in self.known)
+        right = Counter(outcome.label for outcome in self.known if outcome.verdict == "right")
+        figures = []
+        for label, _, views in self.taught:
+            # A label that cannot spare one view for the test has, in effect, only that one.
+            needs_views = right[label] < GOOD_ACCURACY * tested[label] if tested[label] else self.is_leave_one_out
+            figures.append(LabelFigures(label, views, tested[label], right[label], needs_views))
+        return sorted(figures, key=lambda row: (not row.needs_views, row.right / row.tested if row.tested else 2))
+
+    @property
+    def method_name(self) -> str:
+        names = (name for name, (_, class_name) in METHODS.items() if class_name == type(self.method).__name__)
+        return next(names, type(self.method).__name__)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        method: Any = self.method
+        return {part.name: getattr(method, part.name) for part in fields(method)} if is_dataclass(method) else {}
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "method": self.method_name,
+            "leave_one_out": self.is_leave_one_out,
+            "known": len(self.known),
+            "strangers": len(self.strangers),
+            "accuracy": self.accuracy,
+            "unknown": self.unknown,
+            "wrong": self.wrong,
+            "top1": self.top1,
+            "false_accepts": self.false_accepts,
+            "roc_integral": self.roc_integral,
+            "pose_error": {axis: error._asdict() for axis, error in self.pose_error.items()},
+            "median_ms": self.median_ms,
+            "boxes": self.boxes,
+            "reliability": [row._asdict() for row in reliability(self.outcomes)],
+            "confusions": [row._asdict() for row in self.confusions],
+            "labels": [row._asdict() for row in self.labels],
+            "errors": [{"source": name, "error": message} for name, message in self.failures],
+        }
+
+    def write_report(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """One HTML page that needs no other file and no network. Only `force` overwrites a file."""
+        from viewmatch.evaluation.report import write_report
+
+        write_report(self, path, force)
+
+
+def reliability(outcomes: Iterable[Outcome]) -> list[Bin]:
+    """Answers in tenths of confidence, without the empty ones. A stranger's closest label is never right."""
+    bins = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.confidence is not None:
+            tenth = min(int(outcome.confidence * RELIABILITY_BINS), RELIABILITY_BINS - 1)
+            bins[tenth].append((outcome.confidence, outcome.closest_is_right))
+    return [Bin(*np.mean(answers, axis=0).tolist(), pictures=len(answers)) for _, answers in sorted(bins.items())]
+
+
+def share(flags: Iterable[bool]) -> float | None:
+    counted = list(flags)
+    return sum(counted) / len(counted) if counted else None
+
+
+def _share_of(verdict: Verdict, outcomes: Iterable[Outcome]) -> float | None:
+    return share(outcome.verdict == verdict for outcome in outcomes)

@@ -1,0 +1,64 @@
+"""What became of one case."""
+
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from viewmatch.drawing.palette import PAPER
+from viewmatch.media.picture import Picture
+from viewmatch.media.transform import shrink, to_image
+from viewmatch.recognition.results import Candidate, Pose
+
+Verdict = Literal["right", "wrong", "unknown", "rejected", "false accept"]
+"""The first three befall a taught thing, the last two a stranger."""
+MISTAKES: tuple[Verdict, ...] = ("wrong", "false accept", "unknown")
+THUMBNAIL_SIDE = 160
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    name: str
+    label: str | None
+    """The picture's own label, as `pose` is its own pose."""
+    pose: Pose | None
+    is_stranger: bool
+    answer: str | None
+    confidence: float | None
+    closest: Candidate | None
+    """The first candidate, even where the answer is "unknown"."""
+    true_score: float
+    """The score of the picture's own label; minus infinity if that was no candidate."""
+    false_scores: NDArray[np.float64]
+    """The scores of the other candidates."""
+    unlisted: int
+    """How many other labels were no candidates."""
+    seconds: float
+    was_taught: bool = False
+    """The picture is a near-duplicate of the view that it was matched to."""
+    thumbnail: bytes | None = None
+    """A small JPEG, kept for mistakes only."""
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.is_stranger:
+            return "rejected" if self.answer is None else "false accept"
+        return "unknown" if self.answer is None else "right" if self.answer == self.label else "wrong"
+
+    @property
+    def closest_is_right(self) -> bool:
+        return not self.is_stranger and self.closest is not None and self.closest.label == self.label
+
+
+def thumbnail(picture: Picture) -> bytes:
+    image = to_image(shrink(picture, THUMBNAIL_SIDE)).convert("RGBA")
+    return jpeg(Image.alpha_composite(Image.new("RGBA", image.size, PAPER), image))
+
+
+def jpeg(image: Image.Image) -> bytes:
+    file = BytesIO()
+    image.convert("RGB").save(file, "JPEG", quality=82)
+    return file.getvalue()

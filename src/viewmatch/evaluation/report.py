@@ -1,0 +1,193 @@
+"""An evaluation as one page of HTML, with its pictures and plots inside it, and no script."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import TypeVar
+
+from viewmatch.errors import ViewmatchError
+from viewmatch.evaluation.boxes import Located
+from viewmatch.evaluation.markup import Html, image, table, tag
+from viewmatch.evaluation.metrics import GOOD_ACCURACY, Evaluation, LabelFigures, reliability, share
+from viewmatch.evaluation.outcomes import MISTAKES, Outcome
+from viewmatch.evaluation.plots import reliability_plot, roc_plot
+from viewmatch.evaluation.summary import caveats, figures, listed, percent
+
+Row = TypeVar("Row")
+
+SVG = "image/svg+xml"
+THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
+UNFOLDED = 12
+MAX_SHOWN = 1000
+"""In each list. Beyond it the page would be too heavy to open."""
+MISTAKE_TITLES = {
+    "wrong": "Given another label",
+    "false accept": "Strangers that were given a label",
+    "unknown": "Taught things left unknown",
+}
+
+
+def write_report(evaluation: Evaluation, path: str | os.PathLike[str], force: bool) -> None:
+    page = report_page(evaluation).encode(errors="backslashreplace")  # A file's name may not be valid Unicode.
+    try:
+        with Path(path).open("wb" if force else "xb") as file:
+            file.write(page)
+    except OSError as error:
+        raise ViewmatchError(f"cannot write {path}: {error.strerror}") from error
+
+
+def report_page(evaluation: Evaluation) -> str:
+    policy = {
+        "http-equiv": "Content-Security-Policy",
+        "content": "default-src 'none'; img-src data:; style-src 'unsafe-inline'",
+    }
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", **policy),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"{evaluation.gallery}: evaluation"),
+        tag("style", Html(files("viewmatch.evaluation").joinpath("report.css").read_text("utf-8"))),
+    )
+    tiles = (
+        tag("div.tile", tag("h3", name), tag("strong", value), tag("p", text))
+        for name, value, text in figures(evaluation)
+    )
+    body = tag(
+        "body",
+        _header(evaluation),
+        tag("div.tiles", *tiles),
+        *(tag("p.caveat", note) for note in caveats(evaluation)),
+        tag("div.columns", *_plots(evaluation)),
+        tag(
+            "div.columns", _weak_labels(evaluation), tag("div.stack", _confusions(evaluation), *_thresholds(evaluation))
+        ),
+        *_mistakes(evaluation),
+    )
+    return "<!doctype html>\n" + tag("html", head, body, lang="en")
+
+
+def _header(evaluation: Evaluation) -> Html:
+    views = sum(info.views for info in evaluation.taught)
+    settings = [f"{name} {value}" for name, value in evaluation.settings.items() if isinstance(value, str)]
+    facts = [f"labels {len(evaluation.taught):,}", f"views {views:,}", f"method {evaluation.method_name}", *settings]
+    how = (
+        "Each view was left out in turn, with its near-duplicates and neighbouring video frames. It was then asked "
+        "again as a stranger, with its whole label left out."
+        if evaluation.is_leave_one_out
+        else "Tested on labelled pictures. A picture without a taught label is a stranger."
+    )
+    chips = tag("ul.facts", *(tag("li", fact) for fact in facts))
+    return tag("header", tag("p.brand", "viewmatch evaluation"), tag("h1", evaluation.gallery), chips, tag("p", how))
+
+
+def _card(title: str, explanation: str, *content: Html) -> Html:
+    return tag("section", tag("h2", title), tag("p", explanation), *content)
+
+
+def _plots(evaluation: Evaluation) -> Iterator[Html]:
+    if evaluation.roc:
+        text = "Every pair of a picture and a label, as the threshold on its score falls. Higher is better."
+        yield _card("ROC curve", text, image(roc_plot(evaluation.roc), "The ROC curve", SVG))
+    else:
+        yield _card("ROC curve", "There is no curve without known pictures, and a second label or a stranger.")
+    if bins := reliability(evaluation.outcomes):
+        text = "On the dashed line, confidence means what it says. Above each point is its number of pictures."
+        yield _card("Reliability", text, image(reliability_plot(bins), "The reliability plot", SVG))
+    else:
+        yield _card("Reliability", "No answer had a confidence. Only the default method gives one.")
+
+
+def _weak_labels(evaluation: Evaluation) -> Html:
+    title = "Labels that need more views"
+    weak = [row for row in evaluation.labels if row.needs_views]
+    if not weak:
+        return _card(title, f"None: every tested label was named rightly at least {GOOD_ACCURACY:.0%} of the time.")
+
+    def cells(row: LabelFigures) -> list[object]:
+        if not row.tested:
+            return [row.label, row.views, "too few to test"]
+        return [
+            row.label,
+            row.views,
+            tag("span", f"{row.right} of {row.tested}", tag("meter", value=f"{row.right / row.tested:.3f}")),
+        ]
+
+    text = f"Named rightly less than {GOOD_ACCURACY:.0%} of the time. Teach views like their mistakes below."
+    return _card(title, text, *_folded(weak, lambda rows: table(("label", "views", "right"), map(cells, rows))))
+
+
+def _confusions(evaluation: Evaluation) -> Html:
+    title = "Most confused pairs"
+    if not evaluation.confusions:
+        return _card(title, "None: no known picture was closest to another label.")
+    pairs = _folded(evaluation.confusions, lambda rows: table(("label", "closest to", "pictures"), rows), 6)
+    return _card(title, "Known pictures whose closest label was another one, named or not.", *pairs)
+
+
+def _thresholds(evaluation: Evaluation) -> Iterator[Html]:
+    if all(outcome.confidence is None for outcome in evaluation.outcomes):
+        return
+
+    def cells(threshold: float) -> list[object]:
+        def is_named(outcome: Outcome) -> bool:
+            return outcome.closest is not None and (outcome.confidence or 0) >= threshold
+
+        shares = (
+            share(is_named(outcome) and outcome.closest_is_right for outcome in evaluation.known),
+            share(is_named(outcome) and not outcome.closest_is_right for outcome in evaluation.known),
+            share(map(is_named, evaluation.strangers)),
+        )
+        style = "b" if threshold == evaluation.min_confidence else "span"
+        return [tag(style, text) for text in (f"{threshold:g}", *map(percent, shares))]
+
+    rows = map(cells, sorted({*THRESHOLDS, evaluation.min_confidence}))
+    header = ("threshold", "accuracy", "wrong", "false accepts")
+    yield _card("Other thresholds", "What --min-confidence would give. The one in use is bold.", table(header, rows))
+
+
+def _mistakes(evaluation: Evaluation) -> Iterator[Html]:
+    def pairs(outcomes: Sequence[Outcome]) -> Html:
+        return tag("div.mistakes", *(_mistake(outcome, evaluation.thumbnails) for outcome in outcomes))
+
+    for verdict in MISTAKES:
+        if outcomes := [outcome for outcome in evaluation.outcomes if outcome.verdict == verdict]:
+            outcomes.sort(key=lambda outcome: -(outcome.confidence or 0))
+            text = "On the left the picture, on the right the taught view that came closest."
+            yield _card(f"{MISTAKE_TITLES[verdict]} ({len(outcomes):,})", text, *_folded(outcomes, pairs))
+    if frames := [frame for frame in evaluation.located if frame.drawing]:
+        text = "White boxes were missed. Tagged boxes are false, or overlap the true box by less than half."
+        drawings = _folded(frames, lambda rows: tag("div.frames", *map(_frame, rows)), 6)
+        yield _card(f"Pictures with a wrong or missing box ({len(frames):,})", text, *drawings)
+    if failures := evaluation.failures:
+        unread = _folded(failures, lambda rows: tag("ul", *(tag("li", f"{name}: {text}") for name, text in rows)))
+        yield _card(f"Could not be read ({len(failures):,})", "These count in none of the figures.", *unread)
+
+
+def _mistake(outcome: Outcome, thumbnails: dict[int, bytes]) -> Html:
+    sides = [_side(outcome.thumbnail or b"", outcome.label or "stranger")]
+    note = "no candidate"
+    if closest := outcome.closest:
+        sure = "" if outcome.confidence is None else f", confidence {outcome.confidence:.2f}"
+        sides.append(_side(thumbnails[closest.view], closest.label))
+        note = f"closest: view {closest.view}{sure}"
+    return tag("article", *sides, tag("p.source", tag("bdi", outcome.name), title=outcome.name), tag("p", note))
+
+
+def _side(thumbnail: bytes, label: str) -> Html:
+    return tag("figure", image(thumbnail, label), tag("figcaption", label, dir="auto"))
+
+
+def _frame(frame: Located) -> Html:
+    missed = f"missed: {listed([truth.label for truth in frame.missed])}" if frame.missed else ""
+    source = tag("p.source", tag("bdi", frame.name), title=frame.name)
+    return tag("div", image(frame.drawing or b"", frame.name), source, tag("p", missed))
+
+
+def _folded(rows: Sequence[Row], show: Callable[[Sequence[Row]], Html], first: int = UNFOLDED) -> Iterator[Html]:
+    """The first few rows, and the others behind a click."""
+    yield show(rows[:first])
+    if rest := rows[first:MAX_SHOWN]:
+        left_off = f" (another {len(rows) - MAX_SHOWN:,} are left off)" if len(rows) > MAX_SHOWN else ""
+        yield tag("details", tag("summary", f"{len(rest):,} more{left_off}"), show(rest))

@@ -1,0 +1,132 @@
+"""Putting a gallery to the test."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from viewmatch.errors import GalleryError, SourceError
+from viewmatch.evaluation.boxes import Located, frames_to_search, score_frame
+from viewmatch.evaluation.cases import Case, cases_of, left_out_cases
+from viewmatch.evaluation.duplicates import are_duplicates, signature
+from viewmatch.evaluation.metrics import Evaluation
+from viewmatch.evaluation.outcomes import MISTAKES, Outcome, thumbnail
+from viewmatch.gallery.gallery import LOCATE_SIDE, Gallery
+from viewmatch.media.reading import read_picture
+from viewmatch.media.sources import Failure, Item, walk
+from viewmatch.recognition.method import Method
+from viewmatch.recognition.methods import DEFAULT_METHOD, MIN_CONFIDENCE, make_method
+
+SCORED_LABELS = 100
+"""How many candidates are asked for. In the ROC curve, any further labels tie for last."""
+
+
+def evaluate(
+    gallery: Gallery,
+    sources: str | Path | Iterable[str | Path] | None = None,
+    *,
+    method: str | Method = DEFAULT_METHOD,
+    min_confidence: float | None = None,
+    progress: Callable[[], object] = lambda: None,
+    **settings: Any,
+) -> Evaluation:
+    """Test a gallery on labelled pictures, videos, folders and manifests or, without any, on its own views.
+
+    A picture without a taught label is a stranger. Where a manifest has boxes, `locate` is scored too. A source that
+    cannot be read is listed in the result's `failures`. `progress` is called after each question.
+    """
+    labels = gallery.labels()
+    if not labels:
+        raise GalleryError(f"{gallery.path} has no views to evaluate; teach it some first")
+    test = _Test(gallery, partial(gallery.recognize, method=method, min_confidence=min_confidence, **settings))
+    cases = left_out_cases(gallery) if sources is None else test.cases_from(sources)
+    outcomes = []
+    for case in cases:
+        try:
+            outcomes.append(test.ask(case))
+        except SourceError as error:
+            test.failures.append(Failure(case.name, str(error)))
+        progress()
+    located = []
+    chosen = make_method(method, **settings) if isinstance(method, str) else method
+    if test.items and any(item.box for item in test.items) and chosen == make_method():  # No other method locates.
+        for frame in test.locate(min_confidence):
+            located.append(frame)
+            progress()
+    shown = {outcome.closest.view for outcome in outcomes if outcome.thumbnail and outcome.closest}
+    return Evaluation(
+        gallery=gallery.path.name,
+        method=chosen,
+        min_confidence=MIN_CONFIDENCE if min_confidence is None else min_confidence,
+        is_leave_one_out=sources is None,
+        taught=labels,
+        outcomes=outcomes,
+        located=located,
+        failures=list(dict.fromkeys(test.failures)),
+        thumbnails={view: thumbnail(gallery.picture(view)) for view in shown},
+    )
+
+
+class _Test:
+    def __init__(self, gallery: Gallery, recognize: Callable[..., Any]) -> None:
+        self.gallery = gallery
+        self.kinds = {info.label: info.kind for info in gallery.labels()}
+        self.items: list[Item] = []
+        self.failures: list[Failure] = []
+        self._recognize = partial(recognize, top=min(len(self.kinds), SCORED_LABELS))
+        self._signature = lru_cache(4096)(lambda view: signature(gallery.picture(view)))
+        # The first question loads the gallery and the kernels, which is no part of the speed.
+        self._recognize(gallery.picture(gallery.views()[0].id))
+
+    def cases_from(self, sources: str | Path | Iterable[str | Path]) -> Iterator[Case]:
+        for item in walk([sources] if isinstance(sources, str | os.PathLike) else sources):
+            if isinstance(item, Failure):
+                self.failures.append(item)
+                continue
+            self.items.append(item)
+            try:
+                yield from cases_of(item, self.kinds)
+            except SourceError as error:
+                self.failures.append(Failure(item.name, str(error)))
+
+    def ask(self, case: Case) -> Outcome:
+        start = time.perf_counter()
+        match = self._recognize(case.picture, exclude=case.exclude)
+        seconds = time.perf_counter() - start
+        scores = {candidate.label: candidate.score for candidate in match.candidates}
+        true_score = scores.pop(case.label, -np.inf)
+        closest = match.candidates[0] if match.candidates else None
+        outcome = Outcome(
+            name=case.name,
+            label=case.label,
+            pose=case.pose,
+            is_stranger=case.is_stranger,
+            answer=match.label,
+            confidence=match.confidence,
+            closest=closest,
+            true_score=true_score,
+            false_scores=np.array(list(scores.values())),
+            unlisted=max(len(self.kinds) - (case.label in self.kinds) - len(scores), 0),
+            seconds=seconds,
+        )
+        if outcome.verdict in MISTAKES:
+            return replace(outcome, thumbnail=thumbnail(case.picture))
+        if closest and not case.exclude and are_duplicates(signature(case.picture), self._signature(closest.view)):
+            return replace(outcome, was_taught=True)
+        return outcome
+
+    def locate(self, min_confidence: float | None) -> Iterator[Located]:
+        objects = {label for label, kind in self.kinds.items() if kind == "object"}
+        for item, truths in frames_to_search(self.items, objects):
+            try:
+                picture = read_picture(item.path, side=LOCATE_SIDE)
+                start = time.perf_counter()
+                detections = self.gallery.locate(picture, min_confidence=min_confidence)
+                yield score_frame(item.name, picture, truths, detections, time.perf_counter() - start)
+            except SourceError as error:
+                self.failures.append(Failure(item.name, str(error)))

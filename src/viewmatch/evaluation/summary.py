@@ -1,0 +1,73 @@
+"""An evaluation in words, shared by the terminal and the report."""
+
+from typing import NamedTuple
+
+from viewmatch.evaluation.metrics import Evaluation
+from viewmatch.media.poses import ANGLE_AXES
+
+FEW_PICTURES = 30
+
+
+class Figure(NamedTuple):
+    name: str
+    value: str
+    meaning: str
+
+
+def figures(evaluation: Evaluation) -> list[Figure]:
+    """The figures that could be measured, the most important first."""
+    rows = []
+    if known := len(evaluation.known):
+        rows += [
+            Figure("accuracy", percent(evaluation.accuracy), f"of {known:,} known pictures got the right label"),
+            Figure("unknown", percent(evaluation.unknown), "got no label"),
+            Figure("wrong", percent(evaluation.wrong), "got another label"),
+        ]
+    if strangers := len(evaluation.strangers):
+        rows.append(
+            Figure("false accepts", percent(evaluation.false_accepts), f"of {strangers:,} strangers got a label")
+        )
+    if evaluation.roc_integral is not None:
+        rows.append(Figure("ROC integral", f"{evaluation.roc_integral:.4f}", "1 is perfect, 0.5 is chance"))
+    for axis, error in evaluation.pose_error.items():
+        median, high = (f"{value:.1f}°" if axis in ANGLE_AXES else f"{value:.3g}" for value in error[:2])
+        rows.append(Figure(f"{axis} error", median, f"median; nine in ten are within {high}"))
+    if boxes := evaluation.boxes:
+        counts = f"{boxes['found']:,} found, {boxes['missed']:,} missed, {boxes['false']:,} false"
+        rows.append(Figure("boxes (F1)", percent(boxes["f1"]), counts))
+    if evaluation.median_ms is not None:
+        rows.append(Figure("speed", f"{evaluation.median_ms:.1f} ms", "median for one picture, once it is read"))
+    return rows
+
+
+def caveats(evaluation: Evaluation) -> list[str]:
+    """What a reader must know before trusting the figures."""
+    notes = []
+    if evaluation.is_leave_one_out:
+        if untested := sum(row.views - row.tested for row in evaluation.labels):
+            notes.append(
+                f"Views not tested: {untested:,}. Their labels have no other view but near-duplicates and neighbouring "
+                "frames."
+            )
+    else:
+        if untaught := sorted({outcome.label for outcome in evaluation.strangers if outcome.label}):
+            notes.append(f"Counted as strangers, since the gallery lacks their labels: {listed(untaught)}.")
+        repeated = sum(outcome.was_taught for outcome in evaluation.known)
+        if repeated > len(evaluation.known) / 20:
+            notes.append(f"Near-duplicates of taught views, which flatter the figures: {repeated:,} of the pictures.")
+    if evaluation.outcomes and not evaluation.strangers:
+        notes.append("False accepts were not measured. Add pictures of things that were never taught, with no label.")
+    if 0 < len(evaluation.known) < FEW_PICTURES:
+        notes.append(f"With fewer than {FEW_PICTURES} known pictures, the figures are rough.")
+    return notes
+
+
+def percent(share: float | None) -> str:
+    """Never rounded to all or none, which would hide a mistake."""
+    if share is None:
+        return "–"
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def listed(names: list[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
