@@ -8,13 +8,22 @@ from typing import Annotated, Any
 
 import typer
 
+from viewmatch.cli import manage
+from viewmatch.cli.demo import demo
+from viewmatch.cli.evaluate import evaluate
+from viewmatch.cli.heatmap import heatmap
+from viewmatch.cli.locate import locate
 from viewmatch.cli.output import complain, print_line
+from viewmatch.cli.recognize import recognize
+from viewmatch.cli.serve import serve
+from viewmatch.cli.teach import teach
+from viewmatch.cli.watch import watch
 from viewmatch.errors import UsageError, ViewmatchError
 
 app = typer.Typer(pretty_exceptions_enable=False, context_settings={"help_option_names": ["--help", "-h"]})
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def run(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A label may be in a script that the locale lacks.
@@ -62,7 +71,7 @@ def _compiling(command: Callable[..., None]) -> Callable[..., None]:
     """Mark a command that runs kernels, so that it says when they are being compiled."""
 
     @wraps(command)
-    def run(**arguments: Any) -> None:
+    def announcing(**arguments: Any) -> None:
         from numba.core.event import install_listener
 
         from viewmatch.cli.compiling import CompilationNotice
@@ -70,7 +79,18 @@ def _compiling(command: Callable[..., None]) -> Callable[..., None]:
         with install_listener("numba:compile", CompilationNotice()):
             command(**arguments)
 
-    return run
+    return announcing
 
 
-# One line for each command, in the order of the help: app.command()(_compiling(command))
+app.command()(_compiling(demo))
+app.command()(_compiling(teach))
+app.command()(_compiling(recognize))
+app.command()(_compiling(locate))
+app.command()(_compiling(watch))
+app.command("list")(manage.list_)
+app.command()(manage.rename)
+app.command()(manage.forget)
+app.command()(manage.export)
+app.command()(_compiling(evaluate))
+app.command()(_compiling(heatmap))
+app.command()(_compiling(serve))

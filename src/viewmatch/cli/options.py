@@ -26,6 +26,12 @@ def parse_numbers(text: str, number: Callable[[str], Any] = float) -> tuple[Any,
     raise typer.BadParameter(f"{text!r} is not a list of {'whole ' * (number is int)}numbers with commas between them")
 
 
+def parse_count(text: str) -> int:
+    if text.isdecimal() and len(text) < 19 and int(text) > 0:
+        return int(text)
+    raise typer.BadParameter(f"{text!r} is not a whole number above 0")
+
+
 def parse_counts(text: str) -> int | tuple[int, ...]:
     counts = parse_numbers(text, int)
     return counts[0] if len(counts) == 1 else counts
@@ -68,13 +74,12 @@ MinConfidenceOption = Annotated[
         "--min-confidence",
         parser=parse_probability,
         metavar="P",
-        help="Name nothing below this confidence, from 0 to 1.",
-        show_default=str(MIN_CONFIDENCE),
+        help=f"Name nothing below this confidence, from 0 to 1 (default {MIN_CONFIDENCE}).",
     ),
 ]
 JobsOption = Annotated[
     int | None,
-    typer.Option("--jobs", min=1, max=1024, metavar="N", help="Threads to work on.", show_default="one for each core"),
+    typer.Option("--jobs", parser=parse_count, metavar="N", help="Threads to work on (default: one for each core)."),
 ]
 SchedulerOption = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")
@@ -95,13 +100,15 @@ MeasureOption = Annotated[
         "receptive-fields: chi2-t (default), chi2-th, ssd, intersection, product, bayes.",
     ),
 ]
-FeaturesOption = Annotated[str | None, _setting("--features", "NAME", "p-channels: the feature set.")]
+FeaturesOption = Annotated[str | None, _setting("--features", "NAME", "p-channels: hso (default), orientation, rgb.")]
 ChannelsOption = Annotated[
-    Any, _setting("--channels", "N,...", "p-channels: the number of channels on each axis.", parse_counts)
+    Any, _setting("--channels", "N,...", "p-channels: channels on all axes, or on each.", parse_counts)
 ]
 FiltersOption = Annotated[
     str | None,
-    _setting("--filters", "NAMES", "receptive-fields: DxDy, MD (default), LD, LM, G3, G5, G7, or a list of filters."),
+    _setting(
+        "--filters", "NAMES", "receptive-fields: DxDy, MD (default), LD, LM, G3, G5, G7, or such as dx:1,dy:1,lap:2."
+    ),
 ]
 BinsOption = Annotated[
     Any, _setting("--bins", "N,...", "receptive-fields: bins on all axes, or on each (default 32).", parse_counts)
@@ -114,7 +121,12 @@ ScalesOption = Annotated[
 ]
 RotationsOption = Annotated[
     Any,
-    _setting("--rotations", "A,...", "receptive-fields: the angles that a taught view stands for.", parse_numbers),
+    _setting(
+        "--rotations",
+        "A,...",
+        "receptive-fields: the angles that it stands for, or a count of even steps.",
+        parse_numbers,
+    ),
 ]
 
 

@@ -3,7 +3,11 @@
 import json
 import math
 import sys
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from threading import Thread
 from typing import Any
 
 from rich.cells import cell_len
@@ -14,6 +18,8 @@ results = Console(markup=False, emoji=False, highlight=False)
 """For Rich's tables on standard output. Pass users' text through `printable` first."""
 messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
+_FITTING_ROWS = 1000
+_FITTING_SECONDS = 0.5
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
 # Python holds the bytes of a file name that are not valid UTF-8 as these surrogates.
@@ -62,6 +68,34 @@ def progress_bar() -> Progress:
         redirect_stdout=sys.stdout.isatty(),
         refresh_per_second=4,
     )
+
+
+@contextmanager
+def progress_of(description: str, count: Callable[[], int]) -> Iterator[Callable[[], None]]:
+    """A bar and the function that advances it. Its total is counted on the side, so the work starts at once."""
+    with progress_bar() as progress:
+        task = progress.add_task(description, total=None)
+        if not progress.disable:
+            Thread(target=lambda: progress.update(task, total=count()), daemon=True).start()
+        yield partial(progress.advance, task)
+
+
+def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print rows as they come, in columns that fit those of the first moment. No rows, no table."""
+    rows, first, deadline = iter(rows), [], None
+    try:
+        for row in rows:
+            first.append(row)
+            deadline = deadline or time.monotonic() + _FITTING_SECONDS
+            if len(first) >= _FITTING_ROWS or time.monotonic() > deadline:
+                break
+    finally:  # What was answered before an error is still shown.
+        widths = (max(cell_len(printable(cell)) for cell in column) for column in zip(titles, *first, strict=True))
+        table = StreamedTable(dict(zip(titles, widths, strict=True)))
+        for row in first:
+            table.add_row(*row)
+    for row in rows:
+        table.add_row(*row)
 
 
 class StreamedTable:

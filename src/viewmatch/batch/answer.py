@@ -1,0 +1,41 @@
+"""What a batch says about one picture or frame."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from viewmatch.recognition.results import Detection, Match
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Holds `match` after recognising, `detections` after locating, or `error` if the source could not be read."""
+
+    source: str
+    frame: int | None = None
+    """Counts from 0 in a video."""
+    time: float | None = None
+    """Seconds from the start of a video."""
+    match: Match | None = None
+    detections: list[Detection] | None = None
+    error: str | None = None
+    drawing: Path | None = None
+    """The file that shows this answer, if one was asked for."""
+    drawing_error: str | None = None
+    """Why that file could not be written. The answer itself is good."""
+
+    def to_json(self) -> dict[str, Any]:
+        if self.error is not None:
+            return (
+                {"source": self.source} | ({} if self.frame is None else {"frame": self.frame}) | {"error": self.error}
+            )
+        record: dict[str, Any] = {"source": self.source, "frame": self.frame}
+        if self.time is not None:
+            record["time"] = round(self.time, 3)
+        if self.match is not None:
+            record |= self.match.to_json()
+        if self.detections is not None:
+            record["detections"] = [detection.to_json() for detection in self.detections]
+        if self.drawing is not None:
+            record["drawing"] = str(self.drawing)
+        return record

@@ -1,0 +1,145 @@
+"""Answers from a Dask cluster. Workers read the sources themselves, so they need them under the same paths."""
+
+import asyncio
+import sqlite3
+import uuid
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import closing, suppress
+from functools import partial
+from itertools import groupby, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple, cast
+
+import dask.config
+from dask.utils import parse_timedelta
+from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_worker
+
+from viewmatch.batch.ordering import run_ahead
+from viewmatch.batch.questions import Question, Reply, failed, frames_of, reply
+from viewmatch.batch.sources import count_answers
+from viewmatch.errors import GalleryError, UsageError, ViewmatchError
+from viewmatch.gallery import Gallery
+from viewmatch.gallery.database import PATIENCE
+from viewmatch.media.sources import Failure, Item
+
+# A task should outlast its trip through the scheduler many times over, and be cheap to repeat when a worker dies.
+PICTURES_PER_TASK = 16
+FRAMES_PER_TASK = 250
+MAX_GALLERY_BYTES = 2_000_000_000
+"""Dask's messages hold no single string of bytes above 2 GiB."""
+
+
+class Task(NamedTuple):
+    """A few pictures, or one stretch of one video."""
+
+    items: list[Item | Failure]
+    start: int = 0
+    stop: int | None = None
+
+
+class GalleryCopy(WorkerPlugin):
+    """The scheduler hands a plugin to each worker once, also to those that join or restart later."""
+
+    def __init__(self, content: bytes) -> None:
+        self.content = content
+
+    def setup(self, worker: Worker) -> None:
+        self._folder = TemporaryDirectory(dir=worker.local_directory)
+        path = Path(self._folder.name, "copy.gallery")
+        path.write_bytes(self.content)
+        self.content = b""
+        self.gallery = Gallery(path, create=False)
+
+    async def teardown(self, worker: Worker) -> None:  # type: ignore[override]
+        await asyncio.to_thread(self.gallery.close)  # It may have to wait for a task, which must not stall the worker.
+        self._folder.cleanup()
+
+
+def ask_cluster(
+    gallery: Gallery, question: Question, items: Iterable[Item | Failure], address: str
+) -> Generator[Reply, None, None]:
+    if gallery.path.stat().st_size > MAX_GALLERY_BYTES:
+        raise GalleryError(f"{gallery.path} is too large for a cluster; the limit is {MAX_GALLERY_BYTES / 1e9:g} GB")
+    plugin = f"viewmatch-gallery-{uuid.uuid4().hex}"
+    with _connect(address) as client:
+        try:
+            _send(gallery, client, plugin)
+            started = (
+                (task, client.submit(partial(_work, plugin, question, task), key=f"viewmatch-{uuid.uuid4().hex}"))
+                for task in _tasks(items)
+            )
+            yield from _replies(run_ahead(started, lambda: max(1, sum(client.nthreads().values()))))
+        except (OSError, CancelledError) as error:
+            raise ViewmatchError(f"the Dask scheduler at {address} was lost") from error
+        finally:
+            if client.status == "running":
+                with suppress(Exception):  # Whatever went wrong before says more than this could.
+                    client.unregister_worker_plugin(plugin)
+
+
+def _connect(address: str) -> Client:
+    """Timeouts and TLS certificates come from Dask's own configuration."""
+    try:
+        return Client(address, set_as_default=False)
+    except ValueError as error:
+        raise UsageError(f"{address!r} is not a Dask address, such as tcp://127.0.0.1:8786") from error
+    except (OSError, RuntimeError, TypeError) as error:
+        raise ViewmatchError(f"cannot reach a Dask scheduler at {address}: {error.__cause__ or error}") from error
+
+
+def _send(gallery: Gallery, client: Client, plugin: str) -> None:
+    try:
+        client.wait_for_workers(1, parse_timedelta(dask.config.get("distributed.comm.timeouts.connect")))
+    except TimeoutError as error:
+        raise ViewmatchError("the Dask scheduler has no workers; start some with `dask worker`") from error
+    try:
+        client.register_plugin(GalleryCopy(_snapshot(gallery)), name=plugin)
+    except ImportError as error:
+        raise ViewmatchError(f"a Dask worker lacks this version of viewmatch: {error}") from error
+
+
+def _snapshot(gallery: Gallery) -> bytes:
+    """The gallery at one instant, which a copy of the file is not while somebody is teaching."""
+    with closing(sqlite3.connect(f"{gallery.path.resolve().as_uri()}?mode=ro", PATIENCE, uri=True)) as database:
+        return database.serialize()
+
+
+def _tasks(items: Iterable[Item | Failure]) -> Iterator[Task]:
+    # A worker has another current folder.
+    anchored = (item._replace(path=item.path.absolute()) if isinstance(item, Item) else item for item in items)
+    for is_video, run in groupby(anchored, lambda item: isinstance(item, Item) and item.is_video):
+        if is_video:
+            for video in run:
+                yield from _stretches(video)
+        else:
+            while pictures := list(islice(run, PICTURES_PER_TASK)):
+                yield Task(pictures)
+
+
+def _stretches(video: Item | Failure) -> Iterator[Task]:
+    cuts = range(FRAMES_PER_TASK, count_answers(video), FRAMES_PER_TASK)
+    # The last stretch has no end, in case the file holds more frames than it says.
+    for start, stop in zip([0, *cuts], [*cuts, None], strict=True):
+        yield Task([video], start, stop)
+
+
+def _work(plugin: str, question: Question, task: Task) -> list[Reply]:
+    gallery = cast(GalleryCopy, get_worker().plugins[plugin]).gallery
+    return [
+        reply(gallery, question, item, frame) for item in task.items for frame in frames_of(item, task.start, task.stop)
+    ]
+
+
+def _replies(started: Iterable[tuple[Task, Future]]) -> Iterator[Reply]:
+    broken = False
+    for task, future in started:
+        if broken and task.start:
+            continue  # One process stops at the first fault in a video, so the stretches after it do not count.
+        try:
+            replies = future.result()
+        except KilledWorker:
+            replies = [failed(item, "every worker that took on this source died") for item in task.items]
+        broken = any(reply.answer.error is not None and reply.answer.frame is None for reply in replies)
+        yield from replies

@@ -1,0 +1,117 @@
+"""`recognize` and `locate` over any mix of pictures, videos, folders and manifests."""
+
+import os
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from viewmatch.batch.answer import Answer
+from viewmatch.batch.output_folder import OutputFolder
+from viewmatch.batch.questions import Location, Question, Recognition, Reply
+from viewmatch.batch.sources import Sources, items_of
+from viewmatch.batch.threads import MAX_JOBS, ask_threads, usable_cores
+from viewmatch.errors import GalleryError, UsageError, ViewmatchError
+from viewmatch.gallery import Gallery
+from viewmatch.media.sources import Failure, Item
+from viewmatch.recognition import methods
+from viewmatch.recognition.method import Method
+
+
+def recognize_many(
+    gallery: Gallery,
+    sources: Sources,
+    *,
+    top: int = 5,
+    box: Sequence[float] | None = None,
+    method: str | Method = methods.DEFAULT_METHOD,
+    min_confidence: float | None = None,
+    explain: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **settings: Any,
+) -> Generator[Answer, None, None]:
+    """`Gallery.recognize` of each picture and each frame, in order, as the result is iterated.
+
+    `box` wins over a manifest's. `explain` is a folder for a drawing of each answer, and `force` lets those overwrite
+    files. The work runs on `jobs` threads, by default one for each core, or on the Dask cluster at `scheduler`.
+    """
+    if isinstance(method, str):
+        method = methods.make_method(method, **settings)
+    elif settings:
+        raise UsageError("settings go with the name of a method, not with one that is already made")
+    question = Recognition(method, top, min_confidence, drawn=explain is not None)
+    return _answers(gallery, question, items_of(sources, box, explain), explain, force, jobs, scheduler)
+
+
+def locate_many(
+    gallery: Gallery,
+    sources: Sources,
+    *,
+    box: Sequence[float] | None = None,
+    min_confidence: float | None = None,
+    draw: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Generator[Answer, None, None]:
+    """`Gallery.locate` of each picture and each frame, like `recognize_many`. `draw` is a folder for the drawings.
+
+    A manifest's boxes say where the objects are, not where to look, so only `box` narrows the search.
+    """
+    items = items_of(sources, box, draw)
+    if box is None:
+        items = (item._replace(box=None) if isinstance(item, Item) else item for item in items)
+    question = Location(min_confidence, drawn=draw is not None)
+    return _answers(gallery, question, _each_picture_once(items), draw, force, jobs, scheduler)
+
+
+def _each_picture_once(items: Iterable[Item | Failure]) -> Iterator[Item | Failure]:
+    """A manifest has a row for each object in a picture, one after the other."""
+    return (next(rows) for _, rows in groupby(items, lambda item: item.name))
+
+
+def _answers(
+    gallery: Gallery,
+    question: Question,
+    items: Iterable[Item | Failure],
+    folder: str | os.PathLike[str] | None,
+    force: bool,
+    jobs: int | None,
+    scheduler: str | None,
+) -> Generator[Answer, None, None]:
+    with ExitStack() as stack:
+        replies = stack.enter_context(closing(_replies(gallery, question, items, jobs, scheduler)))
+        if not len(gallery):
+            raise GalleryError(f"{gallery.path} has no views; teach it something first")
+        output = None if folder is None else stack.enter_context(closing(OutputFolder(Path(folder), force)))
+        for reply in replies:
+            yield reply.answer if output is None else _with_drawing(reply, output)
+
+
+def _replies(
+    gallery: Gallery, question: Question, items: Iterable[Item | Failure], jobs: int | None, scheduler: str | None
+) -> Generator[Reply, None, None]:
+    if scheduler is None:
+        if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+            raise UsageError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}")
+        return ask_threads(gallery, question, items, jobs or usable_cores())
+    if jobs is not None:
+        raise UsageError("--jobs is for this machine; with --scheduler, each worker has its own number of threads")
+    try:
+        from viewmatch.batch.cluster import ask_cluster
+    except ImportError as error:
+        raise ViewmatchError("--scheduler needs Dask: pip install 'viewmatch[cluster]'") from error
+    return ask_cluster(gallery, question, items, scheduler)
+
+
+def _with_drawing(reply: Reply, output: OutputFolder) -> Answer:
+    if reply.drawing is None or isinstance(reply.item, Failure):
+        return reply.answer
+    try:
+        return replace(reply.answer, drawing=output.write(reply.item, reply.answer.frame, reply.drawing))
+    except ViewmatchError as error:
+        return replace(reply.answer, drawing_error=str(error))

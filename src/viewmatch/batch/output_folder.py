@@ -1,0 +1,69 @@
+"""A folder of drawings that mirrors the input, and in which no file takes another's place by accident."""
+
+import os
+import sqlite3
+from itertools import count
+from pathlib import Path
+
+from viewmatch.errors import ViewmatchError
+from viewmatch.media.sources import Item
+
+FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
+
+
+def drawing_name(item: Item, frame: int | None) -> Path:
+    """The whole name of the source is kept, so that the drawings of a.jpg, a.png and a.heic stay apart."""
+    if frame is not None:
+        return item.relative / f"{frame:06}.jpg"
+    if item.relative.suffix.lower() in FORMATS:
+        return item.relative
+    return item.relative.with_name(item.relative.name + ".jpg")
+
+
+class OutputFolder:
+    def __init__(self, folder: Path, force: bool) -> None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            reason = "a file is in the way" if isinstance(error, FileExistsError) else error.strerror
+            raise ViewmatchError(f"cannot make the folder {folder}: {reason}") from error
+        self._folder, self._force = folder, force
+        # A nameless database spills to disk, where a set of a million names would stay in memory.
+        self._names = sqlite3.connect("", check_same_thread=False)
+        self._names.execute("CREATE TABLE taken (name BLOB PRIMARY KEY) WITHOUT ROWID")
+
+    def close(self) -> None:
+        self._names.close()
+
+    def write(self, item: Item, frame: int | None, content: bytes) -> Path:
+        path = self._free_path(self._folder / drawing_name(item, frame), item.path)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if self._force:
+                path.unlink(missing_ok=True)  # Writing through a link would change the file that it leads to.
+            _write_new(path, content)
+        except OSError as error:
+            if isinstance(error, FileExistsError) and os.path.lexists(path):
+                raise ViewmatchError(f"{path} exists; --force overwrites it") from error
+            raise ViewmatchError(f"cannot write {path}: {error.strerror}") from error
+        return path
+
+    def _free_path(self, wanted: Path, source: Path) -> Path:
+        """`wanted`, or a-2.jpg and so on where that is the source itself or the drawing of a namesake."""
+        paths = (wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted for number in count(1))
+        return next(path for path in paths if os.path.realpath(path) != os.path.realpath(source) and self._claim(path))
+
+    def _claim(self, path: Path) -> bool:
+        # Many file systems take A.jpg and a.jpg for one file.
+        name = os.fsencode(str(path).lower())
+        return self._names.execute("INSERT OR IGNORE INTO taken VALUES (?)", (name,)).rowcount == 1
+
+
+def _write_new(path: Path, content: bytes) -> None:
+    file = path.open("xb")
+    try:
+        with file:
+            file.write(content)
+    except BaseException:
+        path.unlink()  # Half a picture would stand in the way of the next run.
+        raise

@@ -1,0 +1,110 @@
+"""What is asked about each picture. Threads and Dask workers run this same code, so their answers are equal."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from io import BytesIO
+from typing import NamedTuple
+
+from PIL import Image
+
+from viewmatch.batch.answer import Answer
+from viewmatch.batch.output_folder import FORMATS, drawing_name
+from viewmatch.errors import SourceError
+from viewmatch.gallery import Gallery
+from viewmatch.media.frames import Frame
+from viewmatch.media.picture import Box
+from viewmatch.media.reading import PictureLike, read_picture
+from viewmatch.media.sources import Failure, Item
+from viewmatch.media.transform import shrink
+from viewmatch.recognition.method import Method
+
+EXPLAINED_SIDE = 640
+DRAWN_SIDE = 4096
+"""A picture with a longer side is drawn smaller."""
+
+
+@dataclass(frozen=True)
+class Recognition:
+    method: Method
+    top: int
+    min_confidence: float | None
+    drawn: bool
+
+    def ask(self, gallery: Gallery, picture: PictureLike, box: Box | None, blank: Answer) -> Answer:
+        match = gallery.recognize(
+            picture, top=self.top, box=box, method=self.method, min_confidence=self.min_confidence
+        )
+        return replace(blank, match=match)
+
+    def draw(self, gallery: Gallery, picture: PictureLike, box: Box | None, answer: Answer) -> Image.Image:
+        from viewmatch.drawing.annotate import annotate
+        from viewmatch.drawing.explain import explain
+
+        query, match = read_picture(picture, box=box, side=EXPLAINED_SIDE), answer.match
+        assert match is not None
+        if not match.candidates:
+            return annotate(shrink(query, EXPLAINED_SIDE).pixels, match)
+        return explain(query, gallery.picture(match.candidates[0].view), match)
+
+
+@dataclass(frozen=True)
+class Location:
+    min_confidence: float | None
+    drawn: bool
+
+    def ask(self, gallery: Gallery, picture: PictureLike, box: Box | None, blank: Answer) -> Answer:
+        return replace(blank, detections=gallery.locate(picture, box=box, min_confidence=self.min_confidence))
+
+    def draw(self, gallery: Gallery, picture: PictureLike, box: Box | None, answer: Answer) -> Image.Image:
+        from viewmatch.drawing.annotate import annotate
+
+        whole = shrink(read_picture(picture, side=DRAWN_SIDE), DRAWN_SIDE)
+        return annotate(whole.pixels, answer.detections or [], whole.scale)
+
+
+Question = Recognition | Location
+
+
+class Reply(NamedTuple):
+    """An answer, with the content of its drawing: workers draw, but only the caller writes files."""
+
+    item: Item | Failure
+    answer: Answer
+    drawing: bytes | None = None
+
+
+def frames_of(item: Item | Failure, start: int = 0, stop: int | None = None) -> Iterator[Frame | SourceError | None]:
+    """One element for each answer: a video's frames and the fault that ended it, or None for a file not yet read."""
+    if isinstance(item, Failure) or not item.is_video:
+        yield None
+        return
+    from viewmatch.media.video import read_video
+
+    try:
+        yield from read_video(item.path, start=start, stop=stop)
+    except SourceError as error:
+        yield error
+
+
+def reply(gallery: Gallery, question: Question, item: Item | Failure, frame: Frame | SourceError | None) -> Reply:
+    """A fault of the source becomes the answer. A fault of the gallery is raised, since it would spoil every answer."""
+    if isinstance(item, Failure):
+        return failed(item, item.message)
+    if isinstance(frame, SourceError):
+        return failed(item, str(frame))
+    picture = item.path if frame is None else frame.picture
+    blank = Answer(item.name) if frame is None else Answer(item.name, frame.index, frame.time)
+    try:
+        answer = question.ask(gallery, picture, item.box, blank)
+        if not question.drawn:
+            return Reply(item, answer)
+        image = question.draw(gallery, picture, item.box, answer)
+    except SourceError as error:
+        return Reply(item, replace(blank, error=str(error)))
+    file = BytesIO()
+    image.save(file, FORMATS[drawing_name(item, answer.frame).suffix.lower()], quality=92, compress_level=3)
+    return Reply(item, answer, file.getvalue())
+
+
+def failed(item: Item | Failure, message: str) -> Reply:
+    return Reply(item, Answer(item.name, error=message))

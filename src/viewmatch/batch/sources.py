@@ -1,0 +1,45 @@
+"""The sources of a batch, as one lazy stream."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from viewmatch.errors import SourceError
+from viewmatch.media.sources import Failure, Item, walk
+from viewmatch.media.transform import clean_box
+
+Source = str | os.PathLike[str]
+Sources = Source | Iterable[Source]
+"""Pictures, videos, folders and manifests: one, or any number."""
+
+
+def items_of(
+    sources: Sources, box: Sequence[float] | None = None, output: Source | None = None
+) -> Iterator[Item | Failure]:
+    """Each item, with `box` in place of its own. An `output` folder inside a source is passed over."""
+    region = None if box is None else clean_box(box)
+    for source in map(os.fspath, [sources] if isinstance(sources, str | os.PathLike) else sources):
+        drawings = None if output is None else _inside(source, output)
+        for item in walk([source]):
+            if isinstance(item, Failure):
+                yield item
+            elif drawings is None or not item.relative.is_relative_to(drawings):
+                yield item if region is None else item._replace(box=region)
+
+
+def count_answers(item: Item | Failure) -> int:
+    """One for a picture or a fault, and for a video the number of its frames."""
+    if isinstance(item, Item) and item.is_video:
+        from viewmatch.media.video import count_frames
+
+        with suppress(SourceError):
+            return count_frames(item.path)
+    return 1
+
+
+def _inside(source: str, output: Source) -> Path | None:
+    if not os.path.isdir(source):  # noqa: PTH112 (`Path.is_dir` raises for a name that is too long)
+        return None
+    outer, inner = Path(os.path.realpath(source)), Path(os.path.realpath(output))
+    return inner.relative_to(outer) if outer in inner.parents else None

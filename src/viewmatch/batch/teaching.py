@@ -1,0 +1,99 @@
+"""Teaching from any mix of pictures, videos, folders and manifests."""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, tee
+from typing import Any, NamedTuple, cast
+
+from viewmatch.batch.sources import Sources, items_of
+from viewmatch.errors import UsageError, ViewmatchError
+from viewmatch.gallery import Gallery, Lesson, Taught
+from viewmatch.media.labels import clean_label
+from viewmatch.media.poses import clean_pose
+from viewmatch.media.sources import Failure, Item
+from viewmatch.recognition.method import Kind
+
+
+class TaughtSource(NamedTuple):
+    """What came of one picture, or of one frame that was kept of a video: `taught` or `error`."""
+
+    source: str
+    label: str | None
+    taught: Taught | None = None
+    error: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        if self.taught is None:
+            return {"source": self.source, "error": self.error}
+        return {"source": self.source, "label": self.label, "view": self.taught.view, "outcome": self.taught.outcome}
+
+
+def teach_sources(
+    gallery: Gallery,
+    sources: Sources,
+    *,
+    label: str | None = None,
+    pose: Mapping[str, float] | None = None,
+    box: Sequence[float] | None = None,
+    kind: Kind | None = None,
+    turntable: bool = False,
+) -> Generator[TaughtSource, None, None]:
+    """Teach as the result is iterated. A view is on the disk when it is yielded, and a bad source stops no other.
+
+    The arguments win over what a manifest or a folder says; `pose` does so axis by axis. With `turntable`, each source
+    must be a video of one full turn.
+    """
+    label, pose = None if label is None else clean_label(label), clean_pose(pose)
+
+    def settled(item: Item | Failure) -> Item | Failure:
+        if isinstance(item, Failure):
+            return item
+        if not (label or item.label):
+            return Failure(item.name, "it has no label; give one with --label")
+        if turntable and not item.is_video:
+            return Failure(item.name, "--turntable needs a video; give a picture its angle with --pose yaw=DEGREES")
+        try:
+            name = clean_label(label or item.label or "")
+        except UsageError as error:
+            return Failure(item.name, str(error))
+        return item._replace(label=name, kind=kind or item.kind, pose=(item.pose or {}) | (pose or {}) or None)
+
+    # Pictures that follow each other share transactions.
+    for are_pictures, run in groupby(map(settled, items_of(sources, box)), _is_picture):
+        if are_pictures:
+            yield from _teach_pictures(gallery, cast(Iterable[Item], run))
+            continue
+        for item in run:
+            if isinstance(item, Failure):
+                yield TaughtSource(item.name, None, error=item.message)
+            else:
+                yield from _teach_video(gallery, item, turntable)
+
+
+def _is_picture(item: Item | Failure) -> bool:
+    return isinstance(item, Item) and not item.is_video
+
+
+def _teach_pictures(gallery: Gallery, pictures: Iterable[Item]) -> Iterator[TaughtSource]:
+    ahead, behind = tee(pictures)
+    lessons = (
+        Lesson(item.path, item.label or "", item.pose, item.box, item.kind or "object", scale=item.scale)
+        for item in ahead
+    )
+    for result, item in zip(gallery.teach_many(lessons), behind, strict=True):
+        if isinstance(result, ViewmatchError):
+            yield TaughtSource(item.name, item.label, error=str(result))
+        else:
+            yield TaughtSource(item.name, item.label, result)
+
+
+def _teach_video(gallery: Gallery, video: Item, turntable: bool) -> Iterator[TaughtSource]:
+    from viewmatch.gallery.clips import teach_video
+
+    label, kind = video.label or "", video.kind or "object"
+    try:
+        for taught in teach_video(
+            gallery, video.path, label, kind=kind, box=video.box, pose=video.pose, turntable=turntable
+        ):
+            yield TaughtSource(video.name, label, taught)
+    except ViewmatchError as error:
+        yield TaughtSource(video.name, label, error=str(error))

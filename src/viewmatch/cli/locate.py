@@ -1,0 +1,65 @@
+"""`viewmatch locate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from viewmatch.cli import options
+from viewmatch.cli.answers import percent, print_answers
+from viewmatch.cli.output import pose_text
+
+if TYPE_CHECKING:
+    from viewmatch.batch import Answer
+
+
+def locate(
+    gallery: options.GalleryArgument,
+    sources: options.SourcesArgument,
+    as_json: options.JsonOption = False,
+    draw: Annotated[
+        Path | None, typer.Option("--draw", metavar="FOLDER", help="Write the pictures with their boxes and labels.")
+    ] = None,
+    box: options.BoxOption = None,
+    min_confidence: options.MinConfidenceOption = None,
+    force: options.ForceOption = False,
+    jobs: options.JobsOption = None,
+    scheduler: options.SchedulerOption = None,
+) -> None:
+    """Find every taught object in each picture or video frame, and say where it is.
+
+    Examples:
+      viewmatch locate things.gallery shelf.jpg
+      viewmatch locate things.gallery photos --json --draw found
+    """
+    from viewmatch.batch import locate_many
+    from viewmatch.gallery import Gallery
+
+    with Gallery(gallery, create=False) as opened:
+        answers = locate_many(
+            opened,
+            sources,
+            box=box,
+            min_confidence=min_confidence,
+            draw=draw,
+            force=force,
+            jobs=jobs,
+            scheduler=scheduler,
+        )
+        titles = ["label", "confidence", "box", "pose"]
+        if not print_answers(answers, sources, draw, as_json=as_json, titles=titles, rows_of=_rows_of):
+            raise typer.Exit(1)
+
+
+def _rows_of(answer: "Answer") -> list[list[str]]:
+    """A box is written as `--box` takes it."""
+    rows = [
+        [
+            found.label,
+            percent(found.confidence),
+            ",".join(str(round(n)) for n in found.box),
+            pose_text(found.pose) or "-",
+        ]
+        for found in answer.detections or []
+    ]
+    return rows or [["(nothing)", "-", "-", "-"]]

@@ -1,0 +1,122 @@
+"""`viewmatch list`, `rename`, `forget` and `export`: looking after a gallery. None of them needs Numba."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from viewmatch.cli.options import ForceOption, GalleryArgument, JsonOption, parse_count
+from viewmatch.cli.output import counted, pose_text, print_json, print_line, print_table, printable, progress_bar, say
+from viewmatch.errors import GalleryError, UsageError
+
+if TYPE_CHECKING:
+    from viewmatch.gallery import Gallery
+
+
+def list_(
+    gallery: GalleryArgument,
+    label: Annotated[
+        str | None, typer.Argument(metavar="LABEL", help="List this label's views, with their ids.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the labels of a gallery, or the views of one label.
+
+    Examples:
+      viewmatch list things.gallery
+      viewmatch list things.gallery mug --json
+    """
+    with _open(gallery) as opened:
+        records = [info._asdict() for info in opened.labels()] if label is None else _view_records(opened, label)
+    if not records:
+        say(f"{gallery} has no views.")
+    elif as_json:
+        for record in records:
+            print_json(record)
+    else:
+        print_table(list(records[0]), ([_cell(value) for value in record.values()] for record in records))
+
+
+def rename(
+    gallery: GalleryArgument,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The label as it is.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The label as it should be.")],
+    force: Annotated[bool, typer.Option("--force", help="Merge OLD into NEW if that exists.")] = False,
+) -> None:
+    """Give a label another name, or merge it into another.
+
+    Examples:
+      viewmatch rename things.gallery mug "blue mug"
+    """
+    with _open(gallery) as opened:
+        views = opened.rename(old, new, force=force)
+    print_line(printable(f"{gallery}: {counted(views, 'view')} renamed from {old} to {new}"))
+
+
+def forget(
+    gallery: GalleryArgument,
+    label: Annotated[str | None, typer.Argument(metavar="LABEL", help="The label to forget.")] = None,
+    view: Annotated[
+        list[int] | None,
+        typer.Option(
+            "--view", parser=parse_count, metavar="ID", help="Forget only this view; `list GALLERY LABEL` has the ids."
+        ),
+    ] = None,
+) -> None:
+    """Erase a label, or single views, from the gallery file. This cannot be undone.
+
+    Examples:
+      viewmatch forget things.gallery jar
+      viewmatch forget things.gallery --view 3 --view 4
+    """
+    views = set(view or [])
+    if label is None and not views:
+        raise UsageError("say what to forget: a LABEL, or --view ID")
+    with _open(gallery) as opened:
+        if label is not None and not views:
+            forgotten = opened.forget(label)
+        else:
+            if label is not None and (strays := views - {each.id for each in opened.views(label)}):
+                raise GalleryError(f"{gallery} has no view {min(strays)} of {label!r}")
+            opened.forget_view(*sorted(views))
+            forgotten = len(views)
+    print_line(printable(f"{gallery}: {counted(forgotten, 'view')} forgotten"))
+
+
+def export(
+    gallery: GalleryArgument,
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write them.")],
+    force: ForceOption = False,
+) -> None:
+    """Write the taught pictures and a manifest, from which teach builds an equal gallery.
+
+    Examples:
+      viewmatch export things.gallery backup
+      viewmatch teach copy.gallery backup/manifest.csv
+    """
+    with _open(gallery) as opened, progress_bar() as progress:
+        views = counted(len(opened), "view")
+        progress.add_task(f"Exporting {views}", total=None)
+        manifest = opened.export(folder, force=force)
+    print_line(printable(f"{gallery}: {views} exported, listed in {manifest}"))
+
+
+def _open(path: Path) -> "Gallery":
+    from viewmatch.gallery import Gallery
+
+    return Gallery(path, create=False)
+
+
+def _view_records(gallery: "Gallery", label: str) -> list[dict[str, Any]]:
+    if not (views := gallery.views(label)):
+        raise GalleryError(f"{gallery.path} has no label {label!r}")
+    origins = gallery.origins()
+    return [
+        {"view": view.id, "label": view.label, "kind": view.kind, "pose": view.pose}
+        | dict(zip(("clip", "frame"), origins.get(view.id, (None, None)), strict=True))
+        for view in views
+    ]
+
+
+def _cell(value: object) -> object:
+    return "-" if value is None else pose_text(value) if isinstance(value, dict) else value

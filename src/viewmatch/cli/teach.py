@@ -1,0 +1,105 @@
+"""`viewmatch teach`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from viewmatch.cli import options
+from viewmatch.cli.output import complain, counted, pose_text, print_json, print_line, printable, progress_of, say
+from viewmatch.errors import UsageError
+from viewmatch.recognition.method import Kind
+
+if TYPE_CHECKING:
+    from viewmatch.batch import TaughtSource
+
+
+def teach(
+    gallery: options.GalleryArgument,
+    sources: options.SourcesArgument,
+    label: Annotated[
+        str | None,
+        typer.Option("--label", metavar="LABEL", help="What they show. Otherwise a manifest or a folder's name says."),
+    ] = None,
+    pose: Annotated[
+        list[str] | None,
+        typer.Option("--pose", metavar="AXIS=NUMBER", help="From where, such as yaw=30. Give it once for each axis."),
+    ] = None,
+    box: options.BoxOption = None,
+    kind: Annotated[
+        Kind | None,
+        typer.Option("--kind", metavar="object|scene", help="An object (default), or a place that fills the frame."),
+    ] = None,
+    turntable: Annotated[
+        bool, typer.Option("--turntable", help="The video shows one full turn: spread yaw over it.")
+    ] = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Add views to a gallery, which is created if need be.
+
+    A view that is there already is not added again, so an interrupted run can simply be repeated.
+
+    Examples:
+      viewmatch teach things.gallery mug.jpg --label mug --pose yaw=0
+      viewmatch teach things.gallery photos
+      viewmatch teach things.gallery turn.mp4 --label mug --turntable
+      viewmatch teach places.gallery walk.mp4 --label hall --kind scene
+    """
+    from viewmatch.batch import teach_sources
+    from viewmatch.batch.sources import items_of
+    from viewmatch.gallery import Gallery
+
+    axes = _parse_pose(pose or [])
+    outcomes: Counter[str] = Counter()
+    labels: set[str | None] = set()
+    source = None
+    try:
+        with Gallery(gallery) as opened, progress_of("Teaching", lambda: sum(1 for _ in items_of(sources))) as advance:
+            for result in teach_sources(
+                opened, sources, label=label, pose=axes, box=box, kind=kind, turntable=turntable
+            ):
+                _report(result, as_json)
+                outcomes[result.taught.outcome if result.taught else "failed"] += 1
+                labels |= {result.label} if result.taught else set()
+                if result.source != source:  # A video gives many views, but is one step of the bar.
+                    source = result.source
+                    advance()
+    except KeyboardInterrupt:
+        say("Interrupted. What was taught is kept; run the same command again to finish.")
+        raise
+    if labels and not as_json:
+        print_line(printable(f"{gallery}: {_summary(outcomes, labels)}"))
+    if outcomes["failed"]:
+        raise typer.Exit(1)
+
+
+def _parse_pose(texts: Sequence[str]) -> dict[str, float]:
+    pose = {}
+    for text in texts:
+        axis, _, number = text.partition("=")
+        if axis in pose:
+            raise UsageError(f"--pose names the axis {axis!r} twice")
+        try:
+            pose[axis] = float(number)
+        except ValueError:
+            raise UsageError(f"--pose takes one AXIS=NUMBER, such as yaw=30, not {text!r}") from None
+    return pose
+
+
+def _report(result: "TaughtSource", as_json: bool) -> None:
+    if result.taught is None:
+        complain(f"{result.source}: {result.error}")
+    elif old := result.taught.previous:
+        before = f"the {old.kind} {old.label} {pose_text(old.pose)}".rstrip()
+        say(f"{result.source}: corrected view {old.id}, which was taught as {before}")
+    if as_json:
+        print_json(result.to_json())
+
+
+def _summary(outcomes: Counter[str], labels: set[str | None]) -> str:
+    """Such as `12 views added, 2 already there (3 labels)`."""
+    others = {"corrected": "corrected", "unchanged": "already there", "failed": "skipped"}
+    parts = [f"{outcomes[outcome]:,} {words}" for outcome, words in others.items() if outcomes[outcome]]
+    named = next(iter(labels)) if len(labels) == 1 else counted(len(labels), "label")
+    return f"{', '.join([counted(outcomes['added'], 'view') + ' added', *parts])} ({named})"
