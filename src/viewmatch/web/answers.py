@@ -1,0 +1,71 @@
+"""The shapes of the answers, for the OpenAPI description. The busy routes skip validating against them."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from viewmatch.recognition.method import Kind
+
+Pose = Annotated[dict[str, float] | None, Field(description="A number for each taught axis, or null.")]
+ViewId = Annotated[int, Field(description="The id of a taught view.")]
+
+
+class Error(BaseModel):
+    error: str = Field(description="The cause, in one line.")
+
+
+class AboutUpload(BaseModel):
+    source: str | None = Field(description="The name of the uploaded file.")
+    frame: int | None = Field(description="Counts from 0 on the WebSocket; otherwise null.")
+
+
+class Placed(BaseModel):
+    label: str | None = Field(description="Null for unknown.")
+    confidence: float | None = Field(description="The probability that the closest label is right.")
+    pose: Pose
+    angle: float | None = Field(description="Degrees anticlockwise in the picture plane.")
+    scale: float | None = Field(description="Size in this picture over size in the taught one.")
+    corners: list[tuple[float, float]] | None = Field(description="Of the taught view, as it lies in the picture.")
+
+
+class Candidate(BaseModel):
+    label: str
+    score: float = Field(description="Higher is closer.")
+    pose: Pose
+    view: ViewId
+
+
+class Recognized(Placed, AboutUpload):
+    candidates: list[Candidate] = Field(description="The closest labels, best first.")
+
+
+class Detection(Placed):
+    box: tuple[float, float, float, float] = Field(description="Left, top, width, height.")
+    view: ViewId
+
+
+class Located(AboutUpload):
+    detections: list[Detection]
+
+
+class Taught(AboutUpload):
+    label: str
+    view: ViewId
+    outcome: Literal["added", "unchanged", "corrected"] = Field(description="The same pixels are never added twice.")
+
+
+class Changed(BaseModel):
+    views: int = Field(description="How many views were renamed or removed.")
+
+
+class Label(BaseModel):
+    label: str
+    kind: Kind
+    views: int = Field(description="Their number.")
+
+
+class View(BaseModel):
+    view: ViewId
+    label: str
+    kind: Kind
+    pose: Pose

@@ -1,0 +1,41 @@
+"""The page, the API and the guards, put together as one ASGI application."""
+
+import mimetypes
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from viewmatch.web.api import router
+from viewmatch.web.failures import explain_failures
+from viewmatch.web.frames import frames
+from viewmatch.web.guards import Access, Guard
+from viewmatch.web.service import Service
+
+STATIC = Path(__file__).parent / "static"
+DESCRIPTION = """\
+Teach and recognise over HTTP. A refusal has a 4xx status and the body `{"error": "the cause"}`. \
+If the server has a token, send `Authorization: Bearer TOKEN`.
+
+For video there is a WebSocket at `/api/frames`. Each binary message is a picture file, and gets one JSON answer, \
+in order. A text message such as `{"locate": true}` or `{"box": "10,20,80,95", "top": 3}` replaces the options \
+for the frames after it."""
+
+
+def create_app(service: Service, access: Access) -> Guard:
+    # Windows' registry may call scripts plain text, which browsers refuse to run.
+    mimetypes.add_type("text/javascript", ".js")
+    # FastAPI's own documentation pages load their scripts from the network.
+    app = FastAPI(
+        title="viewmatch", version=version("viewmatch"), description=DESCRIPTION, docs_url=None, redoc_url=None
+    )
+    app.state.service = service
+    app.include_router(router)
+    app.add_api_websocket_route("/api/frames", frames)
+    app.add_route("/", lambda request: FileResponse(STATIC / "index.html"))
+    app.add_route("/docs", lambda request: FileResponse(STATIC / "docs.html"))
+    app.mount("/static", StaticFiles(directory=STATIC))
+    explain_failures(app)
+    return Guard(app, access)

@@ -1,0 +1,77 @@
+"""What clients send. The gallery checks the meaning of each value, as it does for every caller."""
+
+from typing import Annotated, Any
+
+from fastapi import UploadFile
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from viewmatch.errors import UsageError
+from viewmatch.recognition.method import Kind
+from viewmatch.recognition.methods import DEFAULT_METHOD, METHODS, MIN_CONFIDENCE
+
+
+def _only_a_file(value: Any) -> Any:
+    if isinstance(value, str):
+        raise ValueError("upload the picture as a file; the server reads no path and no URL")
+    return value
+
+
+class Strict(BaseModel):
+    """A misspelt field is refused, not dropped."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Region(Strict):
+    box: str | None = Field(None, description="Use only this region: `left,top,width,height` in pixels.")
+
+    def region(self) -> Any:
+        return self.box.split(",") if self.box else None
+
+
+class Upload(Strict):
+    image: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="The picture, in any format read.")]
+
+
+class LocateOptions(Region):
+    min_confidence: float = Field(MIN_CONFIDENCE, description="Name nothing below this confidence, from 0 to 1.")
+
+
+class RecognizeOptions(LocateOptions):
+    top: int = Field(5, description="How many of the closest labels to list.")
+    method: str = Field(DEFAULT_METHOD, description=f"One of {', '.join(f'`{name}`' for name in METHODS)}.")
+    measure: str | None = Field(None, description="The measure of a published method.")
+
+
+class LocateForm(LocateOptions, Upload):
+    pass
+
+
+class RecognizeForm(RecognizeOptions, Upload):
+    pass
+
+
+class FrameSettings(RecognizeOptions):
+    """A text message on the WebSocket."""
+
+    locate: bool = False
+
+
+class TeachForm(Region, Upload):
+    label: str = Field(description="What the picture shows.")
+    kind: Kind = Field("object", description="A thing, or a place that fills the frame.")
+    pose: list[str] = Field([], description="Such as `yaw=30`. Repeat the field for each axis.")
+
+    def axes(self) -> dict[str, Any]:
+        pairs = [text.split("=") for text in self.pose if text]
+        if any(len(pair) != 2 for pair in pairs):
+            raise UsageError("a pose is an axis and its value, such as yaw=30")
+        if len(dict(pairs)) < len(pairs):
+            raise UsageError("the pose names an axis twice")
+        return dict(pairs)
+
+
+class RenameForm(Strict):
+    old: str = Field(description="The label as it is.")
+    new: str = Field(description="The label as it shall be.")
+    force: bool = Field(False, description="Merge the two, if the new label exists.")

@@ -1,0 +1,56 @@
+"""The gallery as the event loop uses it: slow work goes to a fixed number of threads."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+
+from viewmatch.batch.threads import usable_cores
+from viewmatch.gallery import Gallery
+from viewmatch.web.forms import LocateOptions, RecognizeOptions
+
+Result = TypeVar("Result")
+Json = dict[str, Any]
+Reader = Callable[[], bytes]
+"""Gives the bytes of a picture. It is called on a worker, so a large upload stays on the disk while it waits."""
+
+
+class Service:
+    def __init__(self, gallery: Gallery, jobs: int | None) -> None:
+        self.gallery = gallery
+        self._askers = ThreadPoolExecutor(jobs or usable_cores(), "ask")
+        # SQLite takes one writer at a time, and one that waits for its turn must not hold up the questions.
+        self._writer = ThreadPoolExecutor(1, "write")
+
+    def warm_up(self) -> None:
+        """Load the gallery and the kernels before the first question. Any failure will recur there, and be told."""
+        self._askers.submit(self.gallery.recognize, np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8))
+
+    def close(self) -> None:
+        for threads in (self._askers, self._writer):
+            threads.shutdown(cancel_futures=True)
+
+    async def recognize(self, read: Reader, options: RecognizeOptions) -> Json:
+        def work() -> Json:
+            return self.gallery.recognize(
+                read(),
+                top=options.top,
+                box=options.region(),
+                method=options.method,
+                min_confidence=options.min_confidence,
+                measure=options.measure,
+            ).to_json()
+
+        return await asyncio.wrap_future(self._askers.submit(work))
+
+    async def locate(self, read: Reader, options: LocateOptions) -> Json:
+        def work() -> Json:
+            found = self.gallery.locate(read(), box=options.region(), min_confidence=options.min_confidence)
+            return {"detections": [detection.to_json() for detection in found]}
+
+        return await asyncio.wrap_future(self._askers.submit(work))
+
+    async def change(self, work: Callable[[], Result]) -> Result:
+        return await asyncio.wrap_future(self._writer.submit(work))

@@ -1,0 +1,17 @@
+// Numbers as the page words them.
+
+const ANGLES = new Set(["yaw", "pitch", "roll"]);
+
+export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/** Rounded down, so that only certainty reads as 100%. */
+export const percent = (share) => `${Math.floor(share * 100 + 1e-9)}%`;
+
+export const poseText = (pose) =>
+  Object.entries(pose ?? {})
+    .map(([axis, value]) => (ANGLES.has(axis) ? `${axis} ${Math.round(value)}°` : `${axis} ${+value.toFixed(2)}`))
+    .join(", ");
+
+export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
+
+export const joined = (...parts) => parts.filter(Boolean).join(" · ");

@@ -1,0 +1,76 @@
+"""A real `viewmatch serve` on a free loopback port, and pictures to send it."""
+
+import os
+import signal
+import subprocess
+import sys
+from functools import cache
+from io import BytesIO
+from urllib.parse import urlsplit
+
+import httpx
+from PIL import Image
+
+from viewmatch import Gallery
+from viewmatch.demo.rendering import on_backdrop, render
+
+PATIENCE = 300
+"""Seconds. The first answer after an install waits for the kernels to be compiled."""
+
+
+class Served:
+    def __init__(self, gallery, *options, token="", verify=True):
+        self.gallery = gallery
+        self._command = [sys.executable, "-m", "viewmatch", "serve", str(gallery), *map(str, options)]
+        self._environment = os.environ | {"VIEWMATCH_TOKEN": token}
+        self.port = 0
+        self.start()
+        self.client = httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False, verify=verify)
+
+    def start(self):
+        """After `stop`, this takes the same port again."""
+        command = [*self._command, "--port", str(self.port)]
+        self._process = subprocess.Popen(command, stdout=subprocess.PIPE, env=self._environment, text=True)
+        self.printed = self._process.stdout.readline().strip()
+        assert self.printed, "the server did not start"
+        self.url, self.port = self.printed.partition("/?")[0].rstrip("/"), urlsplit(self.printed).port
+
+    def stop(self):
+        self._process.send_signal(signal.SIGINT)
+        self._process.stdout.close()
+        return self._process.wait(PATIENCE)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.client.close()
+        self.stop()
+
+    def post(self, action, image, **fields):
+        return self.client.post(f"/api/{action}", files={"image": ("query.jpg", image)}, data=fields)
+
+    def counts(self):
+        return {info["label"]: info["views"] for info in self.client.get("/api/labels").json()}
+
+    def clear(self):
+        with Gallery(self.gallery) as gallery:
+            gallery.forget_view(*(view.id for view in gallery.views()))
+
+
+def jpeg(pixels):
+    file = BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=92)
+    return file.getvalue()
+
+
+@cache
+def photo(name, yaw=0):
+    return jpeg(on_backdrop(render(name, yaw)))
+
+
+def teach_things(path):
+    with Gallery(path) as gallery:
+        for name in ("mug", "jar", "box"):
+            for yaw in (0, 30):
+                gallery.teach(photo(name, yaw), name, pose={"yaw": yaw})

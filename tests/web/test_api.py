@@ -1,0 +1,196 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+
+import pytest
+from PIL import Image
+from served import PATIENCE, Served, jpeg, photo, teach_things
+from websockets.sync.client import connect
+
+from viewmatch import Gallery
+from viewmatch.demo.rendering import clutter, paste, render
+from viewmatch.web import answers
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    with Served(tmp_path_factory.mktemp("api") / "things.gallery") as server:
+        yield server
+
+
+@pytest.fixture
+def server(running):
+    """Its views are taught by this process, behind the server's back."""
+    running.clear()
+    teach_things(running.gallery)
+    return running
+
+
+def frames_of(server):
+    return connect(server.url.replace("http", "ws") + "/api/frames", proxy=None, open_timeout=PATIENCE)
+
+
+def exchange(socket, picture):
+    socket.send(picture)
+    return json.loads(socket.recv(PATIENCE))
+
+
+def command_line(*arguments):
+    command = [sys.executable, "-m", "viewmatch", *map(str, arguments), "--json"]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def test_a_gallery_that_does_not_exist_appears_with_the_first_view(tmp_path):
+    with Served(tmp_path / "new.gallery") as server:
+        assert server.counts() == {}
+        refusal = server.post("recognize", photo("mug"))
+        assert refusal.status_code == 409 and "teach" in refusal.json()["error"]
+        assert not server.gallery.exists()
+        assert server.post("teach", photo("mug"), label="mug").json()["outcome"] == "added"
+        assert server.post("recognize", photo("mug")).json()["label"] == "mug"
+        assert server.stop() == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["new.gallery"]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"top": 2, "box": "4,4,150,150"}, {"method": "p-channels", "measure": "ridge"}], ids=str
+)
+def test_recognize_answers_alike_everywhere(server, tmp_path, options):
+    picture = tmp_path / "query.jpg"
+    picture.write_bytes(photo("jar", 12))
+    with Gallery(server.gallery) as gallery:
+        box = {"box": (4, 4, 150, 150)} if "box" in options else {}
+        expected = gallery.recognize(picture, **options | box).to_json()
+    assert expected["label"] == "jar"
+
+    over_http = server.post("recognize", picture.read_bytes(), **options).json()
+    assert over_http == {"source": "query.jpg", "frame": None} | expected
+    assert answers.Recognized(**over_http).model_dump(mode="json") == over_http
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    assert command_line("recognize", server.gallery, picture, *flags) == over_http | {"source": str(picture)}
+    with frames_of(server) as socket:
+        socket.send(json.dumps(options))
+        assert exchange(socket, picture.read_bytes()) == {"source": None, "frame": 0} | expected
+
+
+def test_locate_answers_alike_everywhere(server, tmp_path):
+    frame = clutter(480, 320, seed=1)
+    paste(frame, render("box", 0), (120, 160))
+    paste(frame, render("jar", 30), (340, 170))
+    picture = tmp_path / "shelf.jpg"
+    picture.write_bytes(jpeg(frame))
+    with Gallery(server.gallery) as gallery:
+        expected = [detection.to_json() for detection in gallery.locate(picture)]
+    assert {detection["label"] for detection in expected} == {"box", "jar"}
+
+    over_http = server.post("locate", picture.read_bytes()).json()
+    assert over_http["detections"] == expected
+    assert answers.Located(**over_http).model_dump(mode="json") == over_http
+    assert command_line("locate", server.gallery, picture)["detections"] == expected
+    with frames_of(server) as socket:
+        socket.send('{"locate": true}')
+        assert exchange(socket, picture.read_bytes())["detections"] == expected
+
+
+def test_teach_keeps_pose_kind_and_box(server):
+    fields = {"label": " hall ", "kind": "scene", "pose": ["yaw=30", "x=1.5"], "box": "10,20,100,80"}
+    taught = answers.Taught(**server.post("teach", photo("can"), **fields).json())
+    assert (taught.label, taught.outcome) == ("hall", "added")
+    newest = server.client.get("/api/views", params={"limit": 1}).json()
+    assert newest == [{"view": taught.view, "label": "hall", "kind": "scene", "pose": {"yaw": 30, "x": 1.5}}]
+    for query, size in (("", (100, 80)), ("?side=50", (50, 40))):
+        assert Image.open(BytesIO(server.client.get(f"/api/views/{taught.view}/picture{query}").content)).size == size
+    assert server.post("teach", photo("can"), **fields).json()["outcome"] == "unchanged"
+
+
+@pytest.mark.parametrize("label", ["..", "a/b?c#d&e=%20+", "<b>'\"", "茶碗"])
+def test_any_label_can_be_given_listed_and_forgotten(server, label):
+    assert server.client.post("/api/rename", data={"old": "mug", "new": label}).json() == {"views": 2}
+    assert [view["label"] for view in server.client.get("/api/views", params={"label": label}).json()] == [label] * 2
+    assert server.client.delete("/api/labels", params={"label": label}).json() == {"views": 2}
+    assert server.client.delete("/api/labels", params={"label": label}).status_code == 404
+    assert server.counts() == {"box": 2, "jar": 2}
+
+
+def test_labels_merge_only_by_force(server):
+    assert server.client.post("/api/rename", data={"old": "mug", "new": "jar"}).status_code == 409
+    assert server.client.post("/api/rename", data={"old": "mug", "new": "jar", "force": True}).status_code == 200
+    assert server.counts() == {"box": 2, "jar": 4}
+
+
+def test_views_are_removed_all_or_none(server):
+    views = [view["view"] for view in server.client.get("/api/views?offset=1&limit=2").json()]
+    assert server.client.delete("/api/views", params={"view": [*views, 10**30]}).status_code == 404
+    assert server.client.delete("/api/views", params={"view": views}).json() == {"views": 2}
+    assert server.counts() == {"box": 1, "jar": 1, "mug": 2}
+    assert server.client.get(f"/api/views/{views[0]}/picture").status_code == 404
+
+
+BAD_FIELDS = [
+    ("recognize", {"top": "0"}, "top"),
+    ("recognize", {"top": "many"}, "top"),
+    ("recognize", {"box": "1,2,3"}, "four numbers"),
+    ("recognize", {"box": "nan,0,9,9"}, "finite"),
+    ("recognize", {"box": "900,900,50,50"}, "none of the picture"),
+    ("recognize", {"method": "magic"}, "magic"),
+    ("recognize", {"measure": "svd"}, "measure"),
+    ("locate", {"min_confidence": "nan"}, "confidence"),
+    ("teach", {}, "label"),
+    ("teach", {"label": "  "}, "empty"),
+    ("teach", {"label": "a\nb"}, "line break"),
+    ("teach", {"label": "a", "kind": "animal"}, "kind"),
+    ("teach", {"label": "a", "pose": "30"}, "yaw=30"),
+    ("teach", {"label": "a", "pose": "yaw=inf"}, "finite"),
+    ("teach", {"label": "a", "pose": ["yaw=1", "yaw=2"]}, "twice"),
+    ("teach", {"label": "a", "yaw": "30"}, "yaw: there is no such field"),
+]
+
+
+def test_bad_fields_are_refused_with_their_cause(server):
+    for action, fields, cause in BAD_FIELDS:
+        response = server.post(action, photo("can"), **fields)
+        assert (response.status_code, cause in response.json()["error"]) == (422, True), (fields, response.text)
+    assert server.counts() == {"box": 2, "jar": 2, "mug": 2}
+
+
+def test_what_is_not_a_picture_is_refused(server):
+    for content in (b"", b"hello", photo("mug")[:900]):
+        response = server.post("recognize", content)
+        assert response.status_code == 422 and response.json()["error"]
+    for kind in ("multipart/form-data", "multipart/form-data; boundary=x", "application/json", "image/jpeg"):
+        response = server.client.post("/api/recognize", content=photo("mug"), headers={"content-type": kind})
+        assert response.is_client_error and response.json()["error"]
+
+
+def test_a_path_or_url_is_never_read(server, tmp_path):
+    (tmp_path / "mug.jpg").write_bytes(photo("mug"))
+    view = server.client.get("/api/views").json()[0]["view"]
+    for name in (str(tmp_path / "mug.jpg"), f"{server.url}/api/views/{view}/picture"):
+        assert "no path and no URL" in server.client.post("/api/recognize", data={"image": name}).json()["error"]
+        assert server.post("recognize", name.encode()).status_code == 422
+        assert server.client.post("/api/recognize", files={"image": (name, b"")}).status_code == 422
+
+
+def test_the_socket_outlives_bad_frames_and_bad_settings(server):
+    with frames_of(server) as socket:
+        assert "error" in exchange(socket, b"not a picture")
+        for settings in ("{", "[]", '{"tops": 1}'):
+            socket.send(settings)
+            assert "error" in exchange(socket, photo("mug"))
+        socket.send("{}")
+        answer = exchange(socket, photo("mug"))
+        assert (answer["frame"], answer["label"]) == (4, "mug")
+
+
+def test_many_clients_recognise_while_another_teaches(server):
+    def teach():
+        return [server.post("teach", photo("duck", yaw), label="duck").json()["view"] for yaw in range(0, 80, 10)]
+
+    with ThreadPoolExecutor(17) as pool:
+        taught = pool.submit(teach)
+        names = ["mug", "jar", "box"] * 32
+        assert list(pool.map(lambda name: server.post("recognize", photo(name)).json()["label"], names)) == names
+    with Gallery(server.gallery) as gallery:
+        assert [view.id for view in gallery.views("duck")] == taught.result()

@@ -1,0 +1,152 @@
+"""Every request here goes to the test's own server on the loopback address. Foreign names appear in headers only."""
+
+import shutil
+import socket
+import ssl
+import subprocess
+
+import pytest
+from served import PATIENCE, Served, photo, teach_things
+from websockets.exceptions import ConnectionClosedError, InvalidStatus
+from websockets.sync.client import connect
+
+from viewmatch.cli import main
+from viewmatch.web.server import choose_access, listen, page_address
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    gallery = tmp_path_factory.mktemp("guards") / "things.gallery"
+    teach_things(gallery)
+    with Served(gallery, "--max-upload", 1) as server:
+        yield server
+
+
+def raw_connection(server):
+    return socket.create_connection(("127.0.0.1", server.port), PATIENCE)
+
+
+def frames_of(server, host=None, **options):
+    """The connection is made first, so `host` is a header and nothing more."""
+    address = f"{server.url.replace('http', 'ws') if host is None else f'ws://{host}'}/api/frames"
+    return connect(address, sock=raw_connection(server), proxy=None, open_timeout=PATIENCE, **options)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"host": "other.example"},
+        {"host": "other.example", "origin": "http://other.example"},
+        {"host": "localhost.other.example"},
+        {"host": "127.0.0.1.other.example"},
+        {"host": "other.example@localhost"},
+        {"host": "192.0.2.1"},
+        {"origin": "http://other.example"},
+        {"origin": "http://127.0.0.1:1"},
+        {"origin": "null"},
+        {"sec-fetch-site": "cross-site"},
+    ],
+    ids=str,
+)
+def test_another_site_can_neither_read_nor_change_the_gallery(server, headers):
+    assert server.client.get("/api/views/1/picture", headers=headers).status_code == 403
+    assert server.client.delete("/api/labels?label=mug", headers=headers).status_code == 403
+    assert server.counts()["mug"] == 2
+
+
+@pytest.mark.parametrize("options", [{"origin": "http://other.example"}, {"host": "other.example"}], ids=str)
+def test_another_site_cannot_open_the_socket(server, options):
+    with pytest.raises(InvalidStatus, match="403"):
+        frames_of(server, **options)
+
+
+@pytest.mark.parametrize("host", ["localhost:9000", "LOCALHOST", "[::1]:9000", "127.0.0.1:9000"])
+def test_loopback_names_are_accepted_on_any_port_for_the_sake_of_tunnels(server, host):
+    assert server.client.get("/api/labels", headers={"host": host, "origin": f"http://{host}"}).status_code == 200
+
+
+def test_the_page_may_load_only_from_its_server_and_cannot_be_framed(server):
+    policy = server.client.get("/").headers["content-security-policy"]
+    assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_large_upload_is_refused_before_it_has_arrived(server, chunked):
+    start = b'--x\r\nContent-Disposition: form-data; name="image"; filename="a"\r\n\r\n' + bytes(1_100_000 * chunked)
+    length = b"Transfer-Encoding: chunked\r\n\r\n%x\r\n" % 2_000_000 if chunked else b"Content-Length: 2000000\r\n\r\n"
+    head = b"POST /api/recognize HTTP/1.1\r\nHost: localhost\r\nContent-Type: multipart/form-data; boundary=x\r\n"
+    with raw_connection(server) as connection:
+        connection.sendall(head + length + start)
+        assert connection.recv(4096).startswith(b"HTTP/1.1 413")
+
+
+def test_the_limit_is_named_and_holds_for_frames_too(server):
+    assert "1 MB" in server.post("teach", bytes(1_100_000), label="large").json()["error"]
+    with frames_of(server) as frames, pytest.raises(ConnectionClosedError):
+        frames.send(bytes(1_100_000))
+        frames.recv(PATIENCE)
+
+
+def test_it_listens_on_the_loopback_address_by_default():
+    with listen(None, 0) as listener:
+        assert listener.getsockname()[0] == "127.0.0.1"
+
+
+def test_any_other_address_or_name_brings_a_fresh_token(monkeypatch):
+    monkeypatch.delenv("VIEWMATCH_TOKEN", raising=False)
+    assert choose_access(None, [], 1).token is None
+    tokens = {choose_access(host, [], 1).token for host in ("0.0.0.0", "", "::", "192.0.2.1")}
+    assert len(tokens) == 4 and all(len(token) >= 32 for token in tokens)
+    access = choose_access(None, ["Lab.example"], 1)
+    assert access.token and access.owns("lab.example:8000") and access.owns("192.0.2.1")
+    assert not access.owns("other.example")
+    assert page_address("2001:db8::1", 8000, True, "a&b") == "https://[2001:db8::1]:8000/?token=a%26b"
+
+
+def test_with_a_host_the_printed_token_is_needed(server):
+    with Served(server.gallery, "--host", "127.0.0.1") as guarded:
+        token = guarded.printed.partition("?token=")[2]
+        for path in ("/", "/api/labels", "/openapi.json", "/api/labels?token=", "/api/labels?token=é"):
+            assert guarded.client.get(path).status_code == 401
+        assert guarded.client.get("/api/labels", headers={"authorization": "Bearer wrong"}).status_code == 401
+        with pytest.raises(InvalidStatus, match="403"):
+            frames_of(guarded)
+
+        bearer = {"authorization": f"Bearer {token}"}
+        assert guarded.client.get("/api/labels", headers=bearer).status_code == 200
+        assert guarded.client.get("/api/labels", headers=bearer | {"host": "other.example"}).status_code == 403
+        with frames_of(guarded, additional_headers=bearer) as frames:
+            frames.send(photo("mug"))
+            assert '"label":"mug"' in frames.recv(PATIENCE)
+
+        assert "HttpOnly; SameSite=Strict" in guarded.client.get(guarded.printed).headers["set-cookie"]
+        assert guarded.counts()["mug"] == 2
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is needed to make a certificate")
+def test_https_with_a_token_from_the_environment(server, tmp_path):
+    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=viewmatch -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    options = ("--host", "127.0.0.1", "--cert", certificate, "--key", key)
+    with Served(server.gallery, *options, token="a;b", verify=ssl.create_default_context(cafile=certificate)) as secure:
+        assert secure.printed == f"https://127.0.0.1:{secure.port}/"
+        assert secure.client.get("/api/labels").status_code == 401
+        assert "Secure" in secure.client.get("/", params={"token": "a;b"}).headers["set-cookie"]
+        assert secure.counts()["mug"] == 2
+        assert secure.client.get("/", headers={"origin": f"http://127.0.0.1:{secure.port}"}).status_code == 403
+
+
+def test_a_start_that_cannot_work_says_why(server, tmp_path, capsys):
+    junk = tmp_path / "junk"
+    junk.write_text("neither a gallery nor a certificate" * 9)
+    for arguments, status, cause in (
+        ([server.gallery], 1, "already in use"),
+        ([server.gallery, "--cert", junk], 2, "go together"),
+        ([server.gallery, "--cert", junk, "--key", junk], 1, "PEM"),
+        ([server.gallery, "--cert", tmp_path / "none", "--key", junk], 1, "No such file"),
+        ([server.gallery, "--allow-host", "https://lab.example"], 2, "without scheme"),
+        ([junk], 1, "not a gallery"),
+    ):
+        assert main(["serve", *map(str, arguments), "--port", str(server.port)]) == status
+        assert cause in capsys.readouterr().err
