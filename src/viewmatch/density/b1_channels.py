@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import product
-from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,26 +32,30 @@ def to_b1_channels(p_channels: NDArray[np.floating], axes: Sequence[Axis]) -> ND
     if p_channels.shape != expected:
         raise UsageError(f"these axes need P-channels of shape {expected}, not {p_channels.shape}")
     planes = np.ascontiguousarray(p_channels, np.float64)
-    for done, axis in enumerate(axes):
-        inner = prod(expected[done + 2 :])
-        planes = _convert_axis(planes.reshape(len(planes), -1, axis.cells, inner), axis.wraps)
+    for axis in axes:
+        planes = _convert_first_axis(planes.reshape(len(planes), axis.cells, -1), axis.wraps)
     return planes.reshape([axis.channels for axis in axes])
 
 
 @kernel
-def _convert_axis(planes: NDArray[np.float64], wraps: bool) -> NDArray[np.float64]:
-    """Box-filter all planes but the first, which holds this axis's offsets: its difference joins the counts."""
-    count, outer, cells, inner = planes.shape
-    converted = np.zeros((count - 1, outer, cells if wraps else cells + 1, inner))
+def _convert_first_axis(planes: NDArray[np.float64], wraps: bool) -> NDArray[np.float64]:
+    """Box-filter all planes but the first, which holds this axis's offsets: its difference joins the counts.
+
+    The converted axis goes last, so the next one comes first, and the inner loop is always a long one.
+    """
+    count, cells, others = planes.shape
+    converted = np.empty((count - 1, others, cells if wraps else cells + 1))
     for plane in range(count - 1):
         slope = 1.0 if plane == count - 2 else 0.0
-        for cell in range(cells):
-            below, above = ((cell - 1) % cells, cell) if wraps else (cell, cell + 1)
-            for channel, signed_slope in ((np.uint64(below), -slope), (np.uint64(above), slope)):
-                for i in range(outer):
-                    for j in range(inner):
-                        share = 0.5 * planes[plane + 1, i, cell, j] + signed_slope * planes[0, i, cell, j]
-                        converted[plane, i, channel, j] += share
+        for channel in range(converted.shape[2]):
+            above = channel + 1 if wraps else channel
+            # The channels at the ends of a plain axis have a cell on one side only.
+            has_below, has_above = float(above > 0), float(wraps or above < cells)
+            below, above = (above - 1) % cells, above % cells
+            for i in range(others):
+                rising = 0.5 * planes[plane + 1, below, i] + slope * planes[0, below, i]
+                falling = 0.5 * planes[plane + 1, above, i] - slope * planes[0, above, i]
+                converted[plane, i, channel] = has_below * rising + has_above * falling
     return converted
 
 
@@ -71,6 +74,8 @@ def decode_mode(channels: NDArray[np.floating], axes: Sequence[Axis]) -> NDArray
     It is the centroid around the heaviest cell's strongest channel, so samples over two channels away have no pull.
     A periodic axis needs three channels for an unambiguous answer.
     """
+    if channels.shape != tuple(axis.channels for axis in axes):
+        raise UsageError(f"channels of shape {channels.shape} do not belong to these axes")
     density = to_density(channels).astype(np.float64)
     # A mode midway between channels has a low peak, so modes are compared by the sum over a cell's corners.
     cell_mass = density

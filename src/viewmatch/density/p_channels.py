@@ -52,6 +52,8 @@ class Axis(NamedTuple):
 
 def split_samples(samples: ArrayLike, axes: Sequence[Axis]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """The cells and the offsets, both (K, n), of (n, K) samples."""
+    if not axes or min(axis.channels for axis in axes) < 1:
+        raise UsageError("an encoding needs an axis, and each axis a channel")
     values = np.asarray(samples, np.float64)
     if values.ndim != 2 or values.shape[1] != len(axes) or not np.isfinite(values).all():
         raise UsageError(f"the samples must be finite numbers in an array of shape (n, {len(axes)})")

@@ -2,72 +2,57 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from math import prod
-from numbers import Integral
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.density.b1_channels import to_b1_channels, to_density
-from viewmatch.density.p_channels import Axis
+from viewmatch.density.feature_space import FeatureSpace
 from viewmatch.density.picture_channels import picture_p_channels
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.matching.divergence import Divergences
 from viewmatch.matching.least_squares import VANISHING_RIDGE, LeastSquares
+from viewmatch.media.limits import MIN_SIDE
 from viewmatch.media.picture import Picture
-from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
+from viewmatch.media.transform import shrink
+from viewmatch.recognition.method import TAUGHT_SIDE, Descriptor, Kind, View, ViewSource
 from viewmatch.recognition.pose import blend_poses, neighbours
 from viewmatch.recognition.ranking import rank
 from viewmatch.recognition.results import Match
 
 MEASURES = ("kl", "svd", "ridge")
-FEATURES = {
-    "hso": {"hue": 12, "saturation": 4, "orientation": 6, "y": 4, "x": 4},
-    "orientation": {"orientation": 8, "y": 8, "x": 8},
-    "rgb": {"red": 6, "green": 6, "blue": 6, "y": 4, "x": 4},
-}
-"""Each feature set's axes, with their default numbers of channels."""
-PERIODIC = ("hue", "orientation")
+RIDGE = 0.001
+"""The roots of a density have length 1, so this is a share of one view."""
 
-MAX_CHANNELS = 64
-MAX_CELLS = 32_768
-"""The most channels on one axis, and the most in all. A view's descriptor takes two bytes a cell."""
-
-RIDGE = 0.1
-MIN_SIDE = 8
 MIN_CONTRAST = 8
-"""A picture with a shorter side, or in which no colour varies by this many levels, shows nothing to recognise."""
+"""A picture in which no colour varies by this many levels shows nothing to recognise."""
 
 
 @dataclass(frozen=True)
 class PChannels:
-    """The method `p-channels`. `channels` has a count for each axis of `FEATURES[features]`, in that order."""
+    """The method `p-channels`. `features` and `channels` are those of a `FeatureSpace`."""
 
     measure: str = "kl"
     features: str = "hso"
-    channels: Sequence[int] | None = None
+    channels: Sequence[int] | int | None = None
 
     def __post_init__(self) -> None:
         if self.measure not in MEASURES:
             raise UsageError(f"p-channels has no measure {self.measure!r}; choose from {', '.join(MEASURES)}")
-        if self.features not in tuple(FEATURES):
-            raise UsageError(f"p-channels has no features {self.features!r}; choose from {', '.join(FEATURES)}")
-        object.__setattr__(self, "channels", _checked_channels(self.channels, FEATURES[self.features]))
+        object.__setattr__(self, "channels", self.space.shape)
 
-    @property
-    def axes(self) -> tuple[Axis, ...]:
-        """The axes of the density."""
-        named = zip(FEATURES[self.features], self.channels or (), strict=True)
-        return tuple(Axis(channels, name in PERIODIC) for name, channels in named)
+    @cached_property
+    def space(self) -> FeatureSpace:
+        return FeatureSpace(self.features, self.channels)
 
     @property
     def key(self) -> str:
-        return f"p-channels/1/{self.features}/{'x'.join(str(axis.channels) for axis in self.axes)}"
+        return f"p-channels/2/{self.features}/{'x'.join(map(str, self.space.shape))}"
 
     def encode(self, picture: Picture) -> NDArray[np.float32]:
         """The density of the features of every visible pixel, as B1 channels that sum to 1."""
-        axes = self.axes
-        return to_density(to_b1_channels(picture_p_channels(picture, self.features, axes), axes))
+        return to_density(to_b1_channels(picture_p_channels(picture, self.space), self.space.axes))
 
     def describe(self, picture: Picture, kind: Kind) -> Descriptor:
         """The density's square roots in half precision; nothing for a blank view, which must not spoil a gallery."""
@@ -85,7 +70,7 @@ class PChannelsMatcher:
     def __init__(self, method: PChannels) -> None:
         self._method = method
         self._views: list[View] = []
-        cells = prod(axis.channels for axis in method.axes)
+        cells = method.space.size
         ridge = RIDGE if method.measure == "ridge" else VANISHING_RIDGE
         self._memory = Divergences(cells) if method.measure == "kl" else LeastSquares(cells, ridge)
 
@@ -103,6 +88,9 @@ class PChannelsMatcher:
                 del self._views[row]
 
     def recognize(self, picture: Picture, top: int, exclude: Collection[int] = ()) -> Match:
+        # Orientation depends on scale: a large photo's is mostly grain. Video frames are close enough as they are.
+        if max(picture.pixels.shape) > 2 * TAUGHT_SIDE:
+            picture = shrink(picture, TAUGHT_SIDE)
         if reason := _why_blank(picture):
             raise SourceError(reason)
         query = self._vectors(self._method.encode(picture).reshape(1, -1))[0]
@@ -129,18 +117,6 @@ class PChannelsMatcher:
         near = [best, *neighbours(best, siblings)]
         pose = blend_poses([view.pose or {} for view in near], [max(weights[rows[view.id]], 0) for view in near])
         return replace(match, pose=pose, candidates=(replace(first, pose=pose), *others))
-
-
-def _checked_channels(given: Sequence[int] | None, defaults: dict[str, int]) -> tuple[int, ...]:
-    counts = list(defaults.values()) if given is None else np.atleast_1d(np.array(given, object)).tolist()
-    if len(counts) == 1:
-        counts *= len(defaults)
-    if len(counts) != len(defaults) or not all(isinstance(n, Integral) and 1 <= int(n) <= MAX_CHANNELS for n in counts):
-        raise UsageError(f"channels needs a whole number from 1 to {MAX_CHANNELS} for each of {', '.join(defaults)}")
-    channels = tuple(map(int, counts))
-    if not 1 < prod(channels) <= MAX_CELLS:
-        raise UsageError(f"the product of these channels is {prod(channels):,}; it must be from 2 to {MAX_CELLS:,}")
-    return channels
 
 
 def _why_blank(picture: Picture) -> str | None:
