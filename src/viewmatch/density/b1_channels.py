@@ -50,7 +50,7 @@ def _convert_first_axis(planes: NDArray[np.float64], wraps: bool) -> NDArray[np.
         for channel in range(converted.shape[2]):
             above = channel + 1 if wraps else channel
             # The channels at the ends of a plain axis have a cell on one side only.
-            has_below, has_above = float(above > 0), float(wraps or above < cells)
+            has_below, has_above = above > 0, wraps or above < cells
             below, above = (above - 1) % cells, above % cells
             for i in range(others):
                 rising = 0.5 * planes[plane + 1, below, i] + slope * planes[0, below, i]
