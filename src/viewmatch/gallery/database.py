@@ -37,6 +37,7 @@ class Database:
         self._closed = False
         self._connection: sqlite3.Connection | None = None
         self._identity: tuple[int, int, int] | None = None
+        self._modified = 0
         self._checksums_passed = False
         with self.reading():
             pass
@@ -115,7 +116,12 @@ class Database:
         except FileNotFoundError:
             return self._missing("does not exist; teach a view to create it")
         identity = (status.st_dev, status.st_ino, status.st_mode)
-        if identity == self._identity and status.st_size:
+        if self._connection and identity == self._identity and status.st_size:
+            if status.st_mtime_ns != self._modified:
+                # SQLite trusts its cached pages while a counter is the same, as it may be in a file copied over ours.
+                self._connection.execute("PRAGMA shrink_memory")
+                self._check_header(self._connection)
+                self._modified = status.st_mtime_ns
             return self._connection
         self._disconnect()
         if not stat.S_ISREG(status.st_mode):
@@ -131,7 +137,7 @@ class Database:
         except BaseException:
             self._disconnect()
             raise
-        self._identity = identity
+        self._identity, self._modified = identity, status.st_mtime_ns
         return self._connection
 
     def _missing(self, reason: str) -> sqlite3.Connection | None:

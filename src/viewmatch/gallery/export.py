@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from viewmatch.errors import GalleryError
 from viewmatch.gallery.store import MissingView, Store
@@ -57,7 +57,9 @@ def _cleared(path: Path) -> Path:
     return path
 
 
-def _relative_path(view: View) -> PurePosixPath:
+def _relative_path(view: View) -> str:
     """The folder resembles the label as far as is safe on any system. The manifest has the label itself."""
     name = re.sub(r"[^\w -]+", "_", view.label)[:_LONGEST_NAME].strip(" -_") or "label"
-    return PurePosixPath(f"{name}_" if _WINDOWS_DEVICE.fullmatch(name) else name, f"{view.id:06d}.png")
+    if _WINDOWS_DEVICE.fullmatch(name):
+        name += "_"
+    return f"{name}/{view.id:06d}.png"

@@ -4,13 +4,15 @@ import operator
 import os
 import threading
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
+from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from viewmatch.errors import SourceError, UsageError, ViewmatchError
+from viewmatch.gallery import clips, watching
 from viewmatch.gallery.database import Database
 from viewmatch.gallery.follower import Follower
 from viewmatch.gallery.lessons import Lesson, Taught, prepare, visible_part
@@ -22,6 +24,9 @@ from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition import methods
 from viewmatch.recognition.method import Kind, Method, View
 from viewmatch.recognition.results import Detection, Match
+
+if TYPE_CHECKING:
+    from viewmatch.recognition.probability_map import ProbabilityMap
 
 RECOGNIZE_SIDE = 768
 LOCATE_SIDE = 1600
@@ -100,6 +105,10 @@ class Gallery:
                 batch, started = [], time.monotonic()
         yield from self._commit(batch, method)
 
+    def teach_video(self, path: str | os.PathLike[str], label: str, **options: Any) -> list[Taught]:
+        """Teach the frames of a video that add something. The options are `kind`, `box`, `pose` and `turntable`."""
+        return list(clips.teach_video(self, path, label, **options))
+
     def recognize(
         self,
         picture: PictureLike,
@@ -117,8 +126,8 @@ class Gallery:
         Below `min_confidence` the answer is "unknown": its label and pose are None. The views in `exclude` count as
         never taught. `settings`, such as `measure="svd"`, go to the method.
         """
-        if top < 1:
-            raise UsageError(f"top must be at least 1, not {top}")
+        if not isinstance(top, Integral) or top < 1:
+            raise UsageError(f"top must be a whole number from 1 up, not {top!r}")
         threshold = _threshold(min_confidence)
         follower = self._follower(_method(method, **settings))
         query = visible_part(read_picture(picture, bgr=bgr, box=box, side=RECOGNIZE_SIDE))
@@ -146,9 +155,16 @@ class Gallery:
         query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
         return self._follower(_method(None)).ask(lambda matcher: matcher.locate(query, threshold, near, search))
 
+    def watch(self, frames: watching.Stream, **options: Any) -> Generator[watching.Observation, None, None]:
+        """An answer for each frame of a camera, a URL, a video file or an iterable of pictures, steadied over time.
+
+        The options are those of `recognize`, or `locate=True`. Close the iterator to let go of a camera.
+        """
+        return watching.watch(self, frames, **options)
+
     def probability_map(
         self, picture: PictureLike, *, priors: Mapping[str, float] | None = None, **settings: Any
-    ) -> Any:
+    ) -> "ProbabilityMap":
         """How probable each label is at each place of the picture, by Bayes' rule on receptive fields."""
         follower = self._follower(_method("receptive-fields", **settings))
         query = read_picture(picture, side=LOCATE_SIDE)
@@ -190,7 +206,7 @@ class Gallery:
 
     def _follower(self, method: Method) -> Follower:
         with self._followers_lock:  # Or threads that start together would each build a matcher.
-            return self._followers(method)
+            return self._followers(cast(Hashable, method))
 
     def _entry(self, lesson: Lesson, method: Method) -> Entry | ViewmatchError:
         try:

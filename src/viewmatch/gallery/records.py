@@ -25,7 +25,7 @@ def write_blob(connection: sqlite3.Connection, table: str, row: int, data: bytes
 def checked(data: object, checksum: object, row: int, what: str) -> bytes:
     """The row's id seeds the checksum, so sound bytes in the wrong place fail too."""
     if not isinstance(data, bytes) or xxh3_64_digest(data, row) != checksum:
-        raise Damaged(f"{what} fails its checksum")
+        raise Damaged(f"{what} fails its checksum (export rescues the sound views)")
     return data
 
 
