@@ -55,10 +55,10 @@ def left_out_cases(gallery: Gallery) -> Iterator[Case]:
         ids = np.array([view.id for view in views])
         whole_label = frozenset(ids.tolist())
         signatures = np.array([signature(gallery.picture(view.id)) for view in views])
-        for view, own in zip(views, signatures, strict=True):
+        for view in views:
             name, picture = f"view {view.id}", gallery.picture(view.id)
             # Only its own label's views go: a look-alike under another label is a real cause of mistakes.
-            exclude = {*ids[are_duplicates(own, signatures)].tolist(), *neighbours.get(view.id, ())} & whole_label
+            exclude = {*ids[are_duplicates(picture, signatures)].tolist(), *neighbours.get(view.id, ())} & whole_label
             if exclude != whole_label:
                 yield Case(name, picture, label, view.pose, False, exclude)
             if len(labels) > 1:

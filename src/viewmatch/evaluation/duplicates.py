@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,24 +10,42 @@ from PIL import Image
 
 from viewmatch.media.picture import Picture
 
+SMALL_SIDE = 100
+SHAKE = 2
+"""In pixels of the small picture, so per cent."""
 CELLS = 16
-MAX_TYPICAL_DIFFERENCE = 0.12
-MAX_CELL_DIFFERENCE = 0.75
+MIN_CONTRAST = 8
+"""Keeps the noise of a flat picture from counting as its pattern."""
+MAX_TYPICAL_DIFFERENCE = 0.16
+MAX_CELL_DIFFERENCE = 0.9
 """Both in units of a picture's contrast. The second keeps a small change before a large, fixed backdrop apart."""
 NEIGHBOURING_FRAMES = 10
 
 
 def signature(picture: Picture) -> NDArray[np.float32]:
     """A tiny copy with a mean of 0 and a contrast of 1, which resizing, compression and exposure hardly change."""
-    cells = np.asarray(Image.fromarray(picture.pixels).resize((CELLS, CELLS), Image.Resampling.BILINEAR), np.float32)
-    return (cells.ravel() - cells.mean()) / max(cells.std(), np.float32(8))
+    return _signature(_small(picture), 0, 0)
 
 
-def are_duplicates(one: NDArray[np.float32], others: NDArray[np.float32]) -> NDArray[np.bool_]:
-    """Compare a signature with another, or with each row of a table of them."""
-    differences = np.abs(others - one)
-    is_close = np.mean(differences**2, axis=-1) < MAX_TYPICAL_DIFFERENCE**2
-    return is_close & (differences.max(axis=-1) < MAX_CELL_DIFFERENCE)
+def are_duplicates(picture: Picture, signatures: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Whether the picture, shifted by up to the shake of a hand, looks like each row of a table of signatures."""
+    image = _small(picture)
+    found = np.zeros(len(signatures), dtype=bool)
+    for across, down in product((-SHAKE, 0, SHAKE), repeat=2):
+        differences = np.abs(signatures - _signature(image, across, down))
+        is_close = np.mean(differences**2, axis=1) < MAX_TYPICAL_DIFFERENCE**2
+        found |= is_close & (differences.max(axis=1) < MAX_CELL_DIFFERENCE)
+    return found
+
+
+def _small(picture: Picture) -> Image.Image:
+    return Image.fromarray(picture.pixels).resize((SMALL_SIDE, SMALL_SIDE), Image.Resampling.BOX)
+
+
+def _signature(image: Image.Image, across: int, down: int) -> NDArray[np.float32]:
+    inner = (SHAKE + across, SHAKE + down, SMALL_SIDE - SHAKE + across, SMALL_SIDE - SHAKE + down)
+    cells = np.asarray(image.resize((CELLS, CELLS), Image.Resampling.BILINEAR, inner), np.float32).ravel()
+    return (cells - cells.mean()) / max(cells.std(), np.float32(MIN_CONTRAST))
 
 
 def video_neighbours(origins: Mapping[int, tuple[str, int]]) -> dict[int, set[int]]:

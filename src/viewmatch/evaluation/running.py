@@ -116,7 +116,7 @@ class _Test:
         )
         if outcome.verdict in MISTAKES:
             return replace(outcome, thumbnail=thumbnail(case.picture))
-        if closest and not case.exclude and are_duplicates(signature(case.picture), self._signature(closest.view)):
+        if closest and not case.exclude and are_duplicates(case.picture, self._signature(closest.view)[None])[0]:
             return replace(outcome, was_taught=True)
         return outcome
 

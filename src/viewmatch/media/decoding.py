@@ -57,7 +57,7 @@ def from_file(file: IO[bytes], box: Box | None = None, side: int | None = None) 
         return from_image(image)
     # Pillow keeps only the high byte, which is enough unless a camera left the top bits empty.
     orientation = _orientation(image)
-    if "transparency" not in image.info and np.asarray(image)[..., :3].max() >= 64:
+    if "transparency" not in image.info and np.asarray(image)[..., :3].max() > 64:
         return from_image(image)
     file.seek(0)
     return _finished(_deep_colour(file), image, orientation)
@@ -65,6 +65,7 @@ def from_file(file: IO[bytes], box: Box | None = None, side: int | None = None) 
 
 def from_image(image: Image.Image) -> Picture:
     refuse_huge(*image.size)
+    _widen_transparent_grey(image)
     image.load()  # This turns a TIFF upright and drops its orientation, so it comes first.
     return _finished(_samples(image), image, _orientation(image))
 
@@ -103,6 +104,14 @@ def _reduced_jpeg(image: Image.Image, box: Box | None, side: int) -> Picture:
     rows, columns = picture.pixels.shape[:2]
     origin = float(mirrored_x * (width - columns * factor)), float(mirrored_y * (height - rows * factor))
     return replace(picture, scale=float(factor), origin=origin)
+
+
+def _widen_transparent_grey(image: Image.Image) -> None:
+    """Pillow widens a PNG's greys of 2 or 4 bits to 8, but not the one among them that is marked as transparent."""
+    if image.format == "PNG" and "transparency" in image.info and (tiles := getattr(image, "tile", None)):
+        white = {"L;2": 3, "L;4": 15}.get(tiles[0].args)
+        if white and image.info["transparency"] <= white:
+            image.info["transparency"] *= 255 // white
 
 
 def _has_deep_colour(image: Image.Image) -> bool:

@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from viewmatch.media.items import PICTURE_SUFFIXES, VIDEO_SUFFIXES, Failure, Item, is_video
+from viewmatch.media.labels import normal_label
 from viewmatch.media.reading import describe_failure
 
 LITTER = frozenset({"__macosx", "@eadir", "#recycle", "$recycle.bin", "system volume information", "lost+found"})
@@ -29,7 +30,7 @@ def walk_folder(root: Path) -> Iterator[Item | Failure]:
         return not target.is_relative_to(real_root) or any(map(_is_hidden, target.relative_to(real_root).parts))
 
     def visit(folder: Path) -> Iterator[Item | Failure]:
-        label = unicodedata.normalize("NFC", real_root.name if folder.name in ("", "..") else folder.name)
+        label = normal_label(real_root.name if folder.name in ("", "..") else folder.name)
         try:
             for name in _names_in_order(folder):
                 path = folder / name

@@ -6,11 +6,16 @@ from viewmatch.errors import UsageError
 from viewmatch.media.limits import MAX_LABEL_LENGTH
 
 
+def normal_label(text: str) -> str:
+    """Labels that look the same are the same: composed (NFC), with plain spaces, and none at either end."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
 def clean_label(text: str) -> str:
-    """The label without surrounding space, and composed (NFC), so that it is the same label on every system."""
+    """The `normal_label`, if it is one line of text within the limit."""
     if not isinstance(text, str):
         raise UsageError(f"a label must be text, not {type(text).__name__}")
-    label = unicodedata.normalize("NFC", text).strip()
+    label = normal_label(text)
     if not label:
         raise UsageError("the label is empty")
     if len(label) > MAX_LABEL_LENGTH:

@@ -1,7 +1,6 @@
 """Manifests: tables that give each picture its label, kind, box and pose."""
 
 import csv
-import math
 import os
 import re
 import unicodedata
@@ -12,8 +11,9 @@ from typing import Literal, NamedTuple, TypeVar
 from viewmatch.errors import SourceError, ViewmatchError
 from viewmatch.media.items import Failure, Item, is_video
 from viewmatch.media.labels import clean_label
+from viewmatch.media.limits import MAX_POSE_AXES, MAX_POSE_VALUE
 from viewmatch.media.picture import Box
-from viewmatch.media.poses import STANDARD_AXES, clean_axis, clean_pose
+from viewmatch.media.poses import STANDARD_AXES, clean_axis
 from viewmatch.media.tables import Table
 
 Value = TypeVar("Value")
@@ -88,6 +88,8 @@ def _pose_columns(columns: list[str]) -> dict[str, str]:
         repeated = column in axes and list(axes.values()).count(axes[column]) > 1
         if repeated or ((column in COLUMNS or column in axes) and columns.count(column) > 1):
             raise SourceError(f"the header gives the column {column} twice")
+        if len(axes) > MAX_POSE_AXES:
+            raise SourceError(f"the header has too many pose columns; the limit is {MAX_POSE_AXES}")
     return axes
 
 
@@ -107,7 +109,7 @@ class _Cells:
         if written is None:
             raise self.error("path", "the cell is empty")
         path = folder / written
-        pose = {axis: value for column, axis in axes.items() if (value := self.axis(column)) is not None}
+        pose = {axis: value for column, axis in axes.items() if (value := self.read(column, self.finite)) is not None}
         return Item(
             path,
             str(path),
@@ -141,12 +143,8 @@ class _Cells:
             numbers.append(number)
         return Box(*numbers)
 
-    def axis(self, column: str) -> float | None:
-        pose = self.read(column, lambda text: clean_pose({"value": self.finite(text)}))
-        return pose["value"] if pose else None
-
     def finite(self, text: str) -> float:
-        if not math.isfinite(number := self.table.number(text)):
+        if abs(number := self.table.number(text)) > MAX_POSE_VALUE:
             raise SourceError(f"{text[:40]} is too large")
         return number
 

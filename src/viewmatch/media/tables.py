@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,9 +13,15 @@ import clevercsv
 from viewmatch.errors import SourceError
 from viewmatch.media.limits import MAX_MANIFEST_BYTES
 
+CODE_PAGE_VARIABLE = "VIEWMATCH_CODE_PAGE"
+OTHER_SCRIPT = re.compile(r"[^\x00-\x7f\s…–—]{3}|[ƒ‚].[ƒ‚]")
+"""Western text has an accent here and there. Cyrillic, Greek or Japanese, misread as Western, has them in a row."""
 DELIMITERS = ",;\t|"
 MAX_TITLE_LINES = 100
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+SURE_THOUSANDS = re.compile(
+    r"[+-]?\d{1,3}(?:(\s|')\d{3})+(?:[.,]\d+)?|[+-]?\d{1,3}([.,])\d{3}(?:\2\d{3})*(?!\2)[.,]\d+"
+)
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 SURE_DECIMAL_COMMA = re.compile(r'(?:^|[;\t|])[ "+-]*(?:0,\d+|\d+,(?:\d\d?|\d{4,}))[ "]*(?:$|[;\t|])', re.MULTILINE)
 
@@ -30,15 +37,18 @@ class Table:
         dialect = clevercsv.Detector().detect(header, delimiters=list(DELIMITERS))
         self._delimiter = (dialect and dialect.delimiter) or ","
         self._decimal_commas = self._delimiter != "," and bool(SURE_DECIMAL_COMMA.search(text))
-        self.columns = [name.strip().lower() for name in next(self._reader(iter([header])))]
+        names = next(csv.reader([header], delimiter=self._delimiter, skipinitialspace=True))
+        self.columns = [name.strip().lower() for name in names]
         if key not in self.columns:
             raise SourceError(f"row {self._header_row}: the header mixes separators, so it has no column {key!r}")
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row that is not empty, with the number that a spreadsheet shows beside it."""
         number = self._header_row
+        # Unless it is strict, a quotation mark left open swallows all later rows without a word.
+        reader = csv.reader(self._lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
         try:
-            for number, row in enumerate(self._reader(self._lines), self._header_row + 1):
+            for number, row in enumerate(reader, self._header_row + 1):
                 cells = [cell.strip() for cell in row]
                 if any(cells):
                     yield number, cells
@@ -48,6 +58,8 @@ class Table:
     def number(self, text: str) -> float:
         """A number with a decimal point or comma. One that could as well hold a thousands separator is refused."""
         plain = text.replace("−", "-").removesuffix("°").strip()
+        if grouped := SURE_THOUSANDS.fullmatch(plain):
+            return float(re.sub(r"[\s']", "", plain.replace(grouped[1] or grouped[2], "")).replace(",", "."))
         if not NUMBER.fullmatch(plain):
             raise SourceError(f"{text[:40]!r} is not a plain number, such as 12.5")
         if grouped := MAYBE_THOUSANDS.fullmatch(plain):
@@ -56,17 +68,28 @@ class Table:
                 raise SourceError(f"{text!r} is ambiguous; write {plain.replace(grouped[1], '')} or {plain}0")
         return float(plain.replace(",", "."))
 
-    def _reader(self, lines: Iterator[str]) -> Iterator[list[str]]:
-        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
-
 
 def _read_text(path: Path) -> str:
     if (size := path.stat().st_size) > MAX_MANIFEST_BYTES:
         raise SourceError(f"the manifest has {size / 1e6:.0f} MB; the limit is {MAX_MANIFEST_BYTES // 10**6} MB")
-    decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
-        raise SourceError("the manifest's encoding is not clear; save it as CSV in UTF-8")
-    return str(decoded).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return _decode(path.read_bytes()).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode(content: bytes) -> str:
+    # A few labels are too little text to tell code pages apart, so the detector chooses among the usual three only.
+    best = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if best is not None and best.encoding != "cp1252":
+        return str(best)
+    if code_page := os.environ.get(CODE_PAGE_VARIABLE):
+        try:
+            return content.decode(code_page)
+        except (LookupError, ValueError) as error:
+            raise SourceError(f"{CODE_PAGE_VARIABLE} does not fit the manifest: {error}") from None
+    if best is None or OTHER_SCRIPT.search(str(best)):
+        raise SourceError(
+            f"the manifest's encoding is not clear; save it as CSV UTF-8, or set {CODE_PAGE_VARIABLE}, say to cp1251"
+        )
+    return str(best)
 
 
 def _find_header(lines: Iterator[str], key: str) -> tuple[int, str]:
