@@ -203,7 +203,8 @@ def reliability(outcomes: Iterable[Outcome]) -> list[Bin]:
         if outcome.confidence is not None:
             tenth = min(int(outcome.confidence * RELIABILITY_BINS), RELIABILITY_BINS - 1)
             bins[tenth].append((outcome.confidence, outcome.closest_is_right))
-    return [Bin(*np.mean(answers, axis=0).tolist(), pictures=len(answers)) for _, answers in sorted(bins.items())]
+    means = [(np.mean(answers, axis=0).tolist(), len(answers)) for _, answers in sorted(bins.items())]
+    return [Bin(confidence, right, pictures) for (confidence, right), pictures in means]
 
 
 def share(flags: Iterable[bool]) -> float | None:
