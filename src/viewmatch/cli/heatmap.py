@@ -1,13 +1,11 @@
 """`viewmatch heatmap`: where in a picture each taught object probably is."""
 
-from collections.abc import Iterator
-from contextlib import closing
-from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from viewmatch.cli.answers import print_answers
 from viewmatch.cli.options import (
     BinsOption,
     FiltersOption,
@@ -19,15 +17,8 @@ from viewmatch.cli.options import (
     SourcesArgument,
     parse_probability,
 )
-from viewmatch.cli.output import complain, print_line, printable
-from viewmatch.errors import GalleryError, SourceError, UsageError, ViewmatchError
+from viewmatch.errors import UsageError
 from viewmatch.media.labels import clean_label
-
-if TYPE_CHECKING:
-    from viewmatch.media.picture import Picture
-    from viewmatch.media.sources import Item
-
-DRAWN_SIDE = 1600
 
 
 def heatmap(
@@ -55,48 +46,28 @@ def heatmap(
       viewmatch heatmap things.gallery shelf.jpg --out maps
       viewmatch heatmap things.gallery shelf.jpg --out mugs --label mug --prior mug=0.2
     """
-    from viewmatch.batch.output_folder import FORMATS, OutputFolder, drawing_name
-    from viewmatch.drawing.heat_map import heat_map
+    from viewmatch.batch.heat_maps import draw_heat_maps
     from viewmatch.gallery import Gallery
-    from viewmatch.matching.bayes import all_priors
-    from viewmatch.media.sources import Failure, walk
-    from viewmatch.media.transform import shrink
-    from viewmatch.recognition.methods import make_method
 
     priors = _parse_priors(prior or [])
-    settings = {"filters": filters, "bins": bins, "normalization": normalization}
-    settings |= {"scales": scales, "rotations": rotations}
-    make_method("receptive-fields", **settings)  # A wrong call is refused before any folder is made.
-    failed = False
     with Gallery(gallery, create=False) as opened:
-        taught = [info.label for info in opened.labels()]
-        if len(taught) < 2:
-            raise GalleryError("a heat map weighs labels against each other; teach at least two, such as the backdrop")
-        if label is not None and clean_label(label) not in taught:
-            raise GalleryError(f"{gallery} has no label {label!r}")
-        all_priors(taught, priors, taught)
-        with closing(OutputFolder(out, force)) as folder:
-            # Listed first, or maps that are written inside a source folder would be mapped in their turn.
-            for item in list(walk(sources)):
-                try:
-                    if isinstance(item, Failure):
-                        raise SourceError(item.message)
-                    for frame, picture in _pictures(item):
-                        try:
-                            chances = opened.probability_map(picture, priors=priors, **settings)
-                        except SourceError as error:  # One black frame does not end a video.
-                            complain(f"{item.name}{'' if frame is None else f', frame {frame}'}: {error}")
-                            failed = True
-                            continue
-                        drawing = heat_map(shrink(picture, DRAWN_SIDE).pixels, chances, label)
-                        drawing.save(file := BytesIO(), FORMATS[drawing_name(item, frame).suffix.lower()], quality=90)
-                        print_line(printable(folder.write(item, frame, file.getvalue())))
-                except (GalleryError, UsageError):
-                    raise
-                except ViewmatchError as error:
-                    complain(f"{item.name}: {error}")
-                    failed = True
-    if failed:
+        answers = draw_heat_maps(
+            opened,
+            sources,
+            out,
+            label=label,
+            priors=priors,
+            force=force,
+            filters=filters,
+            bins=bins,
+            normalization=normalization,
+            scales=scales,
+            rotations=rotations,
+        )
+        done = print_answers(
+            answers, sources, out, as_json=False, titles=["heat map"], rows_of=lambda answer: [[answer.drawing or "-"]]
+        )
+    if not done:
         raise typer.Exit(1)
 
 
@@ -110,14 +81,3 @@ def _parse_priors(texts: list[str]) -> dict[str, float]:
             raise UsageError(f"there are two priors for {name!r}")
         priors[name] = parse_probability(number)
     return priors
-
-
-def _pictures(item: "Item") -> Iterator[tuple[int | None, "Picture"]]:
-    from viewmatch.media.reading import read_picture
-
-    if item.is_video:
-        from viewmatch.media.video import read_video
-
-        yield from ((frame.index, read_picture(frame.picture, box=item.box)) for frame in read_video(item.path))
-    else:
-        yield None, read_picture(item.path, box=item.box, side=DRAWN_SIDE)

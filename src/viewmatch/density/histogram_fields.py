@@ -14,6 +14,9 @@ from viewmatch.features.receptive_fields import Field
 from viewmatch.features.receptive_fields_filtering import Responses, grey_levels
 from viewmatch.media.picture import Picture
 
+STRIP_PIXELS = 1 << 17
+"""A picture is filtered in strips of about this size, so that its planes of responses take little memory."""
+
 Coverage = NDArray[np.bool_] | None
 
 
@@ -48,7 +51,15 @@ class FieldVector:
 
     def cells(self, picture: Picture) -> NDArray[np.int64]:
         """The (height, width) cell of each pixel."""
-        return self._cells(Responses(_filled_grey(picture), self.normalization))
+        grey = _filled_grey(picture)
+        cells = np.empty(grey.shape, np.int64)
+        margin = max(len(field.window()) for field in self.fields) // 2
+        rows = max(STRIP_PIXELS // grey.shape[1], 4 * margin)
+        for top in range(0, len(grey), rows):
+            start = max(top - margin, 0)
+            strip = self._cells(Responses(grey[start : top + rows + margin], self.normalization))
+            cells[top : top + rows] = strip[top - start : top - start + rows]
+        return cells
 
     def histogram(self, picture: Picture) -> Histogram:
         if self.fields == (Field("dx"), Field("dy")) and self.normalization == "energy" and picture.mask is None:

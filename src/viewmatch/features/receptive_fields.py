@@ -30,7 +30,7 @@ WAVELENGTHS = (2.2, 128.0)
 
 _ONE_OCTAVE = 3 * math.sqrt(math.log(2) / 2) / math.pi
 """The σ, in wavelengths, of the envelope of a Gabor filter whose half-height bandwidth is one octave."""
-_SYNTAX = re.compile(r"([a-z]+)(?::(\d*\.?\d+))?(?:@([-+]?\d{0,6}\.?\d+))?")
+_SYNTAX = re.compile(r"([a-z]+)(?::(\d{0,6}\.?\d{1,20}))?(?:@([-+]?\d{0,6}\.?\d{1,20}))?")
 
 Taps = NDArray[np.float64]
 Mask = list[tuple[Taps, Taps]]
@@ -48,7 +48,8 @@ class Field:
     angle: float = 0.0
 
     def __str__(self) -> str:
-        return self.kind + (f":{self.size:.12g}" if self.size else "") + (f"@{self.angle:.12g}" if self.angle else "")
+        parts = ((":", self.size), ("@", round(math.remainder(self.angle, 360), 12)))
+        return self.kind + "".join(mark + np.format_float_positional(n, trim="-") for mark, n in parts if n)
 
     @property
     def sizes(self) -> tuple[float, float]:
