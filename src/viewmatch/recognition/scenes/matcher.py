@@ -1,0 +1,144 @@
+"""Recognise a place: shortlist by layout, compare patch by patch, then look closer where labels are alike."""
+
+import struct
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.matching.index import VectorIndex
+from viewmatch.media.picture import Picture
+from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
+from viewmatch.recognition.pose import neighbours
+from viewmatch.recognition.results import Candidate, Match
+from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, ROWS, blur, encode_cells, layout
+from viewmatch.recognition.scenes.comparison import Comparison, Scene
+from viewmatch.recognition.scenes.frame import Planes
+from viewmatch.recognition.scenes.labels import label_shares
+from viewmatch.recognition.scenes.spots import close_look
+from viewmatch.recognition.scenes.viewpoint import geometry, scene_pose
+
+_SEARCHED = 256
+"""Far more views than are compared, so that a label with many views of one place does not hide its rival."""
+_SHORTLIST = 8
+_MOST_RIVALS = 12
+_RIVAL_MARGIN = 0.2
+_SHIFTS = (-4, -2, 0, 2, 4)
+"""Sideways shifts of the query, in cells, under which the index is searched."""
+_LENGTH = CHANNELS * ROWS * COLUMNS // 4
+_SIZE = struct.Struct("<2f")
+
+
+@dataclass(frozen=True)
+class Scenes:
+    """The method for views of kind "scene"."""
+
+    @property
+    def key(self) -> str:
+        return "scenes-1"
+
+    def describe(self, picture: Picture, kind: Kind) -> Descriptor:
+        cells = encode_cells(picture)
+        summary = _index_vectors(layout(cells), [0]).astype("<f2").tobytes()
+        return Descriptor(summary, _SIZE.pack(*_size(picture)) + cells.astype("<f2").tobytes())
+
+    def matcher(self, source: ViewSource) -> "SceneMatcher":
+        return SceneMatcher(source)
+
+
+class SceneMatcher:
+    def __init__(self, source: ViewSource) -> None:
+        self._index = VectorIndex(_LENGTH)
+        self._views: dict[int, View] = {}
+        self._labels: dict[str, dict[int, View]] = {}
+        self._scene = lru_cache(1280)(lambda view: _unpack(source.detail(view)))
+        self._close_look = lru_cache(64)(lambda view, grey: close_look(source.picture(view), grey))
+        self._neighbours = lru_cache(4096)(self._find_neighbours)
+
+    def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
+        vectors = np.frombuffer(b"".join(summaries), "<f2").reshape(len(views), _LENGTH)
+        self._index.add([view.id for view in views], vectors)
+        for view in views:
+            self._views[view.id] = self._labels.setdefault(view.label, {})[view.id] = view
+        self._neighbours.cache_clear()
+
+    def remove(self, views: Collection[int]) -> None:
+        known = [self._views.pop(view) for view in views if view in self._views]
+        self._index.remove([view.id for view in known])
+        for view in known:
+            del self._labels[view.label][view.id]
+            if not self._labels[view.label]:
+                del self._labels[view.label]
+        for remembered in (self._scene, self._close_look, self._neighbours):
+            remembered.cache_clear()
+
+    def recognize(self, picture: Picture, top: int, exclude: Collection[int] = ()) -> Match:
+        if not self._views:
+            return Match(None, 0.0, None, ())
+        query = Scene(encode_cells(picture), _size(picture))
+        compare = cache(lambda view: Comparison(query, self._views[view], self._scene(view)))
+        by_label: dict[str, list[Comparison]] = {}
+        for found in sorted(map(compare, self._shortlist(query, top, exclude)), key=lambda found: -found.closeness):
+            by_label.setdefault(found.view.label, []).append(found)
+        if not by_label:
+            return Match(None, 0.0, None, ())
+        shares = label_shares(by_label, cache(partial(close_look, picture)), self._close_look)
+        first, *others = sorted(by_label, key=lambda label: -shares[label])[: max(top, 1)]
+        best = by_label[first][0]
+        same_place = max(found.same_place for found in by_label[first][:2])
+        pose = scene_pose(best, self._surrounding(compare, exclude))
+        candidates = [Candidate(first, same_place * shares[first], pose, best.view.id)]
+        for label in others:
+            view = by_label[label][0].view
+            candidates.append(Candidate(label, same_place * shares[label], view.pose, view.id))
+        return Match(first, candidates[0].score, pose, tuple(candidates), *geometry(best, picture.origin))
+
+    def _shortlist(self, query: Scene, top: int, exclude: Collection[int]) -> list[int]:
+        """The closest views, two of each label that comes near them, and one of enough labels to list `top`."""
+        ids, products = self._index.search(_index_vectors(query.layout, _SHIFTS), _SEARCHED, exclude)
+        scores = products.max(axis=1).tolist()
+        chosen: list[int] = []
+        counts: dict[str, int] = {}
+        for rank, (view, score) in enumerate(zip(ids.tolist(), scores, strict=True)):
+            label, is_near = self._views[view].label, score > (1 - _RIVAL_MARGIN) * scores[0]
+            if label in counts:
+                wanted = is_near and counts[label] < 2
+            else:
+                wanted = len(counts) < (max(top, _MOST_RIVALS) if is_near else top)
+            if wanted or rank < _SHORTLIST:
+                chosen.append(view)
+                counts[label] = counts.get(label, 0) + 1
+        return chosen
+
+    def _surrounding(
+        self, compare: Callable[[int], Comparison], exclude: Collection[int]
+    ) -> Callable[[Comparison], list[Comparison]]:
+        def around(found: Comparison) -> list[Comparison]:
+            views = self._neighbours(found.view.id, frozenset(exclude))
+            return [compare(view.id) for view in views]
+
+        return around
+
+    def _find_neighbours(self, view: int, exclude: frozenset[int]) -> list[View]:
+        siblings = self._labels[self._views[view].label].values()
+        return neighbours(self._views[view], [sibling for sibling in siblings if sibling.id not in exclude])
+
+
+def _size(picture: Picture) -> tuple[float, float]:
+    return picture.pixels.shape[1] * picture.scale, picture.pixels.shape[0] * picture.scale
+
+
+def _unpack(detail: bytes) -> Scene:
+    cells = np.frombuffer(detail, "<f2", offset=_SIZE.size).reshape(-1, ROWS, COLUMNS)
+    return Scene(cells.astype(np.float32), _SIZE.unpack_from(detail))
+
+
+def _index_vectors(planes: Planes, shifts: Sequence[int]) -> NDArray[np.float32]:
+    """For each shift, every second cell of the blurred planes, at unit length."""
+    padded = np.zeros((CHANNELS, ROWS // 2, 3 * COLUMNS), np.float32)
+    padded[..., COLUMNS:-COLUMNS] = blur(planes, 1.0)[:, ::2]
+    vectors = np.array([padded[..., COLUMNS + shift : 2 * COLUMNS + shift : 2] for shift in shifts])
+    vectors = vectors.reshape(len(shifts), _LENGTH)
+    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-6))

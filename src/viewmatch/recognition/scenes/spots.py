@@ -1,0 +1,141 @@
+"""Labels of one place, told apart by the spot in which their views differ."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.jit import inline, kernel, summing_kernel
+from viewmatch.media.picture import Picture
+from viewmatch.recognition.scenes.frame import Planes, small_frame
+from viewmatch.recognition.scenes.registration import Warp, resample
+
+_WIDTH, _HEIGHT = 120, 96
+_VISIBLE = 0.05
+"""The least difference that is not noise, in square roots of colours from 0 to 1."""
+_SURROUND = 4
+"""Pixels around the spot that show whether something stands in front of it."""
+
+
+class Overlay(NamedTuple):
+    """A taught view, warped to the query and lit like it."""
+
+    planes: Planes
+    ceiling: Planes
+    """For each colour, what the view's white became. Above it the view is burnt out, and tells nothing."""
+
+
+def close_look(picture: Picture, grey: bool) -> Planes:
+    """Square roots of the three colours, in which noise is about even, and the pixels that show the scene."""
+    colours, shown = small_frame(picture, _WIDTH, _HEIGHT)
+    planes = np.empty((4, _HEIGHT, _WIDTH), np.float32)
+    planes[:3] = np.sqrt(np.tensordot(np.float32([0.299, 0.587, 0.114]), colours, 1) if grey else colours)
+    planes[3] = shown
+    return planes
+
+
+def overlay(query: Planes, view: Planes, warp: Warp) -> Overlay:
+    planes = resample(view, warp)
+    return Overlay(planes, _relight(planes, query))
+
+
+def misfits(query: Planes, first: Sequence[Overlay], second: Sequence[Overlay]) -> tuple[float, float] | None:
+    """How far the query is from each label where the two differ, as a share of that difference; None if they don't.
+
+    A label with several views is as close as its closest, pixel by pixel, so what varies within it is no spot.
+    """
+    overlays = [*first, *second]
+    ceiling = np.minimum(np.min([view.ceiling for view in overlays], axis=0), 1)
+    shown = np.min([view.planes[3] for view in overlays], axis=0) > 0.99
+
+    def nearest(pairs: list[tuple[Planes, Planes]]) -> Planes:
+        return np.min([_distance(a, b, ceiling) for a, b in pairs], axis=0)
+
+    apart = nearest([(a.planes, b.planes) for a in first for b in second]) * shown
+    if not shown.any():
+        return None
+    # Slight misalignment leaves thin lines along edges; a spot has some width.
+    solid = -_spread(-apart, 1)
+    noise = max(_VISIBLE, 2 * float(np.median(apart[shown][::7])))
+    if solid.max() <= noise:
+        return None
+    spot = np.maximum(solid - max(noise, 0.25 * solid.max()), 0)
+    surround = (_spread(spot, _SURROUND) > 0) & shown & (apart < noise)
+    hidden = query[3] == 0
+
+    def misfit(views: Sequence[Overlay]) -> float:
+        errors = nearest([(query, view.planes) for view in views])
+        errors[hidden] = 1
+        inside = np.vdot(spot, np.minimum(errors / np.maximum(apart, noise), 1)) / spot.sum()
+        covered = np.count_nonzero(errors[surround] > 1.5 * noise) / max(np.count_nonzero(surround), 1)
+        return float(inside), covered
+
+    return misfit(first), misfit(second)
+
+
+@summing_kernel
+def _relight(view: Planes, query: Planes) -> Planes:
+    """Give each colour of `view` the gain and offset that fit most of the query, and return what white became."""
+    ceiling = np.empty(3, np.float32)
+    shown = ((view[3] > 0.99) & (query[3] > 0)).ravel()[::7]
+    for colour in range(3):
+        taught, seen = view[colour].ravel()[::7], query[colour].ravel()[::7]
+        usable = shown & (taught < 0.98) & (seen < 0.98)
+        taught, seen = taught[usable], seen[usable]
+        gain, offset = (seen.sum() + 1e-3) / (taught.sum() + 1e-3), 0.0
+        for tolerance in (0.08, 0.04, 0.02, 0.02):
+            total, x, y, xx, xy = 1e-6, 0.0, 0.0, 0.0, 0.0
+            for i in range(len(seen)):
+                weight = 1 / (1 + ((gain * taught[i] + offset - seen[i]) / tolerance) ** 2) ** 2
+                total, x, y = total + weight, x + weight * taught[i], y + weight * seen[i]
+                xx, xy = xx + weight * taught[i] ** 2, xy + weight * taught[i] * seen[i]
+            # A plain wall cannot tell gain from offset, so the offset is held towards zero.
+            total *= 1.001
+            gain = (xy - x * y / total + 1e-6) / (xx - x * x / total + 1e-6)
+            offset = (y - gain * x) / total
+        view[colour] = np.float32(gain) * view[colour] + np.float32(offset)
+        ceiling[colour] = gain + offset
+    return ceiling
+
+
+@inline
+def _neighbourhood_mean(plane: Planes) -> Planes:
+    height, width = plane.shape
+    mean, line = np.zeros_like(plane), np.empty(width, np.float32)
+    for y in range(1, height - 1):
+        for x in range(width):
+            line[x] = plane[y - 1, x] + 2 * plane[y, x] + plane[y + 1, x]
+        for x in range(width - 2):
+            mean[y, x + 1] = (line[x] + 2 * line[x + 1] + line[x + 2]) / 16
+    return mean
+
+
+@summing_kernel
+def _distance(first: Planes, second: Planes, ceiling: Planes) -> Planes:
+    """The length of the difference in colour, blurred first so that noise and a slight shift cancel."""
+    squares = np.zeros(first.shape[1:], np.float32)
+    both = first[3] * second[3] > 0.99
+    for colour in range(3):
+        gap = (np.minimum(first[colour], ceiling[colour]) - np.minimum(second[colour], ceiling[colour])) * both
+        gap = _neighbourhood_mean(gap)
+        squares += gap * gap
+    return np.sqrt(squares)
+
+
+@kernel
+def _spread(plane: NDArray[np.float32], radius: int) -> NDArray[np.float32]:
+    """The largest value within `radius` pixels."""
+    height, width = plane.shape
+    spread, line = plane.copy(), np.full(width + 2 * radius, -np.inf, np.float32)
+    middle = line[radius:]
+    for y in range(height):
+        middle[:width] = plane[y]
+        for row in range(max(y - radius, 0), min(y + radius + 1, height)):
+            for x in range(width):
+                middle[x] = max(middle[x], plane[row, x])
+        for shift in range(2 * radius + 1):
+            shifted = line[shift:]
+            for x in range(width):
+                spread[y, x] = max(spread[y, x], shifted[x])
+    return spread
