@@ -126,9 +126,9 @@ def _cluttered(thing: NDArray[np.uint8], random: np.random.Generator) -> NDArray
 
 
 def _query_cell(answer: Answer) -> Cell:
-    truth = f"{answer.name}, never taught" if answer.name == STRANGER else f"{answer.name}, yaw {answer.yaw}°"
+    truth = "never taught" if answer.name == STRANGER else f"really {answer.name}, yaw {answer.yaw}°"
     with Image.open(answer.path) as image:
-        return image.copy(), f"{caption(answer.match)}\n(really {truth})"
+        return image.copy(), f"{caption(answer.match)}\n({truth})"
 
 
 def _taught_cells(gallery: Gallery, name: str) -> Iterator[Cell]:
