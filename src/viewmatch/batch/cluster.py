@@ -12,9 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, cast
 
-import dask.config
-from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_worker
+from distributed.comm import get_address_host_port
 
 from viewmatch.batch.ordering import run_ahead
 from viewmatch.batch.questions import Question, Reply, failed, frames_of, reply
@@ -27,6 +26,8 @@ from viewmatch.media.sources import Failure, Item
 # A task should outlast its trip through the scheduler many times over, and be cheap to repeat when a worker dies.
 PICTURES_PER_TASK = 16
 FRAMES_PER_TASK = 250
+WORKER_PATIENCE = 60
+"""Seconds to wait for the first worker. Once the job runs, it waits for lost ones to be replaced."""
 MAX_GALLERY_BYTES = 2_000_000_000
 """Dask's messages hold no single string of bytes above 2 GiB."""
 
@@ -82,16 +83,18 @@ def ask_cluster(
 def _connect(address: str) -> Client:
     """Timeouts and TLS certificates come from Dask's own configuration."""
     try:
-        return Client(address, set_as_default=False)
-    except ValueError as error:
+        get_address_host_port(address)
+    except (ValueError, NotImplementedError) as error:
         raise UsageError(f"{address!r} is not a Dask address, such as tcp://127.0.0.1:8786") from error
+    try:
+        return Client(address, set_as_default=False)
     except (OSError, RuntimeError, TypeError) as error:
         raise ViewmatchError(f"cannot reach a Dask scheduler at {address}: {error.__cause__ or error}") from error
 
 
 def _send(gallery: Gallery, client: Client, plugin: str) -> None:
     try:
-        client.wait_for_workers(1, parse_timedelta(dask.config.get("distributed.comm.timeouts.connect")))
+        client.wait_for_workers(1, WORKER_PATIENCE)
     except TimeoutError as error:
         raise ViewmatchError("the Dask scheduler has no workers; start some with `dask worker`") from error
     try:

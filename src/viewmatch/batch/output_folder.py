@@ -36,7 +36,9 @@ class OutputFolder:
         self._names.close()
 
     def write(self, item: Item, frame: int | None, content: bytes) -> Path:
-        path = self._free_path(self._folder / drawing_name(item, frame), item.path)
+        path = self._free_path(self._folder / drawing_name(item, frame))
+        if os.path.realpath(path) == os.path.realpath(item.path):
+            raise ViewmatchError("its drawing would take its place; choose another folder")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             if self._force:
@@ -48,10 +50,10 @@ class OutputFolder:
             raise ViewmatchError(f"cannot write {path}: {error.strerror}") from error
         return path
 
-    def _free_path(self, wanted: Path, source: Path) -> Path:
-        """`wanted`, or a-2.jpg and so on where that is the source itself or the drawing of a namesake."""
+    def _free_path(self, wanted: Path) -> Path:
+        """`wanted`, or a-2.jpg and so on where that is the drawing of a namesake."""
         paths = (wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted for number in count(1))
-        return next(path for path in paths if os.path.realpath(path) != os.path.realpath(source) and self._claim(path))
+        return next(filter(self._claim, paths))
 
     def _claim(self, path: Path) -> bool:
         # Many file systems take A.jpg and a.jpg for one file.

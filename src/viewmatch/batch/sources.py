@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from viewmatch.errors import SourceError
+from viewmatch.errors import SourceError, UsageError
 from viewmatch.media.sources import Failure, Item, walk
 from viewmatch.media.transform import clean_box
 
@@ -42,4 +42,6 @@ def _inside(source: str, output: Source) -> Path | None:
     if not os.path.isdir(source):  # noqa: PTH112 (`Path.is_dir` raises for a name that is too long)
         return None
     outer, inner = Path(os.path.realpath(source)), Path(os.path.realpath(output))
+    if inner == outer:
+        raise UsageError(f"the drawings would take the names of the pictures in {source}; choose another folder")
     return inner.relative_to(outer) if outer in inner.parents else None

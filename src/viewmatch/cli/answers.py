@@ -28,7 +28,7 @@ def print_answers(
     faults = drawings = 0
 
     def total() -> int:
-        return sum(map(count_answers, items_of(sources, output=folder)))
+        return sum(map(count_answers, items_of(sources)))
 
     def reported(advance: Callable[[], None]) -> Iterator["Answer"]:
         nonlocal faults, drawings

@@ -10,10 +10,14 @@ class CompilationNotice(event.Listener):
 
     spoken = False
 
-    def on_start(self, _: event.Event) -> None:
-        if not self.spoken:
-            self.spoken = True
-            say("Compiling for this processor, which takes a while. Later runs start at once.")
+    def on_start(self, compilation: event.Event) -> None:
+        if self.spoken:
+            return
+        self.spoken = True
+        if compilation.data["dispatcher"].stats.cache_path:
+            say("Compiling for this processor. It takes a while, and is kept for later runs.")
+        else:
+            say("Compiling for this processor. To keep the result, set NUMBA_CACHE_DIR to a writable folder.")
 
     def on_end(self, _: event.Event) -> None:
         pass

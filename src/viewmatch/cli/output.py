@@ -19,7 +19,7 @@ results = Console(markup=False, emoji=False, highlight=False)
 messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 _FITTING_ROWS = 1000
-_FITTING_SECONDS = 0.5
+_FITTING_SECONDS = 1.0
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
 # Python holds the bytes of a file name that are not valid UTF-8 as these surrogates.
@@ -120,7 +120,7 @@ class StreamedTable:
 
 def pose_text(pose: Mapping[str, float] | None) -> str:
     """A pose as `--pose` takes it."""
-    return " ".join(f"{axis}={round(value, 2) + 0:.10g}" for axis, value in (pose or {}).items())
+    return " ".join(f"{axis}={round(value, 2):z.12g}" for axis, value in (pose or {}).items())
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """`viewmatch recognize`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from viewmatch.cli import options
 from viewmatch.cli.answers import percent, print_answers
 from viewmatch.cli.output import pose_text, say
 from viewmatch.recognition.methods import DEFAULT_METHOD
+from viewmatch.recognition.results import Candidate
 
 if TYPE_CHECKING:
     from viewmatch.batch import Answer
@@ -68,7 +70,7 @@ def recognize(
         match = answer.match
         assert match is not None
         any_unknown |= match.label is None
-        closest = ", ".join(f"{each.label} {each.score:.3g}" for each in match.candidates[: top or TABLE_CANDIDATES])
+        closest = _scores_text(match.candidates[: top or TABLE_CANDIDATES])
         confidence = percent(match.confidence if match.label else None)
         return [[match.label or "(unknown)", confidence, pose_text(match.pose) or "-", closest]]
 
@@ -91,3 +93,9 @@ def recognize(
             say("If a taught object is only a small part of the frame, find it with `viewmatch locate`, or use --box.")
     if not done:
         raise typer.Exit(1)
+
+
+def _scores_text(candidates: Sequence[Candidate]) -> str:
+    """Two decimals, or more for the measures whose scores are all small."""
+    decimals = 2 if any(abs(each.score) >= 0.1 for each in candidates) else 5
+    return ", ".join(f"{each.label} {each.score:z.{decimals}f}" for each in candidates) or "-"

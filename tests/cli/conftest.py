@@ -1,0 +1,1 @@
+from photo_folder import folder, furnished  # noqa: F401
