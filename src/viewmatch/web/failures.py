@@ -17,6 +17,11 @@ def explain_failures(app: FastAPI) -> None:
         app.add_exception_handler(kind, _respond)
 
 
+def describe(error: Exception) -> str:
+    """A message may name the gallery's file, whose name need not be valid Unicode, as JSON must be."""
+    return str(error).encode(errors="backslashreplace").decode()
+
+
 def describe_invalid(errors: Sequence[Mapping[str, Any]]) -> str:
     """Pydantic's first few complaints, without the offending values, which may be huge."""
     complaints = []
@@ -34,5 +39,4 @@ async def _respond(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         return error_response(HTTPException(422, describe_invalid(error.errors())))
     status = 404 if isinstance(error, MissingView) else 409 if isinstance(error, GalleryError) else 422
-    # A message may name the gallery's file, whose name need not be valid Unicode.
-    return error_response(HTTPException(status, str(error).encode(errors="backslashreplace").decode()))
+    return error_response(HTTPException(status, describe(error)))

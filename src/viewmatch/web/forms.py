@@ -30,7 +30,7 @@ class Region(Strict):
 
 
 class Upload(Strict):
-    image: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="The picture, in any format read.")]
+    image: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="The picture file.")]
 
 
 class LocateOptions(Region):

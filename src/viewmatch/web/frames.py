@@ -7,7 +7,7 @@ from fastapi import WebSocket, WebSocketDisconnect
 from pydantic import ValidationError
 
 from viewmatch.errors import ViewmatchError
-from viewmatch.web.failures import describe_invalid
+from viewmatch.web.failures import describe, describe_invalid
 from viewmatch.web.forms import FrameSettings
 from viewmatch.web.service import Json, Service
 
@@ -33,4 +33,4 @@ async def _answer(service: Service, picture: bytes, settings: str) -> Json:
     except ValidationError as error:
         return {"error": describe_invalid(error.errors())}
     except ViewmatchError as error:
-        return {"error": str(error)}
+        return {"error": describe(error)}

@@ -30,19 +30,22 @@ function update() {
 
 /** Says what the server made of some shots, and offers to take it back. */
 async function report(results, failures = []) {
-  const changes = results.filter(({ outcome }) => outcome !== "unchanged");
+  const [added, corrected, known] = ["added", "corrected", "unchanged"].map((wanted) =>
+    results.filter(({ outcome }) => outcome === wanted),
+  );
+  const views = ({ length }) => counted(length, "view");
   const undo = async () => {
-    await api.forgetViews(changes.map(({ view }) => view));
-    notify(`Removed ${counted(changes.length, "view")}.`);
+    await api.forgetViews(added.map(({ view }) => view));
+    notify(`Removed ${views(added)}.`);
     await labels.refresh();
   };
-  const sentences = [];
-  if (changes.length) sentences.push(`Taught ${counted(changes.length, "view")} of “${changes[0].label}”.`);
-  if (results.length > changes.length) sentences.push(`Knew ${counted(results.length - changes.length, "view")} already.`);
-  if (failures.length) sentences.push(`Could not teach ${counted(failures.length, "picture")}: ${failures[0]}.`);
-  // Removing a corrected view would lose what it was before.
-  const undoable = changes.length && changes.every(({ outcome }) => outcome === "added");
-  notify(sentences.join(" "), { undo: undoable ? undo : null, failed: failures.length > 0 });
+  const sentences = [
+    added.length && `Taught ${views(added)} of “${added[0].label}”.`,
+    corrected.length && `Corrected ${views(corrected)} taught before, now “${corrected[0].label}”.`,
+    known.length && `Knew ${views(known)} already.`,
+    failures.length && `Could not teach ${counted(failures.length, "picture")}: ${failures[0]}.`,
+  ];
+  notify(sentences.filter(Boolean).join(" "), { undo: added.length ? undo : null, failed: failures.length > 0 });
   await labels.refresh();
 }
 
@@ -93,11 +96,14 @@ function setHeld(value) {
   hold.classList.toggle("held", held);
 }
 
+/** If not, the button submits the form like any other, and the browser asks for a missing name. */
+const canHold = () => stage.isLive() && form.checkValidity();
+
 const press = reporting(async (event) => {
-  if (!stage.isLive()) return;
-  event.preventDefault(); // Keeps the focus on the name, should that be missing.
+  if (!canHold()) return;
+  event.preventDefault();
   if (event.repeat || held) return;
-  setHeld(form.checkValidity());
+  setHeld(true);
   await teachEach(heldFrames());
 });
 
@@ -106,7 +112,7 @@ hold.onkeydown = (event) => [" ", "Enter"].includes(event.key) && press(event);
 hold.oncontextmenu = (event) => event.preventDefault(); // A long touch would open it.
 // The click that ends a hold has been served. One with no pointer behind it comes from Enter or a screen reader.
 hold.onclick = (event) => {
-  if (stage.isLive() && event.detail > 0) event.preventDefault();
+  if (canHold() && event.detail > 0) event.preventDefault();
 };
 for (const type of ["pointerup", "pointercancel", "keyup", "blur"]) window.addEventListener(type, () => setHeld(false));
 
