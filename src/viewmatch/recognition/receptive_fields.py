@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -113,7 +112,8 @@ def _numbers(given: Any, setting: str) -> list[float]:
     if not 0 < len(values) <= MAX_STEERINGS:
         raise UsageError(f"{setting} needs from 1 to {MAX_STEERINGS} numbers")
     for value in values:
-        if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e15:
+        is_number = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
+        if not (is_number and abs(value) < 1e15):
             raise UsageError(f"{setting} needs a number or a list of numbers, not {value!r}")
     return [float(value) for value in values]
 
