@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from PIL import Image, ImageCms, ImageOps
 
 from viewmatch.errors import SourceError, UsageError
@@ -167,6 +168,30 @@ def test_twelve_bit_colour_keeps_its_transparency(opaque):
     picture = read_picture(cv2.imencode(".png", deep)[1].tobytes())
     assert np.array_equal(picture.mask, COLUMNS > 9)
     assert np.array_equal(picture.pixels[:, 10:], PIXELS[:, 10:])
+
+
+@pytest.mark.parametrize("factor", [16, 257])
+@pytest.mark.parametrize(
+    "layout",
+    [{"tile": (32, 32)}, {"planarconfig": "separate"}, {"byteorder": ">"}, {"bigtiff": True}, {"compression": "zlib"}],
+    ids=str,
+)
+def test_deep_colour_is_read_in_any_layout_of_a_tiff(layout, factor):
+    deep, file = PIXELS.astype(np.uint16) * factor, BytesIO()
+    planes = deep.transpose(2, 0, 1) if "planarconfig" in layout else deep
+    tifffile.imwrite(file, planes, photometric="rgb", extratags=[(0x0112, "H", 1, 3)], **layout)
+    assert np.array_equal(read_picture(file.getvalue()).pixels, PIXELS[::-1, ::-1])
+
+
+def test_compressed_planes_are_read_if_their_high_byte_is_enough_and_refused_if_not():
+    def content(factor):
+        planes, file = PIXELS.transpose(2, 0, 1).astype(np.uint16) * factor, BytesIO()
+        tifffile.imwrite(file, planes, photometric="rgb", planarconfig="separate", compression="zlib")
+        return file.getvalue()
+
+    assert np.array_equal(read_picture(content(257)).pixels, PIXELS)
+    with pytest.raises(SourceError, match="separate planes"):
+        read_picture(content(16))
 
 
 def test_a_dark_picture_widened_to_sixteen_bits_stays_dark():

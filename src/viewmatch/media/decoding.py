@@ -9,9 +9,11 @@ from typing import IO, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
+from PIL.ImageFile import ImageFile
 
 from viewmatch.errors import SourceError
 from viewmatch.media.arrays import from_array
+from viewmatch.media.deep_colour import deep_samples, has_deep_colour
 from viewmatch.media.limits import refuse_huge
 from viewmatch.media.picture import Box, Picture
 from viewmatch.media.profiles import to_srgb
@@ -53,35 +55,28 @@ def from_file(file: IO[bytes], box: Box | None = None, side: int | None = None) 
     refuse_huge(*image.size)
     if image.format == "JPEG" and side is not None:
         return _reduced_jpeg(image, box, side)
-    if not _has_deep_colour(image):
-        return from_image(image)
-    # Pillow keeps only the high byte, which is enough unless a camera left the top bits empty.
-    orientation = _orientation(image)
-    if "transparency" not in image.info and np.asarray(image)[..., :3].max() > 64:
-        return from_image(image)
-    file.seek(0)
-    return _finished(_deep_colour(file), image, orientation)
+    if has_deep_colour(image):
+        return _finished(deep_samples(image, lambda: _open(file)), image)
+    return from_image(image)
 
 
 def from_image(image: Image.Image) -> Picture:
     refuse_huge(*image.size)
     _widen_transparent_grey(image)
-    image.load()  # This turns a TIFF upright and drops its orientation, so it comes first.
-    return _finished(_samples(image), image, _orientation(image))
+    return _finished(_samples(image), image)
 
 
-def _open(file: IO[bytes]) -> Image.Image:
+def _open(file: IO[bytes]) -> ImageFile:
+    file.seek(0)
     start = file.read(48)
     file.seek(0)
     for signature, module, reader in READERS:
         if re.match(signature, start, re.DOTALL):
-            return cast(Image.Image, getattr(import_module(module), reader)(file))
+            return cast(ImageFile, getattr(import_module(module), reader)(file))
     raise SourceError(f"this is not a picture in a known format ({FORMAT_NAMES})" if start else "the file is empty")
 
 
 def _orientation(image: Image.Image) -> int:
-    if image.format == "PNG":
-        image.load()  # Its EXIF may follow the pixels, and damage to those must not be forgiven below.
     try:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
     except Exception:  # Damaged EXIF fails in many ways, and viewers then show the pixels as they are stored.
@@ -114,22 +109,6 @@ def _widen_transparent_grey(image: Image.Image) -> None:
             image.info["transparency"] *= 255 // white
 
 
-def _has_deep_colour(image: Image.Image) -> bool:
-    if image.mode not in ("RGB", "RGBA") or not (tiles := getattr(image, "tile", None)):
-        return False
-    layout = tiles[0].args
-    if image.format == "PPM":
-        return tiles[0].codec_name == "ppm" and layout[-1] == 65535
-    return image.format in ("PNG", "TIFF") and ";16" in str(layout)
-
-
-def _deep_colour(file: IO[bytes]) -> NDArray[Any]:
-    import av
-
-    with av.open(file, "r", format="image2pipe") as container:
-        return next(container.decode(video=0)).to_ndarray(format="rgba64le")
-
-
 def _samples(image: Image.Image) -> NDArray[Any]:
     if image.mode.startswith(("I", "F")):  # Converting these to RGB would clip them to white.
         grey = np.asarray(image)
@@ -143,8 +122,9 @@ def _samples(image: Image.Image) -> NDArray[Any]:
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
-def _finished(samples: NDArray[Any], image: Image.Image, orientation: int) -> Picture:
-    swapped, mirrored_x, mirrored_y = TURNS[orientation]
+def _finished(samples: NDArray[Any], image: Image.Image) -> Picture:
+    """The image is loaded by now, which has turned a TIFF upright already and dropped its orientation."""
+    swapped, mirrored_x, mirrored_y = TURNS[_orientation(image)]
     if swapped:
         samples = samples.swapaxes(0, 1)
     picture = from_array(samples[:: -1 if mirrored_y else 1, :: -1 if mirrored_x else 1])

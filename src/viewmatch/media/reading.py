@@ -90,4 +90,6 @@ def describe_failure(error: Exception) -> str:
         return f"the picture is too large for its format: {detail}"
     if isinstance(error, EOFError) or any(words in detail.lower() for words in ("truncated", "not enough", "end of")):
         return "the file ends before the picture does"
+    if any(words in detail.lower() for words in ("unknown pixel mode", "unsupported", "not supported")):
+        return f"the file is damaged, or a variant of its format that cannot be read ({detail})"
     return f"the file is damaged or cut short ({detail or type(error).__name__})"
