@@ -155,6 +155,12 @@ def test_bad_fields_are_refused_with_their_cause(server):
     assert server.counts() == {"box": 2, "jar": 2, "mug": 2}
 
 
+def test_two_pictures_in_one_request_are_refused_rather_than_one_dropped(server):
+    files = [("image", ("a.jpg", photo("can"))), ("image", ("b.jpg", photo("can", 30)))]
+    response = server.client.post("/api/teach", files=files, data={"label": "can"})
+    assert response.status_code == 400 and "Too many files" in response.json()["error"]
+
+
 def test_what_is_not_a_picture_is_refused(server):
     for content in (b"", b"hello", photo("mug")[:900]):
         response = server.post("recognize", content)

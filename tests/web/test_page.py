@@ -81,7 +81,9 @@ def test_teach_recognise_correct_rename_restart(page, server, camera_file):
     assert "secret" not in page.url
 
     film(page, camera_file, *(photo("mug", yaw) for yaw in range(0, 40, 2)))
-    page.get_by_label("Name", exact=True).fill("mug")
+    page.locator("#hold").click()
+    expect(page.get_by_label("Name", exact=True)).to_be_focused()
+    page.keyboard.type("mug")
     page.locator("#hold").hover()
     page.mouse.down()
     expect(page.locator("#hold")).to_have_text(re.compile(r"Taught ([3-9]|\d\d+) views"))

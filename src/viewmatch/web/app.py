@@ -27,9 +27,13 @@ for the frames after it."""
 def create_app(service: Service, access: Access) -> Guard:
     # Windows' registry may call scripts plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
-    # FastAPI's own documentation pages load their scripts from the network.
     app = FastAPI(
-        title="viewmatch", version=version("viewmatch"), description=DESCRIPTION, docs_url=None, redoc_url=None
+        title="viewmatch",
+        version=version("viewmatch"),
+        description=DESCRIPTION,
+        docs_url=None,  # FastAPI's own documentation pages load their scripts from the network.
+        redoc_url=None,
+        form_limits={"max_files": 1},  # Of several pictures, all but the last would be dropped unseen.
     )
     app.state.service = service
     app.include_router(router)
