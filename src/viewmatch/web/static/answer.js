@@ -4,8 +4,12 @@ import * as api from "./api.js";
 import { byId, element, setChildren, setText } from "./dom.js";
 import { reporting } from "./messages.js";
 import * as overlay from "./overlay.js";
+import { isLive } from "./stage.js";
 import { teachAs } from "./teaching.js";
 import { counted, joined, percent, poseText } from "./words.js";
+
+// After a touch, :hover stays on, which would hold the order for good.
+const AIMED_AT = matchMedia("(hover: hover)").matches ? ":hover, :has(:focus-visible)" : ":active";
 
 const list = byId("candidates");
 /** The shot that the shown answer is about: a correction teaches this one, not a later frame. */
@@ -45,7 +49,7 @@ export function show(answer, shot, size) {
 function showRows(entries, named) {
   // A row must not slip away from under the pointer or the focus, just as it is about to be pressed.
   const keys = [...rows.keys()];
-  if (list.matches(":hover, :focus-within") && keys.length === entries.length) {
+  if (isLive() && list.matches(AIMED_AT) && keys.length === entries.length) {
     const newcomers = entries.filter(({ key }) => !rows.has(key));
     entries = keys.map((key) => entries.find((entry) => entry.key === key) ?? newcomers.shift());
   }
