@@ -97,6 +97,19 @@ def test_the_answers_are_the_same_when_every_worker_is_killed_and_new_ones_take_
     assert not killed & set(client.run(os.getpid).values())
 
 
+def test_a_cluster_with_another_version_is_refused(client, gallery, monkeypatch):
+    monkeypatch.setattr(dask_batch, "VERSION", "0.0.1")
+    with pytest.raises(ViewmatchError, match=r"need viewmatch 0\.0\.1"):
+        next(recognize_many(gallery, "query.jpg", scheduler=client.scheduler.address))
+
+
+@pytest.mark.parametrize("authority", [None, "missing.crt", "query.jpg"])
+def test_tls_without_usable_certificates_says_so_before_it_connects(gallery, authority):
+    tls = {"distributed.comm.tls.ca-file": authority, "distributed.comm.tls.client.cert": authority}
+    with dask.config.set(tls), pytest.raises(ViewmatchError, match="certificates"):
+        next(recognize_many(gallery, "query.jpg", scheduler="tls://127.0.0.1:0"))
+
+
 def test_an_unreachable_scheduler_gets_one_line(folder):
     with socket.socket() as reserved, dask.config.set({"distributed.comm.timeouts.connect": "200ms"}):
         reserved.bind(("127.0.0.1", 0))

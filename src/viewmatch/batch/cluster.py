@@ -1,19 +1,22 @@
 """Answers from a Dask cluster. Workers read the sources themselves, so they need them under the same paths."""
 
 import asyncio
+import logging
 import sqlite3
 import uuid
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import closing, suppress
 from functools import partial
+from importlib.metadata import version
 from itertools import groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, cast
 
-from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, get_worker
+from distributed import Client, Future, KilledWorker, Security, Worker, WorkerPlugin, get_worker
 from distributed.comm import get_address_host_port
+from distributed.utils import silence_logging_cmgr
 
 from viewmatch.batch.ordering import run_ahead
 from viewmatch.batch.questions import Question, Reply, failed, frames_of, reply
@@ -23,6 +26,7 @@ from viewmatch.gallery import Gallery
 from viewmatch.gallery.database import PATIENCE
 from viewmatch.media.sources import Failure, Item
 
+VERSION = version("viewmatch")
 # A task should outlast its trip through the scheduler many times over, and be cheap to repeat when a worker dies.
 PICTURES_PER_TASK = 16
 FRAMES_PER_TASK = 250
@@ -53,7 +57,7 @@ class GalleryCopy(WorkerPlugin):
         self.content = b""
         self.gallery = Gallery(path, create=False)
 
-    async def teardown(self, worker: Worker) -> None:  # type: ignore[override]
+    async def teardown(self, worker: Worker) -> None:
         await asyncio.to_thread(self.gallery.close)  # It may have to wait for a task, which must not stall the worker.
         self._folder.cleanup()
 
@@ -64,9 +68,11 @@ def ask_cluster(
     if gallery.path.stat().st_size > MAX_GALLERY_BYTES:
         raise GalleryError(f"{gallery.path} is too large for a cluster; the limit is {MAX_GALLERY_BYTES / 1e9:g} GB")
     plugin = f"viewmatch-gallery-{uuid.uuid4().hex}"
-    with _connect(address) as client:
+    # Dask logs a traceback for each fault that is raised here as one line.
+    with silence_logging_cmgr(logging.CRITICAL), _connect(address) as client:
         try:
-            _send(gallery, client, plugin)
+            _check_members(client)
+            client.register_plugin(GalleryCopy(_snapshot(gallery)), name=plugin)
             started = (
                 (task, client.submit(partial(_work, plugin, question, task), key=f"viewmatch-{uuid.uuid4().hex}"))
                 for task in _tasks(items)
@@ -87,20 +93,28 @@ def _connect(address: str) -> Client:
     except (ValueError, NotImplementedError) as error:
         raise UsageError(f"{address!r} is not a Dask address, such as tcp://127.0.0.1:8786") from error
     try:
-        return Client(address, set_as_default=False)
-    except (OSError, RuntimeError, TypeError) as error:
+        security = Security()
+        if address.startswith("tls://") and security.get_connection_args("client")["ssl_context"] is None:
+            raise ViewmatchError(f"{address} needs certificates: set distributed.comm.tls in Dask's configuration")
+    except (OSError, ValueError) as error:
+        raise ViewmatchError(f"the certificates in Dask's configuration cannot be used: {error}") from error
+    try:
+        return Client(address, security=security, set_as_default=False)
+    except (OSError, RuntimeError) as error:
         raise ViewmatchError(f"cannot reach a Dask scheduler at {address}: {error.__cause__ or error}") from error
 
 
-def _send(gallery: Gallery, client: Client, plugin: str) -> None:
+def _check_members(client: Client) -> None:
     try:
         client.wait_for_workers(1, WORKER_PATIENCE)
     except TimeoutError as error:
         raise ViewmatchError("the Dask scheduler has no workers; start some with `dask worker`") from error
     try:
-        client.register_plugin(GalleryCopy(_snapshot(gallery)), name=plugin)
-    except ImportError as error:
-        raise ViewmatchError(f"a Dask worker lacks this version of viewmatch: {error}") from error
+        versions = {client.run_on_scheduler(version, "viewmatch"), *client.run(version, "viewmatch").values()}
+    except ImportError:
+        versions = set()
+    if versions != {VERSION}:
+        raise ViewmatchError(f"the Dask scheduler and every worker need viewmatch {VERSION} installed")
 
 
 def _snapshot(gallery: Gallery) -> bytes:

@@ -19,9 +19,9 @@ def items_of(
 ) -> Iterator[Item | Failure]:
     """Each item, with `box` in place of its own. An `output` folder inside a source is passed over."""
     region = None if box is None else clean_box(box)
-    for source in map(os.fspath, [sources] if isinstance(sources, str | os.PathLike) else sources):
+    for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
         drawings = None if output is None else _inside(source, output)
-        for item in walk([source]):
+        for item in walk([os.fspath(source)]):
             if isinstance(item, Failure):
                 yield item
             elif drawings is None or not item.relative.is_relative_to(drawings):
@@ -38,7 +38,7 @@ def count_answers(item: Item | Failure) -> int:
     return 1
 
 
-def _inside(source: str, output: Source) -> Path | None:
+def _inside(source: Source, output: Source) -> Path | None:
     if not os.path.isdir(source):  # noqa: PTH112 (`Path.is_dir` raises for a name that is too long)
         return None
     outer, inner = Path(os.path.realpath(source)), Path(os.path.realpath(output))
