@@ -1,10 +1,12 @@
 """`viewmatch watch`: answers over time, from a camera, a URL or a video file."""
 
 import os
+import select
 import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,6 +42,7 @@ RECORDED_SIDE = 1920
 
 
 def watch(
+    context: typer.Context,
     gallery: GalleryArgument,
     stream: Annotated[
         str, typer.Argument(metavar="STREAM", help="A camera's number or device, an RTSP or HTTP URL, or a video file.")
@@ -77,8 +80,9 @@ def watch(
     from viewmatch.gallery import Gallery, watching
     from viewmatch.media.recording import Recording
 
-    if without_secrets(str(gallery)) != str(gallery):
-        raise UsageError("the gallery comes first, then the stream")
+    # The parser would quote surplus arguments in its complaint, and they may be pieces of a password.
+    if context.args or without_secrets(str(gallery)) != str(gallery):
+        raise UsageError("watch takes one gallery and then one stream; put a URL in quotes")
     if record and any(_same_file(record, Path(other)) for other in (stream, gallery)):
         raise UsageError(f"{record} is being read, and cannot be the recording too")
     chosen = chosen_method(method, measure, features, channels, filters, bins, normalization, scales, rotations)
@@ -94,7 +98,7 @@ def watch(
         only_changes |= sys.stdout.isatty() and not as_json
         seen = stack.enter_context(StatusLine()).following(seen)
         try:
-            for observation in watching.changes(seen) if only_changes else seen:
+            for observation in watching.changes(_while_read(seen)) if only_changes else seen:
                 if as_json:
                     print_json({"source": source} | observation.to_json())
                 else:
@@ -119,6 +123,17 @@ def _recorded(
                 draw_box(image, Box(*(number / picture.scale for number in box)), (255, 255, 255))
             recording.add(image, seen.time)
         yield seen
+
+
+def _while_read(observations: "Iterable[Observation]") -> "Iterable[Observation]":
+    """End when the reader of standard output has gone. Otherwise only the next change, hours away, would tell."""
+    if sys.platform == "win32":
+        return observations
+    output = select.poll()
+    output.register(1, 0)
+    return takewhile(
+        lambda _: not any(event & (select.POLLERR | select.POLLHUP) for _, event in output.poll(0)), observations
+    )
 
 
 def _same_file(first: Path, second: Path) -> bool:

@@ -63,7 +63,7 @@ def teach_video(
             moved = {"position": round(given.get("position", 0) + frame.time, 3)}
         return Lesson(frame.picture, label, given | moved, kind=kind, clip=str(path.resolve()), frame=frame.index)
 
-    longest_gap = frames_in_turn * TURNTABLE_STEP / 360 if turntable else math.inf
+    longest_gap = frames_in_turn * TURNTABLE_STEP // 360 if turntable else math.inf
     result = None
     for result in gallery.teach_many(map(lesson, keyframes(frames(), kind, longest_gap))):
         if isinstance(result, ViewmatchError):

@@ -1,10 +1,12 @@
 """A gallery's answers to a stream of frames, filtered over time."""
 
+import logging
 import os
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, Literal, Protocol
 
 from viewmatch.errors import SourceError, UsageError
@@ -14,7 +16,7 @@ from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition.method import Method
 from viewmatch.recognition.methods import DEFAULT_METHOD, make_method
 from viewmatch.recognition.results import Detection, Match, Pose
-from viewmatch.recognition.smoothing import Answer, DetectionFilter, Filter, MatchFilter, Numbered
+from viewmatch.recognition.smoothing import UNKNOWN, Answer, DetectionFilter, Filter, MatchFilter, Numbered
 from viewmatch.recognition.tracking import Tracker
 
 Stream = str | int | os.PathLike[str] | Iterable[PictureLike | Frame | Status]
@@ -85,9 +87,15 @@ def watch(
         raise UsageError(f"only the method {DEFAULT_METHOD} can locate objects")
     events = _events(frames, bgr)
     if not locate:
+        warn_once = cache(partial(logging.getLogger(__name__).warning, "some frames count as unknown: %s"))
 
         def recognize(picture: Picture, frame: int) -> Match:
-            return gallery.recognize(picture, box=box, top=top, method=chosen, min_confidence=min_confidence)
+            region = read_picture(picture, box=box)
+            try:
+                return gallery.recognize(region, top=top, method=chosen, min_confidence=min_confidence)
+            except SourceError as error:  # A method may refuse a blank picture, but a dark room must not end the watch.
+                warn_once(str(error))
+                return UNKNOWN
 
         return _filtered(events, recognize, MatchFilter, lambda seen, match: replace(seen, match=match))
 

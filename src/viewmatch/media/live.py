@@ -8,7 +8,8 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future
 from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
@@ -43,7 +44,7 @@ def read_stream(
         if address is None:
             yield from read_video(name)
             return
-        container = _connect(address, stall)
+        container = _interruptibly(lambda: _connect(address, stall))
         if container.duration and container.size:
             with container:
                 yield from play(container)
@@ -72,6 +73,20 @@ def _connect(address: Address, stall: float) -> InputContainer:
         container.close()
         raise
     return container
+
+
+def _interruptibly(connect: Callable[[], InputContainer]) -> InputContainer:
+    """Inside FFmpeg, Ctrl-C has no effect until the timeout. An executor's thread would delay the exit just as long."""
+    future: Future[InputContainer] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(connect())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future.result()
 
 
 class _Decoded(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Self
 
 import av
 from av.container import OutputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 from PIL import Image, ImageOps
 
 from viewmatch.errors import UsageError, ViewmatchError
@@ -50,7 +50,7 @@ class Recording:
                 self._begin(image)
             frame = av.VideoFrame.from_image(self._fitted(image))
             frame = self._reformatter.reformat(
-                frame, format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG", threads=1
+                frame, format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range="MPEG", threads=1
             )
             frame.pts, frame.time_base = self._ticks, _TICK
             self._write(frame)

@@ -1,11 +1,11 @@
-"""Decoded frames into pictures as a player shows them: RGB, upright, with square pixels."""
+"""Decoded frames into pictures as a player shows them: 8-bit RGB, upright, with square pixels."""
 
 from typing import cast
 
 import av
 import av.filter
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
 from numpy.typing import NDArray
 
 from viewmatch.media.picture import Picture
@@ -22,6 +22,7 @@ _TURNS: dict[tuple[int, ...], tuple[Step, ...]] = {
     (0, 1, 1, 0): (("transpose", "cclock_flip"),),
     (0, -1, -1, 0): (("transpose", "clock_flip"),),
 }
+_HDR = (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)
 
 
 class Upright:
@@ -40,7 +41,11 @@ class Upright:
             frame = self._turned(frame, steps)
             if steps[0][0] == "transpose":
                 width, height = height, width
-        rgb = self._reformatter.reformat(frame, width, height, "rgb24", threads=1)
+        # Phones record HDR by default, and taken as it is, that is paler than their photos.
+        trc, primaries = (ColorTrc.BT709, ColorPrimaries.BT709) if frame.color_trc in _HDR else (None, None)
+        rgb = self._reformatter.reformat(
+            frame, width, height, "rgb24", dst_color_trc=trc, dst_color_primaries=primaries, threads=1
+        )
         return Picture(np.ascontiguousarray(cast(NDArray[np.uint8], rgb.to_ndarray())))
 
     def _turned(self, frame: av.VideoFrame, steps: tuple[Step, ...]) -> av.VideoFrame:

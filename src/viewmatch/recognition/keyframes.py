@@ -12,16 +12,18 @@ from viewmatch.media.frames import Frame
 from viewmatch.media.transform import shrink
 from viewmatch.recognition.method import TAUGHT_SIDE, Kind
 
-NOVELTY = 0.3
+NOVELTY = 0.4
 """The difference from the nearest kept frame at which a frame adds something. Unrelated pictures differ by about 1."""
 _SLIGHT_NOVELTY = 0.05
 """Enough for a frame that is wanted for its pose: the last of the clip, or one that closes too long a gap."""
 _NEIGHBOURHOOD = 75
 """Frames on either side, against which blur is judged. These are all that is held in memory at the taught size."""
-_BLURRED = 0.6
-_REMEMBERED = 500
+_BLURRED = 0.5
+_SHARP_ENOUGH = 0.35
+"""Sharpness runs from 1/16 for a smear to 1 for a drawing. Above this, it depends on how edges fall on the pixels."""
+_REMEMBERED = 300
 """Kept frames that a later one is compared with."""
-_SMALL_SIDE, _OUTLINE_SIDE = 128, 16
+_SMALL_SIDE, _OUTLINE_SIDE, _LEAST_REGION = 192, 16, 12
 _CHANGED_LEVELS = 16
 
 
@@ -74,7 +76,7 @@ def _sharp(looks: Iterable[_Look]) -> Iterator[_Look]:
 
     def judge_oldest() -> Iterator[_Look]:
         look = waiting.popleft()
-        if look.sharpness >= _BLURRED * sorted(around)[len(around) * 3 // 4]:
+        if look.sharpness >= _BLURRED * sorted(around)[len(around) * 7 // 8]:
             yield look
 
     for look in looks:
@@ -92,11 +94,15 @@ def _sharpness(image: Image.Image) -> float:
     grey = np.asarray(image.convert("L"), np.float32)
     if min(grey.shape) < 8 or max(np.ptp(image.getextrema(), axis=1)) < 12:
         return 0.0
-    # Motion blurs one direction only, so the worse of the two counts. The constant stands in for a faint, sharp edge.
-    return min(
-        float((np.mean((rows[1:] - rows[:-1]) ** 2) + 0.01) / (np.mean((rows[4:] - rows[:-4]) ** 2) + 0.04))
-        for rows in (grey, grey.T)
-    )
+    # Motion blurs one direction only, so the worse of the two counts.
+    return min(_SHARP_ENOUGH, *(_steps(rows, 1) / _steps(rows, 4) for rows in (grey, grey.T)))
+
+
+def _steps(rows: NDArray[np.float32], apart: int) -> float:
+    """The squared differences between rows, in a mean of fourth powers, which edges dominate and noise does not."""
+    squares = np.square(rows[apart:] - rows[:-apart])
+    # The constant makes a direction without any edge count as sharp.
+    return float(np.sqrt(np.mean(np.square(squares)))) + 0.01 * apart
 
 
 def _difference(look: _Look, small: Image.Image, outline: NDArray[np.float32], kind: Kind) -> float:
@@ -116,9 +122,9 @@ def _changed_region(first: Image.Image, second: Image.Image) -> tuple[int, int, 
 
 
 def _widened(places: NDArray[np.intp], size: int) -> tuple[int, int]:
-    """The span of the places, and at least as many pixels as an outline has."""
+    """The span of the places, widened so that a few flickering pixels are judged with their surroundings."""
     low, high = int(places.min()), int(places.max()) + 1
-    margin = max(_OUTLINE_SIDE - (high - low) + 1, 0) // 2
+    margin = max(_LEAST_REGION - (high - low) + 1, 0) // 2
     return max(low - margin, 0), min(high + margin, size)
 
 

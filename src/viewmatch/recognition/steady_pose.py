@@ -70,13 +70,12 @@ class _Axis:
             return self._accept(frame, value)
         surprise, expected = self._surprise(frame, value), self._line(frame)
         if self.doubts(frame, value):
-            moving = len(self._run) > 1
-            if following is None and moving:
+            if following is None and len(self._run) > 2:  # Any two values lie on a line; a third makes it credible.
                 return self._wrapped(expected)
             if following is not None and abs(later := self._surprise(*following)) < abs(surprise) / 2:
                 last = self._run[-1][0]
                 return self._wrapped(expected + later * (frame - last) / (following[0] - last))
-            if moving:
+            if len(self._run) > 1:
                 self._run.clear()
         return self._accept(frame, expected + surprise)
 

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from video_files import pan, write_video
+
+from viewmatch import Gallery
+from viewmatch.demo.rendering import on_backdrop, render
+from viewmatch.errors import SourceError
+from viewmatch.gallery.clips import teach_video
+
+WALK = pan(75, 2, (160, 120))
+
+
+@pytest.fixture
+def gallery(tmp_path):
+    with Gallery(tmp_path / "test.gallery") as opened:
+        yield opened
+
+
+@pytest.fixture
+def walk(tmp_path):
+    return write_video(tmp_path / "walk.mp4", WALK, options={"g": "10"}, container_options={"movflags": "faststart"})
+
+
+def test_a_query_says_where_in_the_clip_it_is(gallery, walk):
+    taught = list(teach_video(gallery, walk, "hall", kind="scene"))
+    assert 8 <= len(taught) < len(WALK) / 2
+    origins = gallery.origins()
+    for view in gallery.views():
+        assert origins[view.id] == (str(walk.resolve()), round(view.pose["position"] * 25))
+    for index in (7, 31, 66):
+        match = gallery.recognize(WALK[index])
+        assert (match.label, match.pose) == ("hall", {"position": pytest.approx(index / 25, abs=0.12)})
+
+
+def test_teaching_a_clip_twice_adds_nothing(gallery, walk):
+    first, second = (list(teach_video(gallery, walk, "hall", kind="scene")) for _ in range(2))
+    assert [(taught.view, "unchanged") for taught in first] == [taught[:2] for taught in second]
+
+
+def test_a_box_and_a_pose_apply_to_every_view(gallery, walk):
+    list(teach_video(gallery, walk, "hall", box=(10, 20, 90, 60), pose={"position": 100, "z": 2}))
+    assert {gallery.picture(view.id).pixels.shape for view in gallery.views()} == {(60, 90, 3)}
+    assert all(100 <= view.pose["position"] < 103 and view.pose["z"] == 2 for view in gallery.views())
+
+
+def test_a_turntable_spreads_yaw_over_one_turn(gallery, tmp_path):
+    sides = [on_backdrop(render("box", yaw)) for yaw in range(90, 450, 6)]
+    list(teach_video(gallery, write_video(tmp_path / "turn.mp4", sides), "box", pose={"yaw": 90}, turntable=True))
+    origins = gallery.origins()
+    assert all(view.pose == {"yaw": (90 + 6 * origins[view.id][1]) % 360} for view in gallery.views())
+    assert np.diff([*sorted(frame for _, frame in origins.values()), 60]).max() * 6 <= 30
+    assert gallery.recognize(on_backdrop(render("box", 200))).pose["yaw"] == pytest.approx(200, abs=8)
+
+
+def test_a_truncated_clip_is_taught_as_far_as_it_goes_but_not_as_a_full_turn(gallery, walk):
+    walk.write_bytes(walk.read_bytes()[: walk.stat().st_size * 2 // 3])
+    for turntable in (True, False):
+        assert len(gallery) == 0
+        with pytest.raises(SourceError, match="ends before"):
+            list(teach_video(gallery, walk, "hall", turntable=turntable))
+    assert len(gallery) > 4
+
+
+def test_a_blank_clip_and_a_box_outside_the_frame_are_refused(gallery, tmp_path, walk):
+    with pytest.raises(SourceError, match="blank"):
+        list(teach_video(gallery, write_video(tmp_path / "dark.mp4", [WALK[0] * 0] * 3), "hall"))
+    with pytest.raises(SourceError, match="holds none of the picture"):
+        list(teach_video(gallery, walk, "hall", box=(500, 500, 50, 50)))
