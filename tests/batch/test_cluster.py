@@ -3,18 +3,20 @@
 import os
 import signal
 import socket
+from concurrent.futures import Future
 from pathlib import Path
 
 import dask.config
 import pytest
 from command_line import DEADLINE, viewmatch
-from distributed import Client, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster
 from photo_folder import photo, save, shelf
 from video_files import write_video
 
 from viewmatch import UsageError, ViewmatchError
 from viewmatch.batch import cluster as dask_batch
 from viewmatch.batch import recognize_many
+from viewmatch.batch.sources import items_of
 
 
 def local_cluster(workers):
@@ -95,6 +97,18 @@ def test_the_answers_are_the_same_when_every_worker_is_killed_and_new_ones_take_
     assert [first, *answers] == expected
     client.wait_for_workers(2, DEADLINE)
     assert not killed & set(client.run(os.getpid).values())
+
+
+def test_a_stretch_that_kills_every_worker_ends_its_video_with_an_error_but_not_the_job(gallery, sources):
+    def fatal(task):
+        future = Future()
+        future.set_exception(KilledWorker("task", None, 3))
+        return task, future
+
+    tasks = list(dask_batch._tasks(items_of(["clip.mp4", "query.jpg"])))
+    answers = [reply.answer for reply in dask_batch._replies(map(fatal, tasks))]
+    assert len(tasks) == 6
+    assert [(answer.source, "died" in answer.error) for answer in answers] == [("clip.mp4", True), ("query.jpg", True)]
 
 
 def test_a_cluster_with_another_version_is_refused(client, gallery, monkeypatch):

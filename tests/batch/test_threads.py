@@ -9,7 +9,7 @@ from photo_folder import photo
 from video_files import pan, write_video
 
 from viewmatch import Gallery, ViewmatchError
-from viewmatch.batch import many, recognize_many
+from viewmatch.batch import locate_many, many, recognize_many
 from viewmatch.batch.ordering import TASKS_PER_THREAD
 from viewmatch.recognition.results import Match
 
@@ -67,6 +67,14 @@ def test_a_video_that_is_cut_short_gives_its_frames_and_then_its_fault(gallery):
     assert [answer.frame for answer in frames] == list(range(len(frames))) != []
     assert "ends before" in fault.error
     assert after.match.label == "mug"
+
+
+def test_locate_merges_the_boxes_of_one_picture_but_neither_bad_rows_nor_repeated_files(gallery, monkeypatch):
+    monkeypatch.setattr(Gallery, "locate", lambda *_, **__: [])
+    rows = ["query.jpg,mug,0,0,50,50"] * 3 + ["query.jpg,mug,0,0,wide,50"] * 2
+    Path("list.csv").write_text("\n".join(["path,label,left,top,width,height", *rows]))
+    answers = locate_many(gallery, ["list.csv", "query.jpg", "query.jpg"])
+    assert [answer.error is None for answer in answers] == [True, False, False, True, True]
 
 
 def test_without_dask_a_scheduler_says_how_to_install_it(gallery, monkeypatch):

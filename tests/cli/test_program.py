@@ -22,6 +22,11 @@ COMMANDS = list(typer.main.get_group(app).commands)
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals, terminals or file names")
 
 
+@pytest.fixture(autouse=True)
+def buffered_as_in_a_shell(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+
+
 def test_the_version_is_that_of_the_package():
     assert viewmatch("--version") == (0, f"viewmatch {version('viewmatch')}\n", "")
 
@@ -138,6 +143,14 @@ def test_odd_file_names_stay_text_in_a_table_and_come_back_from_json(folder):
     outcome = viewmatch("recognize", "things.gallery", *names, "--json", "--explain", "why")
     assert [record["source"] for record in outcome.records] == names
     assert {path.name for path in Path("why").iterdir()} == set(names)
+
+
+@posix
+@pytest.mark.parametrize(
+    ("redirection", "status", "err"), [(">/dev/full", 1, "error: No space left on device\n"), (">&-", 0, "")]
+)
+def test_an_output_that_is_full_or_closed_leaves_no_traceback(folder, redirection, status, err):
+    assert run("sh", "-c", f'"$@" {redirection}', "sh", *PROGRAM, "list", "things.gallery") == (status, "", err)
 
 
 def started(*arguments):

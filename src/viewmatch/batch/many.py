@@ -4,7 +4,6 @@ import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,9 @@ from viewmatch.batch.sources import Sources, items_of
 from viewmatch.batch.threads import MAX_JOBS, ask_threads, usable_cores
 from viewmatch.errors import GalleryError, UsageError, ViewmatchError
 from viewmatch.gallery import Gallery
+from viewmatch.media.picture import Box
 from viewmatch.media.sources import Failure, Item
+from viewmatch.media.transform import clean_box
 from viewmatch.recognition import methods
 from viewmatch.recognition.method import Method
 
@@ -62,16 +63,19 @@ def locate_many(
 
     A manifest's boxes say where the objects are, not where to look, so only `box` narrows the search.
     """
-    items = items_of(sources, box, draw)
-    if box is None:
-        items = (item._replace(box=None) if isinstance(item, Item) else item for item in items)
-    question = Location(min_confidence, drawn=draw is not None)
-    return _answers(gallery, question, _each_picture_once(items), draw, force, jobs, scheduler)
+    items = _each_picture_once(items_of(sources, output=draw), None if box is None else clean_box(box))
+    return _answers(gallery, Location(min_confidence, drawn=draw is not None), items, draw, force, jobs, scheduler)
 
 
-def _each_picture_once(items: Iterable[Item | Failure]) -> Iterator[Item | Failure]:
-    """A manifest has a row for each object in a picture, one after the other."""
-    return (next(rows) for _, rows in groupby(items, lambda item: item.name))
+def _each_picture_once(items: Iterable[Item | Failure], box: Box | None) -> Iterator[Item | Failure]:
+    """A manifest has a row with a box for each object in a picture, one after the other."""
+    previous = None
+    for item in items:
+        if isinstance(item, Failure):
+            yield item
+        elif item.box is None or item.path != previous:
+            previous = item.path
+            yield item._replace(box=box)
 
 
 def _answers(

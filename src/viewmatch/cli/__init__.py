@@ -1,9 +1,7 @@
 """The command line: a thin face on the Python API."""
 
 import os
-import sys
 from collections.abc import Sequence
-from contextlib import suppress
 
 INTERRUPTED = 130
 
@@ -16,9 +14,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status = run(arguments)
     except KeyboardInterrupt:
         status = INTERRUPTED
-    if status == INTERRUPTED and arguments is None:
-        # Every file is closed by now. A usual exit would wait for any thread that is still compiling.
-        with suppress(OSError):
-            sys.stdout.flush()
-        os._exit(status)
+    if arguments is None:
+        _leave_early(status)
     return status
+
+
+def _leave_early(status: int) -> None:
+    """End the process where Python's usual exit would go badly. Every file is closed by now."""
+    try:
+        print(end="", flush=True)
+    except OSError:  # The disk is full, which has been said; Python would try once more, and say it again.
+        os._exit(status or 1)
+    if status == INTERRUPTED:  # Python would wait for any thread that is still compiling.
+        os._exit(status)

@@ -14,8 +14,6 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-results = Console(markup=False, emoji=False, highlight=False)
-"""For Rich's tables on standard output. Pass users' text through `printable` first."""
 messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 _FITTING_ROWS = 1000
@@ -33,8 +31,7 @@ def printable(text: object) -> str:
 
 def print_line(line: str) -> None:
     """A line of results, flushed so that a pipe gets it at once."""
-    sys.stdout.write(line + "\n")
-    sys.stdout.flush()
+    print(line + "\n", end="", flush=True)  # One write, even where output is unbuffered.
 
 
 def print_json(record: Mapping[str, Any]) -> None:
@@ -65,7 +62,7 @@ def progress_bar() -> Progress:
         transient=True,
         disable=not messages.is_terminal,
         # Rich prints redirected lines above the bar, which is right only if they were meant for the terminal.
-        redirect_stdout=sys.stdout.isatty(),
+        redirect_stdout=sys.stdout is not None and sys.stdout.isatty(),
         refresh_per_second=4,
     )
 
