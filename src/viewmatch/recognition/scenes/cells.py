@@ -18,25 +18,28 @@ _CLEAR_EDGE = 0.15
 _FAINT = 0.15
 """A cell with less contrast than this is mostly noise, and is not raised to full length."""
 _LEAST_ENERGY = 0.2
+"""Likewise for a whole frame."""
+_BRIGHTNESS_GAIN, _COLOUR_GAIN = 0.3, 4.0
 _STRONG_COLOUR = 0.3
+"""Colour contrast levels off here, so that it never drowns the edges."""
 
 
 def encode_cells(picture: Picture) -> Planes:
-    """(CHANNELS + 1, ROWS, COLUMNS), blind to exposure. The last plane is the share of the cell that shows the scene."""
+    """(CHANNELS + 1, ROWS, COLUMNS), blind to exposure. The last plane is how much of a cell shows the scene."""
     return _pool(*small_frame(picture, COLUMNS * _CELL, ROWS * _CELL))
 
 
 def layout(cells: Planes) -> Planes:
     """How each cell differs from its wide surroundings. It survives a step aside, so it finds the closest views."""
-    return _contrast(cells, 6.0, 4.0, False)
+    return _contrast(cells, 6.0)
 
 
 def texture(cells: Planes) -> Planes:
-    """How each cell differs from the cells next to it and from its row.
+    """How each cell differs from the cells next to it.
 
     That leaves out the sky, floor and horizon that most places share, so it tells a taught place from a similar one.
     """
-    return _contrast(cells, 1.5, 2.0, True)
+    return _contrast(cells, 1.5)
 
 
 @summing_kernel
@@ -114,7 +117,7 @@ def _pool(planes: Planes, shown: NDArray[np.bool_]) -> Planes:
 
 
 @summing_kernel
-def _contrast(cells: Planes, sigma: float, colour_gain: float, within_rows: bool) -> Planes:
+def _contrast(cells: Planes, sigma: float) -> Planes:
     """(CHANNELS, ROWS, COLUMNS), in which the mean square length of a cell is one, unless the frame is nearly flat."""
     shown = cells[CHANNELS]
     weighted = cells * shown
@@ -123,15 +126,12 @@ def _contrast(cells: Planes, sigma: float, colour_gain: float, within_rows: bool
     contrast = cells[:CHANNELS] - around[:CHANNELS] / (around[CHANNELS] + np.float32(1e-6))
     energy = 0.0
     for y in range(ROWS):
-        if within_rows:
-            for channel in range(CHANNELS):
-                contrast[channel, y] -= (contrast[channel, y] * shown[y]).sum() / (shown[y].sum() + 1e-6)
         for x in range(COLUMNS):
             edges = colours = 0.0
             for channel in range(DIRECTIONS):
                 edges += contrast[channel, y, x] ** 2
             for channel in range(DIRECTIONS, CHANNELS):
-                contrast[channel, y, x] *= 0.3 if channel == DIRECTIONS else colour_gain
+                contrast[channel, y, x] *= _BRIGHTNESS_GAIN if channel == DIRECTIONS else _COLOUR_GAIN
                 colours += contrast[channel, y, x] ** 2
             damping = 1 / np.sqrt(1 + colours / _STRONG_COLOUR**2)
             square = edges + colours * damping**2

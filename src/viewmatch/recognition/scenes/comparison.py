@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import View
-from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, ROWS, layout, texture
+from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, ROWS, encode_cells, layout, texture
 from viewmatch.recognition.scenes.frame import Planes
-from viewmatch.recognition.scenes.patches import correlate, likeness, sharpness, surprise
+from viewmatch.recognition.scenes.patches import correlate, likeness, surprise
 from viewmatch.recognition.scenes.registration import Warp, register
 
 ALIGNED = 0.65
@@ -28,6 +29,11 @@ class Scene:
         """Width and height, in the user's pixels."""
         self.layout = layout(cells)
         self.is_grey = bool(np.abs(cells[CHANNELS - 2 : CHANNELS]).max() < 0.02)
+
+    @classmethod
+    def of(cls, picture: Picture) -> "Scene":
+        height, width = picture.pixels.shape[:2]
+        return cls(encode_cells(picture), (width * picture.scale, height * picture.scale))
 
     @cached_property
     def texture(self) -> Planes:
@@ -48,31 +54,43 @@ class Alignment(NamedTuple):
     correlation: float
 
 
-class Comparison:
-    def __init__(self, query: Scene, view: View, taught: Scene) -> None:
-        self.view = view
+class Pair:
+    """Two scenes, compared in grey if either has no colour."""
+
+    def __init__(self, query: Scene, taught: Scene) -> None:
         self.in_grey = query.is_grey or taught.is_grey
         self.query, self.taught = (query.in_grey, taught.in_grey) if self.in_grey else (query, taught)
-        self._volume = correlate(self.query.layout, self.taught.layout)
-        self.likeness, *self._shift = likeness(self._volume)
+        self.likeness, *self._shift = likeness(correlate(self.query.layout, self.taught.layout))
         self.cells_shifted = float(np.hypot(self._shift[0] * COLUMNS, self._shift[1] * ROWS))
         self.closeness = self.likeness - _COST_OF_A_CELL * self.cells_shifted
 
-    @cached_property
-    def evidence(self) -> tuple[float, float]:
-        return sharpness(self._volume), surprise(correlate(self.query.texture, self.taught.texture))
+    def same_place(self, views: int) -> float:
+        """The probability that both pictures show one place, when this view is the closest of so many.
+
+        A logistic fit to taught and untaught places of several kinds. The best of N chance fits grows as sqrt(log N).
+        """
+        return float(expit(2.0 * self.surprise + 7.0 * self.alignment.correlation - 1.5 * np.sqrt(np.log(views)) - 10))
 
     @cached_property
-    def same_place(self) -> float:
-        """The probability that both pictures show one place."""
-        return float(expit(89.5 * self.evidence[0] + 3.65 * self.evidence[1] - 25.4))
+    def surprise(self) -> float:
+        shown = min(self.query.cells[CHANNELS].mean(), self.taught.cells[CHANNELS].mean())
+        # Patches outside a mask score nothing. Part of that is made up; a smaller piece of a scene does prove less.
+        return surprise(correlate(self.query.texture, self.taught.texture)) / np.sqrt(np.clip(2 * shown, 0.2, 1))
 
     @cached_property
     def alignment(self) -> Alignment:
         start = np.eye(3)
         start[:2, 2] = self._shift
-        return Alignment(*register(self.query.for_registration(), self.taught.for_registration(), start))
+        return Alignment(*register(self.query.for_registration(), self.taught.for_registration(), start, 10))
 
     @property
     def is_aligned(self) -> bool:
         return self.alignment.correlation >= ALIGNED
+
+
+class Comparison(Pair):
+    """A query and a view of the gallery."""
+
+    def __init__(self, query: Scene, view: View, taught: Scene) -> None:
+        super().__init__(query, taught)
+        self.view = view

@@ -1,9 +1,8 @@
 """Recognise a place: shortlist by layout, compare patch by patch, then look closer where labels are alike."""
 
-import struct
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,22 +12,21 @@ from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
 from viewmatch.recognition.pose import neighbours
 from viewmatch.recognition.results import Candidate, Match
-from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, ROWS, blur, encode_cells, layout
+from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, ROWS, blur
 from viewmatch.recognition.scenes.comparison import Comparison, Scene
 from viewmatch.recognition.scenes.frame import Planes
-from viewmatch.recognition.scenes.labels import label_shares
-from viewmatch.recognition.scenes.spots import close_look
+from viewmatch.recognition.scenes.labels import VIEWS_OF_A_RIVAL, label_shares
+from viewmatch.recognition.scenes.memory import Memory, pack
 from viewmatch.recognition.scenes.viewpoint import geometry, scene_pose
 
 _SEARCHED = 256
 """Far more views than are compared, so that a label with many views of one place does not hide its rival."""
 _SHORTLIST = 8
 _MOST_RIVALS = 12
-_RIVAL_MARGIN = 0.2
+_RIVAL_MARGIN = 0.3
 _SHIFTS = (-4, -2, 0, 2, 4)
 """Sideways shifts of the query, in cells, under which the index is searched."""
 _LENGTH = CHANNELS * ROWS * COLUMNS // 4
-_SIZE = struct.Struct("<2f")
 
 
 @dataclass(frozen=True)
@@ -40,9 +38,8 @@ class Scenes:
         return "scenes-1"
 
     def describe(self, picture: Picture, kind: Kind) -> Descriptor:
-        cells = encode_cells(picture)
-        summary = _index_vectors(layout(cells), [0]).astype("<f2").tobytes()
-        return Descriptor(summary, _SIZE.pack(*_size(picture)) + cells.astype("<f2").tobytes())
+        scene = Scene.of(picture)
+        return Descriptor(_index_vectors(scene.layout, [0]).astype("<f2").tobytes(), pack(scene))
 
     def matcher(self, source: ViewSource) -> "SceneMatcher":
         return SceneMatcher(source)
@@ -53,8 +50,8 @@ class SceneMatcher:
         self._index = VectorIndex(_LENGTH)
         self._views: dict[int, View] = {}
         self._labels: dict[str, dict[int, View]] = {}
-        self._scene = lru_cache(1280)(lambda view: _unpack(source.detail(view)))
-        self._close_look = lru_cache(64)(lambda view, grey: close_look(source.picture(view), grey))
+        self._source = source
+        self._memory = Memory(source)
         self._neighbours = lru_cache(4096)(self._find_neighbours)
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
@@ -71,23 +68,23 @@ class SceneMatcher:
             del self._labels[view.label][view.id]
             if not self._labels[view.label]:
                 del self._labels[view.label]
-        for remembered in (self._scene, self._close_look, self._neighbours):
-            remembered.cache_clear()
+        self._memory = Memory(self._source)
+        self._neighbours.cache_clear()
 
     def recognize(self, picture: Picture, top: int, exclude: Collection[int] = ()) -> Match:
         if not self._views:
             return Match(None, 0.0, None, ())
-        query = Scene(encode_cells(picture), _size(picture))
-        compare = cache(lambda view: Comparison(query, self._views[view], self._scene(view)))
+        query = Scene.of(picture)
+        compare = cache(lambda view: Comparison(query, self._views[view], self._memory.scene(view)))
         by_label: dict[str, list[Comparison]] = {}
         for found in sorted(map(compare, self._shortlist(query, top, exclude)), key=lambda found: -found.closeness):
             by_label.setdefault(found.view.label, []).append(found)
         if not by_label:
             return Match(None, 0.0, None, ())
-        shares = label_shares(by_label, cache(partial(close_look, picture)), self._close_look)
+        shares = label_shares(picture, by_label, self._memory)
         first, *others = sorted(by_label, key=lambda label: -shares[label])[: max(top, 1)]
         best = by_label[first][0]
-        same_place = max(found.same_place for found in by_label[first][:2])
+        same_place = best.same_place(len(self._views) - sum(view in self._views for view in set(exclude)))
         pose = scene_pose(best, self._surrounding(compare, exclude))
         candidates = [Candidate(first, same_place * shares[first], pose, best.view.id)]
         for label in others:
@@ -104,7 +101,7 @@ class SceneMatcher:
         for rank, (view, score) in enumerate(zip(ids.tolist(), scores, strict=True)):
             label, is_near = self._views[view].label, score > (1 - _RIVAL_MARGIN) * scores[0]
             if label in counts:
-                wanted = is_near and counts[label] < 2
+                wanted = is_near and counts[label] < VIEWS_OF_A_RIVAL
             else:
                 wanted = len(counts) < (max(top, _MOST_RIVALS) if is_near else top)
             if wanted or rank < _SHORTLIST:
@@ -124,15 +121,6 @@ class SceneMatcher:
     def _find_neighbours(self, view: int, exclude: frozenset[int]) -> list[View]:
         siblings = self._labels[self._views[view].label].values()
         return neighbours(self._views[view], [sibling for sibling in siblings if sibling.id not in exclude])
-
-
-def _size(picture: Picture) -> tuple[float, float]:
-    return picture.pixels.shape[1] * picture.scale, picture.pixels.shape[0] * picture.scale
-
-
-def _unpack(detail: bytes) -> Scene:
-    cells = np.frombuffer(detail, "<f2", offset=_SIZE.size).reshape(-1, ROWS, COLUMNS)
-    return Scene(cells.astype(np.float32), _SIZE.unpack_from(detail))
 
 
 def _index_vectors(planes: Planes, shifts: Sequence[int]) -> NDArray[np.float32]:

@@ -18,7 +18,6 @@ PATCH_ROWS, PATCH_COLUMNS = ROWS // 2 - 1, COLUMNS // 2 - 1
 _SHIFTS_X, _SHIFTS_Y = 2 * REACH_X + 1, 2 * REACH_Y + 1
 _PATCHES = PATCH_ROWS * PATCH_COLUMNS
 _STRIDE = COLUMNS + REACH_X + 1
-_RING = 3
 
 
 @summing_kernel
@@ -97,29 +96,11 @@ def likeness(volume: Planes) -> tuple[float, float, float]:
 
 
 @summing_kernel
-def sharpness(volume: Planes) -> float:
-    """How much better patches fit at the best shift than anywhere three cells from it.
-
-    A horizon or a corridor's lines fit at many shifts, and in many places; they add nothing here.
-    """
-    margins = np.empty_like(volume)
-    rival = np.empty(_PATCHES, np.float32)
-    for dy in range(_SHIFTS_Y):
-        for dx in range(_SHIFTS_X):
-            rival[:] = 0
-            for y in range(max(dy - _RING, 0), min(dy + _RING + 1, _SHIFTS_Y)):
-                for x in range(max(dx - _RING, 0), min(dx + _RING + 1, _SHIFTS_X)):
-                    if max(abs(y - dy), abs(x - dx)) == _RING:
-                        for i in range(_PATCHES):
-                            rival[i] = max(rival[i], volume[y, x, i])
-            for i in range(_PATCHES):
-                margins[dy, dx, i] = max(volume[dy, dx, i] - rival[i], 0)
-    return _best_shift(margins)[0]
-
-
-@summing_kernel
 def surprise(volume: Planes) -> float:
-    """The mean squared standard score of the patches at the best shift, against all their other shifts."""
+    """The mean squared standard score of the patches at the best shift, against all their other shifts.
+
+    A horizon or a corridor's lines fit at many shifts, and in many places; they add little here.
+    """
     shifts = volume.reshape(-1, _PATCHES)
     scores = np.empty_like(shifts)
     mean = shifts.sum(axis=0) / np.float32(len(shifts))

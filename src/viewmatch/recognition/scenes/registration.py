@@ -11,8 +11,6 @@ from viewmatch.recognition.scenes.frame import Planes
 
 Warp = NDArray[np.float64]
 
-_MOST_STEPS = 12
-
 
 @summing_kernel
 def resample(planes: Planes, warp: Warp) -> Planes:
@@ -36,15 +34,15 @@ def resample(planes: Planes, warp: Warp) -> Planes:
 
 
 @summing_kernel
-def register(query: Planes, view: Planes, warp: Warp) -> tuple[Warp, float]:
+def register(query: Planes, view: Planes, warp: Warp, most_steps: int) -> tuple[Warp, float]:
     """Improve `warp` by Gauss-Newton steps that pay no heed to a passer-by; also the correlation that it reaches.
 
-    The last plane of each picture is the weight of its pixels. The others should have a mean near zero.
+    The last plane of each picture is the weight of its pixels. The correlation takes the others to have a mean of zero.
     """
     count, height, width = len(query) - 1, query.shape[1], query.shape[2]
     errors, weights = np.zeros((height, width), np.float32), np.zeros((height, width), np.float32)
     correlation = 0.0
-    for _ in range(_MOST_STEPS):
+    for _ in range(most_steps):
         warped = resample(view, warp)
         usual, energy, squares = 1e-6, 1e-6, 0.0
         for y in range(1, height - 1):

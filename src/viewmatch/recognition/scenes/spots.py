@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from viewmatch.jit import inline, kernel, summing_kernel
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.scenes.frame import Planes, small_frame
-from viewmatch.recognition.scenes.registration import Warp, resample
+from viewmatch.recognition.scenes.registration import Warp, register, resample
 
 _WIDTH, _HEIGHT = 120, 96
 _VISIBLE = 0.05
@@ -40,21 +41,30 @@ def overlay(query: Planes, view: Planes, warp: Warp) -> Overlay:
     return Overlay(planes, _relight(planes, query))
 
 
-def misfits(query: Planes, first: Sequence[Overlay], second: Sequence[Overlay]) -> tuple[float, float] | None:
-    """How far the query is from each label where the two differ, as a share of that difference; None if they don't.
+def refine(query: Planes, view: Planes, warp: Warp) -> Warp:
+    """A warp that was found on cells, made good to a fraction of a pixel."""
+    green_and_weight = np.s_[1::2]
+    laid_over = overlay(query, view, warp).planes
+    laid_over[3] = laid_over[3] > 0.99
+    rest, _ = register(query[green_and_weight].copy(), laid_over[green_and_weight].copy(), np.eye(3), 3)
+    return warp @ rest
+
+
+def chances_at_spot(query: Planes, first: Sequence[Overlay], second: Sequence[Overlay]) -> tuple[float, float] | None:
+    """For each of two labels, the probability that the query shows it where the two differ; None if they don't.
 
     A label with several views is as close as its closest, pixel by pixel, so what varies within it is no spot.
     """
     overlays = [*first, *second]
     ceiling = np.minimum(np.min([view.ceiling for view in overlays], axis=0), 1)
     shown = np.min([view.planes[3] for view in overlays], axis=0) > 0.99
+    if not shown.any():
+        return None
 
     def nearest(pairs: list[tuple[Planes, Planes]]) -> Planes:
         return np.min([_distance(a, b, ceiling) for a, b in pairs], axis=0)
 
     apart = nearest([(a.planes, b.planes) for a in first for b in second]) * shown
-    if not shown.any():
-        return None
     # Slight misalignment leaves thin lines along edges; a spot has some width.
     solid = -_spread(-apart, 1)
     noise = max(_VISIBLE, 2 * float(np.median(apart[shown][::7])))
@@ -64,14 +74,14 @@ def misfits(query: Planes, first: Sequence[Overlay], second: Sequence[Overlay]) 
     surround = (_spread(spot, _SURROUND) > 0) & shown & (apart < noise)
     hidden = query[3] == 0
 
-    def misfit(views: Sequence[Overlay]) -> float:
+    def chance(views: Sequence[Overlay]) -> float:
         errors = nearest([(query, view.planes) for view in views])
         errors[hidden] = 1
-        inside = np.vdot(spot, np.minimum(errors / np.maximum(apart, noise), 1)) / spot.sum()
+        misfit = np.vdot(spot, np.minimum(errors / np.maximum(apart, noise), 1)) / spot.sum()
         covered = np.count_nonzero(errors[surround] > 1.5 * noise) / max(np.count_nonzero(surround), 1)
-        return float(inside), covered
+        return float(expit(6.5 - 15 * misfit - 7 * covered))  # A logistic fit to spots in view, and hidden ones.
 
-    return misfit(first), misfit(second)
+    return chance(first), chance(second)
 
 
 @summing_kernel
