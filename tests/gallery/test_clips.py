@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image
 from video_files import pan, write_video
 
 from viewmatch import Gallery
@@ -7,7 +8,7 @@ from viewmatch.demo.rendering import on_backdrop, render
 from viewmatch.errors import SourceError
 from viewmatch.gallery.clips import teach_video
 
-WALK = pan(75, 2, (160, 120))
+WALK = pan(75, 1, (160, 120))
 
 
 @pytest.fixture
@@ -23,13 +24,13 @@ def walk(tmp_path):
 
 def test_a_query_says_where_in_the_clip_it_is(gallery, walk):
     taught = list(teach_video(gallery, walk, "hall", kind="scene"))
-    assert 8 <= len(taught) < len(WALK) / 2
+    assert 6 <= len(taught) <= 15
     origins = gallery.origins()
     for view in gallery.views():
         assert origins[view.id] == (str(walk.resolve()), round(view.pose["position"] * 25))
-    for index in (7, 31, 66):
-        match = gallery.recognize(WALK[index])
-        assert (match.label, match.pose) == ("hall", {"position": pytest.approx(index / 25, abs=0.12)})
+    matches = [gallery.recognize(frame) for frame in WALK[::3]]
+    assert {match.label for match in matches} == {"hall"}
+    assert np.median([abs(match.pose["position"] * 25 - 3 * index) for index, match in enumerate(matches)]) < 1
 
 
 def test_teaching_a_clip_twice_adds_nothing(gallery, walk):
@@ -66,3 +67,10 @@ def test_a_blank_clip_and_a_box_outside_the_frame_are_refused(gallery, tmp_path,
         list(teach_video(gallery, write_video(tmp_path / "dark.mp4", [WALK[0] * 0] * 3), "hall"))
     with pytest.raises(SourceError, match="holds none of the picture"):
         list(teach_video(gallery, walk, "hall", box=(500, 500, 50, 50)))
+
+
+def test_a_real_corridor_that_looks_alike_all_along_is_kept_without_gaps(gallery, tmp_path, data):
+    frames = [np.asarray(Image.open(path).convert("RGB")) for path in sorted((data / "corridor" / "teach").iterdir())]
+    list(teach_video(gallery, write_video(tmp_path / "corridor.mp4", frames), "hall", kind="scene"))
+    assert len(gallery) < len(frames) / 2
+    assert np.diff(sorted(frame for _, frame in gallery.origins().values())).max() <= 9

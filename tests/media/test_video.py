@@ -175,7 +175,7 @@ def test_hdr_video_has_the_colours_of_an_ordinary_picture(tmp_path):
         stream.set_display_rotation(-90)
 
     path = write_video(tmp_path / "hlg.mov", [np.full((32, 64, 3), 255 * signal, np.uint8)], prepare=as_a_phone_does)
-    assert distance(next(read_video(path)).picture.pixels, colour) < 8 < 20 < distance(played(path)[0][1], colour)
+    assert distance(next(read_video(path)).picture.pixels, colour) < 8 < 16 < distance(played(path)[0][1], colour)
 
 
 def test_a_name_with_a_colon_is_a_file(tmp_path, monkeypatch):

@@ -57,17 +57,18 @@ def test_blurred_and_blank_frames_are_skipped(smear):
     assert not {*blurred, 20, 100} & set(chosen)
 
 
-def test_a_small_object_on_a_plain_backdrop_is_kept_from_every_side():
+def test_a_small_object_on_a_plain_backdrop_is_kept_from_every_side_while_the_light_fades():
     sides = (on_backdrop(render("mug", yaw, size=64)) for yaw in range(0, 360, 5))
-    chosen = kept((np.pad(side, ((150, 146), (300, 276), (0, 0)), "edge") for side in sides), "object")
+    frames = (np.pad(side, ((150, 146), (300, 276), (0, 0)), "edge") for side in sides)
+    chosen = kept(((frame * (1 - index / 300)).astype(np.uint8) for index, frame in enumerate(frames)), "object")
     assert np.diff([*chosen, 72]).max() * 5 <= 60
     assert len(chosen) <= 36
 
 
 def test_slight_changes_are_kept_where_the_gap_would_grow_too_long():
     frames = pan(40, 0.25, SIZE)
-    assert np.diff(kept(frames)).max() > 20
-    assert np.diff(kept(frames, longest_gap=15)).max() <= 15
+    assert np.diff(kept(frames, "object")).max() > 15
+    assert np.diff(kept(frames, "object", longest_gap=12)).max() <= 12
 
 
 def test_a_long_clip_is_not_held_in_memory():

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,11 @@ from viewmatch.media.frames import Frame
 from viewmatch.media.transform import shrink
 from viewmatch.recognition.method import TAUGHT_SIDE, Kind
 
-NOVELTY = 0.4
-"""The difference from the nearest kept frame at which a frame adds something. Unrelated pictures differ by about 1."""
+_SCENE_NOVELTY, _OBJECT_NOVELTY = 0.3, 0.4
+"""The difference from the last kept frame at which a frame adds something. Unrelated pictures differ by about 1."""
 _SLIGHT_NOVELTY = 0.05
 """Enough for a frame that is wanted for its pose: the last of the clip, or one that closes too long a gap."""
+_REVISITED = 0.45
 _NEIGHBOURHOOD = 75
 """Frames on either side, against which blur is judged. These are all that is held in memory at the taught size."""
 _BLURRED = 0.5
@@ -25,6 +27,9 @@ _REMEMBERED = 300
 """Kept frames that a later one is compared with."""
 _SMALL_SIDE, _OUTLINE_SIDE, _LEAST_REGION = 192, 16, 12
 _CHANGED_LEVELS = 16
+_SHIFT = 0.03
+"""A scene that has only moved by this share of the frame is not new: alignment makes up for that, but not for walking."""
+_SHIFTS = list(product((-_SHIFT, 0, _SHIFT), repeat=2))
 
 
 class _Look(NamedTuple):
@@ -34,28 +39,35 @@ class _Look(NamedTuple):
     sharpness: float
 
 
+class _Kept(NamedTuple):
+    small: Image.Image
+    outlines: NDArray[np.float32]
+    """One for each of the shifts."""
+
+
 def keyframes(frames: Iterable[Frame], kind: Kind, longest_gap: float = np.inf) -> Iterator[Frame]:
     """The frames to teach, at the taught size. While the picture changes at all, they are `longest_gap` apart at most.
 
     A scene is compared as a whole, so that a passer-by is not news. For an object only the part that has changed is
     compared, so that a small thing on a large, still backdrop counts as much as one that fills the frame.
     """
-    kept: deque[tuple[Image.Image, NDArray[np.float32]]] = deque(maxlen=_REMEMBERED)
+    kept: deque[_Kept] = deque(maxlen=_REMEMBERED)
 
     def is_new(look: _Look, novelty: float) -> bool:
         if not kept:
             return True
-        if _difference(look, *kept[-1], kind) < novelty:
+        if _difference(look, kept[-1], kind) < novelty:
             return False
-        # The camera may have been here before.
-        nearest = max(kept, key=lambda old: float(old[1] @ look.outline))
-        return _difference(look, *nearest, kind) >= novelty
+        # A camera that has been here before is now halfway between two kept frames at most. Any less alike is rather
+        # another part of a corridor that looks much the same all along.
+        nearest = min(kept, key=lambda old: _distance(old.outlines, look.outline))
+        return _difference(look, nearest, kind) >= novelty * _REVISITED
 
     last, due = None, np.inf
     for last in _sharp(map(_look, frames)):
-        overdue = last.frame.index >= due and _difference(last, *kept[-1], kind) >= _SLIGHT_NOVELTY
-        if overdue or is_new(last, NOVELTY):
-            kept.append((last.small, last.outline))
+        overdue = last.frame.index >= due and _difference(last, kept[-1], kind) >= _SLIGHT_NOVELTY
+        if overdue or is_new(last, _SCENE_NOVELTY if kind == "scene" else _OBJECT_NOVELTY):
+            kept.append(_Kept(last.small, np.array([_outline(last.small, shift) for shift in _SHIFTS])))
             due = last.frame.index + longest_gap
             yield last.frame
     if last is not None and is_new(last, _SLIGHT_NOVELTY):
@@ -105,15 +117,17 @@ def _steps(rows: NDArray[np.float32], apart: int) -> float:
     return float(np.sqrt(np.mean(np.square(squares)))) + 0.01 * apart
 
 
-def _difference(look: _Look, small: Image.Image, outline: NDArray[np.float32], kind: Kind) -> float:
-    if kind == "scene" or small.size != look.small.size:
-        return _distance(look.outline, outline)
-    region = _changed_region(look.small, small)
-    return 0.0 if region is None else _distance(_outline(look.small.crop(region)), _outline(small.crop(region)))
+def _difference(look: _Look, old: _Kept, kind: Kind) -> float:
+    if kind == "scene" or old.small.size != look.small.size:
+        return _distance(old.outlines, look.outline)
+    region = _changed_region(look.small, old.small)
+    return 0.0 if region is None else _distance(_outline(old.small.crop(region)), _outline(look.small.crop(region)))
 
 
 def _changed_region(first: Image.Image, second: Image.Image) -> tuple[int, int, int, int] | None:
-    changed = np.abs(np.asarray(first, np.int16) - np.asarray(second)).max(axis=2) > _CHANGED_LEVELS
+    now, then = np.asarray(first, np.float32), np.asarray(second, np.float32)
+    exposure = np.median((now[::4, ::4] + 1) / (then[::4, ::4] + 1))
+    changed = np.abs(now - exposure * then).max(axis=2) > _CHANGED_LEVELS
     rows, columns = np.nonzero(changed)
     if len(rows) < 4:
         return None
@@ -122,19 +136,23 @@ def _changed_region(first: Image.Image, second: Image.Image) -> tuple[int, int, 
 
 
 def _widened(places: NDArray[np.intp], size: int) -> tuple[int, int]:
-    """The span of the places, widened so that a few flickering pixels are judged with their surroundings."""
-    low, high = int(places.min()), int(places.max()) + 1
+    """The span of most places, widened so that a few flickering pixels are judged with their surroundings."""
+    strays = len(places) // 50
+    low, high = (np.sort(places)[[strays, -1 - strays]] + (0, 1)).tolist()
     margin = max(_LEAST_REGION - (high - low) + 1, 0) // 2
     return max(low - margin, 0), min(high + margin, size)
 
 
-def _outline(image: Image.Image) -> NDArray[np.float32]:
+def _outline(image: Image.Image, shift: tuple[float, float] = (0, 0)) -> NDArray[np.float32]:
     """The coarse edges of each colour. Strong ones saturate, or a fisheye's black border would outweigh the view."""
-    coarse = np.asarray(image.resize((_OUTLINE_SIDE, _OUTLINE_SIDE), Image.Resampling.BILINEAR), np.float32)
+    (width, height), (right, down), margin = image.size, shift, _SHIFT + 0.001
+    box = (margin + right) * width, (margin + down) * height, (1 - margin + right) * width, (1 - margin + down) * height
+    coarse = np.asarray(image.resize((_OUTLINE_SIDE, _OUTLINE_SIDE), Image.Resampling.BILINEAR, box), np.float32)
     edges = np.concatenate([np.diff(coarse, axis=axis).ravel() for axis in (0, 1)])
     edges /= np.abs(edges) + np.abs(edges).mean() + 1
     return edges / max(float(np.linalg.norm(edges)), 1e-6)
 
 
-def _distance(first: NDArray[np.float32], second: NDArray[np.float32]) -> float:
-    return float(np.sum((first - second) ** 2)) / 2
+def _distance(outlines: NDArray[np.float32], outline: NDArray[np.float32]) -> float:
+    """From the nearest of one or more outlines."""
+    return float(np.sum((outlines - outline) ** 2, axis=-1).min()) / 2
