@@ -1,6 +1,6 @@
 """The pose of a query between the taught views."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,27 +44,52 @@ def neighbours(view: View, siblings: Sequence[View]) -> list[View]:
 
     `siblings` are the views of the label, with or without `view`. Only those with the same axes count.
     """
-    if not view.pose:
-        return []
-    axes = list(view.pose)
-    posed = [(other, other.pose) for other in siblings if other.pose and other.pose.keys() == view.pose.keys()]
-    poses = np.array([[pose[axis] for axis in axes] for pose in (view.pose, *(pose for _, pose in posed))], float)
-    offsets = poses - poses[0]
-    wraps = np.array([axis in WRAPPING_AXES for axis in axes])
-    offsets[:, wraps] = (offsets[:, wraps] + 180) % 360 - 180
-    # Axes have units of their own, so each is measured in its usual step.
-    steps = offsets / [_usual_step(column) for column in offsets.T]
-    nearby = np.argsort(np.linalg.norm(steps, axis=1), kind="stable")[:_NEARBY]
-    distances = np.linalg.norm(steps[nearby, None] - steps[nearby], axis=2)
-    spacings = np.where(distances > 1e-6, distances, np.inf).min(axis=1)
-    # Views may be scattered, or sparser in one stretch than in the rest: there the local spacing is what is usual.
-    reaches = WIDEST_STEP * np.maximum(max(1, np.median(spacings)), np.minimum(spacings, spacings[0]))
-    by_direction: dict[bytes, View] = {}
-    for row, distance, reach in zip(nearby, distances[0], reaches, strict=True):
-        if 1e-6 < distance <= reach and np.all(np.abs(offsets[row, wraps]) <= WIDEST_TURN):
-            direction = np.rint(steps[row] / np.abs(steps[row]).max()).astype(np.int8)
-            by_direction.setdefault(direction.tobytes(), posed[row - 1][0])
-    return list(by_direction.values())[:MOST_NEIGHBOURS]
+    return Siblings([view, *siblings]).around(view)
+
+
+class Siblings:
+    """The views of one label, laid out once so that the neighbours of many can be found."""
+
+    def __init__(self, views: Iterable[View]) -> None:
+        by_axes: dict[frozenset[str], list[View]] = {}
+        for view in {view.id: view for view in views}.values():
+            if view.pose:
+                by_axes.setdefault(frozenset(view.pose), []).append(view)
+        self._spaces = {axes: _PoseSpace(sorted(axes), members) for axes, members in by_axes.items()}
+
+    def around(self, view: View) -> list[View]:
+        """The `neighbours` of one of the views."""
+        return self._spaces[frozenset(view.pose)].around(view.pose) if view.pose else []
+
+
+class _PoseSpace:
+    def __init__(self, axes: list[str], views: list[View]) -> None:
+        self._axes, self._views = axes, views
+        self._poses = np.array([[view.pose[axis] for axis in axes] for view in views if view.pose], float)
+        self._wraps = np.array([axis in WRAPPING_AXES for axis in axes])
+        # Axes have units of their own, so each is measured in its usual step.
+        self._units = np.array([_usual_step(column) for column in self._offsets(self._poses[0]).T])
+
+    def around(self, pose: Pose) -> list[View]:
+        offsets = self._offsets(np.array([pose[axis] for axis in self._axes]))
+        steps = offsets / self._units
+        nearby = np.argsort(np.linalg.norm(steps, axis=1), kind="stable")[:_NEARBY]
+        distances = np.linalg.norm(steps[nearby, None] - steps[nearby], axis=2)
+        spacings = np.where(distances > 1e-6, distances, np.inf).min(axis=1)
+        # Views may be scattered, or sparser in one stretch than in the rest: there the local spacing is what is usual.
+        reaches = WIDEST_STEP * np.maximum(max(1, np.median(spacings)), np.minimum(spacings, spacings[0]))
+        turns = np.abs(offsets[nearby][:, self._wraps]).max(axis=1, initial=0)
+        supported = nearby[(distances[0] > 1e-6) & (distances[0] <= reaches) & (turns <= WIDEST_TURN)]
+        directions = np.rint(steps[supported] / np.abs(steps[supported]).max(axis=1, keepdims=True))
+        by_direction: dict[tuple[float, ...], View] = {}
+        for row, direction in zip(supported.tolist(), directions.tolist(), strict=True):
+            by_direction.setdefault(tuple(direction), self._views[row])
+        return list(by_direction.values())[:MOST_NEIGHBOURS]
+
+    def _offsets(self, origin: NDArray[np.float64]) -> NDArray[np.float64]:
+        offsets = self._poses - origin
+        offsets[:, self._wraps] = (offsets[:, self._wraps] + 180) % 360 - 180
+        return offsets
 
 
 def interpolate_pose(

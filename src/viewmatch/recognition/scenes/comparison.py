@@ -11,9 +11,9 @@ from viewmatch.recognition.method import View
 from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, ROWS, encode_cells, layout, texture
 from viewmatch.recognition.scenes.frame import Planes
 from viewmatch.recognition.scenes.patches import correlate, likeness, surprise
-from viewmatch.recognition.scenes.registration import Warp, register
+from viewmatch.recognition.scenes.registration import Warp, agreement, register
 
-ALIGNED = 0.65
+ALIGNED = 0.6
 """The correlation from which one warp explains a frame: the camera has turned or zoomed, but hardly moved."""
 
 _COST_OF_A_CELL = 0.02
@@ -46,12 +46,14 @@ class Scene:
         return Scene(cells, self.size)
 
     def for_registration(self) -> Planes:
-        return np.concatenate([self.layout, self.cells[CHANNELS:] ** 2])
+        """The texture and its weights. The layout would not do: a passer-by colours it far and wide."""
+        return np.concatenate([self.texture, self.cells[CHANNELS:] ** 2])
 
 
 class Alignment(NamedTuple):
     warp: Warp
     correlation: float
+    """Of the cells that fit best, so it stays high when a part of the scene is hidden."""
 
 
 class Pair:
@@ -81,7 +83,9 @@ class Pair:
     def alignment(self) -> Alignment:
         start = np.eye(3)
         start[:2, 2] = self._shift
-        return Alignment(*register(self.query.for_registration(), self.taught.for_registration(), start, 10))
+        query, taught = self.query.for_registration(), self.taught.for_registration()
+        warp = register(query, taught, start, 8)
+        return Alignment(warp, agreement(query, taught, warp))
 
     @property
     def is_aligned(self) -> bool:

@@ -15,7 +15,7 @@ VIEWS_OF_A_RIVAL = 2
 
 _CLEAR_LEAD = 0.3
 """A lead in likeness that no small spot can explain."""
-_LEAD_SCALE = 0.03
+_LEAD_SCALE = 0.05
 
 
 def label_shares(picture: Picture, by_label: Mapping[str, Sequence[Comparison]], memory: Memory) -> dict[str, float]:

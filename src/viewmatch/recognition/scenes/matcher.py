@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from viewmatch.matching.index import VectorIndex
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
-from viewmatch.recognition.pose import neighbours
+from viewmatch.recognition.pose import Siblings
 from viewmatch.recognition.results import Candidate, Match
 from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, ROWS, blur
 from viewmatch.recognition.scenes.comparison import Comparison, Scene
@@ -52,7 +52,7 @@ class SceneMatcher:
         self._labels: dict[str, dict[int, View]] = {}
         self._source = source
         self._memory = Memory(source)
-        self._neighbours = lru_cache(4096)(self._find_neighbours)
+        self._neighbours = lru_cache(64)(self._lay_out)
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
         vectors = np.frombuffer(b"".join(summaries), "<f2").reshape(len(views), _LENGTH)
@@ -84,8 +84,10 @@ class SceneMatcher:
         shares = label_shares(picture, by_label, self._memory)
         first, *others = sorted(by_label, key=lambda label: -shares[label])[: max(top, 1)]
         best = by_label[first][0]
-        same_place = best.same_place(len(self._views) - sum(view in self._views for view in set(exclude)))
-        pose = scene_pose(best, self._surrounding(compare, exclude))
+        left_out = frozenset(view for view in exclude if view in self._views)
+        same_place = best.same_place(len(self._views) - len(left_out))
+        neighbours = self._neighbours(first, left_out)
+        pose = scene_pose(by_label[first], lambda found: [compare(view) for view in neighbours(found.view.id)])
         candidates = [Candidate(first, same_place * shares[first], pose, best.view.id)]
         for label in others:
             view = by_label[label][0].view
@@ -109,18 +111,10 @@ class SceneMatcher:
                 counts[label] = counts.get(label, 0) + 1
         return chosen
 
-    def _surrounding(
-        self, compare: Callable[[int], Comparison], exclude: Collection[int]
-    ) -> Callable[[Comparison], list[Comparison]]:
-        def around(found: Comparison) -> list[Comparison]:
-            views = self._neighbours(found.view.id, frozenset(exclude))
-            return [compare(view.id) for view in views]
-
-        return around
-
-    def _find_neighbours(self, view: int, exclude: frozenset[int]) -> list[View]:
-        siblings = self._labels[self._views[view].label].values()
-        return neighbours(self._views[view], [sibling for sibling in siblings if sibling.id not in exclude])
+    def _lay_out(self, label: str, left_out: frozenset[int]) -> Callable[[int], list[int]]:
+        """A function from a view of the label to its neighbours in pose."""
+        siblings = Siblings(view for view in self._labels[label].values() if view.id not in left_out)
+        return lru_cache(2048)(lambda view: [other.id for other in siblings.around(self._views[view])])
 
 
 def _index_vectors(planes: Planes, shifts: Sequence[int]) -> NDArray[np.float32]:

@@ -10,10 +10,10 @@ from viewmatch.recognition.scenes.cells import COLUMNS, ROWS
 from viewmatch.recognition.scenes.comparison import Pair, Scene
 from viewmatch.recognition.scenes.frame import Planes
 from viewmatch.recognition.scenes.registration import Warp
-from viewmatch.recognition.scenes.spots import close_look, refine
+from viewmatch.recognition.scenes.spots import close_look, refine, share_a_standpoint
 
 _SIZE = struct.Struct("<2f")
-_SAME_STANDPOINT = 0.5
+_ALIKE = 0.5
 """The correlation of two views above which they are worth comparing pixel by pixel."""
 
 
@@ -44,6 +44,8 @@ class Memory:
         if first == second:
             return np.eye(3)
         pair = Pair(self.scene(first), self.scene(second))
-        if pair.alignment.correlation < _SAME_STANDPOINT:
+        if pair.alignment.correlation < _ALIKE:
             return None
-        return refine(self.close_look(first, pair.in_grey), self.close_look(second, pair.in_grey), pair.alignment.warp)
+        one, other = self.close_look(first, pair.in_grey), self.close_look(second, pair.in_grey)
+        warp = refine(one, other, pair.alignment.warp)
+        return warp if share_a_standpoint(one, other, warp) else None

@@ -34,28 +34,23 @@ def resample(planes: Planes, warp: Warp) -> Planes:
 
 
 @summing_kernel
-def register(query: Planes, view: Planes, warp: Warp, most_steps: int) -> tuple[Warp, float]:
-    """Improve `warp` by Gauss-Newton steps that pay no heed to a passer-by; also the correlation that it reaches.
+def register(query: Planes, view: Planes, warp: Warp, most_steps: int) -> Warp:
+    """Improve `warp` by Gauss-Newton steps that pay no heed to a passer-by.
 
-    The last plane of each picture is the weight of its pixels. The correlation takes the others to have a mean of zero.
+    The last plane of each picture is the weight of its pixels.
     """
     count, height, width = len(query) - 1, query.shape[1], query.shape[2]
     errors, weights = np.zeros((height, width), np.float32), np.zeros((height, width), np.float32)
-    correlation = 0.0
     for _ in range(most_steps):
         warped = resample(view, warp)
-        usual, energy, squares = 1e-6, 1e-6, 0.0
+        usual = 1e-6
         for y in range(1, height - 1):
             for x in range(1, width - 1):
-                error = size = np.float32(0)
+                error = np.float32(0)
                 for i in range(count):
                     error += (warped[i, y, x] - query[i, y, x]) ** 2
-                    size += warped[i, y, x] ** 2 + query[i, y, x] ** 2
                 errors[y, x], weights[y, x] = error, query[count, y, x] * warped[count, y, x]
                 usual += weights[y, x] * np.sqrt(error)
-                squares += weights[y, x] * error
-                energy += weights[y, x] * size
-        correlation = (energy - squares - 1e-6) / energy
         usual = (usual / (weights.sum() + 1e-6)) ** 2
 
         # Sums over a row need only the powers of u; v is the same all along it.
@@ -89,4 +84,22 @@ def register(query: Planes, view: Planes, warp: Warp, most_steps: int) -> tuple[
             warp[a // 3, a % 3] += step[a] * 2 / (width if a < 3 else height)
         if np.abs(step).max() < 0.01:
             break
-    return warp, correlation
+    return warp
+
+
+@summing_kernel
+def agreement(query: Planes, view: Planes, warp: Warp) -> float:
+    """The correlation that two in five of the pixels with some contrast reach; a passer-by hardly lowers it."""
+    count, height, width = len(query) - 1, query.shape[1], query.shape[2]
+    warped = resample(view, warp)
+    correlations, found = np.empty(height * width, np.float32), 0
+    for y in range(height):
+        for x in range(width):
+            product = energy = np.float32(0)
+            for i in range(count):
+                product += query[i, y, x] * warped[i, y, x]
+                energy += query[i, y, x] ** 2 + warped[i, y, x] ** 2
+            if query[count, y, x] * warped[count, y, x] > 0.1 and energy > 0.4:
+                correlations[found] = 2 * product / energy
+                found += 1
+    return float(np.sort(correlations[:found])[3 * found // 5]) if found >= 10 else 0.0

@@ -13,6 +13,7 @@ from viewmatch.recognition.scenes.frame import Planes, small_frame
 from viewmatch.recognition.scenes.registration import Warp, register, resample
 
 _WIDTH, _HEIGHT = 120, 96
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _VISIBLE = 0.05
 """The least difference that is not noise, in square roots of colours from 0 to 1."""
 _SURROUND = 4
@@ -31,7 +32,7 @@ def close_look(picture: Picture, grey: bool) -> Planes:
     """Square roots of the three colours, in which noise is about even, and the pixels that show the scene."""
     colours, shown = small_frame(picture, _WIDTH, _HEIGHT)
     planes = np.empty((4, _HEIGHT, _WIDTH), np.float32)
-    planes[:3] = np.sqrt(np.tensordot(np.float32([0.299, 0.587, 0.114]), colours, 1) if grey else colours)
+    planes[:3] = np.sqrt(np.tensordot(_LUMA, colours, 1) if grey else colours)
     planes[3] = shown
     return planes
 
@@ -43,11 +44,23 @@ def overlay(query: Planes, view: Planes, warp: Warp) -> Overlay:
 
 def refine(query: Planes, view: Planes, warp: Warp) -> Warp:
     """A warp that was found on cells, made good to a fraction of a pixel."""
-    green_and_weight = np.s_[1::2]
+    green_and_weight = np.s_[1::2]  # One colour is enough.
     laid_over = overlay(query, view, warp).planes
     laid_over[3] = laid_over[3] > 0.99
-    rest, _ = register(query[green_and_weight].copy(), laid_over[green_and_weight].copy(), np.eye(3), 3)
+    rest = register(query[green_and_weight].copy(), laid_over[green_and_weight].copy(), np.eye(3), 3)
     return warp @ rest
+
+
+def share_a_standpoint(first: Planes, second: Planes, warp: Warp) -> bool:
+    """Whether two views differ by a spot at most: most edges coincide, or few pixels differ. Parallax spoils both."""
+    other = overlay(first, second, warp)
+    shown = -_spread(-first[3] * other.planes[3], 1) > 0.99
+    apart = _distance(first, other.planes, np.minimum(other.ceiling, 1))
+    for green in (first[1], other.planes[1]):
+        edges = (_spread(green, 1) + _spread(-green, 1)) * shown
+        if edges[apart < 0.4 * edges].sum() > 0.7 * edges.sum():
+            return True
+    return bool(np.count_nonzero(apart[shown] > 2 * _VISIBLE) < 0.12 * np.count_nonzero(shown))
 
 
 def chances_at_spot(query: Planes, first: Sequence[Overlay], second: Sequence[Overlay]) -> tuple[float, float] | None:
@@ -78,7 +91,7 @@ def chances_at_spot(query: Planes, first: Sequence[Overlay], second: Sequence[Ov
         errors = nearest([(query, view.planes) for view in views])
         errors[hidden] = 1
         misfit = np.vdot(spot, np.minimum(errors / np.maximum(apart, noise), 1)) / spot.sum()
-        covered = np.count_nonzero(errors[surround] > 1.5 * noise) / max(np.count_nonzero(surround), 1)
+        covered = np.mean(errors[surround] > 1.5 * noise) if surround.any() else 0.0
         return float(expit(6.5 - 15 * misfit - 7 * covered))  # A logistic fit to spots in view, and hidden ones.
 
     return chance(first), chance(second)

@@ -1,10 +1,11 @@
 """Where the camera stands between the taught views, and where the closest view lies in the frame."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from viewmatch.recognition.pose import blend_poses, interpolate_pose
+from viewmatch.recognition.pose import blend_poses, mixture_weights
 from viewmatch.recognition.results import Corners, Pose
 from viewmatch.recognition.scenes.cells import COLUMNS, ROWS
 from viewmatch.recognition.scenes.comparison import Comparison
@@ -12,31 +13,58 @@ from viewmatch.recognition.scenes.comparison import Comparison
 Around = Callable[[Comparison], list[Comparison]]
 """The query's comparisons with the views next to one in pose."""
 
-_ALIGNED_NEIGHBOURS = 4
+_ROUGHLY_ALIGNED, _WELL_ALIGNED = 0.5, 0.8
+_STILL = 0.5
+"""Cells of motion that may stay unexplained by the neighbours."""
+_HALF_CELL_LOSS = 0.1
 _LIKENESS_SCALE = 0.05
 _CORNERS = np.array([[-0.5, -0.5, 1], [0.5, -0.5, 1], [0.5, 0.5, 1], [-0.5, 0.5, 1]])
 
 
-def scene_pose(best: Comparison, around: Around) -> Pose | None:
+def scene_pose(closest: Sequence[Comparison], around: Around) -> Pose | None:
+    """The pose among one label's views, closest first.
+
+    It comes from the picture's motion where the camera only turned or slid, and else from how alike the views are.
+    """
+    best = closest[0]
     if not best.view.pose:
         return None
-    if best.is_aligned:
-        nearest = sorted(around(best), key=lambda found: (found.cells_shifted, -found.likeness))[:_ALIGNED_NEIGHBOURS]
-        if aligned := [found for found in nearest if found.is_aligned]:
-            return _pose_without_motion([best, *aligned])
+    if best.alignment.correlation > _ROUGHLY_ALIGNED:
+        # A view a whole number of cells away can fit better than a nearer one that is half a cell off.
+        as_good = (found for found in closest if found.view.pose and found.likeness > best.likeness - _HALF_CELL_LOSS)
+        centre = min(as_good, key=lambda found: found.cells_shifted)
+        # Alignment is the costly step, and the nearest few nearly always surround the query.
+        views = _aligned(centre, sorted(around(centre), key=lambda found: (found.cells_shifted, -found.likeness))[:4])
+        weights, unexplained = _cancel_motion(views)
+        if unexplained > _STILL / 2:
+            heaviest = views[int(weights.argmax())]
+            views = _aligned(heaviest, around(heaviest))
+            weights, unexplained = _cancel_motion(views)
+        correlation = views[0].alignment.correlation
+        if correlation > (_ROUGHLY_ALIGNED if unexplained < _STILL else _WELL_ALIGNED):
+            return _blend(views, weights)
     return _pose_by_likeness(best, around)
 
 
-def _pose_without_motion(views: list[Comparison]) -> Pose:
-    """The pose of the mixture of views whose shifts and zooms from the query cancel."""
+def _aligned(centre: Comparison, others: list[Comparison]) -> list[Comparison]:
+    return [centre, *(found for found in others if found.alignment.correlation > _ROUGHLY_ALIGNED)]
+
+
+def _cancel_motion(views: list[Comparison]) -> tuple[NDArray[np.float64], float]:
+    """The mixture of the views in which their shifts and zooms from the query cancel, and the motion left, in cells."""
     warps = np.array([found.alignment.warp for found in views])
     zooms = warps[:, 0, 0] + warps[:, 1, 1] - 2
     motions = np.column_stack([warps[:, 0, 2] * COLUMNS, warps[:, 1, 2] * ROWS, zooms * ROWS / 4])
     # The first column holds the weights' sum at one. The last ones favour near views, whose motion is the most linear.
     mixed = np.column_stack([np.full(len(views), 3), motions, 0.1 * np.diag((motions**2).sum(axis=1) + 0.1)])
-    still = np.zeros((1, mixed.shape[1]))
+    still = np.zeros((1, mixed.shape[1]), np.float32)
     still[0, 0] = 3
-    return interpolate_pose(still, mixed[:, None], [found.view.pose or {} for found in views])
+    weights = mixture_weights(still, mixed[:, None].astype(np.float32))
+    return weights, float(np.linalg.norm(weights @ motions) / weights.sum())
+
+
+def _blend(views: list[Comparison], weights: NDArray[np.float64]) -> Pose:
+    return blend_poses([found.view.pose for found in views if found.view.pose], weights)
 
 
 def _pose_by_likeness(best: Comparison, around: Around) -> Pose:
@@ -46,7 +74,7 @@ def _pose_by_likeness(best: Comparison, around: Around) -> Pose:
         if found.likeness > best.likeness - 2 * _LIKENESS_SCALE and len(views) < 7:
             views += [further for further in around(found) if further not in views]
     weights = np.exp([(found.likeness - best.likeness) / _LIKENESS_SCALE for found in views])
-    return blend_poses([found.view.pose or {} for found in views], weights)
+    return _blend(views, weights)
 
 
 def geometry(found: Comparison, origin: tuple[float, float]) -> tuple[float | None, float | None, Corners | None]:
