@@ -28,8 +28,8 @@ _REMEMBERED = 300
 _SMALL_SIDE, _OUTLINE_SIDE, _LEAST_REGION = 192, 16, 12
 _CHANGED_LEVELS = 16
 _SHIFT = 0.03
-"""A scene that has only moved by this share of the frame is not new: alignment makes up for that, but not for walking."""
-_SHIFTS = list(product((-_SHIFT, 0, _SHIFT), repeat=2))
+"""A scene that has only moved by this share of the frame is not new, since alignment makes up for that."""
+_SHIFTS = list(product((-_SHIFT, 0, _SHIFT), (-_SHIFT, 0, _SHIFT)))
 
 
 class _Look(NamedTuple):
