@@ -217,7 +217,7 @@ def test_frames_can_be_watched(taught, gallery):
 
 
 def test_a_video_is_taught_by_the_time_the_call_returns(gallery, tmp_path):
-    frames = [Image.fromarray(noise(seed, 6, 8)).resize((128, 96)) for seed in range(3) for _ in range(5)]
+    frames = [Image.fromarray(noise(seed, 6, 8).repeat(16, 0).repeat(16, 1)) for seed in range(3) for _ in range(5)]
     with av.open(tmp_path / "walk.mp4", "w") as video:
         stream = video.add_stream("mpeg4", 10, width=128, height=96)
         for frame in [*map(av.VideoFrame.from_image, frames), None]:
