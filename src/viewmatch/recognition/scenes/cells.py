@@ -48,19 +48,12 @@ def blur(planes: Planes, sigma: float) -> Planes:
     bell = np.exp(-0.5 * (np.arange(1 - COLUMNS, COLUMNS) / sigma) ** 2)
     # Tails that are too small for float32 would take the processor's slow path.
     taps = np.where(bell > 1e-6, bell / bell.sum(), 0).astype(np.float32)
-    blurred, line = np.empty_like(planes), np.empty(COLUMNS, np.float32)
+    across = np.empty((COLUMNS, COLUMNS), np.float32)
+    for x in range(COLUMNS):
+        across[x] = taps[COLUMNS - 1 - x : 2 * COLUMNS - 1 - x]
+    down, blurred = across[:ROWS, :ROWS].copy(), np.empty_like(planes)
     for plane in range(len(planes)):
-        for y in range(ROWS):
-            line[:] = 0
-            for row in range(ROWS):
-                tap, source = taps[COLUMNS - 1 + row - y], planes[plane, row]
-                for x in range(COLUMNS):
-                    line[x] += tap * source[x]
-            for x in range(COLUMNS):
-                total, shifted = np.float32(0), taps[COLUMNS - 1 - x :]
-                for column in range(COLUMNS):
-                    total += shifted[column] * line[column]
-                blurred[plane, y, x] = total
+        blurred[plane] = down @ planes[plane] @ across
     return blurred
 
 
