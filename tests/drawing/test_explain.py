@@ -12,9 +12,9 @@ TAUGHT = BLOCKS.repeat(10, axis=0).repeat(10, axis=1)
 EVERYWHERE = np.ones((80, 80), bool)
 
 
-def panels(query, corners):
+def panels(query, corners, taught=TAUGHT):
     match = Match("mug", 0.9, None, (Candidate("mug", 0.9, None, 1),), 90, 1, corners)
-    sheet = np.asarray(explain(query, Picture(TAUGHT), match)).astype(int)
+    sheet = np.asarray(explain(query, Picture(taught), match)).astype(int)
     return [sheet[GAP : GAP + SIDE, GAP + place * (SIDE + GAP) :][:, :SIDE] for place in range(3)]
 
 
@@ -51,6 +51,13 @@ def test_the_taught_view_is_laid_along_the_corners_in_a_cropped_and_reduced_quer
 @pytest.mark.parametrize("corners", [None, ((5, 5),) * 4])
 def test_without_usable_corners_the_view_is_stretched_over_the_query(corners):
     assert teal_share(panels(Picture(TAUGHT), corners)[2]) > 0.97
+
+
+def test_a_plain_backdrop_of_the_taught_view_is_not_compared():
+    taught, query = (np.pad(TAUGHT, ((20, 20), (20, 20), (0, 0)), constant_values=level) for level in (255, 0))
+    tinted = panels(Picture(query), ((0, 0), (120, 0), (120, 120), (0, 120)), taught)[2]
+    assert teal_share(tinted[70:250, 70:250]) > 0.9
+    assert np.ptp(tinted[:40], axis=2).max() == 0
 
 
 def test_corners_outside_the_query_agree_nowhere():

@@ -60,7 +60,7 @@ def draw_outline(image: Image.Image, corners: NDArray[np.floating], colour: Colo
 def _details(answer: Match | Detection) -> str:
     text = f" #{answer.id}" if isinstance(answer, Detection) and answer.id is not None else ""
     if answer.confidence is not None:
-        text += f" {answer.confidence:.0%}"
+        text += f" {min(answer.confidence, 0.99):.0%}"  # Rounding must not claim certainty.
     for axis, value in (answer.pose or {}).items():
         text += f" · {axis} {round(value)}°" if axis in ANGLE_AXES else f" · {axis} {round(value, 2) + 0:.8g}"
     return text

@@ -8,8 +8,12 @@ from scipy.ndimage import gaussian_filter
 from viewmatch.drawing.annotate import caption, draw_outline
 from viewmatch.drawing.palette import label_colour
 from viewmatch.drawing.sheet import contact_sheet
+from viewmatch.features.backdrop import find_foreground
+from viewmatch.features.reduction import reduce
 from viewmatch.media.picture import Picture
 from viewmatch.media.transform import shrink, to_image
+from viewmatch.recognition.objects.subject import SIDE as SUBJECT_SIDE
+from viewmatch.recognition.objects.subject import working_size
 from viewmatch.recognition.results import Match
 
 SIDE = 320
@@ -32,6 +36,8 @@ def explain(query: Picture, taught: Picture, match: Match) -> Image.Image:
     is_aligned = corners is not None
     if corners is None:
         corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], dtype=float) * size
+    else:
+        taught = _without_backdrop(taught)
     warped = _warp(taught, corners, size)
     shared = (np.asarray(shown)[..., 3] >= 128) & (np.asarray(warped)[..., 3] >= 128)
     extent = float(np.linalg.norm(corners[2] - corners[0]))
@@ -71,6 +77,16 @@ def agreement(
     gain = np.clip(gain, brightness / 1.35, brightness * 1.35)
     difference = np.sqrt(np.mean((seen - np.minimum(known * gain, 255)) ** 2, axis=2)) / min(brightness, 1)
     return shared / (1 + (difference / TOLERANCE) ** 4)
+
+
+def _without_backdrop(taught: Picture) -> Picture:
+    """A plain backdrop took no part in the alignment, so it should neither agree nor differ."""
+    height, width = taught.pixels.shape[:2]
+    size = working_size(width, height, SUBJECT_SIDE**2)
+    if taught.mask is not None or (foreground := find_foreground(reduce(taught.pixels, *size))) is None:
+        return taught
+    mask = np.asarray(Image.fromarray(foreground.astype(np.float32)).resize((width, height))) > 0.5
+    return Picture(taught.pixels * mask[..., None], mask)
 
 
 def _is_grey(colours: NDArray[np.uint8]) -> bool:
