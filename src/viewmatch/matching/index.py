@@ -24,6 +24,10 @@ class VectorIndex:
         kept = ~np.isin(self._ids, list(ids))
         self._ids, self._vectors = self._ids[kept], self._vectors[kept]
 
+    def vectors(self, ids: Sequence[int]) -> NDArray[np.float32]:
+        order = np.argsort(self._ids)
+        return self._vectors[order[np.searchsorted(self._ids[order], ids)]]
+
     def search(
         self, queries: NDArray[np.float32], count: int, exclude: Collection[int] = ()
     ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:

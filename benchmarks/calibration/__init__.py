@@ -1,0 +1,1 @@
+"""Fitting the few constants that turn the default method's cues into probabilities."""

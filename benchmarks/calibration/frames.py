@@ -1,0 +1,92 @@
+"""Cluttered frames with known boxes, for `locate`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from benchmarks.calibration.situations import Labelled, greyed
+from benchmarks.staging import PAL, Stage
+from viewmatch.media.picture import Box, Picture
+
+
+class Frame(NamedTuple):
+    picture: Picture
+    boxes: list[tuple[str, Box]]
+    """Strangers too, under labels that were not taught."""
+
+
+def spots(stage: Stage) -> Iterator[np.ndarray]:
+    """The middles of a PAL frame's quarters, a little off, in any order."""
+    for quarter in stage.random.permutation(4):
+        yield (np.array([quarter % 2, quarter // 2]) + 0.5 + stage.random.uniform(-0.13, 0.13, 2)) * PAL / 2
+
+
+def _hidden(stage: Stage) -> float:
+    return stage.random.uniform(0.1, 0.3) * stage.chance(0.4)
+
+
+def objects(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
+    random = stage.random
+    numbers, count, way = random.permutation(100) + 1, random.choice([3, 20, 20, 30]), random.choice(4)
+
+    def taught(number: int, yaw: int) -> Picture:
+        if way == 0:  # By a box in an ordinary photo.
+            photo = stage.backdrop(160, 160)
+            left, top, width, height = stage.paste(photo, stage.cut_out(number, yaw), (80, 80), 1)
+            return Picture(photo[top : top + height, left : left + width].copy())
+        return Picture(stage.view(number, yaw)) if way == 1 else stage.taught_cut_out(number, yaw)
+
+    frames = []
+    for _ in range(24):
+        frame, boxes = stage.backdrop(*PAL), []
+        if stage.chance(0.15):  # A wall and a table.
+            frame = cv2.addWeighted(frame, 0.15, np.full_like(frame, random.integers(40, 230)), 0.85, 0)
+        for centre in spots(stage):
+            number = random.choice(numbers[:count] if stage.chance(0.7) else numbers[count:])
+            scale, angle = np.exp(random.uniform(np.log(0.38), np.log(2))), random.uniform(0, 360) * stage.chance(0.5)
+            shift = stage.chance(0.1) * random.normal(0, 70, 2)
+            box = stage.paste(
+                frame, stage.cut_out(number, 5 * random.integers(72)), centre + shift, scale, angle, _hidden(stage)
+            )
+            if min(box.width, box.height) > 8:
+                boxes.append((str(number), box))
+        frames.append(Frame(Picture(stage.photograph(frame, 0.3)), boxes))
+    return [(str(number), taught(number, yaw)) for number in numbers[:count] for yaw in range(0, 360, 30)], frames
+
+
+def prints(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
+    """Flat things cut from real photos of cartons, each taught by one tight crop, and seen at a slant in other light."""
+    random = stage.random
+    crops = {name: photos[random.integers(len(photos))][70:280, 110:240] for name, photos in stage.groceries.items()}
+    names, frames = random.permutation(list(crops)), []
+    for _ in range(12):
+        frame, boxes = stage.backdrop(*PAL), []
+        for centre in spots(stage):
+            name, corners = random.choice(names[:12]), np.float32([[0, 0], [130, 0], [130, 210], [0, 210]])
+            slant = cv2.getPerspectiveTransform(corners, corners + np.float32(random.normal(0, 6, (4, 2))))
+            rgba = cv2.warpPerspective(
+                cv2.cvtColor(stage.photograph(crops[name], 0.6), cv2.COLOR_RGB2RGBA), slant, (130, 210)
+            )
+            boxes.append(
+                (
+                    name,
+                    stage.paste(frame, rgba, centre, random.uniform(0.35, 1.3), random.normal(0, 30), _hidden(stage)),
+                )
+            )
+        frames.append(Frame(Picture(stage.photograph(frame, 0.3)), boxes))
+    return [(name, Picture(crops[name].copy())) for name in names[:8]], frames
+
+
+def searches(stage: Stage) -> Iterator[tuple[str, list[Labelled], list[Frame]]]:
+    """Many of each kind, some with a grey camera on one side."""
+    for kind, count in ((objects, 40), (prints, 12)):
+        for number in range(count):
+            taught, frames = kind(stage)
+            grey = number % (10 if kind is objects else 6)
+            if grey == 0:
+                taught = greyed(taught)
+            elif grey == 1:
+                frames = [Frame(greyed([("", picture)])[0][1], boxes) for picture, boxes in frames]
+            yield kind.__name__ + " in grey" * (grey < 2), taught, frames

@@ -1,0 +1,50 @@
+"""From cues to probabilities.
+
+A placement's log-odds against "a stranger" is the soft maximum of a few linear rules: there are several ways to be
+right (an exact alignment, a half-hidden one, a photo with the same print), and one is enough. Vetoes, also linear, can
+only subtract. `python -m benchmarks.calibration` fits both, and writes `calibration.json`.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.features.pyramid import Floats
+
+SHARPNESS = 3.0
+"""Several views of one label add a little to its best view's odds: they are far from independent."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """(cues + 1, rules) each; the last row is the constant."""
+
+    reasons: NDArray[np.float64]
+    vetoes: NDArray[np.float64]
+
+    def log_odds(self, cues: Floats) -> NDArray[np.float64]:
+        reasons, vetoes = (cues @ rules[:-1] + rules[-1] for rules in (self.reasons, self.vetoes))
+        return np.logaddexp.reduce(reasons, axis=1) - np.logaddexp(vetoes, 0).sum(axis=1)
+
+
+@cache
+def rules_for(task: str, cues: tuple[str, ...]) -> Rules:
+    table = json.loads(files(__package__).joinpath("calibration.json").read_text())[task]
+    return Rules(*(np.array([table[part][cue] for cue in (*cues, "constant")]) for part in ("reasons", "vetoes")))
+
+
+def chances(labels: Sequence[str], log_odds: NDArray[np.float64]) -> list[tuple[float, int]]:
+    """Each label's probability, against the others and against a stranger, with its best row; the likeliest first."""
+    best: dict[str, int] = {}
+    order = np.argsort(-log_odds).tolist()
+    groups = [best.setdefault(labels[row], row) for row in order]
+    rows = list(best.values())
+    sums = np.bincount(groups, np.exp(SHARPNESS * (log_odds[order] - log_odds[groups])))[rows]
+    odds = log_odds[rows] + np.log(sums) / SHARPNESS
+    probabilities = np.exp(odds - np.logaddexp.reduce(odds, initial=0))
+    return sorted(zip(probabilities.tolist(), rows, strict=True), reverse=True)

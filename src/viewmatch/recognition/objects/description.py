@@ -1,0 +1,114 @@
+"""What the gallery caches about a view of an object, and what is made of that when a query needs it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.density import layout, texture
+from viewmatch.features.anchors import POINTS, WORDS, LIGHTNESS_WORDS, known_bits
+from viewmatch.features.pyramid import Floats
+from viewmatch.media.picture import Picture
+from viewmatch.recognition.method import Descriptor
+from viewmatch.recognition.objects.subject import Subject, find_subject
+from viewmatch.recognition.objects.template import COARSE, FINE, Template, cut_patch, make_template
+
+ANCHORS = 104
+
+SUMMARY = np.dtype(
+    [
+        ("layout", "i1", layout.LENGTH),
+        ("layout_step", "<f4"),
+        ("texture", "u1", texture.LENGTH),
+        ("texture_step", "<f4"),
+    ]
+)
+DETAIL = np.dtype(
+    [
+        ("bits", "<u8", (ANCHORS, WORDS)),
+        ("frames", "<f2", (ANCHORS, 4)),
+        ("coarse", "u1", (COARSE, 4)),
+        ("fine", "u1", (FINE, 4)),
+        ("grids", "<f4", (2, 6)),
+        ("frame", "<f4", 4),
+        ("radius", "<f4"),
+        ("gain", "<f4"),
+        ("anchors", "<u2"),
+        ("cut_out", "?"),
+        ("grey", "?"),
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A view of an object, ready to be matched. Places are in the view's own coordinates."""
+
+    coarse: Template
+    fine: Template
+    anchor_frames: Floats
+    anchor_bits: NDArray[np.uint64]
+    frame: Floats
+    """Left, top, width and height of the taught picture."""
+    radius: float
+    """The unit of the view's coordinates, in pixels of the picture that the user gave."""
+    gain: float
+    """By how much the picture was brightened."""
+    cut_out: bool
+    grey: bool
+
+
+def describe(picture: Picture) -> Descriptor:
+    subject = find_subject(picture)
+    x, y, radius = subject.circle
+    summary, detail = np.zeros((), SUMMARY), np.zeros((), DETAIL)
+    window = np.array([[radius, 0, x], [0, radius, y]], np.float32)
+    cells = layout.taught_layout(subject.pyramid, window, _inside(subject, window), subject.grey).ravel()
+    for name, vector, most in (("layout", cells, 127), ("texture", subject.texture, 255)):
+        step = max(abs(vector).max(), 1e-9) / most
+        summary[name], summary[f"{name}_step"] = np.round(vector / step), step
+
+    for row, (name, most) in enumerate((("coarse", COARSE), ("fine", FINE))):
+        patch, detail["grids"][row] = cut_patch(subject, most)
+        detail[name][: patch.size // 4] = patch.reshape(-1, 4)
+    anchors = subject.anchors(ANCHORS, centring=0.8, coarseness=0.3 if subject.mask is None else 0.7)
+    detail["anchors"] = count = len(anchors.frames)
+    detail["frames"][:count], detail["bits"][:count] = (anchors.frames - [x, y, 0, 0]) / radius, anchors.bits.T
+    detail["frame"] = (np.array(subject.frame) - [x, y, 0, 0]) / radius
+    detail["radius"] = picture.scale * picture.pixels.shape[1] / detail["frame"][2]
+    detail["gain"] = subject.pyramid.gain
+    detail["cut_out"], detail["grey"] = subject.mask is not None, subject.grey
+    return Descriptor(summary.tobytes(), detail.tobytes())
+
+
+def _inside(subject: Subject, window: Floats) -> Floats:
+    columns, rows = np.floor(window[:, :2] @ layout.GRID + window[:, 2:]).astype(int)
+    height, width = subject.weights.shape
+    weights = subject.weights[rows.clip(0, height - 1), columns.clip(0, width - 1)]
+    in_frame = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
+    return (weights if subject.mask is not None else weights**0.2) * in_frame
+
+
+def make_model(detail: bytes) -> Model:
+    record = np.frombuffer(detail, DETAIL)[0]
+    cut_out, grey, count = bool(record["cut_out"]), bool(record["grey"]), int(record["anchors"])
+    coarse, fine = (
+        make_template(record[name], grid.copy(), cut_out)
+        for name, grid in zip(("coarse", "fine"), record["grids"], strict=True)
+    )
+    frames = record["frames"][:count].astype(np.float32)
+    known = known_bits(fine.covers(frames, POINTS))
+    if grey:
+        known[:, LIGHTNESS_WORDS:] = 0
+    bits = np.stack([record["bits"][:count], known], axis=1)
+    return Model(
+        coarse,
+        fine,
+        frames,
+        bits,
+        record["frame"].copy(),
+        float(record["radius"]),
+        float(record["gain"]),
+        cut_out,
+        grey,
+    )

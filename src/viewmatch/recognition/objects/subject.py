@@ -1,0 +1,157 @@
+"""The part of a picture that holds the object, at working size. Taught views and queries are prepared alike."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.density.texture import texture_histogram
+from viewmatch.features.anchors import Anchors, describe_blobs
+from viewmatch.features.backdrop import Mask, find_foreground
+from viewmatch.features.blobs import find_blobs
+from viewmatch.features.pyramid import Floats, Pyramid, pyramid_of_planes
+from viewmatch.features.reduction import reduce
+from viewmatch.jit import summing_kernel
+from viewmatch.media.picture import Picture
+
+SIDE = 128
+"""A working picture has about SIDE² pixels."""
+RADIUS = 60
+"""A cut-out object is brought to this size."""
+CENTRE_SPREAD = 0.18
+"""Where nothing marks the object it is likely near the middle: the deviation of that belief, as a share of the frame."""
+NO_BACKDROP = np.full(4, -999, np.float32)
+"""Far from every colour."""
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """All places are in pixels of the pyramid's largest level."""
+
+    pyramid: Pyramid
+    mask: Floats | None
+    """From 0 to 1; None where the object could not be told from its surroundings."""
+    circle: tuple[float, float, float]
+    """Centre and radius of the circle around the mask, or of one about as large as the frame."""
+    frame: tuple[float, float, float, float]
+    """Left, top, width and height of the whole picture."""
+    grey: bool
+
+    @cached_property
+    def weights(self) -> Floats:
+        """How likely each pixel is to show the object."""
+        if self.mask is not None:
+            return self.mask
+        down, across = (
+            np.exp(-(np.linspace(-0.5, 0.5, side, dtype=np.float32) ** 2) / (2 * CENTRE_SPREAD**2))
+            for side in (self.pyramid.height, self.pyramid.width)
+        )
+        return np.outer(down, across)
+
+    @cached_property
+    def backdrop(self) -> Floats:
+        """The colour around the object."""
+        around = np.empty(0) if self.mask is None else self.pyramid.level(0)[::6, ::6][self.mask[::6, ::6] == 0]
+        return np.sort(around, axis=0)[len(around) // 2].astype(np.float32) if len(around) else NO_BACKDROP
+
+    @cached_property
+    def blobs(self) -> tuple[Floats, Pyramid]:
+        if self.mask is None:
+            return find_blobs(self.pyramid)
+        # On mid-grey, whatever the backdrop was: that is the least unlike any other that the object will stand on.
+        planes = self.pyramid.level(0).transpose(2, 0, 1)[:3] * (self.mask / np.float32(255))
+        return find_blobs(pyramid_of_planes(np.ascontiguousarray(planes + np.float32(0.4) * (1 - self.mask))))
+
+    @cached_property
+    def texture(self) -> Floats:
+        return texture_histogram(self.blobs[1], self.weights, balance=self.mask is None)
+
+    def anchors(self, count: int, centring: float, coarseness: float = 0.0) -> Anchors:
+        """The strongest anchors, after the weights to the power of `centring` and size to that of `coarseness`."""
+        blobs, smooth = self.blobs
+        merit = np.sqrt(blobs[:, 3]) * self.weights[blobs[:, 1].astype(int), blobs[:, 0].astype(int)] ** centring
+        merit *= blobs[:, 2] ** coarseness
+        return describe_blobs(blobs[np.sort(np.argsort(-merit)[: min(count, np.count_nonzero(merit))])], smooth)
+
+
+def find_subject(picture: Picture) -> Subject:
+    rows, columns, _ = picture.pixels.shape
+    width, height = working_size(columns, rows, SIDE**2)
+    planes = reduce(picture.pixels, width, height)
+    mask = find_foreground(planes) if picture.mask is None else _shrunk(picture.mask, width, height)[0] > 0.3
+    if mask is None or not mask.any():
+        circle = width / 2, height / 2, (width * height) ** 0.5 * 0.55
+        return Subject(pyramid_of_planes(planes), None, circle, (0, 0, width, height), is_grey(planes))
+    return _cut_out(picture, mask.view(np.uint8))
+
+
+def working_size(columns: int, rows: int, area: float) -> tuple[int, int]:
+    """The same shape with about `area` pixels. A sliver is widened until filters have room."""
+    factor = (area / (columns * rows)) ** 0.5
+    width, height = (min(max(round(side * factor), 24), round(area / 24)) for side in (columns, rows))
+    return width, height
+
+
+def is_grey(planes: Floats) -> bool:
+    """Whether the camera saw no colour. A fringe is allowed: grey pictures get coloured frames and time stamps."""
+    _, height, width = planes.shape
+    red, green, blue = planes[:, height // 16 : -height // 16 : 2, width // 16 : -width // 16 : 2]
+    return np.count_nonzero(abs(red - green) + abs(blue - green) > 3.5 / 255) < 0.002 * red.size
+
+
+def _shrunk(mask: NDArray[np.bool_] | Mask, width: int, height: int) -> Floats:
+    return reduce(mask.view(np.uint8)[..., None], width, height) * np.float32(255)
+
+
+def _cut_out(picture: Picture, mask: Mask) -> Subject:
+    """Look again, at the object alone, so that its size in the frame no longer matters."""
+    rows, columns, _ = picture.pixels.shape
+    across, down = columns / mask.shape[1], rows / mask.shape[0]
+    x, y, radius, *bounds = _extent(mask, across, down)
+    margin = 0.2 * radius
+    # The crop follows the mask's own pixels, so that both can be cut alike.
+    first, last = max(int(bounds[0] - margin / across), 0), min(int(bounds[2] + margin / across) + 1, mask.shape[1])
+    upper, lower = max(int(bounds[1] - margin / down), 0), min(int(bounds[3] + margin / down) + 1, mask.shape[0])
+    left, top = min(round(first * across), columns - 1), min(round(upper * down), rows - 1)
+    right, bottom = max(round(last * across), left + 1), max(round(lower * down), top + 1)
+    width, height = (max(round(side * RADIUS / radius), 24) for side in (right - left, bottom - top))
+
+    planes = reduce(picture.pixels[top:bottom, left:right], width, height)
+    cut = mask[upper:lower, first:last] if picture.mask is None else picture.mask[top:bottom, left:right]
+    cover, grey = _shrunk(cut, width, height)[0], is_grey(planes)
+    if picture.mask is not None and planes.sum() < 0.25 * 3 * cover.sum():
+        planes += np.float32(0.5) * (1 - cover)  # A dark cut-out would have no outline against black.
+    wide, high = width / (right - left), height / (bottom - top)
+    circle = (x - left) * wide, (y - top) * high, float(RADIUS)
+    frame = -left * wide, -top * high, columns * wide, rows * high
+    return Subject(pyramid_of_planes(planes), cover, circle, frame, grey)
+
+
+@summing_kernel
+def _extent(mask: Mask, across: float, down: float) -> tuple[float, float, float, int, int, int, int]:
+    """The enclosing circle, in pixels of the given size, and the bounds: left, top, right, bottom."""
+    height, width = mask.shape
+    xs, ys, count = np.empty(2 * height, np.float32), np.empty(2 * height, np.float32), 0
+    left, top, right, bottom = width, height, 0, 0
+    for row in range(height):
+        first, last = 0, width
+        while first < width and not mask[row, first]:
+            first += 1
+        while last > first and not mask[row, last - 1]:
+            last -= 1
+        if last > first:
+            xs[count], xs[count + 1] = first * across, last * across
+            ys[count] = ys[count + 1] = (row + 0.5) * down
+            count += 2
+            left, top, right, bottom = min(left, first), min(top, row), max(right, last), row + 1
+    # Bădoiu and Clarkson: ever shorter steps toward the farthest point lead to the centre.
+    x, y, reach = (left + right) / 2 * across, (top + bottom) / 2 * down, 0.0
+    for step in range(80):
+        farthest, reach = 0, 0.0
+        for i in range(count):
+            distance = (xs[i] - x) ** 2 + (ys[i] - y) ** 2
+            if distance > reach:
+                farthest, reach = i, distance
+        x, y = x + (xs[farthest] - x) / (step + 12), y + (ys[farthest] - y) / (step + 12)
+    return x, y, np.sqrt(reach), left, top, right, bottom

@@ -1,0 +1,2 @@
+def estimate_pose(memory, view, subject, placing, exclude):
+    return view.pose
