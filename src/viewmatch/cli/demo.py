@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from viewmatch.cli.answers import percent
 from viewmatch.cli.output import StreamedTable, counted, print_line, printable, progress_bar
 from viewmatch.recognition.results import Detection, Match
 
@@ -69,5 +70,5 @@ def _print_detections(detections: Sequence[Detection]) -> None:
 
 
 def _cells(answer: Match | Detection) -> tuple[str, str, str]:
-    confidence = "" if answer.label is None or answer.confidence is None else f"{answer.confidence:.0%}"
+    confidence = "" if answer.label is None else percent(answer.confidence)
     return answer.label or "unknown", confidence, f"{answer.pose['yaw']:.0f}°" if answer.pose else ""
