@@ -36,7 +36,8 @@ def _petals(pen: ImageDraw.ImageDraw, x: float, y: float, radius: float, count: 
 
 
 def gradient(top: str, bottom: str) -> Image.Image:
-    return Image.composite(*(Image.new("RGB", (256, 256), end) for end in (bottom, top)), Image.linear_gradient("L"))
+    upper, lower = (Image.new("RGB", (256, 256), colour) for colour in (top, bottom))
+    return Image.composite(lower, upper, Image.linear_gradient("L"))
 
 
 def mountains() -> Image.Image:
