@@ -3,6 +3,7 @@
 import gc
 import random
 import sys
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -33,8 +34,8 @@ class Script:
         label, pose = self.answers[self.asked - 1]
         return Match(label, 0.9, pose, ())
 
-    def locate(self, picture, *, near, search, **_):
-        present = self.answers[self.asked - 1]
+    def locate(self, picture, *, near, search, min_confidence):
+        present = [found for found in self.answers[self.asked - 1] if found.confidence >= min_confidence]
         if search:
             self.searched.append(self.asked - 1)
             return present
@@ -193,8 +194,8 @@ def thing(left, top=0, label="mug", pose=None):
     return Detection(label, 0.9, Box(left, top, 40, 40), pose, 1, 0.0, 1.0, corners)
 
 
-def ids(script):
-    return [[found.id for found in seen.detections] for seen in script.watch(locate=True)]
+def ids(script, **options):
+    return [[found.id for found in seen.detections] for seen in script.watch(locate=True, **options)]
 
 
 def test_like_objects_keep_their_ids_while_one_passes_behind_the_other():
@@ -220,6 +221,18 @@ def test_a_single_miss_is_bridged_and_a_single_find_never_shows():
     assert [[(found.label, found.box.left) for found in each.detections] for each in seen] == [
         [("mug", 4 * index)] for index in range(10)
     ]
+
+
+def test_the_id_of_a_tall_thing_does_not_jump_to_its_neighbour():
+    bottle, neighbour = (replace(thing(0), box=Box(left, 0, 60, 200)) for left in (0, 220))
+    assert ids(Script([[bottle]] * 5 + [[neighbour]] * 5)) == [[1]] * 5 + [[2]] * 5
+
+
+def test_a_followed_object_outlasts_doubt_that_would_keep_a_new_one_out():
+    confidences = [0.3] * 12 + [0.9] * 4 + [0.3] * 20 + [0.05] * 3
+    frames = [[replace(thing(0), confidence=confidence)] for confidence in confidences]
+    assert ids(Script(frames)) == [[]] * 12 + [[1]] * 24 + [[]] * 3
+    assert ids(Script(frames), min_confidence=0.5) == [[]] * 12 + [[1]] * 4 + [[]] * 23
 
 
 def test_a_cut_is_searched_at_once():

@@ -99,10 +99,7 @@ def watch(
 
         return _filtered(events, recognize, MatchFilter, lambda seen, match: replace(seen, match=match))
 
-    def find(picture: Picture, near: Sequence[Detection], search: bool) -> list[Detection]:
-        return gallery.locate(picture, min_confidence=min_confidence, near=near, search=search)
-
-    tracker = Tracker(find)
+    tracker = Tracker(gallery.locate, min_confidence)
     return _filtered(
         events,
         lambda picture, frame: tracker(read_picture(picture, box=box), frame),

@@ -1,21 +1,29 @@
 """Following objects from frame to frame, with few full searches and with ids that last."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.media.picture import Picture
+from viewmatch.recognition.methods import MIN_CONFIDENCE
 from viewmatch.recognition.results import Detection
 
-Locate = Callable[[Picture, Sequence[Detection], bool], list[Detection]]
-"""Takes a frame, the detections to align anew, and whether to search all of the frame as well."""
 
-SEARCH_COST = 6
+class Locate(Protocol):
+    def __call__(
+        self, picture: Picture, *, min_confidence: float, near: Sequence[Detection], search: bool
+    ) -> list[Detection]: ...
+
+
+_KEEPING_CONFIDENCE = 0.15
+"""Enough for an object that is where it was a moment ago. With one threshold, a borderline object would flicker."""
+_SEARCH_COST = 6
 """Frames that pay for one full search, so that at most one in six has one, whatever the video shows."""
-_SAVINGS = 3 * SEARCH_COST
+_SAVINGS = 3 * _SEARCH_COST
 _LONGEST_WAIT = 12
 """Frames between searches while nothing moves. Something newly taught is found after this many at most."""
 _MEMORY = 30
@@ -48,8 +56,10 @@ class _Track:
 class Tracker:
     """Aligns the known objects anew in each frame, and searches after a cut, after a loss, and now and then."""
 
-    def __init__(self, locate: Locate) -> None:
+    def __init__(self, locate: Locate, min_confidence: float | None = None) -> None:
         self._locate = locate
+        self._to_begin = MIN_CONFIDENCE if min_confidence is None else min_confidence
+        self._to_keep = _KEEPING_CONFIDENCE if min_confidence is None else min_confidence
         self._tracks: list[_Track] = []
         self._ids = count(1)
         self._credit, self._waited = _SAVINGS, 0
@@ -64,20 +74,28 @@ class Tracker:
         self._previous = samples
         near = [track.expected(frame) for track in self._tracks if track.misses <= _COASTING]
         if not self._wants_search(samples):
-            found = self._locate(picture, near, False) if near else []
+            found = self._find(picture, near, False) if near else []
             pairs = self._pairs(found, frame)
             self._urgent |= any(
                 not track.misses and row not in pairs.values() for row, track in enumerate(self._tracks)
             )
             if not self._wants_search(samples):
                 return self._update(found, pairs, frame)
-        self._credit, self._waited, self._urgent, self._searched = self._credit - SEARCH_COST, 0, False, samples
-        found = self._locate(picture, near, True)
+        self._credit, self._waited, self._urgent, self._searched = self._credit - _SEARCH_COST, 0, False, samples
+        found = self._find(picture, near, True)
         return self._update(found, self._pairs(found, frame), frame)
+
+    def _find(self, picture: Picture, near: list[Detection], search: bool) -> list[Detection]:
+        return [
+            new
+            for new in self._locate(picture, min_confidence=self._to_keep, near=near, search=search)
+            if new.confidence >= self._to_begin
+            or any(old.label == new.label and old.box.overlap(new.box) > 0.5 for old in near)
+        ]
 
     def _wants_search(self, samples: NDArray[np.int16]) -> bool:
         if self._urgent:
-            return self._credit >= SEARCH_COST
+            return self._credit >= _SEARCH_COST
         # Mere motion may not spend the savings, which are there to answer a cut or a loss at once.
         if self._credit < _SAVINGS:
             return False
@@ -120,12 +138,17 @@ def _distance(found: Detection, track: _Track, frame: int) -> float:
     """From where the track was expected; from 1 on, it is another object."""
     if found.label != track.found.label:
         return np.inf
-    offset = np.hypot(*np.subtract(centre(found), centre(track.expected(frame))))
+    # Each axis has its own reach, or a tall thing's id could jump to its neighbour on the shelf.
+    reach = 1.5 * np.maximum(track.found.box[2:], 1)
+
+    def offset(other: Detection) -> float:
+        return float(np.hypot(*(np.subtract(centre(found), centre(other)) / reach)))
+
+    distance = offset(track.expected(frame))
     if track.misses:  # It may as well have stopped while it was out of sight.
-        offset = min(offset, np.hypot(*np.subtract(centre(found), centre(track.found))) + track.found.box.width / 4)
-    reach = 1.5 * max(track.found.box.width, track.found.box.height, 1)
+        distance = min(distance, offset(track.found) + 0.2)
     # Of two tracks that fit alike, the one seen more recently is the likelier.
-    return float(offset / reach) + 0.2 * track.misses / _MEMORY
+    return distance + 0.2 * track.misses / _MEMORY
 
 
 def _samples(picture: Picture) -> NDArray[np.int16]:
