@@ -20,6 +20,7 @@ _FAINT = 0.15
 _LEAST_ENERGY = 0.2
 """Likewise for a whole frame."""
 _BRIGHTNESS_GAIN, _COLOUR_GAIN = 0.3, 4.0
+_ODD_COLOUR = 0.3
 _STRONG_COLOUR = 0.3
 """Colour contrast levels off here, so that it never drowns the edges."""
 
@@ -113,8 +114,13 @@ def _pool(planes: Planes, shown: NDArray[np.bool_]) -> Planes:
 def _contrast(cells: Planes, sigma: float) -> Planes:
     """(CHANNELS, ROWS, COLUMNS), in which the mean square length of a cell is one, unless the frame is nearly flat."""
     shown = cells[CHANNELS]
-    weighted = cells * shown
-    weighted[CHANNELS] = shown
+    # A bright coat would tint the surroundings of every cell, so a colour far from the frame's own has less say.
+    usual, inside = shown.copy(), shown.ravel() > 0
+    if inside.any():
+        for channel in range(DIRECTIONS + 1, CHANNELS):
+            usual /= 1 + ((cells[channel] - np.median(cells[channel].ravel()[inside])) / _ODD_COLOUR) ** 2
+    weighted = cells * usual
+    weighted[CHANNELS] = usual
     around = blur(weighted, sigma)
     contrast = cells[:CHANNELS] - around[:CHANNELS] / (around[CHANNELS] + np.float32(1e-6))
     energy = 0.0

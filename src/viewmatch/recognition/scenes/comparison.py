@@ -71,7 +71,8 @@ class Pair:
 
         A logistic fit to taught and untaught places of several kinds. The best of N chance fits grows as sqrt(log N).
         """
-        return float(expit(2.0 * self.surprise + 7.0 * self.alignment.correlation - 1.5 * np.sqrt(np.log(views)) - 10))
+        evidence = 1.9 * self.surprise + 8.5 * self.alignment.correlation
+        return float(expit(evidence - 1.25 * np.sqrt(np.log(views)) - 10.8))
 
     @cached_property
     def surprise(self) -> float:

@@ -35,7 +35,7 @@ class Scenes:
 
     @property
     def key(self) -> str:
-        return "scenes-1"
+        return "scenes-2"
 
     def describe(self, picture: Picture, kind: Kind) -> Descriptor:
         scene = Scene.of(picture)
@@ -85,7 +85,7 @@ class SceneMatcher:
         first, *others = sorted(by_label, key=lambda label: -shares[label])[: max(top, 1)]
         best = by_label[first][0]
         left_out = frozenset(view for view in exclude if view in self._views)
-        same_place = best.same_place(len(self._views) - len(left_out))
+        same_place = max(found.same_place(len(self._views) - len(left_out)) for found in by_label[first][:2])
         neighbours = self._neighbours(first, left_out)
         pose = scene_pose(by_label[first], lambda found: [compare(view) for view in neighbours(found.view.id)])
         candidates = [Candidate(first, same_place * shares[first], pose, best.view.id)]
