@@ -116,6 +116,39 @@ class Stage:
         window = frame[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1]
         window[:] = self.backdrop(*window.shape[1::-1])
 
+    def relit(self, rgba: np.ndarray) -> np.ndarray:
+        """As under other lamps and from a little higher or lower: new shade, new highlights, a slight warp."""
+        height, width, _ = rgba.shape
+
+        def field(side: int, deviation: float) -> np.ndarray:
+            coarse = np.float32(self.random.normal(0, deviation, (side, side)))
+            return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
+
+        strength, colours = self.random.uniform(0.3, 1), rgba[..., :3].astype(np.float32)
+        colours *= np.exp(field(3, 0.2 * strength) + field(9, 0.08 * strength))[..., None]
+        colours += np.maximum(field(16, 70 * strength) - 120 * strength, 0)[..., None]
+        colours += self.random.uniform(0, 0.25 * strength) * (self.backdrop(width, height).mean((0, 1)) - colours)
+        rows, columns = np.mgrid[:height, :width].astype(np.float32)
+        columns, rows = columns + field(4, 2 * strength), rows + field(4, 2 * strength)
+        return cv2.remap(np.dstack([as_bytes(colours), rgba[..., 3]]), columns, rows, cv2.INTER_LINEAR)
+
+    def elsewhere(self, number: int, yaw: int) -> np.ndarray:
+        """A cut-out that is sometimes relit."""
+        return self.relit(self.cut_out(number, yaw)) if self.chance(0.4) else self.cut_out(number, yaw)
+
+    def nothing(self, width: int, height: int) -> np.ndarray:
+        """A frame without any object: a backdrop, a blur of one, noise, or stripes."""
+        kind, random = self.random.integers(6), self.random
+        if kind == 0:
+            cells = random.integers(256, size=(*random.integers(2, 100, 2), random.choice([1, 3])), dtype=np.uint8)
+            return cv2.resize(np.broadcast_to(cells, (*cells.shape[:2], 3)).copy(), (width, height))
+        if kind == 1:
+            waves = np.sin(
+                np.hypot(*(np.mgrid[:height, :width] - random.uniform(-50, 200, (2, 1, 1)))) / random.uniform(2, 90)
+            )
+            return as_bytes(random.uniform(0, 255, 3) + waves[..., None] * random.uniform(0, 100))
+        return cv2.GaussianBlur(self.backdrop(width, height), (0, 0), random.uniform(2, 20) if kind == 2 else 0.3)
+
     def photograph(self, pixels: np.ndarray, often: float) -> np.ndarray:
         """Each of a camera's and a lamp's faults, with this probability."""
         random, light = self.random, pixels.astype(np.float32)

@@ -29,7 +29,8 @@ def _hidden(stage: Stage) -> float:
 
 def objects(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     random = stage.random
-    numbers, count, way = random.permutation(100) + 1, random.choice([3, 20, 20, 30]), random.choice(4)
+    numbers, count, way = random.permutation(100) + 1, random.choice([1, 1, 3, 8, 20, 20, 30]), random.choice(4)
+    yaws = range(0, 360, 30) if count > 3 or stage.chance(0.3) else [0]
 
     def taught(number: int, yaw: int) -> Picture:
         if way == 0:  # By a box in an ordinary photo.
@@ -39,21 +40,26 @@ def objects(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
         return Picture(stage.view(number, yaw)) if way == 1 else stage.taught_cut_out(number, yaw)
 
     frames = []
-    for _ in range(24):
+    for _ in range(20):
         frame, boxes = stage.backdrop(*PAL), []
-        if stage.chance(0.15):  # A wall and a table.
+        if stage.chance(0.25):  # Nearly a plain wall.
             frame = cv2.addWeighted(frame, 0.15, np.full_like(frame, random.integers(40, 230)), 0.85, 0)
         for centre in spots(stage):
             number = random.choice(numbers[:count] if stage.chance(0.7) else numbers[count:])
             scale, angle = np.exp(random.uniform(np.log(0.38), np.log(2))), random.uniform(0, 360) * stage.chance(0.5)
             shift = stage.chance(0.1) * random.normal(0, 70, 2)
             box = stage.paste(
-                frame, stage.cut_out(number, 5 * random.integers(72)), centre + shift, scale, angle, _hidden(stage)
+                frame,
+                stage.elsewhere(number, random.choice(yaws) + 5 * random.integers(-3, 4)),
+                centre + shift,
+                scale,
+                angle,
+                _hidden(stage),
             )
             if min(box.width, box.height) > 8:
                 boxes.append((str(number), box))
         frames.append(Frame(Picture(stage.photograph(frame, 0.3)), boxes))
-    return [(str(number), taught(number, yaw)) for number in numbers[:count] for yaw in range(0, 360, 30)], frames
+    return [(str(number), taught(number, yaw)) for number in numbers[:count] for yaw in yaws], frames
 
 
 def prints(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
@@ -61,10 +67,11 @@ def prints(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     random = stage.random
     crops = {name: photos[random.integers(len(photos))][70:280, 110:240] for name, photos in stage.groceries.items()}
     names, frames = random.permutation(list(crops)), []
+    count = random.choice([1, 2, 8])
     for _ in range(12):
         frame, boxes = stage.backdrop(*PAL), []
         for centre in spots(stage):
-            name, corners = random.choice(names[:12]), np.float32([[0, 0], [130, 0], [130, 210], [0, 210]])
+            name, corners = random.choice(names[: count + 2]), np.float32([[0, 0], [130, 0], [130, 210], [0, 210]])
             slant = cv2.getPerspectiveTransform(corners, corners + np.float32(random.normal(0, 6, (4, 2))))
             rgba = cv2.warpPerspective(
                 cv2.cvtColor(stage.photograph(crops[name], 0.6), cv2.COLOR_RGB2RGBA), slant, (130, 210)
@@ -72,16 +79,23 @@ def prints(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
             boxes.append(
                 (
                     name,
-                    stage.paste(frame, rgba, centre, random.uniform(0.35, 1.3), random.normal(0, 30), _hidden(stage)),
+                    stage.paste(
+                        frame,
+                        stage.relit(rgba),
+                        centre,
+                        random.uniform(0.35, 1.3),
+                        random.normal(0, 30),
+                        _hidden(stage),
+                    ),
                 )
             )
         frames.append(Frame(Picture(stage.photograph(frame, 0.3)), boxes))
-    return [(name, Picture(crops[name].copy())) for name in names[:8]], frames
+    return [(name, Picture(crops[name].copy())) for name in names[:count]], frames
 
 
 def searches(stage: Stage) -> Iterator[tuple[str, list[Labelled], list[Frame]]]:
     """Many of each kind, some with a grey camera on one side."""
-    for kind, count in ((objects, 40), (prints, 12)):
+    for kind, count in ((objects, 70), (prints, 12)):
         for number in range(count):
             taught, frames = kind(stage)
             grey = number % (10 if kind is objects else 6)

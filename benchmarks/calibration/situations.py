@@ -22,14 +22,14 @@ def turntable(stage: Stage) -> Situation:
     """Objects taught on a plain backdrop or as cut-outs, and asked for anywhere."""
     random = stage.random
     numbers, step = random.permutation(100) + 1, random.choice([30, 30, 30, 45, 90])
-    known, transparent = numbers[: random.choice([2, 10, 30, 50, 50, 70, 90])], stage.chance(0.2)
+    known, transparent = numbers[: random.choice([1, 3, 10, 30, 50, 50, 50, 70, 90])], stage.chance(0.2)
     taught = [
         (str(number), stage.taught_cut_out(number, yaw) if transparent else Picture(stage.view(number, yaw)))
         for number in known
         for yaw in range(0, 360, step)
     ]
-    asked = [("", Picture(stage.photograph(stage.backdrop(128, 128), 0.2))) for _ in range(15)]
-    for _ in range(185):
+    asked = [("", Picture(stage.photograph(stage.nothing(128, 128), 0.2))) for _ in range(20)]
+    for _ in range(180):
         number = random.choice(known if stage.chance(0.62) else numbers[len(known) :])
         asked.append((str(number), Picture(_shown(stage, number, 5 * random.integers(72)))))
     return Situation(taught, asked)
@@ -43,7 +43,7 @@ def _shown(stage: Stage, number: int, yaw: int) -> np.ndarray:
         scale = random.uniform(0.55, 1) if moved else 1
         centre = 63.5 + (1 - scale) * random.uniform(-40, 40, 2)
         stage.paste(
-            frame, stage.cut_out(number, yaw), centre, scale, random.uniform(0, 360) * (moved and stage.chance(0.5))
+            frame, stage.elsewhere(number, yaw), centre, scale, random.uniform(0, 360) * (moved and stage.chance(0.5))
         )
     if stage.chance(0.08 if moved or cluttered else 0.45):
         stage.hide(frame, Box(0, 0, 128, 128), random.uniform(0.05, 0.15) if moved else random.uniform(0.12, 0.3))
@@ -66,7 +66,9 @@ def desk(stage: Stage) -> Situation:
         )
         if number:
             centre = np.array([100, 80]) + random.normal(0, 7, 2)
-            box = stage.paste(frame, stage.cut_out(number, yaw), centre, random.uniform(0.7, 1.1), random.normal(0, 6))
+            box = stage.paste(
+                frame, stage.elsewhere(number, yaw), centre, random.uniform(0.7, 1.1), random.normal(0, 6)
+            )
             if crop:
                 frame = frame[int(box.top) : int(box.top + box.height), int(box.left) : int(box.left + box.width)]
         return Picture(stage.photograph(frame, 0.2))
@@ -105,12 +107,12 @@ def shop(stage: Stage) -> Situation:
         familiar += shuffled[each:] if name in known else []
         strange += [] if name in known else shuffled
     asked = [photos[row] for photos in (familiar, strange) for row in random.permutation(len(photos))[:45]]
-    asked += [("", Picture(stage.backdrop(200, 200))) for _ in range(4)]
+    asked += [("", Picture(stage.nothing(200, 200))) for _ in range(6)]
     # Another day brings other light.
     return Situation(taught, [(name, Picture(stage.photograph(photo.pixels, 0.25))) for name, photo in asked])
 
 
-KINDS: dict[Callable[[Stage], Situation], int] = {turntable: 45, desk: 50, posters: 16, shop: 40}
+KINDS: dict[Callable[[Stage], Situation], int] = {turntable: 60, desk: 50, posters: 16, shop: 40}
 
 
 def situations(stage: Stage) -> Iterator[tuple[str, Situation]]:

@@ -37,11 +37,14 @@ _CELL_TURNS = np.tile(np.exp(-4j * np.pi * np.arange(SECTORS) / SECTORS), RINGS)
 _ROLLS = (np.arange(SECTORS)[:, None] + np.arange(SECTORS)) % SECTORS
 
 
-def layouts(pyramid: Pyramid, windows: Floats) -> Floats:
+def layouts(pyramid: Pyramid, windows: Floats, grey: bool) -> Floats:
     """(windows, RINGS, SECTORS, CHANNELS) for maps from the unit disc into the pyramid."""
     planes = _planes(pyramid.sample(windows, GRID, SPACING))
-    cells = (planes.reshape(-1, SIDE * SIDE) @ _POOLING.T).reshape(len(windows), -1, RINGS * SECTORS)
-    return _embed(cells, _CELL_TURNS, _AREAS).reshape(-1, RINGS, SECTORS, CHANNELS)
+    cells = (planes.reshape(-1, SIDE * SIDE) @ _POOLING.T).reshape(len(windows), 5, RINGS * SECTORS)
+    layout = _embed(cells, _CELL_TURNS, _AREAS).reshape(-1, RINGS, SECTORS, CHANNELS)
+    if grey:
+        layout[..., COLOUR] = 0
+    return layout
 
 
 def taught_layout(pyramid: Pyramid, window: Floats, inside: Floats, grey: bool) -> Floats:
@@ -57,20 +60,37 @@ def taught_layout(pyramid: Pyramid, window: Floats, inside: Floats, grey: bool) 
     layout = _embed(cells[None], _CELL_TURNS, within)[0]
     for channels, share, weights in zip((COLOUR, LIGHTNESS, EDGES), SHARES, (within, within, rim), strict=True):
         layout[:, channels] *= share * (weights / weights.sum())[:, None]
-    layout = layout.reshape(RINGS, SECTORS, CHANNELS)
-    # Lightness and orientation take over the share of colour.
-    return without_colour(layout) / np.float32(1 - SHARES[0]) if grey else layout
-
-
-def without_colour(layout: Floats) -> Floats:
-    layout = layout.copy()
-    layout[..., COLOUR] = 0
-    return layout
+    if grey:  # Lightness and orientation take over the share of colour.
+        layout[:, COLOUR] = 0
+        layout /= 1 - SHARES[0]
+    return layout.ravel()
 
 
 def turned(cells: Floats) -> Floats:
     """(windows × SECTORS, LENGTH): the layouts that each window would have after each step of a full turn."""
     return cells[:, :, _ROLLS].swapaxes(1, 2).reshape(-1, LENGTH)
+
+
+@summing_kernel
+def compare_turns(cells: Floats, taught: Floats, rows: NDArray[np.int64]) -> tuple[Floats, Floats]:
+    """Each window's products with its own `rows` of the taught layouts: at every turn, and at the best one."""
+    ring = SECTORS * CHANNELS
+    products, peaks = np.empty((*rows.shape, SECTORS), np.float32), np.empty(rows.shape, np.float32)
+    turns, chosen = np.empty((SECTORS, LENGTH), np.float32), np.empty((rows.shape[1], LENGTH), np.float32)
+    for n in range(len(cells)):
+        window = cells[n].ravel()
+        for turn in range(SECTORS):
+            for first in range(0, LENGTH, ring):
+                for i in range(ring):
+                    turns[turn, first + i] = window[first + (i + turn * CHANNELS) % ring]
+        for k in range(rows.shape[1]):
+            source = taught[rows[n, k]].ravel()
+            for i in range(LENGTH):
+                chosen[k, i] = source[i]
+        np.dot(chosen, turns.T, products[n])
+        for k in range(rows.shape[1]):
+            peaks[n, k] = products[n, k].max()
+    return products, peaks
 
 
 @summing_kernel

@@ -15,16 +15,11 @@ BINS = (HUES + 1) * 3**4
 LEVELS = (0, 2)
 LENGTH = BINS * len(LEVELS)
 REACH = 3
-CAST_POWER, CAST_SHARE = 6, 0.85
 
 
-def texture_histogram(smooth: Pyramid, weights: Floats, balance: bool) -> Floats:
-    """Square roots of the histogram, of unit length. `weights` has the shape of the pyramid's largest level.
-
-    `balance` takes out the colour of the light, which only a whole scene can tell: a red thing alone implies no red lamp.
-    """
-    red, yellow = _colour_cast(smooth.level(min(len(smooth.levels) - 1, 4))) if balance else (128.0, 128.0)
-    return _histogram(smooth.words, smooth.levels, weights, np.float32(red), np.float32(yellow))
+def texture_histogram(smooth: Pyramid, weights: Floats) -> Floats:
+    """Square roots of the histogram, of unit length. `weights` has the shape of the pyramid's largest level."""
+    return _histogram(smooth.words, smooth.levels, weights)
 
 
 def strong_colours(histogram: Floats) -> Floats:
@@ -32,14 +27,6 @@ def strong_colours(histogram: Floats) -> Floats:
     coloured = histogram.reshape(len(LEVELS), HUES + 1, -1).copy()
     coloured[:, 0] = 0
     return coloured.ravel()
-
-
-def _colour_cast(pixels: NDArray[np.uint8]) -> tuple[float, float]:
-    """Most of the mean colour of the bright pixels."""
-    values = pixels.reshape(-1, 4).astype(np.float32)
-    weights = (values[:, 0] / 255) ** CAST_POWER + 1e-9
-    _, red, yellow, _ = 128 + CAST_SHARE * (weights @ values / weights.sum() - 128)
-    return red, yellow
 
 
 @inline
@@ -53,11 +40,11 @@ def _third(value: np.float32, low: float, high: float) -> np.int32:
 
 
 @summing_kernel
-def _histogram(words: Words, levels: NDArray[np.int64], weights: Floats, red: np.float32, yellow: np.float32) -> Floats:
+def _histogram(words: Words, levels: NDArray[np.int64], weights: Floats) -> Floats:
     counts = np.zeros((len(LEVELS), BINS), np.float32)
     for scale, level in enumerate(LEVELS):
         start, width, height = levels[min(level, len(levels) - 1)]
-        bins, out = _bins(words[start : start + width * height], width, red, yellow), counts[scale]
+        bins, out = _bins(words[start : start + width * height], width), counts[scale]
         across = (weights.shape[1] << 16) // width
         for y in range(REACH, height - REACH):
             row, shares = bins[(y - REACH) * width :], weights[y * len(weights) // height]
@@ -70,7 +57,7 @@ def _histogram(words: Words, levels: NDArray[np.int64], weights: Floats, red: np
 
 
 @summing_kernel
-def _bins(words: Words, width: int, grey_red: np.float32, grey_yellow: np.float32) -> NDArray[np.uint16]:
+def _bins(words: Words, width: int) -> NDArray[np.uint16]:
     """The bin of each pixel from row REACH on."""
     middle = REACH * width
     bins = np.empty(max(len(words) - 2 * middle, 0), np.uint16)
@@ -86,12 +73,12 @@ def _bins(words: Words, width: int, grey_red: np.float32, grey_yellow: np.float3
         ring = _byte(words[i - far], 0) + _byte(words[i + far], 0)
         ring += _byte(words[place], 0) + _byte(words[i + far * row], 0)
 
-        # The hue's octant needs only signs, after half an octant's turn that puts the main colours mid-bin.
-        a, b = np.float32(1.15) * (_byte(centre, 8) - grey_red), _byte(centre, 16) - grey_yellow
-        u, v = np.float32(0.98) * a - np.float32(0.2) * b, np.float32(0.2) * a + np.float32(0.98) * b
+        # The hue's octant needs only signs, after a small turn that takes red and yellow off the borders.
+        a, b = np.float32(1.15) * (_byte(centre, 8) - np.float32(128)), _byte(centre, 16) - np.float32(128)
+        u, v = np.float32(0.98) * a + np.float32(0.2) * b, np.float32(0.98) * b - np.float32(0.2) * a
         hue = np.int32(1) + np.int32(u > 0) + 2 * np.int32(v > 0) + 4 * np.int32(abs(u) > abs(v))
-        cell = hue if a * a + b * b > np.float32(14**2) else np.int32(0)
-        cell = cell * 3 + _third(slope * unit, 0.02, 0.08)
-        cell = (cell * 3 + _third(d_red, -1.6, 1.6)) * 3 + _third(d_yellow, -1.4, 1.4)
+        cell = hue if a * a + b * b > np.float32(17**2) else np.int32(0)
+        cell = cell * 3 + _third(slope * unit, 0.016, 0.065)
+        cell = (cell * 3 + _third(d_red, -2.2, 2.2)) * 3 + _third(d_yellow, -2.2, 2.2)
         bins[place] = cell * 3 + _third((light - np.float32(0.25) * ring) * unit, -0.025, 0.025)
     return bins

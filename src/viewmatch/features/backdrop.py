@@ -33,6 +33,11 @@ def _cut_out(planes: Floats, border: Floats, white: np.float32) -> tuple[Mask, f
     plain = (like[0].sum() + like[-1].sum() + like[:, 0].sum() + like[:, -1].sum()) / (2 * (width + height))
     if plain < PLAIN_BORDER:
         return like, plain, 0.0
+    # A wall may meet a table. What fills both lower corners, or both upper ones, is hardly the object.
+    for row in (1, height - 2):
+        first, second = planes[:, row, 1], planes[:, row, width - 2]
+        if not like[row, 1] and not like[row, width - 2] and np.abs(first - second).sum() < 0.2 * white:
+            like |= _like_backdrop(planes, np.float32(0.5) * (first + second), white)
 
     # A frame of backdrop joins all that touches the border. Closing gaps first keeps it out of dark print and cracks.
     framed = np.zeros((height + 8, width + 8), np.uint8)

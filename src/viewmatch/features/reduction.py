@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.jit import inline, summing_kernel
+from viewmatch.jit import kernel
 
 
 def reduce(pixels: NDArray[np.uint8], width: int, height: int) -> NDArray[np.float32]:
@@ -17,44 +17,44 @@ def reduce(pixels: NDArray[np.uint8], width: int, height: int) -> NDArray[np.flo
     return _reduce(lines, channels, width, height)
 
 
-@inline
-def _span(index: int, old: int, new: int) -> tuple[float, float]:
-    centre, half = (index + 0.5) * old / new, max(old / new, 1.0) / 2
-    return max(centre - half, 0.0), min(centre + half, old)
+@kernel
+def _taps(old: int, new: int) -> tuple[NDArray[np.uint32], NDArray[np.float32]]:
+    """For each new pixel, the first old one that it covers, and the weights of that and the next ones."""
+    half = max(old / new, 1.0) / 2
+    count = min(int(np.ceil(2 * half)) + 1, old)
+    firsts, weights = np.empty(new, np.uint32), np.empty((new, count), np.float32)
+    for i in range(new):
+        centre = (i + 0.5) * old / new
+        start, stop = max(centre - half, 0.0), min(centre + half, old)
+        firsts[i] = first = min(int(start), old - count)
+        for tap in range(count):
+            weights[i, tap] = max(min(stop, first + tap + 1) - max(start, first + tap), 0.0) / (stop - start)
+    return firsts, weights
 
 
-@summing_kernel
+@kernel
 def _reduce(lines: NDArray[np.uint8], channels: int, width: int, height: int) -> NDArray[np.float32]:
-    rows, columns = lines.shape[0], lines.shape[1] // channels
-    # Both passes add whole lines, which vectorises; so the first one leaves its result transposed.
-    turned = np.empty((columns * channels, height), np.float32)
-    block = np.empty((16, columns * channels), np.float32)
-    for first in range(0, height, 16):
-        count = min(16, height - first)
-        for y in range(count):
-            start, stop = _span(first + y, rows, height)
-            total = block[y]
-            total[:] = 0
-            for row in range(int(start), min(int(np.ceil(stop)), rows)):
-                weight, line = np.float32((min(stop, row + 1) - max(start, row)) / (stop - start) / 255), lines[row]
-                for i in range(len(total)):
-                    total[i] += weight * np.float32(line[i])
-        for i in range(columns * channels):
-            target = turned[i, first:]
-            for y in range(count):
-                target[y] = block[y, i]
-
-    planes = np.empty((channels, height, width), np.float32)
-    total = np.empty(height, np.float32)
-    for x in range(width):
-        start, stop = _span(x, columns, width)
-        for channel in range(channels):
-            total[:] = 0
-            for column in range(int(start), min(int(np.ceil(stop)), columns)):
-                weight = np.float32((min(stop, column + 1) - max(start, column)) / (stop - start))
-                source = turned[column * channels + channel]
-                for y in range(height):
-                    total[y] += weight * source[y]
-            for y in range(height):
-                planes[channel, y, x] = total[y]
+    tops, down = _taps(lines.shape[0], height)
+    lefts, across = _taps(lines.shape[1] // channels, width)
+    planes, total = np.empty((channels, height, width), np.float32), np.zeros(lines.shape[1] + 3, np.float32)
+    step, one, two = np.uint64(channels), np.uint64(1), np.uint64(2)
+    for y in range(height):
+        total[:] = 0
+        for tap in range(down.shape[1]):
+            weight, line = down[y, tap] * np.float32(1 / 255), lines[tops[y] + tap]
+            for i in range(len(line) if weight else 0):
+                total[i] += weight * np.float32(line[i])
+        for x in range(width):
+            # Three channels at a time keep the adders busy. Sums past the last channel are dropped.
+            for channel in range(0, channels, 3):
+                place, first, second, third = lefts[x] * step + np.uint64(channel), np.float32(0), np.float32(0), np.float32(0)
+                for tap in range(across.shape[1]):
+                    weight = across[x, tap]
+                    first, second, third = first + weight * total[place], second + weight * total[place + one], third + weight * total[place + two]
+                    place += step
+                planes[channel, y, x] = first
+                if channel + 1 < channels:
+                    planes[channel + 1, y, x] = second
+                if channel + 2 < channels:
+                    planes[channel + 2, y, x] = third
     return planes

@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from viewmatch.features.anchors import LIGHTNESS_WORDS, Anchors
+from viewmatch.features.anchors import WORDS, Anchors
 from viewmatch.features.pyramid import Floats
 from viewmatch.jit import inline, summing_kernel
 
@@ -18,6 +18,8 @@ BLOCK = 256
 """A taught anchor votes once in each run of this many of the picture's anchors, so it can find several copies."""
 SURPRISE = 2.6
 """How many standard deviations closer than usual a match has to be to vote."""
+SAMPLE = 64
+"""So many of the picture's anchors tell what distance is usual."""
 MOST_VOTES = 96
 LEVER = 0.02
 
@@ -56,16 +58,20 @@ def _vote(
 ) -> tuple[NDArray[np.int64], Floats, Floats]:
     size = len(spans) * most
     views, maps, support = np.empty(size, np.int64), np.empty((size, 2, 3), np.float32), np.empty(size, np.float32)
-    blocks, count = max(round(len(seen) / BLOCK), 1), 0
-    closest, matches = np.empty(blocks, np.int64), np.empty((7, MOST_VOTES), np.float32)
+    blocks, count = _blocks(seen_bits), 0
+    closest, matches = np.empty(len(blocks), np.int64), np.empty((7, MOST_VOTES), np.float32)
+    sample = np.empty((WORDS, SAMPLE), np.uint64)
+    for i in range(SAMPLE if len(seen) else 0):
+        for word in range(WORDS):
+            sample[word, i] = seen_bits[word, i * len(seen) // SAMPLE]
     for view in range(len(spans) if len(seen) else 0):
         found = 0
         for anchor in range(spans[view, 0], spans[view, 1]):
-            usual, spread = _compare(bits[anchor], seen_bits, grey, closest)
+            usual, spread = _compare(bits, anchor, blocks, sample, grey, closest)
             for key in closest:
                 surprise = (usual - (key >> 32)) / spread - SURPRISE
                 if surprise > 0:
-                    found = _keep(frames[anchor], seen[key & 0xFFFFFFFF], surprise, matches, found)
+                    found = _keep(frames, anchor, seen, min(key & 0xFFFFFFFF, len(seen) - 1), surprise, matches, found)
         placed = _gather(matches, found, maps[count : count + most], support[count : count + most])
         views[count : count + placed] = view
         count += placed
@@ -73,38 +79,52 @@ def _vote(
 
 
 @inline
-def _compare(taught: Bits, seen: Bits, grey: bool, closest: NDArray[np.int64]) -> tuple[float, float]:
-    """Fill `closest` with each block's least distance and its anchor; return the distances' mean and deviation."""
-    colour = np.uint64(0) if grey else ~np.uint64(0)
-    t0, t1, t2, t3 = taught[0, 0], taught[0, 1], taught[0, 2], taught[0, 3]
-    m0, m1, m2, m3 = taught[1, 0], taught[1, 1], taught[1, LIGHTNESS_WORDS] & colour, taught[1, 3] & colour
-    count, total, squares = seen.shape[1], np.uint64(0), np.uint64(0)
-    for block in range(len(closest)):
-        least = np.uint64(1 << 62)
-        for i in range(np.uint64(block * count // len(closest)), np.uint64((block + 1) * count // len(closest))):
-            distance = _count_ones((seen[0, i] ^ t0) & m0) + _count_ones((seen[1, i] ^ t1) & m1)
-            distance += _count_ones((seen[2, i] ^ t2) & m2) + _count_ones((seen[3, i] ^ t3) & m3)
-            least = min(least, distance << np.uint64(32) | i)
-            total += distance
-            squares += distance * distance
-        closest[block] = least
-    mean = total / count
-    return mean, np.sqrt(max(squares / count - mean * mean, 0.0) + 4)
+def _blocks(bits: Bits) -> Bits:
+    """(blocks, WORDS, BLOCK), filled up with the last anchor: loops of a known length need no scalar tail."""
+    blocks = np.empty(((bits.shape[1] + BLOCK - 1) // BLOCK, WORDS, BLOCK), np.uint64)
+    for i in range(len(blocks) * BLOCK):
+        for word in range(WORDS):
+            blocks[i // BLOCK, word, i % BLOCK] = bits[word, min(i, bits.shape[1] - 1)]
+    return blocks
 
 
 @inline
-def _keep(taught: Floats, seen: Floats, surprise: float, matches: Floats, count: int) -> int:
+def _compare(
+    bits: Bits, anchor: int, blocks: Bits, sample: Bits, grey: bool, closest: NDArray[np.int64]
+) -> tuple[float, float]:
+    """Fill `closest` with each block's least distance and its anchor; return the distances' mean and deviation."""
+    colour = np.uint64(0) if grey else ~np.uint64(0)
+    t0, t1, t2, t3 = bits[anchor, 0, 0], bits[anchor, 0, 1], bits[anchor, 0, 2], bits[anchor, 0, 3]
+    m0, m1, m2, m3 = bits[anchor, 1, 0], bits[anchor, 1, 1], bits[anchor, 1, 2] & colour, bits[anchor, 1, 3] & colour
+    total = squares = np.uint64(0)
+    for i in range(SAMPLE):
+        distance = _count_ones((sample[0, i] ^ t0) & m0) + _count_ones((sample[1, i] ^ t1) & m1)
+        distance += _count_ones((sample[2, i] ^ t2) & m2) + _count_ones((sample[3, i] ^ t3) & m3)
+        total, squares = total + distance, squares + distance * distance
+    for n in range(len(blocks)):
+        least = np.uint64(1 << 62)
+        for i in range(BLOCK):
+            distance = _count_ones((blocks[n, 0, i] ^ t0) & m0) + _count_ones((blocks[n, 1, i] ^ t1) & m1)
+            distance += _count_ones((blocks[n, 2, i] ^ t2) & m2) + _count_ones((blocks[n, 3, i] ^ t3) & m3)
+            least = min(least, distance << np.uint64(32) | np.uint64(i))
+        closest[n] = np.int64(least) + n * BLOCK
+    mean = total / SAMPLE
+    return mean, np.sqrt(max(squares / SAMPLE - mean * mean, 0.0) + 4)
+
+
+@inline
+def _keep(taught: Floats, first: int, seen: Floats, second: int, surprise: float, matches: Floats, count: int) -> int:
     """Add a column to `matches`, over the weakest if it is full: from (u, v) to (x, y), turn with size, and weight."""
     weight, column = min(surprise, 2.0) + 0.3, count
     if count == MOST_VOTES:
         column = np.argmin(matches[6])
         if matches[6, column] >= weight:
             return count
-    length = taught[2] * taught[2] + taught[3] * taught[3]
-    matches[0, column], matches[1, column] = taught[0], taught[1]
-    matches[2, column], matches[3, column] = seen[0], seen[1]
-    matches[4, column] = (seen[2] * taught[2] + seen[3] * taught[3]) / length
-    matches[5, column] = (seen[3] * taught[2] - seen[2] * taught[3]) / length
+    length = taught[first, 2] * taught[first, 2] + taught[first, 3] * taught[first, 3]
+    matches[0, column], matches[1, column] = taught[first, 0], taught[first, 1]
+    matches[2, column], matches[3, column] = seen[second, 0], seen[second, 1]
+    matches[4, column] = (seen[second, 2] * taught[first, 2] + seen[second, 3] * taught[first, 3]) / length
+    matches[5, column] = (seen[second, 3] * taught[first, 2] - seen[second, 2] * taught[first, 3]) / length
     matches[6, column] = weight
     return max(count, column + 1)
 

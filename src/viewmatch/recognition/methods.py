@@ -8,8 +8,8 @@ from viewmatch.errors import UsageError
 from viewmatch.recognition.method import Method
 
 DEFAULT_METHOD = "robust"
-MIN_CONFIDENCE = 0.5
-"""Below this, an answer is more likely wrong than right, and becomes "unknown"."""
+MIN_CONFIDENCE = 0.8
+"""Below this an answer becomes "unknown": a wrong label is taken to cost four times as much as a missed one."""
 
 # Named, not imported: each pulls in Numba, which `--help` and `list` must not wait for.
 METHODS = {

@@ -42,7 +42,10 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, templates: Sequence[Template], grey: Sequence[bool]) -> "Batch":
-        return cls(np.array([t.points for t in templates]), np.array([t.grid for t in templates]), np.array(grey))
+        points, grids = zip(*templates, strict=True)
+        # Joining bytes is several times faster than stacking arrays.
+        joined = np.frombuffer(b"".join(points), np.uint8).reshape(len(points), 8, -1)
+        return cls(joined, np.frombuffer(b"".join(grids), np.float32).reshape(-1, 6), np.array(grey))
 
 
 def align(
@@ -88,6 +91,7 @@ def _align(
             fits[n] = 1 - cost / contrast
             if step == steps or weight < 1:
                 break
+            _pulls(taught, seen, gains[n], brightness, says)
             _normal_equations(taught, says, weight, system)
             if _step(system, local, start) < SETTLED:
                 break
@@ -230,7 +234,7 @@ def _fit_gains(taught: Floats, seen: Floats, say: Floats, gains: Floats) -> None
 
 @summing_kernel
 def _weigh(taught: Floats, seen: Floats, gains: Floats, brightness: np.float32, says: Floats) -> tuple[float, float]:
-    """Rows of each point's say, its structure tensor (xx, xy, yy) and its pull (x, y). Returns cost and total weight."""
+    """Put each point's say in the first row. Returns the cost and the total weight."""
     unit = np.float32(1) / brightness
     k0, k1, k2 = unit / gains[0], unit / gains[1], unit / gains[2]
     cost = total = np.float32(0)
@@ -244,24 +248,27 @@ def _weigh(taught: Floats, seen: Floats, gains: Floats, brightness: np.float32, 
         cost += taught[5, i] * (np.float32(0.5) - (say - np.float32(0.5)) * seen[12, i])
         total += taught[5, i] * seen[12, i]
         says[0, i] = say * say
-    count = taught.shape[1]
-    says[1:, :] = 0
-    xx, xy, yy, pull_x, pull_y = says[1], says[2], says[3], says[4], says[5]
-    weights, misses = np.empty(count, np.float32), np.empty(count, np.float32)
-    for channel in range(4):
-        known, shown = (unit, unit / gains[channel]) if channel < 3 else (EDGE_SHARE, EDGE_SHARE)
-        prior, value, dx, dy = taught[4 if channel < 3 else 5], seen[channel], seen[4 + channel], seen[8 + channel]
-        for i in range(count):
-            weights[i] = prior[i] * says[0, i] * seen[12, i] * shown * shown
-            misses[i] = taught[channel, i] * (known / shown) - value[i]
-        for i in range(count):
-            xx[i] += weights[i] * dx[i] * dx[i]
-            xy[i] += weights[i] * dx[i] * dy[i]
-            yy[i] += weights[i] * dy[i] * dy[i]
-        for i in range(count):
-            pull_x[i] += weights[i] * dx[i] * misses[i]
-            pull_y[i] += weights[i] * dy[i] * misses[i]
     return cost, total
+
+
+@summing_kernel
+def _pulls(taught: Floats, seen: Floats, gains: Floats, brightness: np.float32, says: Floats) -> None:
+    """Fill the rows after the say: each point's structure tensor (xx, xy, yy) and its pull (x, y)."""
+    unit = np.float32(1) / brightness
+    k0, k1, k2, k3 = unit / gains[0], unit / gains[1], unit / gains[2], EDGE_SHARE
+    for row, (first, second) in enumerate(((4, 4), (4, 8), (8, 8))):
+        out, a, b = says[1 + row], seen[first:], seen[second:]
+        for i in range(taught.shape[1]):
+            colour = k0 * k0 * a[0, i] * b[0, i] + k1 * k1 * a[1, i] * b[1, i] + k2 * k2 * a[2, i] * b[2, i]
+            out[i] = (taught[4, i] * colour + taught[5, i] * k3 * k3 * a[3, i] * b[3, i]) * says[0, i] * seen[12, i]
+    for row in range(2):
+        out, slope = says[4 + row], seen[4 + 4 * row :]
+        for i in range(taught.shape[1]):
+            colour = (taught[0, i] * unit - seen[0, i] * k0) * k0 * slope[0, i]
+            colour += (taught[1, i] * unit - seen[1, i] * k1) * k1 * slope[1, i]
+            colour += (taught[2, i] * unit - seen[2, i] * k2) * k2 * slope[2, i]
+            edge = (taught[3, i] - seen[3, i]) * k3 * k3 * slope[3, i]
+            out[i] = (taught[4, i] * colour + taught[5, i] * edge) * says[0, i] * seen[12, i]
 
 
 @summing_kernel

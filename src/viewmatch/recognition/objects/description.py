@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from viewmatch.density import layout, texture
 from viewmatch.features.anchors import POINTS, WORDS, LIGHTNESS_WORDS, known_bits
 from viewmatch.features.pyramid import Floats
+from viewmatch.matching.index import pack, record_type
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor
 from viewmatch.recognition.objects.subject import Subject, find_subject
@@ -15,14 +16,7 @@ from viewmatch.recognition.objects.template import COARSE, FINE, Template, cut_p
 
 ANCHORS = 104
 
-SUMMARY = np.dtype(
-    [
-        ("layout", "i1", layout.LENGTH),
-        ("layout_step", "<f4"),
-        ("texture", "u1", texture.LENGTH),
-        ("texture_step", "<f4"),
-    ]
-)
+SUMMARY = np.dtype([("layout", record_type(layout.LENGTH)), ("texture", record_type(texture.LENGTH))])
 DETAIL = np.dtype(
     [
         ("bits", "<u8", (ANCHORS, WORDS)),
@@ -63,10 +57,8 @@ def describe(picture: Picture) -> Descriptor:
     x, y, radius = subject.circle
     summary, detail = np.zeros((), SUMMARY), np.zeros((), DETAIL)
     window = np.array([[radius, 0, x], [0, radius, y]], np.float32)
-    cells = layout.taught_layout(subject.pyramid, window, _inside(subject, window), subject.grey).ravel()
-    for name, vector, most in (("layout", cells, 127), ("texture", subject.texture, 255)):
-        step = max(abs(vector).max(), 1e-9) / most
-        summary[name], summary[f"{name}_step"] = np.round(vector / step), step
+    summary["layout"] = pack(layout.taught_layout(subject.pyramid, window, _inside(subject, window), subject.grey))
+    summary["texture"] = pack(subject.texture)
 
     for row, (name, most) in enumerate((("coarse", COARSE), ("fine", FINE))):
         patch, detail["grids"][row] = cut_patch(subject, most)

@@ -36,7 +36,7 @@ class Findings(NamedTuple):
 
 def examine(memory: Memory, subject: Subject, exclude: Collection[int]) -> Findings | None:
     """None where no view is left to compare with."""
-    laid_out = by_layout(memory, subject.pyramid, windows_of(subject), subject.grey, BY_LAYOUT, exclude)
+    laid_out = by_layout(memory.layouts, subject.pyramid, windows_of(subject), subject.grey, BY_LAYOUT, exclude)
     if not laid_out.views:
         return None
     labels = memory.labels_of
@@ -94,7 +94,7 @@ def _by_texture(
     costs the same in any gallery.
     """
     ids, products = memory.textures.search(texture[None], BY_TEXTURE, exclude)
-    views, vectors = ids.tolist(), memory.textures.vectors(ids)
+    views, vectors = ids.tolist(), memory.textures.vectors(ids.tolist())
     weights = np.linalg.solve(vectors @ vectors.T + RIDGE * np.eye(len(views)), products[:, 0])
     closeness = -np.log(1.02 - np.minimum(products[:, 0], 1))
     likeness: dict[str, float] = {}

@@ -85,7 +85,7 @@ def _detections(
         claims.append(row)
         if confidence >= min_confidence and boxes[row].width * boxes[row].height > 0:
             view = memory.views[seen.views[row]]
-            pose = estimate_pose(memory, view, pyramid, seen.maps[row], ())
+            pose = estimate_pose(memory, pyramid, [(view, seen.maps[row])])
             where = placement(memory.model(view.id), placings[row])
             found.append(Detection(view.label, confidence, boxes[row], pose, view.id, *where))
     return sorted(found, key=lambda detection: -detection.confidence)

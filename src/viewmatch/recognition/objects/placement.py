@@ -8,6 +8,7 @@ from viewmatch.features.pyramid import Floats
 from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.objects.checking import angles, sizes
 from viewmatch.recognition.objects.description import Model
+from viewmatch.recognition.objects.proposals import rotated
 from viewmatch.recognition.results import Corners
 
 _UNIT_SQUARE = np.array([[0, 1, 1, 0], [0, 0, 1, 1]], np.float32)
@@ -32,6 +33,16 @@ def followed_by(placing: Floats, onward: Floats) -> Floats:
     combined = onward[:2, :2] @ placing
     combined[:, 2] += onward[:2, 2]
     return combined
+
+
+def levelled(maps: Floats, fits: Floats) -> Floats:
+    """The first map, turned to the angle on which the views of its label agree.
+
+    A side between two taught views looks tilted one way against the first and the other way against the second.
+    """
+    tilts = (angles(maps) - angles(maps[0]) + 180) % 360 - 180
+    weights = (abs(tilts) < 30) / (1.01 - fits) ** 2
+    return rotated(maps[:1], np.radians([-(weights @ tilts) / weights.sum()]))[0]
 
 
 def placement(model: Model, placing: Floats) -> Placement:

@@ -1,6 +1,5 @@
 """Three guesses at which taught view lies where in a picture, each strong where the others are weak."""
 
-from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -10,9 +9,9 @@ from numpy.typing import NDArray
 from viewmatch.density import layout
 from viewmatch.features.anchors import Anchors
 from viewmatch.features.pyramid import Floats, Pyramid
+from viewmatch.matching.index import VectorIndex
 from viewmatch.matching.votes import spans_of, vote
 from viewmatch.recognition.objects.description import Model
-from viewmatch.recognition.objects.memory import Memory
 from viewmatch.recognition.objects.subject import Subject
 
 WINDOW_SIZES = (1.3, 1.1, 0.88)
@@ -26,7 +25,8 @@ class Proposals(NamedTuple):
     scores: Floats
 
     def take(self, rows: Sequence[int]) -> "Proposals":
-        return Proposals([self.views[row] for row in rows], self.maps[list(rows)], self.scores[list(rows)])
+        chosen = np.array(rows, np.int64)
+        return Proposals([self.views[row] for row in rows], self.maps.take(chosen, axis=0), self.scores[chosen])
 
     def best(self, groups: Sequence[Hashable], each: int, most: int) -> "Proposals":
         return self.take(spread(np.argsort(-self.scores).tolist(), groups, each, most))
@@ -39,7 +39,7 @@ def joined(*parts: Proposals) -> Proposals:
 
 def spread(order: Iterable[int], groups: Sequence[Hashable], each: int, most: int) -> list[int]:
     """The first `most` rows in this order, with no more than `each` of one group."""
-    taken: Counter[Hashable] = Counter()
+    taken: dict[Hashable, int] = {}
     rows: list[int] = []
     for row in order:
         count = taken.get(groups[row], 0)
@@ -64,32 +64,17 @@ def windows_of(subject: Subject) -> Floats:
 
 
 def by_layout(
-    memory: Memory, pyramid: Pyramid, windows: Floats, grey: bool, count: int, exclude: Collection[int]
+    index: VectorIndex, pyramid: Pyramid, windows: Floats, grey: bool, count: int, exclude: Collection[int]
 ) -> Proposals:
     """The views whose colours and edges lie as in one of the windows, at any rotation. Good for plain things."""
-    ids, products = memory.layouts.search(_queries(pyramid, windows, grey), count, exclude)
+    ids, products = index.search(layout.turned(layout.layouts(pyramid, windows, grey)), count, exclude)
     products = products.reshape(len(ids), len(windows), layout.SECTORS)
     best = products.reshape(len(ids), len(windows) * layout.SECTORS).argmax(axis=1) // layout.SECTORS
-    return _at_best_turn(ids, windows[best], products[np.arange(len(ids)), best])
+    return at_best_turn(ids, windows[best], products[np.arange(len(ids)), best])
 
 
-def by_layout_each(memory: Memory, pyramid: Pyramid, windows: Floats, grey: bool, count: int) -> Proposals:
-    """The same with `count` views for every window."""
-    if not len(windows):
-        return Proposals([], windows, np.empty(0, np.float32))
-    ids, products = memory.layouts.search(_queries(pyramid, windows, grey), 10**6)
-    products = products.reshape(len(ids), len(windows), layout.SECTORS)
-    rows = np.argsort(-products.max(axis=2), axis=0)[:count]
-    columns = np.broadcast_to(np.arange(len(windows)), rows.shape).ravel()
-    return _at_best_turn(ids[rows.ravel()], windows[columns], products[rows.ravel(), columns])
-
-
-def _queries(pyramid: Pyramid, windows: Floats, grey: bool) -> Floats:
-    cells = layout.layouts(pyramid, windows)
-    return layout.turned(layout.without_colour(cells) if grey else cells)
-
-
-def _at_best_turn(ids: NDArray[np.int64], windows: Floats, products: Floats) -> Proposals:
+def at_best_turn(ids: NDArray[np.int64], windows: Floats, products: Floats) -> Proposals:
+    """Each view in its window, turned to the peak of its (views, SECTORS) products."""
     rows, turn = np.arange(len(ids)), products.argmax(axis=1)
     before, peak, after = (products[rows, (turn + step) % layout.SECTORS] for step in (-1, 0, 1))
     angles = (turn + 0.5 * (after - before) / (2 * peak - before - after + 1e-6)) * (2 * np.pi / layout.SECTORS)
@@ -104,7 +89,7 @@ def rotated(maps: Floats, angles: Floats) -> Floats:
 
 def in_place(views: list[int], models: Sequence[Model], subject: Subject) -> Proposals:
     """Each view just where it was in its own picture, as before a fixed camera. That holds when much is hidden."""
-    taught, seen = np.array([model.frame for model in models]), np.array(subject.frame, np.float32)
+    taught, seen = np.frombuffer(b"".join([model.frame.data for model in models]), np.float32).reshape(-1, 4), np.array(subject.frame, np.float32)
     maps, factors = np.zeros((len(views), 2, 3), np.float32), seen[2:] / taught[:, 2:]
     maps[:, 0, 0], maps[:, 1, 1] = factors.T
     maps[:, :, 2] = seen[:2] - taught[:, :2] * factors

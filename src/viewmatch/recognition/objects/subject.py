@@ -65,7 +65,7 @@ class Subject:
 
     @cached_property
     def texture(self) -> Floats:
-        return texture_histogram(self.blobs[1], self.weights, balance=self.mask is None)
+        return texture_histogram(self.blobs[1], self.weights)
 
     def anchors(self, count: int, centring: float, coarseness: float = 0.0) -> Anchors:
         """The strongest anchors, after the weights to the power of `centring` and size to that of `coarseness`."""

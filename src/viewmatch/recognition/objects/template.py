@@ -3,17 +3,18 @@
 A view's own coordinates have their origin in the middle of its circle, and the circle's radius as their unit.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.features.pyramid import Floats, add_edges
+from viewmatch.features.pyramid import Floats, Pyramid, add_edges
 from viewmatch.features.reduction import reduce
 from viewmatch.jit import kernel
 from viewmatch.recognition.objects.subject import Subject
 
-COARSE, FINE = 224, 1152
+COARSE, FINE = 192, 1152
 """The most points of a grid."""
 RED, GREEN, BLUE, EDGE, COVER, WEIGHT, COLUMN, ROW = range(8)
 """The rows of a template. COVER is the object's share of a point; WEIGHT is how much the point matters."""
@@ -65,6 +66,23 @@ def cut_patch(subject: Subject, most: int) -> tuple[NDArray[np.uint8], Floats]:
     grid = np.array([left + across / 2 - x, top + down / 2 - y, across, down, 0, 0], np.float32) / np.float32(radius)
     grid[4:] = width, height
     return np.ascontiguousarray((np.minimum(planes, 1) * 255 + 0.5).astype(np.uint8).transpose(1, 2, 0)), grid
+
+
+def sample_patch(patch: NDArray[np.uint8], grid: Floats, windows: Floats, points: Floats) -> NDArray[np.uint8]:
+    """(windows, points, 4) bytes of a patch on black, for maps into its view's own coordinates."""
+    width, height = int(grid[4]), int(grid[5])
+    colours = np.zeros((width * height + width + 2, 4), np.uint8)
+    colours[: width * height] = pixels = patch.reshape(-1, 4)[: width * height]
+    colours[: width * height, :3] = pixels[:, :3] * (pixels[:, 3:] / np.float32(255))
+    maps = windows / grid[2:4, None]
+    maps[:, :, 2] += 0.5 - grid[:2] / grid[2:4]
+    return Pyramid(colours.view(np.uint32).ravel(), np.array([[0, width, height]])).sample(maps, points, 1.0)
+
+
+def frame_window(frame: Sequence[float] | Floats) -> Floats:
+    """The map from the square between -1 and 1 onto a frame: left, top, width and height."""
+    left, top, width, height = frame
+    return np.array([[width / 2, 0, left + width / 2], [0, height / 2, top + height / 2]], np.float32)
 
 
 def _soften(planes: Floats) -> Floats:

@@ -1,2 +1,85 @@
-def estimate_pose(memory, view, subject, placing, exclude):
-    return view.pose
+"""From which side an object is seen: the mixture of neighbouring views that explains it best.
+
+Alignment would take a turn of the object for a shift or a tilt, so the views are not aligned one by one. They are laid
+on the picture together, in each of a few plausible ways, and the way with the smallest residual is believed.
+"""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.density import shape
+from viewmatch.features.pyramid import Floats, Pyramid
+from viewmatch.recognition.method import View
+from viewmatch.recognition.objects.checking import angles, sizes
+from viewmatch.recognition.objects.memory import Memory
+from viewmatch.recognition.objects.proposals import rotated
+from viewmatch.recognition.objects.subject import Subject
+from viewmatch.recognition.objects.template import FINE, cut_patch, frame_window, sample_patch
+from viewmatch.recognition.pose import blend_poses, mixture_weights
+from viewmatch.recognition.results import Pose
+
+NEARLY_UPRIGHT = 30
+"""Degrees. So much of a tilt may be only the look of a turn, seen from above."""
+EVENING = 0.86
+"""The power of the weights. Channels overlap less and less with distance, which gives the farther view too little."""
+
+
+def estimate_pose(
+    memory: Memory, seen: Subject | Pyramid, starts: Sequence[tuple[View, Floats]], exclude: Collection[int] = ()
+) -> Pose | None:
+    """`starts` are the views of one label that align best, each with its map; the best first."""
+    view, placing = starts[0]
+    groups = [[start, *memory.roster.neighbours(start, exclude)] for start, _ in starts if view.pose and start.pose]
+    if not groups or len(groups[0]) == 1:
+        return view.pose
+    groups = groups[:1] + [group for group in groups[1:] if group[0] not in groups[0]]
+    windows, framed = _windows(seen, placing)
+    cut_out = isinstance(seen, Subject) and seen.mask is not None and memory.model(view.id).cut_out
+    queries = shape.shape_channels(_samples(seen, windows, cut_out))
+
+    least, pose = np.inf, view.pose
+    for group in groups:
+        for query, in_frame in zip(queries, framed, strict=True):
+            sides = np.array([memory.shapes(side.id)[int(in_frame)] for side in group])
+            if not cut_out:
+                query, sides = _without_surroundings(query, sides)
+            weights = mixture_weights(query, sides)
+            misses = ((weights.astype(np.float32) @ sides.reshape(len(group), -1)).reshape(query.shape) - query) ** 2
+            residual = np.sqrt(misses.sum(axis=1)).sum() / (np.sqrt((query**2).sum(axis=1)).sum() + 1e-6)
+            if residual < least:
+                least, pose = residual, blend_poses([side.pose or {} for side in group], weights**EVENING)
+    return pose
+
+
+def _windows(seen: Subject | Pyramid, placing: Floats) -> tuple[Floats, list[bool]]:
+    """Maps from the unit square, and for each whether it stands for the views' whole pictures or for their circles."""
+    x, y, radius = placing[0, 2], placing[1, 2], float(sizes(placing))
+    if isinstance(seen, Subject) and seen.mask is not None:
+        own_x, own_y, own = seen.circle
+        if np.hypot(own_x - x, own_y - y) + abs(own - radius) < 0.3 * radius:
+            x, y, radius = seen.circle
+    angle = float(angles(placing))
+    turns = np.radians([-angle, 0] if abs(angle) < NEARLY_UPRIGHT else [-angle])
+    windows = rotated(np.array([[[radius, 0, x], [0, radius, y]]] * len(turns), np.float32), turns)
+    if not isinstance(seen, Subject) or abs(angle) >= NEARLY_UPRIGHT:
+        return windows, [False] * len(windows)
+    return np.concatenate([windows, frame_window(seen.frame)[None]]), [False, False, True]
+
+
+def _samples(seen: Subject | Pyramid, windows: Floats, cut_out: bool) -> NDArray[np.uint8]:
+    if cut_out and isinstance(seen, Subject):
+        x, y, radius = seen.circle
+        return sample_patch(
+            *cut_patch(seen, FINE), (windows - np.float32([[0, 0, x], [0, 0, y]])) / np.float32(radius), shape.GRID
+        )
+    samples = (seen.pyramid if isinstance(seen, Subject) else seen).sample(windows, shape.GRID, shape.SPACING)
+    samples[..., 3] = 255
+    return samples
+
+
+def _without_surroundings(query: Floats, sides: Floats) -> tuple[Floats, Floats]:
+    """Where the picture has no outline of its own, only edges count, and only where some view has the object."""
+    cover = sides[:, :, shape.COVER].max(axis=0)[:, None] ** 4
+    return query[:, shape.EDGES] * cover, sides[:, :, shape.EDGES] * cover

@@ -1,16 +1,16 @@
 """Recognise a place: shortlist by layout, compare patch by patch, then look closer where labels are alike."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.matching.index import VectorIndex
+from viewmatch.matching import index
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
-from viewmatch.recognition.pose import Siblings
+from viewmatch.recognition.roster import Roster
 from viewmatch.recognition.results import Candidate, Match
 from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, ROWS, blur
 from viewmatch.recognition.scenes.comparison import Comparison, Scene
@@ -39,7 +39,7 @@ class Scenes:
 
     def describe(self, picture: Picture, kind: Kind) -> Descriptor:
         scene = Scene.of(picture)
-        return Descriptor(_index_vectors(scene.layout, [0]).astype("<f2").tobytes(), pack(scene))
+        return Descriptor(index.pack(_index_vectors(scene.layout, [0])[0]).tobytes(), pack(scene))
 
     def matcher(self, source: ViewSource) -> "SceneMatcher":
         return SceneMatcher(source)
@@ -47,29 +47,21 @@ class Scenes:
 
 class SceneMatcher:
     def __init__(self, source: ViewSource) -> None:
-        self._index = VectorIndex(_LENGTH)
-        self._views: dict[int, View] = {}
-        self._labels: dict[str, dict[int, View]] = {}
+        self._index = index.VectorIndex(_LENGTH)
+        self._roster = Roster()
+        self._views = self._roster.views
         self._source = source
         self._memory = Memory(source)
-        self._neighbours = lru_cache(64)(self._lay_out)
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
-        vectors = np.frombuffer(b"".join(summaries), "<f2").reshape(len(views), _LENGTH)
-        self._index.add([view.id for view in views], vectors)
-        for view in views:
-            self._views[view.id] = self._labels.setdefault(view.label, {})[view.id] = view
-        self._neighbours.cache_clear()
+        self._index.add([view.id for view in views], np.frombuffer(b"".join(summaries), index.record_type(_LENGTH)))
+        self._roster.add(views)
 
     def remove(self, views: Collection[int]) -> None:
-        known = [self._views.pop(view) for view in views if view in self._views]
-        self._index.remove([view.id for view in known])
-        for view in known:
-            del self._labels[view.label][view.id]
-            if not self._labels[view.label]:
-                del self._labels[view.label]
-        self._memory = Memory(self._source)
-        self._neighbours.cache_clear()
+        if known := [view for view in views if view in self._views]:
+            self._index.remove(known)
+            self._roster.remove(known)
+            self._memory = Memory(self._source)
 
     def recognize(self, picture: Picture, top: int, exclude: Collection[int] = ()) -> Match:
         if not self._views:
@@ -86,8 +78,10 @@ class SceneMatcher:
         best = by_label[first][0]
         left_out = frozenset(view for view in exclude if view in self._views)
         same_place = max(found.same_place(len(self._views) - len(left_out)) for found in by_label[first][:2])
-        neighbours = self._neighbours(first, left_out)
-        pose = scene_pose(by_label[first], lambda found: [compare(view) for view in neighbours(found.view.id)])
+        neighbours = self._roster.neighbours
+        pose = scene_pose(
+            by_label[first], lambda found: [compare(view.id) for view in neighbours(found.view, left_out)]
+        )
         candidates = [Candidate(first, same_place * shares[first], pose, best.view.id)]
         for label in others:
             view = by_label[label][0].view
@@ -110,11 +104,6 @@ class SceneMatcher:
                 chosen.append(view)
                 counts[label] = counts.get(label, 0) + 1
         return chosen
-
-    def _lay_out(self, label: str, left_out: frozenset[int]) -> Callable[[int], list[int]]:
-        """A function from a view of the label to its neighbours in pose."""
-        siblings = Siblings(view for view in self._labels[label].values() if view.id not in left_out)
-        return lru_cache(2048)(lambda view: [other.id for other in siblings.around(self._views[view])])
 
 
 def _index_vectors(planes: Planes, shifts: Sequence[int]) -> NDArray[np.float32]:

@@ -1,0 +1,50 @@
+"""How well `locate` finds objects that are turned freely and partly hidden, or small."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.calibration.frames import Frame, spots
+from benchmarks.staging import PAL, Stage
+from benchmarks.timing import Figure
+from benchmarks.workloads import YAWS, taught
+from viewmatch import Gallery
+from viewmatch.gallery.lessons import Lesson
+from viewmatch.media.picture import Picture
+
+
+def cluttered_frames(
+    stage: Stage, known: Sequence[int], count: int, hidden: float, sizes: tuple[int, int] = (90, 218)
+) -> list[Frame]:
+    """PAL frames with three known objects and a stranger, at any angle, from sides between the taught ones."""
+    random, strangers, frames = stage.random, sorted(set(range(1, 101)) - set(known)), []
+    for _ in range(count):
+        frame, boxes = stage.backdrop(*PAL), []
+        for centre, number in zip(spots(stage), [*random.choice(known, 3), random.choice(strangers)], strict=True):
+            thing = stage.cut_out(number, random.choice(YAWS) + 5 * random.integers(1, 6))
+            box = stage.paste(frame, thing, centre, random.uniform(*sizes) / 128, random.uniform(0, 360), hidden)
+            boxes += [(f"obj{number}", box)] * (number in known)
+        frames.append(Frame(Picture(stage.photograph(frame, 0.1)), boxes))
+    return frames
+
+
+def f1(gallery: Gallery, frames: Sequence[Frame]) -> float:
+    """In percent. A detection is right with the right label and an intersection over union of 0.5."""
+    hits = total = 0
+    for picture, boxes in frames:
+        found = gallery.locate(picture)
+        hits += sum(any(seen.label == label and seen.box.overlap(box) >= 0.5 for seen in found) for label, box in boxes)
+        total += len(found) + len(boxes)
+    return 200 * hits / total
+
+
+def finding(stage: Stage, folder: Path) -> Iterator[Figure]:
+    scores = []
+    for draw in range(3):
+        known = (stage.random.permutation(100)[:20] + 1).tolist()
+        lessons = (Lesson(stage.cut_out(number, yaw), f"obj{number}") for number in known for yaw in YAWS)
+        with taught(folder / f"{draw}.gallery", lessons) as gallery:
+            hidden, small = cluttered_frames(stage, known, 40, 0.2), cluttered_frames(stage, known, 20, 0, (48, 64))
+            scores.append((f1(gallery, hidden), f1(gallery, small)))
+    hidden_f1, small_f1 = (sum(column) / len(scores) for column in zip(*scores, strict=True))
+    yield Figure("locate's F1, any angle, a fifth hidden", hidden_f1, 100, 0.9, "%", at_least=True)
+    yield Figure("locate's F1, any angle, 48 to 64 pixels", small_f1, 100, 0.8, "%", at_least=True)

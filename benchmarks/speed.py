@@ -1,0 +1,88 @@
+"""Encoding, recognising and locating on one thread, and a folder on two, each beside its peer."""
+
+import time
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import viewmatch
+from benchmarks import peers
+from benchmarks.locating import cluttered_frames
+from benchmarks.opencv_fields import dxdy_histogram
+from benchmarks.staging import Stage
+from benchmarks.timing import Figure, side_by_side
+from benchmarks.workloads import YAWS, coil_lessons, moving_objects, recoloured, taught, varied_frames
+from viewmatch.batch import recognize_many
+from viewmatch.gallery.lessons import Lesson
+
+
+def encoding(stage: Stage, folder: Path) -> Iterator[Figure]:
+    channels, histogram, fields, filtered = np.median(
+        side_by_side(
+            varied_frames(stage, 40),
+            lambda frame: viewmatch.encode(frame, method="p-channels"),
+            peers.hue_saturation_histogram,
+            lambda frame: viewmatch.encode(frame, method="receptive-fields", filters="DxDy"),
+            dxdy_histogram,
+        ),
+        axis=1,
+    )
+    yield Figure("encode, P-channels / HSV and calcHist", channels, histogram, 1)
+    yield Figure("encode, DxDy / OpenCV's filters and calcHist", fields, filtered, 1)
+
+
+def recognizing(stage: Stage, folder: Path) -> Iterator[Figure]:
+    frames, lessons = varied_frames(stage, 120), coil_lessons(stage)
+    with taught(folder / "coil.gallery", lessons) as gallery:
+        ours, published, orb = side_by_side(
+            frames, gallery.recognize, lambda frame: gallery.recognize(frame, method="p-channels"), peers.orb_extraction
+        )
+        yield Figure("recognize, 1,200 views, median / ORB's extraction", np.median(ours), np.median(orb), 1)
+        yield Figure("recognize, 99th percentile / ORB's extraction", np.percentile(ours, 99), np.median(orb), 5)
+        yield Figure("recognize with p-channels / ORB's extraction", np.median(published), np.median(orb), 1)
+        views = [lesson.picture for lesson in lessons]
+        whole = {"SIFT with FLANN": peers.SiftWithFlann(views)}
+        if find_spec("transformers"):
+            whole["DINOv2-small"] = peers.Dinov2(views[::12])  # Fewer views only make the peer faster.
+        else:
+            print('DINOv2-small is left out; `pip install ".[neural-peer]"` adds it')
+        ours, *others = np.median(side_by_side(frames[:60], gallery.recognize, *whole.values(), rounds=1), axis=1)
+        for name, other in zip(whole, others, strict=True):
+            yield Figure(f"{name} / recognize", other, ours, 20, at_least=True)
+
+
+def locating(stage: Stage, folder: Path) -> Iterator[Figure]:
+    def lessons(numbers: range, variant: int) -> Iterator[Lesson]:
+        for number, yaw in ((number, yaw) for number in numbers for yaw in YAWS):
+            rgba = stage.cut_out(number, yaw)
+            shown = np.dstack([recoloured(rgba, variant), rgba[:, ::-1, 3]]) if variant else rgba
+            yield Lesson(shown, f"obj{number}-{variant}", {"yaw": yaw})
+
+    frames = [frame.picture.pixels for frame in cluttered_frames(stage, range(1, 21), 30, hidden=0)]
+    with (
+        taught(folder / "few.gallery", lessons(range(1, 21), 0)) as few,
+        taught(folder / "many.gallery", [*lessons(range(1, 101), 0), *lessons(range(1, 101), 1)]) as many,
+    ):
+        ours, more, sift = np.median(side_by_side(frames, few.locate, many.locate, peers.sift_extraction, rounds=1), axis=1)
+        yield Figure("locate, 240 views / SIFT's extraction", ours, sift, 1 / 3)
+        yield Figure("locate, 2,400 views / 240 views", more, ours, 3)
+        clip = moving_objects(stage, (1, 7, 14, 50), 120)
+        watching, searching = side_by_side([clip], lambda clip: list(few.watch(clip, locate=True)), lambda clip: list(map(few.locate, clip[::4])), rounds=1)[:, 0]
+        yield Figure("watch --locate, mean / locate", watching / len(clip), searching / len(clip[::4]), 1 / 3)
+
+
+def two_cores(stage: Stage, folder: Path) -> Iterator[Figure]:
+    (folder / "photos").mkdir()
+    for number, frame in enumerate(varied_frames(stage, 400)):
+        Image.fromarray(frame).save(folder / "photos" / f"{number}.jpg", quality=90)
+    with taught(folder / "coil.gallery", coil_lessons(stage)) as gallery:
+
+        def rate(jobs: int) -> float:
+            began = time.perf_counter()
+            return sum(1 for _ in recognize_many(gallery, [folder / "photos"], jobs=jobs)) / (time.perf_counter() - began)
+
+        one, two = np.median([[rate(1), rate(2)] for _ in range(4)][1:], axis=0)
+    yield Figure("a folder of JPEGs, two cores / one", two, one, 1.7, "/s", at_least=True)
