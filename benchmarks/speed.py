@@ -66,11 +66,18 @@ def locating(stage: Stage, folder: Path) -> Iterator[Figure]:
         taught(folder / "few.gallery", lessons(range(1, 21), 0)) as few,
         taught(folder / "many.gallery", [*lessons(range(1, 101), 0), *lessons(range(1, 101), 1)]) as many,
     ):
-        ours, more, sift = np.median(side_by_side(frames, few.locate, many.locate, peers.sift_extraction, rounds=1), axis=1)
+        ours, more, sift = np.median(
+            side_by_side(frames, few.locate, many.locate, peers.sift_extraction, rounds=1), axis=1
+        )
         yield Figure("locate, 240 views / SIFT's extraction", ours, sift, 1 / 3)
         yield Figure("locate, 2,400 views / 240 views", more, ours, 3)
         clip = moving_objects(stage, (1, 7, 14, 50), 120)
-        watching, searching = side_by_side([clip], lambda clip: list(few.watch(clip, locate=True)), lambda clip: list(map(few.locate, clip[::4])), rounds=1)[:, 0]
+        watching, searching = side_by_side(
+            [clip],
+            lambda clip: list(few.watch(clip, locate=True)),
+            lambda clip: list(map(few.locate, clip[::4])),
+            rounds=1,
+        )[:, 0]
         yield Figure("watch --locate, mean / locate", watching / len(clip), searching / len(clip[::4]), 1 / 3)
 
 
@@ -82,7 +89,9 @@ def two_cores(stage: Stage, folder: Path) -> Iterator[Figure]:
 
         def rate(jobs: int) -> float:
             began = time.perf_counter()
-            return sum(1 for _ in recognize_many(gallery, [folder / "photos"], jobs=jobs)) / (time.perf_counter() - began)
+            return sum(1 for _ in recognize_many(gallery, [folder / "photos"], jobs=jobs)) / (
+                time.perf_counter() - began
+            )
 
         one, two = np.median([[rate(1), rate(2)] for _ in range(4)][1:], axis=0)
     yield Figure("a folder of JPEGs, two cores / one", two, one, 1.7, "/s", at_least=True)

@@ -34,7 +34,6 @@ def _pooling() -> Floats:
 _POOLING = _pooling()
 _AREAS = np.repeat(np.array([0.6, 1.0, 1.1], np.float32), SECTORS)
 _CELL_TURNS = np.tile(np.exp(-4j * np.pi * np.arange(SECTORS) / SECTORS), RINGS).astype(np.complex64)
-_ROLLS = (np.arange(SECTORS)[:, None] + np.arange(SECTORS)) % SECTORS
 
 
 def layouts(pyramid: Pyramid, windows: Floats, grey: bool) -> Floats:
@@ -66,28 +65,33 @@ def taught_layout(pyramid: Pyramid, window: Floats, inside: Floats, grey: bool) 
     return layout.ravel()
 
 
+@summing_kernel
 def turned(cells: Floats) -> Floats:
     """(windows × SECTORS, LENGTH): the layouts that each window would have after each step of a full turn."""
-    return cells[:, :, _ROLLS].swapaxes(1, 2).reshape(-1, LENGTH)
+    ring, turns = SECTORS * CHANNELS, np.empty((len(cells) * SECTORS, LENGTH), np.float32)
+    for n in range(len(turns)):
+        window, shift = cells[n // SECTORS].ravel(), n % SECTORS * CHANNELS
+        for first in range(0, LENGTH, ring):
+            source, target = window[first + shift :], turns[n, first:]
+            for i in range(ring - shift):
+                target[i] = source[i]
+            source, target = window[first:], turns[n, first + ring - shift :]
+            for i in range(shift):
+                target[i] = source[i]
+    return turns
 
 
 @summing_kernel
 def compare_turns(cells: Floats, taught: Floats, rows: NDArray[np.int64]) -> tuple[Floats, Floats]:
     """Each window's products with its own `rows` of the taught layouts: at every turn, and at the best one."""
-    ring = SECTORS * CHANNELS
     products, peaks = np.empty((*rows.shape, SECTORS), np.float32), np.empty(rows.shape, np.float32)
-    turns, chosen = np.empty((SECTORS, LENGTH), np.float32), np.empty((rows.shape[1], LENGTH), np.float32)
+    chosen = np.empty((rows.shape[1], LENGTH), np.float32)
     for n in range(len(cells)):
-        window = cells[n].ravel()
-        for turn in range(SECTORS):
-            for first in range(0, LENGTH, ring):
-                for i in range(ring):
-                    turns[turn, first + i] = window[first + (i + turn * CHANNELS) % ring]
         for k in range(rows.shape[1]):
             source = taught[rows[n, k]].ravel()
             for i in range(LENGTH):
                 chosen[k, i] = source[i]
-        np.dot(chosen, turns.T, products[n])
+        np.dot(chosen, turned(cells[n : n + 1]).T, products[n])
         for k in range(rows.shape[1]):
             peaks[n, k] = products[n, k].max()
     return products, peaks

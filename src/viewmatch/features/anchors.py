@@ -14,7 +14,7 @@ WORDS = 4
 LIGHTNESS_WORDS = 2
 """The first words speak of lightness alone; the others of colour."""
 
-_TURN_SIDE, _TURN_SPACING, _TURN_STEPS = 10, 1.4, 32
+_TURN_SIDE, _TURN_SPACING, _TURN_STEPS = 8, 1.75, 32
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -22,7 +22,7 @@ class Anchors(NamedTuple):
     frames: Floats
     """(anchors, 4): x, y, and the anchor's own x axis, one pixel of its level long."""
     bits: NDArray[np.uint64]
-    """(WORDS, anchors)"""
+    """(WORDS, anchors). The lowest bit says whether the blob is lighter than what surrounds it."""
 
 
 def _sunflower(count: int) -> Floats:
@@ -139,4 +139,9 @@ def _bits(samples: NDArray[np.uint8], tests: NDArray[np.int32]) -> NDArray[np.ui
         for n in range(count):
             value = np.int16(light * (a0[n] - b0[n]) + red * (a1[n] - b1[n]) + yellow * (a2[n] - b2[n]))
             word[n] |= flag if value > np.int16(threshold) else np.uint64(0)
+    for n in range(count):
+        contrast = 0
+        for point in range(16):
+            contrast += samples[n, point, 0] * (3 if point < 4 else -1)
+        bits[0, n] = bits[0, n] & ~np.uint64(1) | np.uint64(contrast > 0)
     return bits

@@ -47,10 +47,19 @@ def _reduce(lines: NDArray[np.uint8], channels: int, width: int, height: int) ->
         for x in range(width):
             # Three channels at a time keep the adders busy. Sums past the last channel are dropped.
             for channel in range(0, channels, 3):
-                place, first, second, third = lefts[x] * step + np.uint64(channel), np.float32(0), np.float32(0), np.float32(0)
+                place, first, second, third = (
+                    lefts[x] * step + np.uint64(channel),
+                    np.float32(0),
+                    np.float32(0),
+                    np.float32(0),
+                )
                 for tap in range(across.shape[1]):
                     weight = across[x, tap]
-                    first, second, third = first + weight * total[place], second + weight * total[place + one], third + weight * total[place + two]
+                    first, second, third = (
+                        first + weight * total[place],
+                        second + weight * total[place + one],
+                        third + weight * total[place + two],
+                    )
                     place += step
                 planes[channel, y, x] = first
                 if channel + 1 < channels:

@@ -98,10 +98,10 @@ class VectorIndex:
         else:
             products = _unpack(self._codes, self._steps, rows) @ queries.T
         ids = self._ids[rows]
-        order = np.argsort(-_row_peaks(products))
+        order = (-_row_peaks(products)).argsort()
         if exclude:
             order = order[~np.isin(ids[order], list(exclude))]
-        return ids[order[:count]], products[order[:count]]
+        return ids[order[:count]], products.take(order[:count], axis=0)
 
     def _columns(self) -> tuple[NDArray, ...]:
         return self._ids, self._steps, self._codes, self._sketches

@@ -1,6 +1,5 @@
 """Where taught views may lie in a picture, by the votes of matching anchors."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +12,13 @@ from viewmatch.features.pyramid import Floats
 from viewmatch.jit import inline, summing_kernel
 
 Bits = NDArray[np.uint64]
+Word4 = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 
 BLOCK = 256
 """A taught anchor votes once in each run of this many of the picture's anchors, so it can find several copies."""
 SURPRISE = 2.6
 """How many standard deviations closer than usual a match has to be to vote."""
-SAMPLE = 64
+SAMPLE = 32
 """So many of the picture's anchors tell what distance is usual."""
 MOST_VOTES = 96
 LEVER = 0.02
@@ -37,12 +37,6 @@ def _count_ones(context: Any, word: Any) -> Any:
     return types.uint64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-def spans_of(counts: Sequence[int]) -> NDArray[np.int64]:
-    """(views, 2): where each view's anchors start and stop, once all are joined."""
-    stops = np.cumsum(counts)
-    return np.column_stack([stops - counts, stops])
-
-
 def vote(frames: Floats, bits: Bits, spans: NDArray[np.int64], seen: Anchors, grey: bool, most: int) -> Placements:
     """Up to `most` placements for each view, with the summed surprise of the matches that agree on each.
 
@@ -58,58 +52,79 @@ def _vote(
 ) -> tuple[NDArray[np.int64], Floats, Floats]:
     size = len(spans) * most
     views, maps, support = np.empty(size, np.int64), np.empty((size, 2, 3), np.float32), np.empty(size, np.float32)
-    blocks, count = _blocks(seen_bits), 0
-    closest, matches = np.empty(len(blocks), np.int64), np.empty((7, MOST_VOTES), np.float32)
-    sample = np.empty((WORDS, SAMPLE), np.uint64)
+    (light, dark), count = _by_polarity(seen_bits), 0
+    matches, sample = np.empty((7, MOST_VOTES), np.float32), np.empty((WORDS, SAMPLE), np.uint64)
     for i in range(SAMPLE if len(seen) else 0):
         for word in range(WORDS):
             sample[word, i] = seen_bits[word, i * len(seen) // SAMPLE]
     for view in range(len(spans) if len(seen) else 0):
-        found = 0
-        for anchor in range(spans[view, 0], spans[view, 1]):
-            usual, spread = _compare(bits, anchor, blocks, sample, grey, closest)
-            for key in closest:
-                surprise = (usual - (key >> 32)) / spread - SURPRISE
-                if surprise > 0:
-                    found = _keep(frames, anchor, seen, min(key & 0xFFFFFFFF, len(seen) - 1), surprise, matches, found)
+        found = _match(frames, bits, spans[view], seen, light, True, sample, grey, matches, 0)
+        found = _match(frames, bits, spans[view], seen, dark, False, sample, grey, matches, found)
         placed = _gather(matches, found, maps[count : count + most], support[count : count + most])
         views[count : count + placed] = view
         count += placed
     return views[:count], maps[:count], support[:count]
 
 
-@inline
-def _blocks(bits: Bits) -> Bits:
-    """(blocks, WORDS, BLOCK), filled up with the last anchor: loops of a known length need no scalar tail."""
-    blocks = np.empty(((bits.shape[1] + BLOCK - 1) // BLOCK, WORDS, BLOCK), np.uint64)
-    for i in range(len(blocks) * BLOCK):
-        for word in range(WORDS):
-            blocks[i // BLOCK, word, i % BLOCK] = bits[word, min(i, bits.shape[1] - 1)]
-    return blocks
+@summing_kernel
+def _by_polarity(bits: Bits) -> list[Bits]:
+    """The light and the dark anchors, each as (WORDS + 1, anchors) with their numbers last.
+
+    Only like is compared with like, which halves the work. The last anchor is repeated until whole vectors are full.
+    """
+    halves = []
+    for light in (1, 0):
+        members = np.flatnonzero(bits[0] & np.uint64(1) == light)
+        half = np.empty((WORDS + 1, (len(members) + 31) // 32 * 32), np.uint64)
+        for i in range(half.shape[1]):
+            half[WORDS, i] = member = members[min(i, len(members) - 1)]
+            for word in range(WORDS):
+                half[word, i] = bits[word, member]
+        halves.append(half)
+    return halves
 
 
 @inline
-def _compare(
-    bits: Bits, anchor: int, blocks: Bits, sample: Bits, grey: bool, closest: NDArray[np.int64]
-) -> tuple[float, float]:
-    """Fill `closest` with each block's least distance and its anchor; return the distances' mean and deviation."""
+def _distance(seen: Bits, i: int, taught: Word4, known: Word4) -> np.uint64:
+    first = _count_ones((seen[0, i] ^ taught[0]) & known[0]) + _count_ones((seen[1, i] ^ taught[1]) & known[1])
+    return first + _count_ones((seen[2, i] ^ taught[2]) & known[2]) + _count_ones((seen[3, i] ^ taught[3]) & known[3])
+
+
+@summing_kernel
+def _match(
+    frames: Floats,
+    bits: Bits,
+    span: NDArray[np.int64],
+    seen: Floats,
+    half: Bits,
+    light: bool,
+    sample: Bits,
+    grey: bool,
+    matches: Floats,
+    found: int,
+) -> int:
+    """Add the surprising matches of one view's anchors of one polarity, and return how many there are now."""
     colour = np.uint64(0) if grey else ~np.uint64(0)
-    t0, t1, t2, t3 = bits[anchor, 0, 0], bits[anchor, 0, 1], bits[anchor, 0, 2], bits[anchor, 0, 3]
-    m0, m1, m2, m3 = bits[anchor, 1, 0], bits[anchor, 1, 1], bits[anchor, 1, 2] & colour, bits[anchor, 1, 3] & colour
-    total = squares = np.uint64(0)
-    for i in range(SAMPLE):
-        distance = _count_ones((sample[0, i] ^ t0) & m0) + _count_ones((sample[1, i] ^ t1) & m1)
-        distance += _count_ones((sample[2, i] ^ t2) & m2) + _count_ones((sample[3, i] ^ t3) & m3)
-        total, squares = total + distance, squares + distance * distance
-    for n in range(len(blocks)):
-        least = np.uint64(1 << 62)
-        for i in range(BLOCK):
-            distance = _count_ones((blocks[n, 0, i] ^ t0) & m0) + _count_ones((blocks[n, 1, i] ^ t1) & m1)
-            distance += _count_ones((blocks[n, 2, i] ^ t2) & m2) + _count_ones((blocks[n, 3, i] ^ t3) & m3)
-            least = min(least, distance << np.uint64(32) | np.uint64(i))
-        closest[n] = np.int64(least) + n * BLOCK
-    mean = total / SAMPLE
-    return mean, np.sqrt(max(squares / SAMPLE - mean * mean, 0.0) + 4)
+    for n in range(span[0], span[1]):
+        taught = bits[n, 0, 0], bits[n, 0, 1], bits[n, 0, 2], bits[n, 0, 3]
+        known = bits[n, 1, 0], bits[n, 1, 1], bits[n, 1, 2] & colour, bits[n, 1, 3] & colour
+        if bool(taught[0] & np.uint64(1)) != light:
+            continue
+        total = squares = np.uint64(0)
+        for i in range(SAMPLE):
+            distance = _distance(sample, i, taught, known)
+            total, squares = total + distance, squares + distance * distance
+        usual = total / SAMPLE
+        spread = np.sqrt(max(squares / SAMPLE - usual * usual, 0.0) + 4)
+        for start in range(0, half.shape[1], BLOCK):
+            least = np.uint64(1 << 62)
+            for i in range(np.uint64(start), np.uint64(min(start + BLOCK, half.shape[1]))):
+                least = min(least, _distance(half, i, taught, known) << np.uint64(32) | i)
+            surprise = usual - np.int64(least >> np.uint64(32)) - SURPRISE * spread
+            if surprise > 0:
+                partner = np.int64(half[WORDS, least & np.uint64(0xFFFFFFFF)])
+                found = _keep(frames, n, seen, partner, surprise / spread, matches, found)
+    return found
 
 
 @inline

@@ -10,24 +10,19 @@ class Roster:
     def __init__(self) -> None:
         self.views: dict[int, View] = {}
         self.labels: dict[str, dict[int, View]] = {}
-        self._label_of: dict[int, str] = {}  # A query looks up hundreds, which through the views takes much longer.
         self._laid_out: dict[str, tuple[frozenset[int], Siblings, dict[int, list[View]]]] = {}
 
     def add(self, views: Sequence[View]) -> None:
         for view in views:
             self.views[view.id] = self.labels.setdefault(view.label, {})[view.id] = view
-            self._label_of[view.id] = view.label
             self._laid_out.pop(view.label, None)
 
     def remove(self, ids: Collection[int]) -> None:
         for view in [self.views.pop(number) for number in ids]:
             self._laid_out.pop(view.label, None)
-            del self.labels[view.label][view.id], self._label_of[view.id]
+            del self.labels[view.label][view.id]
             if not self.labels[view.label]:
                 del self.labels[view.label]
-
-    def labels_of(self, ids: Sequence[int]) -> list[str]:
-        return list(map(self._label_of.__getitem__, ids))
 
     def neighbours(self, view: View, exclude: Collection[int] = ()) -> list[View]:
         """The views around this one in pose, as if those in `exclude` had never been taught."""

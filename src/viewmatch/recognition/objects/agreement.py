@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from viewmatch.features.pyramid import Floats, Pyramid
 from viewmatch.jit import inline, summing_kernel
-from viewmatch.recognition.objects.alignment import Aligned, Batch
-from viewmatch.recognition.objects.template import COLUMN, COVER, ROW, WEIGHT
+from viewmatch.recognition.objects.alignment import Aligned
+from viewmatch.recognition.objects.proposals import Ids
+from viewmatch.recognition.objects.template import COLUMN, COVER, ROW, WEIGHT, Templates
 
 CUES = (
     # Over the whole object, and again over the parts that do not seem hidden.
@@ -23,27 +24,32 @@ CUES = (
     "same_tint",
     "stretch",
     "blur",  # How far the picture has fewer pixels than the template.
-    "fit",
-    "evidence",
 )
 COUNT = len(CUES)
 _NO_MASK = np.zeros((0, 0), np.float32)
 
 
 def agreement(
-    pyramid: Pyramid, mask: Floats | None, batch: Batch, which: NDArray[np.int64], aligned: Aligned
+    pyramid: Pyramid, grey: bool, mask: Floats | None, templates: Templates, slots: Ids, aligned: Aligned
 ) -> Floats:
     """(placements, CUES). `mask` is the picture's foreground at the pyramid's size, where it is known."""
-    grids, maps = batch.grids[which], aligned.maps.copy()
-    maps[:, :, 2] += (maps[:, :, :2] @ grids[:, :2, None])[..., 0]
-    maps[:, :, :2] *= grids[:, None, 2:4]
-    points = batch.points[which]
-    samples = pyramid.sample(maps, points[:, COLUMN : ROW + 1].astype(np.float32), 1.0)
-    cues = np.zeros((len(maps), COUNT), np.float32)
-    foreground = _NO_MASK if mask is None else mask
-    _compare(points, grids, batch.grey[which], samples, maps, aligned.gains, foreground, pyramid.levels[0], cues)
-    cues[:, -2], cues[:, -1] = aligned.fit, aligned.evidence
-    return cues
+    maps, places = _from_grids(templates.points, templates.grids, slots, aligned.maps)
+    samples, foreground = pyramid.sample(maps, places, 1.0), _NO_MASK if mask is None else mask
+    return _compare(*templates, slots, grey, samples, maps, aligned.gains, foreground, pyramid.levels)
+
+
+@summing_kernel
+def _from_grids(points: NDArray[np.uint8], grids: Floats, slots: Ids, placings: Floats) -> tuple[Floats, Floats]:
+    """Maps from columns and rows of each template, and its points as columns and rows."""
+    maps, places = np.empty_like(placings), np.empty((len(slots), 2, points.shape[2]), np.float32)
+    for n, slot in enumerate(slots):
+        for axis in range(2):
+            u, v, origin = placings[n, axis]
+            maps[n, axis, 0], maps[n, axis, 1] = u * grids[slot, 2], v * grids[slot, 3]
+            maps[n, axis, 2] = origin + u * grids[slot, 0] + v * grids[slot, 1]
+            for i in range(points.shape[2]):
+                places[n, axis, i] = points[slot, COLUMN + axis, i]
+    return maps, places
 
 
 @summing_kernel
@@ -51,13 +57,15 @@ def _compare(
     points: NDArray[np.uint8],
     grids: Floats,
     grey: NDArray[np.bool_],
+    slots: Ids,
+    seen_grey: bool,
     samples: NDArray[np.uint8],
     maps: Floats,
     gains: Floats,
     mask: Floats,
-    size: NDArray[np.int64],
-    cues: Floats,
-) -> None:
+    levels: Ids,
+) -> Floats:
+    cues = np.zeros((len(slots), COUNT), np.float32)
     count, foreground = points.shape[2], mask.sum()
     taught, seen, local = (
         np.empty((3, count), np.float32),
@@ -65,22 +73,25 @@ def _compare(
         np.zeros((12, count), np.float32),
     )
     weights = np.empty((3, count), np.float32)
-    for n in range(len(maps)):
-        width, m, out = int(grids[n, 4]), maps[n], cues[n]
+    for n, slot in enumerate(slots):
+        width, m, out = int(grids[slot, 4]), maps[n], cues[n]
         for channel in range(3):
             gain = np.float32(1) / gains[n, channel]
             for i in range(count):
-                taught[channel, i], seen[channel, i] = points[n, channel, i], np.float32(samples[n, i, channel]) * gain
-        if grey[n]:
+                taught[channel, i], seen[channel, i] = (
+                    points[slot, channel, i],
+                    np.float32(samples[n, i, channel]) * gain,
+                )
+        if seen_grey or grey[slot]:
             _drop_colour(taught)
             _drop_colour(seen)
         area = abs(m[0, 0] * m[1, 1] - m[0, 1] * m[1, 0])
-        out[16], spill, covered = _weights(points[n], m, mask, size[1], size[2], weights)
+        out[16], spill, covered = _weights(points[slot], m, mask, levels[0, 1], levels[0, 2], weights)
         if foreground:
             out[17], out[18] = spill, max(1 - covered * area / foreground, 0)
 
         _colours(taught, seen, local)
-        _gradients(taught, seen, points[n, COVER], width, local)
+        _gradients(taught, seen, points[slot, COVER], width, local)
         weights[2, :] = 1
         _summarise(local, weights, out)
         out[12], out[13] = _clear_parts(local, weights, width)
@@ -90,9 +101,15 @@ def _compare(
         # Lamps and daylight differ along blue against red. A cast toward green or purple is rarer.
         out[19] = np.hypot(red - blue, 2 * (2 * green - red - blue))
         out[20] = 1 / (1 + (out[19] / 0.05) ** 2)
-        a, b, c, d = m[0, 0] / grids[n, 2], m[0, 1] / grids[n, 3], m[1, 0] / grids[n, 2], m[1, 1] / grids[n, 3]
+        a, b, c, d = (
+            m[0, 0] / grids[slot, 2],
+            m[0, 1] / grids[slot, 3],
+            m[1, 0] / grids[slot, 2],
+            m[1, 1] / grids[slot, 3],
+        )
         out[21] = min(np.hypot(a - d, b + c) / (np.hypot(a + d, b - c) + 1e-6), 1)
         out[22] = max(-np.log(area + 1e-6), 0)
+    return cues
 
 
 @summing_kernel

@@ -1,6 +1,5 @@
 """Laying a template on a picture: robust Gauss-Newton over an affine map, with a gain for each colour."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,8 @@ from numpy.typing import NDArray
 
 from viewmatch.features.pyramid import Floats, Pyramid, Words
 from viewmatch.jit import inline, summing_kernel
-from viewmatch.recognition.objects.template import COLUMN, COVER, EDGE, ROW, WEIGHT, Template
+from viewmatch.recognition.objects.proposals import Ids
+from viewmatch.recognition.objects.template import COLUMN, COVER, EDGE, ROW, WEIGHT, Templates
 
 EDGE_SHARE = np.float32(0.3 / 255)
 """A missing edge counts like a colour that is off by this share of the object's brightness."""
@@ -32,40 +32,28 @@ class Aligned(NamedTuple):
     """(n, 3): the picture's colours over the template's."""
 
 
-class Batch(NamedTuple):
-    """Templates of one size, stacked for a kernel."""
-
-    points: NDArray[np.uint8]
-    grids: Floats
-    grey: NDArray[np.bool_]
-    """Where only lightness can be compared."""
-
-    @classmethod
-    def of(cls, templates: Sequence[Template], grey: Sequence[bool]) -> "Batch":
-        points, grids = zip(*templates, strict=True)
-        # Joining bytes is several times faster than stacking arrays.
-        joined = np.frombuffer(b"".join(points), np.uint8).reshape(len(points), 8, -1)
-        return cls(joined, np.frombuffer(b"".join(grids), np.float32).reshape(-1, 6), np.array(grey))
-
-
 def align(
-    pyramid: Pyramid, batch: Batch, which: NDArray[np.int64], maps: Floats, steps: int, backdrop: Floats
+    pyramid: Pyramid, grey: bool, backdrop: Floats, templates: Templates, slots: Ids, maps: Floats, steps: Ids
 ) -> Aligned:
-    """Improve each map, which places the template `which[n]`, for at most `steps` steps."""
-    return Aligned(*_align(pyramid.words, pyramid.levels, *batch, which, maps.copy(), steps, backdrop))
+    """Improve each map, which places the template in its slot, for at most its number of steps.
+
+    Where the picture or the template is `grey`, only lightness is compared.
+    """
+    return Aligned(*_align(pyramid.words, pyramid.levels, grey, backdrop, *templates, slots, maps.copy(), steps))
 
 
 @summing_kernel
 def _align(
     words: Words,
-    levels: NDArray[np.int64],
+    levels: Ids,
+    seen_grey: bool,
+    backdrop: Floats,
     points: NDArray[np.uint8],
     grids: Floats,
     grey: NDArray[np.bool_],
-    which: NDArray[np.int64],
+    slots: Ids,
     maps: Floats,
-    steps: int,
-    backdrop: Floats,
+    steps: Ids,
 ) -> tuple[Floats, Floats, Floats, Floats]:
     count = points.shape[2]
     fits, gains = np.zeros(len(maps), np.float32), np.ones((len(maps), 3), np.float32)
@@ -74,22 +62,22 @@ def _align(
     corners, says = np.empty((5, count), np.uint32), np.empty((6, count), np.float32)
     system, local, start = np.empty((6, 7)), np.empty(6), np.empty(6)
     for n in range(len(maps)):
-        grid, m, plain = grids[which[n]], maps[n], grey[which[n]]
-        brightness, contrast = _unpack(points[which[n]], grid, plain, taught)
+        grid, m, plain = grids[slots[n]], maps[n], seen_grey or grey[slots[n]]
+        brightness, contrast = _unpack(points[slots[n]], grid, plain, taught)
         area = abs(m[0, 0] * m[1, 1] - m[0, 1] * m[1, 0]) * grid[2] * grid[3]
         first, width, height = levels[min(int(np.log2(max(area, 1.0)) + 0.5), len(levels) - 1)]
         across, down = width / levels[0, 1], height / levels[0, 2]
         for k in range(3):
             start[k] = local[k] = m[0, k] * across
             start[k + 3] = local[k + 3] = m[1, k] * down
-        for step in range(steps + 1):
+        for step in range(steps[n] + 1):
             _look(words[first:], width, height, local, taught, plain, corners, seen)
             if step == 0:
                 _agree_on_gain(taught, seen, says[0])
             _fit_gains(taught, seen, says[0], gains[n])
             cost, weight = _weigh(taught, seen, gains[n], brightness, says)
             fits[n] = 1 - cost / contrast
-            if step == steps or weight < 1:
+            if step == steps[n] or weight < 1:
                 break
             _pulls(taught, seen, gains[n], brightness, says)
             _normal_equations(taught, says, weight, system)

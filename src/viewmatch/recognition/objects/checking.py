@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.features.pyramid import Floats, Pyramid
+from viewmatch.jit import kernel
 from viewmatch.recognition.objects import agreement
-from viewmatch.recognition.objects.alignment import Aligned, Batch, align
-from viewmatch.recognition.objects.description import Model
+from viewmatch.recognition.objects.alignment import Aligned, align
 from viewmatch.recognition.objects.memory import Memory
-from viewmatch.recognition.objects.proposals import Proposals
+from viewmatch.recognition.objects.proposals import Ids, Proposals
 
-CUES = (*agreement.CUES, "exposure", "same_exposure", "upright", "cut_out", "grey")
+CUES = (*agreement.CUES, "fit", "evidence", "exposure", "same_exposure", "upright", "cut_out", "grey")
+FIT = CUES.index("fit")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,32 +27,41 @@ class Checker:
     mask: Floats | None = None
 
     def coarse(self, proposals: Proposals, steps: int) -> Aligned:
-        models, which = self._models(proposals)
-        batch = Batch.of([model.coarse for model in models], [model.grey or self.grey for model in models])
-        return align(self.pyramid, batch, which, proposals.maps, steps, self.backdrop)
+        shelf, slots = self.memory.shelves.holding(proposals.views)
+        return align(
+            self.pyramid, self.grey, self.backdrop, shelf.coarse, slots, proposals.maps, np.full(len(slots), steps)
+        )
 
-    def fine(self, proposals: Proposals, steps: int) -> tuple[Floats, Floats]:
-        """The improved maps, and (proposals, CUES)."""
-        models, which = self._models(proposals)
-        batch = Batch.of([model.fine for model in models], [model.grey or self.grey for model in models])
-        aligned = align(self.pyramid, batch, which, proposals.maps, steps, self.backdrop)
-        gains, cut_out = np.array([(model.gain, model.cut_out) for model in models])[which].T
-        exposure = abs(np.log(aligned.gains[:, 1] * gains / self.pyramid.gain))
-        upright = 1 / (1 + (angles(aligned.maps) / 12) ** 2)
-        compared = agreement.agreement(self.pyramid, self.mask, batch, which, aligned)
-        more = exposure, 1 / (1 + (exposure / 0.06) ** 2), upright, cut_out, batch.grey[which]
-        return aligned.maps, np.concatenate([compared, np.array(more).T], axis=1, dtype=np.float32)
-
-    def _models(self, proposals: Proposals) -> tuple[list[Model], NDArray[np.int64]]:
-        rows = {view: row for row, view in enumerate(dict.fromkeys(proposals.views))}
-        return [self.memory.model(view) for view in rows], np.array([rows[view] for view in proposals.views])
+    def fine(self, proposals: Proposals, steps: Ids) -> tuple[Proposals, Floats]:
+        """The proposals after so many steps each, with their fit as the score; and their CUES."""
+        shelf, slots = self.memory.shelves.holding(proposals.views)
+        aligned = align(self.pyramid, self.grey, self.backdrop, shelf.fine, slots, proposals.maps, steps)
+        compared = agreement.agreement(self.pyramid, self.grey, self.mask, shelf.fine, slots, aligned)
+        more = _circumstances(*aligned, slots, shelf.gains, shelf.cut_out, shelf.grey, self.pyramid.gain, self.grey)
+        return Proposals(proposals.views, proposals.labels, aligned.maps, aligned.fit), np.concatenate(
+            [compared, more], 1
+        )
 
 
-def angles(maps: Floats) -> Floats:
-    """The rotation nearest to each map, in degrees anticlockwise as one looks at the picture."""
-    return np.degrees(np.arctan2(maps[..., 0, 1] - maps[..., 1, 0], maps[..., 0, 0] + maps[..., 1, 1]))
-
-
-def sizes(maps: Floats) -> Floats:
-    """How long the unit of a view's coordinates becomes."""
-    return np.sqrt(abs(maps[..., 0, 0] * maps[..., 1, 1] - maps[..., 0, 1] * maps[..., 1, 0]))
+@kernel
+def _circumstances(
+    maps: Floats,
+    fit: Floats,
+    evidence: Floats,
+    gains: Floats,
+    slots: Ids,
+    brightened: Floats,
+    cut_out: NDArray[np.bool_],
+    grey: NDArray[np.bool_],
+    seen_brightened: float,
+    seen_grey: bool,
+) -> Floats:
+    """The CUES after those of agreement. The same light and the same way up are coincidences, and so evidence."""
+    cues = np.empty((len(maps), 7), np.float32)
+    for n, slot in enumerate(slots):
+        exposure = abs(np.log(gains[n, 1] * brightened[slot] / seen_brightened))
+        tilt = np.degrees(np.arctan2(maps[n, 0, 1] - maps[n, 1, 0], maps[n, 0, 0] + maps[n, 1, 1]))
+        cues[n, 0], cues[n, 1], cues[n, 2] = fit[n], evidence[n], exposure
+        cues[n, 3], cues[n, 4] = 1 / (1 + (exposure / 0.06) ** 2), 1 / (1 + (tilt / 12) ** 2)
+        cues[n, 5], cues[n, 6] = cut_out[slot], grey[slot] or seen_grey
+    return cues

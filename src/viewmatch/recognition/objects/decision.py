@@ -38,9 +38,9 @@ def rules_for(task: str, cues: tuple[str, ...]) -> Rules:
     return Rules(*(np.array([table[part][cue] for cue in (*cues, "constant")]) for part in ("reasons", "vetoes")))
 
 
-def chances(labels: Sequence[str], log_odds: NDArray[np.float64]) -> list[tuple[float, int]]:
+def chances(labels: Sequence[int], log_odds: NDArray[np.float64]) -> list[tuple[float, int]]:
     """Each label's probability, against the others and against a stranger, with its best row; the likeliest first."""
-    best: dict[str, int] = {}
+    best: dict[int, int] = {}
     order = np.argsort(-log_odds).tolist()
     groups = [best.setdefault(labels[row], row) for row in order]
     rows = list(best.values())

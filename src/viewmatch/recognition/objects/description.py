@@ -1,18 +1,15 @@
-"""What the gallery caches about a view of an object, and what is made of that when a query needs it."""
-
-from dataclasses import dataclass
+"""What the gallery caches about a view of an object."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from viewmatch.density import layout, texture
-from viewmatch.features.anchors import POINTS, WORDS, LIGHTNESS_WORDS, known_bits
+from viewmatch.features.anchors import WORDS
 from viewmatch.features.pyramid import Floats
 from viewmatch.matching.index import pack, record_type
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor
 from viewmatch.recognition.objects.subject import Subject, find_subject
-from viewmatch.recognition.objects.template import COARSE, FINE, Template, cut_patch, make_template
+from viewmatch.recognition.objects.template import COARSE, FINE, cut_patch
 
 ANCHORS = 104
 
@@ -32,24 +29,6 @@ DETAIL = np.dtype(
         ("grey", "?"),
     ]
 )
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    """A view of an object, ready to be matched. Places are in the view's own coordinates."""
-
-    coarse: Template
-    fine: Template
-    anchor_frames: Floats
-    anchor_bits: NDArray[np.uint64]
-    frame: Floats
-    """Left, top, width and height of the taught picture."""
-    radius: float
-    """The unit of the view's coordinates, in pixels of the picture that the user gave."""
-    gain: float
-    """By how much the picture was brightened."""
-    cut_out: bool
-    grey: bool
 
 
 def describe(picture: Picture) -> Descriptor:
@@ -79,28 +58,3 @@ def _inside(subject: Subject, window: Floats) -> Floats:
     weights = subject.weights[rows.clip(0, height - 1), columns.clip(0, width - 1)]
     in_frame = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
     return (weights if subject.mask is not None else weights**0.2) * in_frame
-
-
-def make_model(detail: bytes) -> Model:
-    record = np.frombuffer(detail, DETAIL)[0]
-    cut_out, grey, count = bool(record["cut_out"]), bool(record["grey"]), int(record["anchors"])
-    coarse, fine = (
-        make_template(record[name], grid.copy(), cut_out)
-        for name, grid in zip(("coarse", "fine"), record["grids"], strict=True)
-    )
-    frames = record["frames"][:count].astype(np.float32)
-    known = known_bits(fine.covers(frames, POINTS))
-    if grey:
-        known[:, LIGHTNESS_WORDS:] = 0
-    bits = np.stack([record["bits"][:count], known], axis=1)
-    return Model(
-        coarse,
-        fine,
-        frames,
-        bits,
-        record["frame"].copy(),
-        float(record["radius"]),
-        float(record["gain"]),
-        cut_out,
-        grey,
-    )

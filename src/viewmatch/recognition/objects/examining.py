@@ -1,112 +1,113 @@
 """The cascade of `recognize`: from all views to a handful, and what speaks for and against each of those."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
-from viewmatch.density.texture import strong_colours
+from viewmatch.density import layout
 from viewmatch.features.pyramid import Floats
 from viewmatch.recognition.objects import checking
-from viewmatch.recognition.objects.checking import Checker, sizes
+from viewmatch.recognition.objects.checking import Checker
+from viewmatch.recognition.objects.maps import sizes
 from viewmatch.recognition.objects.memory import Memory
-from viewmatch.recognition.objects.proposals import by_anchors, by_layout, in_place, joined, spread, windows_of
+from viewmatch.recognition.objects.proposals import Proposals, at_best_turn, distinct, frame_to_frame, joined, spread
 from viewmatch.recognition.objects.subject import Subject
+from viewmatch.recognition.objects.surface import SURFACE_CUES, Surface
 
-CUES = (*checking.CUES, "in_place", "size", "plain_backdrop", "share", "histogram", "votes")
+GLANCE_CUES = (*checking.CUES, "size", "plain_backdrop")
+CUES = (*GLANCE_CUES, "in_place", *SURFACE_CUES)
 
-BY_LAYOUT, BY_TEXTURE, BY_COLOUR = 300, 48, 24
-"""How many views each density puts forward."""
-TRIED_IN_PLACE, VOTED_ON, QUERY_ANCHORS = 64, 20, 256
-ALIGNED_BY_LAYOUT, ALIGNED_IN_PLACE, ALIGNED_BY_ANCHORS = 20, 10, 8
-COMPARED, COMPARED_IN_PLACE, COMPARED_BY_TEXTURE = 8, 4, 3
-COARSE_STEPS, FINE_STEPS = 7, 3
-RIDGE = 0.012
+WINDOW_SIZES = (1.25, 0.98)
+"""Radii at which an object is sought in the middle of the frame, in half frames."""
+BY_LAYOUT, VIEWS_OF_A_LABEL = 256, 3
+ALIGNED_BY_LAYOUT, ALIGNED_BY_ANCHORS, ALIGNED_IN_PLACE = 16, 6, 8
+VOTED_ON, TRIED_IN_PLACE, TRIED_IN_CLUTTER = 12, 72, 6
+COMPARED_AT_A_GLANCE, COMPARED, COMPARED_IN_PLACE = 5, 6, 4
+COARSE_STEPS, FINE_STEPS = 6, 3
+PROMISING = 0.62
+"""The coarse fit from which a glance may settle the matter."""
 
 
 class Findings(NamedTuple):
-    views: list[int]
-    maps: Floats
+    placed: Proposals
+    """Scored by their fit."""
     cues: Floats
-    """(views, CUES)"""
-    others: list[int]
-    """More views that came close, closest first."""
+    moved: int
+    """So many of the first were aligned. The rest lie where they did in their own pictures."""
 
 
-def examine(memory: Memory, subject: Subject, exclude: Collection[int]) -> Findings | None:
-    """None where no view is left to compare with."""
-    laid_out = by_layout(memory.layouts, subject.pyramid, windows_of(subject), subject.grey, BY_LAYOUT, exclude)
-    if not laid_out.views:
-        return None
-    labels = memory.labels_of
-    laid_out = laid_out.take(spread(range(len(laid_out.views)), labels(laid_out.views), 3, TRIED_IN_PLACE))
-    alike, likeness, shares = _by_texture(memory, subject.texture, exclude)
-    coloured = memory.textures.search(strong_colours(subject.texture)[None], BY_COLOUR, exclude)[0].tolist()
+class Examination:
+    def __init__(self, memory: Memory, subject: Subject, exclude: Collection[int]) -> None:
+        self._memory, self._subject, self._exclude = memory, subject, exclude
+        self._checker = Checker(memory, subject.pyramid, subject.grey, subject.backdrop, subject.mask)
+        self.closest = self._by_layout()
+        """The views whose colours and edges lie most as in the picture, at any rotation; a few of each label."""
+        self._aligned, self._fit = self._align(self.closest.take(slice(ALIGNED_BY_LAYOUT)))
 
-    views = list(dict.fromkeys(alike + laid_out.views[:VOTED_ON]))
-    anchored = by_anchors(views, memory.models(views), subject.anchors(QUERY_ANCHORS, centring=0.5), subject.grey)
-    anchored = anchored.best(labels(anchored.views), 2, len(views))
-    votes, leaders = _votes(labels(anchored.views), anchored.scores)
-    favourites = sorted(votes, key=lambda label: -(shares[label] + 0.3 * votes[label]))[:COMPARED_BY_TEXTURE]
+    def glance(self) -> Findings | None:
+        """The views that the layout proposed, with their GLANCE_CUES, if any of them fits well."""
+        if self._fit < PROMISING:
+            return None
+        best = self._aligned.best(self._aligned.labels, VIEWS_OF_A_LABEL, COMPARED_AT_A_GLANCE)
+        return self._compare(best, best.size)
 
-    checker = Checker(memory, subject.pyramid, subject.grey, subject.backdrop, subject.mask)
-    views = list(dict.fromkeys(laid_out.views + alike + coloured))
-    unmoved = in_place(views, memory.models(views), subject)
-    unmoved = unmoved._replace(scores=checker.coarse(unmoved, 0).evidence).best(labels(views), 3, ALIGNED_IN_PLACE)
+    def scrutinize(self) -> Findings:
+        """Also what histograms, anchors and a fixed camera propose, with all CUES."""
+        surface = Surface(self._memory, self._subject, self.closest.views[:VOTED_ON], self._exclude)
+        unmoved = self._in_place(surface)
+        anchored = surface.proposals(ALIGNED_BY_ANCHORS)
+        tried = joined(self._align(joined(anchored, unmoved))[0], self._aligned)
+        order = spread((-tried.scores).argsort(), tried.views, 1, tried.size)
+        rows = distinct(spread(order, tried.labels, VIEWS_OF_A_LABEL, COMPARED), np.arange(surface.favourites))
+        kept = 1 if self._subject.mask is None else COMPARED_IN_PLACE
+        placed, cues, moved = self._compare(joined(tried.take(rows), unmoved.best(unmoved.labels, 1, kept)), len(rows))
+        in_place = np.arange(placed.size)[:, None] >= moved
+        return Findings(placed, np.concatenate([cues, in_place, surface.cues(placed.labels)], 1), moved)
 
-    favoured = [leaders[label] for label in favourites]
-    anchored = anchored.take(list(dict.fromkeys(favoured + list(range(len(anchored.views)))))[:ALIGNED_BY_ANCHORS])
-    tried = joined(anchored, unmoved, laid_out.take(range(min(ALIGNED_BY_LAYOUT, len(laid_out.views)))))
-    aligned = checker.coarse(tried, COARSE_STEPS)
-    order = spread(np.argsort(-aligned.evidence - aligned.fit).tolist(), tried.views, 1, len(tried.views))
-    rows = spread(order, labels(tried.views), 3, COMPARED) + list(range(len(favoured)))
-    moved = tried._replace(maps=aligned.maps).take(list(dict.fromkeys(rows)))
-    unmoved = unmoved.best(labels(unmoved.views), 1, COMPARED_IN_PLACE)
+    def _by_layout(self) -> Proposals:
+        windows = _windows(self._subject)
+        queries = layout.turned(layout.layouts(self._subject.pyramid, windows, self._subject.grey))
+        views, products = self._memory.layouts.search(queries, BY_LAYOUT, self._exclude)
+        labels = self._memory.label_numbers(views)
+        rows = spread(np.arange(len(views)), labels, VIEWS_OF_A_LABEL, TRIED_IN_PLACE)
+        turned = at_best_turn(products[rows].reshape(len(rows), len(windows), layout.SECTORS), windows[None])
+        return Proposals(views[rows], labels[rows], *turned)
 
-    maps, cues = (
-        np.concatenate(pair) for pair in zip(checker.fine(moved, FINE_STEPS), checker.fine(unmoved, 0), strict=True)
-    )
-    views, least = moved.views + unmoved.views, min(likeness.values())
-    size = abs(np.log(sizes(maps) / subject.circle[2] + 1e-3)).tolist()
-    more = [
-        (
-            row >= len(moved.views),
-            size[row],
-            subject.mask is not None,
-            shares[label],
-            likeness.get(label, least),
-            votes.get(label, 0),
-        )
-        for row, label in enumerate(labels(views))
-    ]
-    return Findings(
-        views, maps, np.concatenate([cues, np.array(more)], axis=1, dtype=np.float32), laid_out.views + alike
-    )
+    def _in_place(self, surface: Surface) -> Proposals:
+        """On a plain backdrop, the little that shows of a hidden thing is enough if one looks at just the right place."""
+        subject = self._subject
+        if subject.mask is None:
+            views = self.closest.views[:TRIED_IN_CLUTTER]
+        else:
+            views = distinct(self.closest.views, np.concatenate([surface.alike, surface.of_like_colour()]))
+        shelf, slots = self._memory.shelves.holding(views)
+        maps = frame_to_frame(shelf.frames, slots, *subject.frame)
+        unmoved = Proposals(views, self._memory.label_numbers(views), maps, np.zeros(len(views), np.float32))
+        unmoved = unmoved._replace(scores=self._checker.coarse(unmoved, 0).evidence)
+        return unmoved.best(unmoved.labels, VIEWS_OF_A_LABEL, 2 if subject.mask is None else ALIGNED_IN_PLACE)
 
+    def _align(self, proposals: Proposals) -> tuple[Proposals, float]:
+        """After coarse alignment, and the best fit."""
+        aligned = self._checker.coarse(proposals, COARSE_STEPS)
+        scores = aligned.fit + aligned.evidence
+        return Proposals(proposals.views, proposals.labels, aligned.maps, scores), aligned.fit.max(initial=0)
 
-def _by_texture(
-    memory: Memory, texture: Floats, exclude: Collection[int]
-) -> tuple[list[int], dict[str, float], dict[str, float]]:
-    """The views with the closest histograms; each label's best likeness; and its share in the mixture that fits best.
-
-    Least squares discounts what look-alikes have in common. Solved over the shortlist alone, it needs no memory and
-    costs the same in any gallery.
-    """
-    ids, products = memory.textures.search(texture[None], BY_TEXTURE, exclude)
-    views, vectors = ids.tolist(), memory.textures.vectors(ids.tolist())
-    weights = np.linalg.solve(vectors @ vectors.T + RIDGE * np.eye(len(views)), products[:, 0])
-    closeness = -np.log(1.02 - np.minimum(products[:, 0], 1))
-    likeness: dict[str, float] = {}
-    shares: dict[str, float] = defaultdict(float)
-    for label, weight, close in zip(memory.labels_of(views), weights.tolist(), closeness.tolist(), strict=True):
-        shares[label] += weight
-        likeness.setdefault(label, close)
-    return views, likeness, shares
+    def _compare(self, proposals: Proposals, moved: int) -> Findings:
+        placed, cues = self._checker.fine(proposals, FINE_STEPS * (np.arange(proposals.size) < moved))
+        more = np.full((placed.size, 2), self._subject.mask is not None, np.float32)
+        more[:, 0] = abs(np.log(sizes(placed.maps) / self._subject.circle[2]))
+        return Findings(placed, np.concatenate([cues, more], 1), moved)
 
 
-def _votes(labels: list[str], support: Floats) -> tuple[dict[str, float], dict[str, int]]:
-    """From proposals, best first: the support of each label's two best views, and the row of its best."""
-    leaders = {label: row for row, label in reversed(list(enumerate(labels)))}
-    seconds = dict(zip(labels, support.tolist(), strict=True))
-    return {label: np.log1p(0.6 * support[row] + 0.4 * seconds[label]) for label, row in leaders.items()}, leaders
+def _windows(subject: Subject) -> Floats:
+    """Where the object may be: inside its own outline, if it has one, or filling most of the frame."""
+    left, top, width, height = subject.frame
+    x, y, half = left + width / 2, top + height / 2, (width * height) ** 0.5 / 2
+    windows = [(x, y, half * size, half * size) for size in WINDOW_SIZES]
+    if abs(np.log(width / height)) > 0.15:
+        # Either the object is no higher than the frame, or the picture was stretched to this shape.
+        windows = [(x, y, 0.58 * width, 0.58 * height), (x, y, *[0.54 * min(width, height)] * 2)]
+    if subject.mask is not None:
+        windows.append((*subject.circle, subject.circle[2]))
+    return np.array([[[across, 0, x], [0, down, y]] for x, y, across, down in windows], np.float32)

@@ -1,19 +1,23 @@
 """Finding every taught object in a frame."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from viewmatch.features.colourless import is_grey
 from viewmatch.features.pyramid import Floats, pyramid_of_planes
 from viewmatch.features.reduction import reduce
 from viewmatch.media.picture import Box, Picture
-from viewmatch.recognition.objects.checking import Checker, sizes
+from viewmatch.recognition.objects.checking import Checker
 from viewmatch.recognition.objects.decision import chances, rules_for
+from viewmatch.recognition.objects.maps import applied, followed_by, inverse, sizes
 from viewmatch.recognition.objects.memory import Memory
-from viewmatch.recognition.objects.placement import bounds, followed_by, frame_corners, placement, to_user
+from viewmatch.recognition.objects.placement import bounds, frame_corners, levelled, placement, to_user
 from viewmatch.recognition.objects.proposals import Proposals, joined
-from viewmatch.recognition.objects.searching import CUES, Sightings, reconsidered, search, sightings
-from viewmatch.recognition.objects.subject import NO_BACKDROP, is_grey, working_size
+from viewmatch.recognition.objects.searching import CUES, reconsidered, search, sightings
+from viewmatch.recognition.objects.shelf import Model
+from viewmatch.recognition.objects.subject import NO_BACKDROP, working_size
 from viewmatch.recognition.objects.viewpoint import estimate_pose
 from viewmatch.recognition.results import Detection
 
@@ -22,14 +26,40 @@ LEAST_AREA, MOST_AREA = 400 * 300, 2900 * 2200
 VIDEO_AREA = 720 * 576 / 2
 HOPELESS = -4.0
 """Log-odds below which a sighting is not even a rival."""
-SAME_SPOT = 0.5
+SAME_SPOT, SAME_THING = 0.5, 0.25
+"""How far sightings may overlap and still be two objects: of any label, and of one, whose other face it may be."""
 
 
-def prepare(memory: Memory, picture: Picture) -> Checker:
+class _Sighting(NamedTuple):
+    row: int
+    label: int
+    model: Model
+    placing: Floats
+    """Into the user's picture."""
+    box: Box
+
+    def share_in(self, other: "_Sighting") -> float:
+        """Of the silhouettes. Boxes would join things that only touch."""
+        if not self.box.overlap(other.box):
+            return 0.0
+        there = applied(followed_by(self.placing, inverse(other.placing)), self.model.coarse.solid_points())
+        return float(other.model.fine.covers(np.array([[0, 0, 1, 0]], np.float32), there).mean())
+
+    def repeats(self, other: "_Sighting") -> bool:
+        if self.label == other.label:
+            return max(self.share_in(other), other.share_in(self)) > SAME_THING
+        return self.share_in(other) > SAME_SPOT
+
+
+def prepare(memory: Memory, picture: Picture) -> tuple[Checker, Floats]:
+    """The frame at working size, and the map from there into the user's picture."""
     rows, columns, _ = picture.pixels.shape
-    area = min(max(rows * columns / 2, min(LEAST_AREA, 2 * rows * columns)), MOST_AREA)
-    planes = reduce(picture.pixels, *working_size(columns, rows, max(area, 64**2)))
-    return Checker(memory, pyramid_of_planes(planes), is_grey(planes), NO_BACKDROP)
+    area = min(max(rows * columns / 2, min(LEAST_AREA, 2 * rows * columns), 64**2), MOST_AREA)
+    width, height = working_size(columns, rows, area)
+    planes = reduce(picture.pixels, width, height)
+    return Checker(memory, pyramid_of_planes(planes), is_grey(planes), NO_BACKDROP), to_user(
+        picture, (0, 0, width, height)
+    )
 
 
 def locate(
@@ -39,60 +69,55 @@ def locate(
     near = [detection for detection in near if detection.view in memory.views]
     if not memory.views or not (near or everywhere):
         return []
-    checker = prepare(memory, picture)
-    outward = to_user(picture, (0, 0, checker.pyramid.width, checker.pyramid.height))
+    checker, outward = prepare(memory, picture)
     parts = search(checker) if everywhere else []
     if near:
-        parts.append(reconsidered(checker, _as_before(memory, near, outward)))
-    if not any(part.views for part in parts):
+        parts.append(reconsidered(checker, _as_before(memory, near, inverse(outward))))
+    compared = [sightings(checker, part) for part in parts if part.size]
+    if not compared:
         return []
-    return _detections(checker, sightings(checker, joined(*parts)), picture, outward, min_confidence)
-
-
-def _as_before(memory: Memory, near: Sequence[Detection], outward: Floats) -> Proposals:
-    maps = []
-    for detection in near:
-        corners = np.vstack([frame_corners(memory.model(detection.view)), np.ones(4)])
-        placing = np.linalg.lstsq(corners.T, np.array(detection.corners))[0].T
-        maps.append(followed_by(placing, np.linalg.inv(outward)))
-    return Proposals(
-        [detection.view for detection in near], np.array(maps, np.float32), np.zeros(len(near), np.float32)
+    placed, cues = joined(*(placed for placed, _ in compared)), np.concatenate([cues for _, cues in compared])
+    return sorted(
+        _detections(checker, placed, cues, picture, outward, min_confidence), key=lambda found: -found.confidence
     )
 
 
+def _as_before(memory: Memory, near: Sequence[Detection], inward: Floats) -> Proposals:
+    views, maps = np.array([detection.view for detection in near]), []
+    for detection in near:
+        corners = np.vstack([frame_corners(memory.shelves.model(detection.view)), np.ones(4)])
+        maps.append(followed_by(np.linalg.lstsq(corners.T, np.array(detection.corners))[0].T, inward))
+    return Proposals(views, memory.label_numbers(views), np.array(maps, np.float32), np.zeros(len(near), np.float32))
+
+
 def _detections(
-    checker: Checker, seen: Sightings, picture: Picture, outward: Floats, min_confidence: float
+    checker: Checker, placed: Proposals, cues: Floats, picture: Picture, outward: Floats, min_confidence: float
 ) -> list[Detection]:
     """Give each spot to its likeliest sighting; the others there are its rivals."""
     memory, pyramid = checker.memory, checker.pyramid
     # A larger frame has more places where something small can look right by chance.
-    crowding = np.maximum(
-        pyramid.width * pyramid.height / VIDEO_AREA * np.minimum(40 / (sizes(seen.maps) + 1e-3), 1) ** 2, 1
-    )
-    log_odds = rules_for("locate", CUES).log_odds(seen.cues) - np.log(crowding)
-    rows = [row for row in np.argsort(-log_odds).tolist() if log_odds[row] > HOPELESS]
-    placings = {row: followed_by(seen.maps[row], outward) for row in rows}
-    boxes = {row: bounds(memory.model(seen.views[row]), placings[row], picture) for row in rows}
-    claims: list[int] = []
+    crowding = pyramid.width * pyramid.height / VIDEO_AREA * np.minimum(40 / sizes(placed.maps), 1) ** 2
+    log_odds = rules_for("locate", CUES).log_odds(cues) - np.log(np.maximum(crowding, 1))
+    waiting = []
+    for row in np.argsort(-log_odds)[: np.count_nonzero(log_odds > HOPELESS)].tolist():
+        model, placing = memory.shelves.model(placed.views[row]), followed_by(placed.maps[row], outward)
+        waiting.append(_Sighting(row, placed.labels[row], model, placing, bounds(model, placing, picture)))
+
+    claims: list[_Sighting] = []
     found = []
-    while rows:
-        rivals = [row for row in rows if row == rows[0] or boxes[row].overlap(boxes[rows[0]]) > SAME_SPOT]
-        rows = [row for row in rows if row not in rivals]
-        confidence, best = chances(memory.labels_of([seen.views[row] for row in rivals]), log_odds[rivals])[0]
-        row = rivals[best]
-        if any(_shared(memory, seen, row, other) > SAME_SPOT for other in claims if boxes[row].overlap(boxes[other])):
+    while waiting:
+        rivals = [waiting[0], *(other for other in waiting[1:] if other.box.overlap(waiting[0].box) > SAME_SPOT)]
+        rows = [rival.row for rival in rivals]
+        waiting = [other for other in waiting if other.row not in rows]
+        confidence, first = chances([rival.label for rival in rivals], log_odds[rows])[0]
+        best = rivals[first]
+        if not best.box.width * best.box.height or any(best.repeats(claim) for claim in claims):
             continue
-        claims.append(row)
-        if confidence >= min_confidence and boxes[row].width * boxes[row].height > 0:
-            view = memory.views[seen.views[row]]
-            pose = estimate_pose(memory, pyramid, [(view, seen.maps[row])])
-            where = placement(memory.model(view.id), placings[row])
-            found.append(Detection(view.label, confidence, boxes[row], pose, view.id, *where))
-    return sorted(found, key=lambda detection: -detection.confidence)
-
-
-def _shared(memory: Memory, seen: Sightings, first: int, second: int) -> float:
-    """The share of the first sighting's silhouette that lies in the second's. Boxes would join things that only touch."""
-    points = seen.maps[first, :, :2] @ memory.model(seen.views[first]).coarse.solid_points() + seen.maps[first, :, 2:]
-    there = np.linalg.pinv(seen.maps[second, :, :2]) @ (points - seen.maps[second, :, 2:])
-    return float(memory.model(seen.views[second]).fine.covers(np.array([[0, 0, 1, 0]], np.float32), there).mean())
+        claims.append(best)
+        if confidence >= min_confidence:
+            alike = placed.take(np.array([rival.row for rival in rivals if rival.label == best.label]))
+            view, where = memory.views[alike.views[0]], placement(best.model, followed_by(levelled(alike), outward))
+            found.append(
+                Detection(view.label, confidence, best.box, estimate_pose(memory, pyramid, alike), view.id, *where)
+            )
+    return found

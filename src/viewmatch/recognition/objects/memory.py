@@ -10,22 +10,25 @@ from viewmatch.features.pyramid import Floats
 from viewmatch.matching.index import VectorIndex
 from viewmatch.recognition.method import View, ViewSource
 from viewmatch.recognition.objects.catalogue import Catalogue
-from viewmatch.recognition.objects.description import SUMMARY, Model, make_model
-from viewmatch.recognition.objects.template import BLUE, COVER, GREEN, RED, frame_window, sample_patch
+from viewmatch.recognition.objects.description import SUMMARY
+from viewmatch.recognition.objects.maps import frame_window, similarity
+from viewmatch.recognition.objects.shelf import Ids, Shelves
+from viewmatch.recognition.objects.template import BLUE, COVER, GREEN, RED, sample_patch
 from viewmatch.recognition.roster import Roster
 
-KEPT_MODELS = 20000
-"""About 22 kB each. The others are read from the gallery when a query comes close to them."""
+KEPT_SHAPES = 4096
 
 
 class Memory:
     def __init__(self, source: ViewSource) -> None:
         self.roster = Roster()
-        self.views, self.labels_of = self.roster.views, self.roster.labels_of
+        self.views = self.roster.views
         self.layouts = VectorIndex(layout.LENGTH)
         self.textures = VectorIndex(texture.LENGTH)
-        self.model = lru_cache(KEPT_MODELS)(lambda view: make_model(source.detail(view)))
-        self.shapes = lru_cache(KEPT_MODELS // 4)(self._shapes)
+        self.shelves = Shelves(source)
+        self.shapes = lru_cache(KEPT_SHAPES)(self._shapes)
+        self._numbers: dict[str, int] = {}
+        self._number_of: dict[int, int] = {}
         self._catalogue: Catalogue | None = None
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
@@ -33,26 +36,33 @@ class Memory:
         self.layouts.add(ids, records["layout"])
         self.textures.add(ids, records["texture"])
         self.roster.add(views)
+        self._number_of |= {view.id: self._numbers.setdefault(view.label, len(self._numbers)) for view in views}
         self._catalogue = None
 
     def remove(self, ids: Collection[int]) -> None:
         self.layouts.remove(ids)
         self.textures.remove(ids)
         self.roster.remove(ids)
+        for view in ids:
+            del self._number_of[view]
         self._catalogue = None
 
-    def models(self, ids: Sequence[int]) -> list[Model]:
-        return list(map(self.model, ids))
+    def label_numbers(self, views: Ids) -> Ids:
+        """Labels as kernels can compare them."""
+        return np.fromiter(map(self._number_of.__getitem__, views.tolist()), np.int64, len(views))
 
     def catalogue(self) -> Catalogue:
         """Gathered when `locate` first asks for it."""
         if self._catalogue is None:
-            self._catalogue = Catalogue(list(self.views.values()), self.layouts.vectors(list(self.views)), self.model)
+            views = np.array(list(self.views))
+            self._catalogue = Catalogue(
+                views, self.label_numbers(views), self.layouts.vectors(views.tolist()), self.shelves
+            )
         return self._catalogue
 
     def _shapes(self, view: int) -> Floats:
         """The view's shape channels: over its circle, and over its whole picture."""
-        model = self.model(view)
-        windows = np.array([frame_window((-1, -1, 2, 2)), frame_window(model.frame)])
+        model = self.shelves.model(view)
+        windows = np.array([similarity(0, 0, 1), frame_window(*model.frame)])
         patch = model.fine.points[[RED, GREEN, BLUE, COVER]].T
         return shape.shape_channels(sample_patch(patch, model.fine.grid, windows, shape.GRID))

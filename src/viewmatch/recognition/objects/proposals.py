@@ -1,104 +1,86 @@
-"""Three guesses at which taught view lies where in a picture, each strong where the others are weak."""
+"""Guesses at which taught view lies where in a picture, and choosing among them."""
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.density import layout
-from viewmatch.features.anchors import Anchors
-from viewmatch.features.pyramid import Floats, Pyramid
-from viewmatch.matching.index import VectorIndex
-from viewmatch.matching.votes import spans_of, vote
-from viewmatch.recognition.objects.description import Model
-from viewmatch.recognition.objects.subject import Subject
+from viewmatch.features.pyramid import Floats
+from viewmatch.jit import kernel
 
-WINDOW_SIZES = (1.3, 1.1, 0.88)
-"""Radii at which an object is sought in the middle of the frame, in half frames."""
+Ids = NDArray[np.int64]
 
 
 class Proposals(NamedTuple):
-    views: list[int]
+    views: Ids
+    labels: Ids
+    """A number for each label."""
     maps: Floats
     """(proposals, 2, 3), from each view's own coordinates into the picture's pyramid."""
     scores: Floats
 
-    def take(self, rows: Sequence[int]) -> "Proposals":
-        chosen = np.array(rows, np.int64)
-        return Proposals([self.views[row] for row in rows], self.maps.take(chosen, axis=0), self.scores[chosen])
+    @property
+    def size(self) -> int:
+        return len(self.views)
 
-    def best(self, groups: Sequence[Hashable], each: int, most: int) -> "Proposals":
-        return self.take(spread(np.argsort(-self.scores).tolist(), groups, each, most))
+    def take(self, rows: Ids | slice) -> "Proposals":
+        return Proposals(self.views[rows], self.labels[rows], self.maps[rows], self.scores[rows])
+
+    def best(self, groups: Ids, each: int, most: int) -> "Proposals":
+        """The `most` highest scores in order, with no more than `each` of one group."""
+        return self.take(spread((-self.scores).argsort(), groups, each, most))
 
 
 def joined(*parts: Proposals) -> Proposals:
-    views = [view for part in parts for view in part.views]
-    return Proposals(views, np.concatenate([p.maps for p in parts]), np.concatenate([p.scores for p in parts]))
+    return Proposals(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def spread(order: Iterable[int], groups: Sequence[Hashable], each: int, most: int) -> list[int]:
+@kernel
+def spread(order: Ids, groups: Ids, each: int, most: int) -> Ids:
     """The first `most` rows in this order, with no more than `each` of one group."""
-    taken: dict[Hashable, int] = {}
-    rows: list[int] = []
+    rows, taken, count = np.empty(len(order), np.int64), np.empty(len(order), np.int64), 0
     for row in order:
-        count = taken.get(groups[row], 0)
-        if count < each:
-            taken[groups[row]] = count + 1
-            rows.append(row)
-            if len(rows) == most:
-                break
-    return rows
+        group, before = groups[row], 0
+        for i in range(count):
+            before += taken[i] == group
+        if before < each and count < most:
+            rows[count], taken[count] = row, group
+            count += 1
+    return rows[:count]
 
 
-def windows_of(subject: Subject) -> Floats:
-    """Where the object may be: inside its own outline, if it has one, or filling most of the frame."""
-    left, top, width, height = subject.frame
-    x, y, half = left + width / 2, top + height / 2, (width * height) ** 0.5 / 2
-    windows = [(x, y, half * size, half * size) for size in WINDOW_SIZES]
-    if subject.mask is not None:
-        windows[-1] = (*subject.circle, subject.circle[2])
-    if abs(np.log(width / height)) > 0.15:  # The picture may have been stretched to this shape.
-        windows[0] = (x, y, 0.58 * width, 0.58 * height)
-    return np.array([[[across, 0, x], [0, down, y]] for x, y, across, down in windows], np.float32)
+@kernel
+def distinct(first: Ids, second: Ids) -> Ids:
+    """The numbers of both, in order, each once."""
+    both = np.concatenate((first, second))
+    return both[spread(np.arange(len(both)), both, 1, len(both))]
 
 
-def by_layout(
-    index: VectorIndex, pyramid: Pyramid, windows: Floats, grey: bool, count: int, exclude: Collection[int]
-) -> Proposals:
-    """The views whose colours and edges lie as in one of the windows, at any rotation. Good for plain things."""
-    ids, products = index.search(layout.turned(layout.layouts(pyramid, windows, grey)), count, exclude)
-    products = products.reshape(len(ids), len(windows), layout.SECTORS)
-    best = products.reshape(len(ids), len(windows) * layout.SECTORS).argmax(axis=1) // layout.SECTORS
-    return at_best_turn(ids, windows[best], products[np.arange(len(ids)), best])
+@kernel
+def at_best_turn(products: Floats, windows: Floats) -> tuple[Floats, Floats]:
+    """For each row of (rows, windows, turns) products, the best window turned to its peak, and the peak.
+
+    `windows` is (1 or rows, windows, 2, 3).
+    """
+    count, _, turns = products.shape
+    maps, peaks = np.empty((count, 2, 3), np.float32), np.empty(count, np.float32)
+    for n in range(count):
+        best = np.argmax(products[n])
+        around, window, turn = products[n, best // turns], windows[n % len(windows), best // turns], best % turns
+        before, after, peaks[n] = around[turn - 1], around[(turn + 1) % turns], around[turn]
+        angle = (turn + 0.5 * (after - before) / (2 * peaks[n] - before - after + 1e-6)) * 2 * np.pi / turns
+        cos, sin = np.cos(angle), np.sin(angle)
+        for row in range(2):
+            u, v, maps[n, row, 2] = window[row]
+            maps[n, row, 0], maps[n, row, 1] = cos * u + sin * v, cos * v - sin * u
+    return maps, peaks
 
 
-def at_best_turn(ids: NDArray[np.int64], windows: Floats, products: Floats) -> Proposals:
-    """Each view in its window, turned to the peak of its (views, SECTORS) products."""
-    rows, turn = np.arange(len(ids)), products.argmax(axis=1)
-    before, peak, after = (products[rows, (turn + step) % layout.SECTORS] for step in (-1, 0, 1))
-    angles = (turn + 0.5 * (after - before) / (2 * peak - before - after + 1e-6)) * (2 * np.pi / layout.SECTORS)
-    return Proposals(ids.tolist(), rotated(windows, angles), peak)
-
-
-def rotated(maps: Floats, angles: Floats) -> Floats:
-    cos, sin, turned = np.cos(angles)[:, None], np.sin(angles)[:, None], maps.copy()
-    turned[..., 0], turned[..., 1] = cos * maps[..., 0] + sin * maps[..., 1], cos * maps[..., 1] - sin * maps[..., 0]
-    return turned
-
-
-def in_place(views: list[int], models: Sequence[Model], subject: Subject) -> Proposals:
-    """Each view just where it was in its own picture, as before a fixed camera. That holds when much is hidden."""
-    taught, seen = np.frombuffer(b"".join([model.frame.data for model in models]), np.float32).reshape(-1, 4), np.array(subject.frame, np.float32)
-    maps, factors = np.zeros((len(views), 2, 3), np.float32), seen[2:] / taught[:, 2:]
-    maps[:, 0, 0], maps[:, 1, 1] = factors.T
-    maps[:, :, 2] = seen[:2] - taught[:, :2] * factors
-    return Proposals(views, maps, np.zeros(len(views), np.float32))
-
-
-def by_anchors(views: Sequence[int], models: Sequence[Model], seen: Anchors, grey: bool) -> Proposals:
-    """Each view where most of its anchors agree. Good for printed things, anywhere in the frame."""
-    spans = spans_of([len(model.anchor_frames) for model in models])
-    frames, bits = np.concatenate([m.anchor_frames for m in models]), np.concatenate([m.anchor_bits for m in models])
-    placed = vote(frames, bits, spans, seen, grey, most=1)
-    return Proposals([views[row] for row in placed.views.tolist()], placed.maps, placed.support)
+@kernel
+def frame_to_frame(frames: Floats, slots: Ids, left: float, top: float, width: float, height: float) -> Floats:
+    """The maps that put each view's picture on this frame: the object is just where it was, as before a fixed camera."""
+    maps = np.zeros((len(slots), 2, 3), np.float32)
+    for n, slot in enumerate(slots):
+        maps[n, 0, 0], maps[n, 1, 1] = width / frames[slot, 2], height / frames[slot, 3]
+        maps[n, 0, 2], maps[n, 1, 2] = left - frames[slot, 0] * maps[n, 0, 0], top - frames[slot, 1] * maps[n, 1, 1]
+    return maps

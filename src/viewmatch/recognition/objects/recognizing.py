@@ -4,15 +4,19 @@ from collections.abc import Collection
 
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.objects.decision import chances, rules_for
-from viewmatch.recognition.objects.examining import CUES, Findings, examine
+from viewmatch.recognition.objects.examining import CUES, GLANCE_CUES, Examination, Findings
+from viewmatch.recognition.objects.maps import followed_by
 from viewmatch.recognition.objects.memory import Memory
-from viewmatch.recognition.objects.placement import followed_by, levelled, placement, to_user
+from viewmatch.recognition.objects.placement import levelled, placement, to_user
+from viewmatch.recognition.objects.proposals import Proposals
 from viewmatch.recognition.objects.subject import find_subject
 from viewmatch.recognition.objects.viewpoint import estimate_pose
 from viewmatch.recognition.results import Candidate, Match
 
 NOTHING = Match(None, 0.0, None, ())
-HOPELESS = 0.01
+SETTLED = 0.98
+"""The confidence at which a glance is enough."""
+HOPELESS = 0.05
 """Below this confidence a pose is not worth refining."""
 ALIGNED = 0.1
 """The least fit at which a placement is worth reporting."""
@@ -20,33 +24,41 @@ ALIGNED = 0.1
 
 def recognize(memory: Memory, picture: Picture, top: int, exclude: Collection[int]) -> Match:
     subject = find_subject(picture)
-    found = examine(memory, subject, exclude)
-    if found is None:
+    examination = Examination(memory, subject, exclude)
+    if not examination.closest.size:
         return NOTHING
-    labels, log_odds = memory.labels_of(found.views), rules_for("recognize", CUES).log_odds(found.cues)
-    ranked = chances(labels, log_odds)
+    found, ranked = _decide(examination)
     confidence, first = ranked[0]
-    rows = _best_aligned(found, [row for row, label in enumerate(labels) if label == labels[first]])
-    starts = [(memory.views[found.views[row]], found.maps[row]) for row in rows[:2]]
-    view, fits = starts[0][0], found.cues[rows, CUES.index("fit")]
-    pose = estimate_pose(memory, subject, starts, exclude) if confidence > HOPELESS else view.pose
+    best = _best_aligned(found, first)
+    view = memory.views[best.views[0]]
+    pose = estimate_pose(memory, subject, best, exclude) if confidence > HOPELESS else view.pose
 
     candidates = {view.label: Candidate(view.label, confidence, pose, view.id)}
-    others = [(chance, found.views[row]) for chance, row in ranked] + [(0.0, other) for other in found.others]
-    for chance, number in others:
+    others = [(chance, found.placed.views[row]) for chance, row in ranked]
+    for chance, number in others + [(0.0, other) for other in examination.closest.views.tolist()]:
         if len(candidates) >= top:
             break
         other = memory.views[number]
         if other.label not in candidates:
-            candidates[other.label] = Candidate(other.label, chance, other.pose, number)
+            candidates[other.label] = Candidate(other.label, chance, other.pose, other.id)
     match = view.label, confidence, pose, tuple(candidates.values())
-    if fits[0] < ALIGNED:
+    if best.scores[0] < ALIGNED:
         return Match(*match)
-    placing = followed_by(levelled(found.maps[rows], fits), to_user(picture, subject.frame))
-    return Match(*match, *placement(memory.model(view.id), placing))
+    placing = followed_by(levelled(best), to_user(picture, subject.frame))
+    return Match(*match, *placement(memory.shelves.model(view.id), placing))
 
 
-def _best_aligned(found: Findings, rows: list[int]) -> list[int]:
-    """Those of the rows that were aligned, the best fit first; or all, if none was."""
-    moved = [row for row in rows if not found.cues[row, CUES.index("in_place")]]
-    return sorted(moved or rows, key=lambda row: -found.cues[row, CUES.index("fit")])
+def _decide(examination: Examination) -> tuple[Findings, list[tuple[float, int]]]:
+    if found := examination.glance():
+        ranked = chances(found.placed.labels.tolist(), rules_for("glance", GLANCE_CUES).log_odds(found.cues))
+        if ranked[0][0] >= SETTLED:
+            return found, ranked
+    found = examination.scrutinize()
+    return found, chances(found.placed.labels.tolist(), rules_for("recognize", CUES).log_odds(found.cues))
+
+
+def _best_aligned(found: Findings, row: int) -> Proposals:
+    """The aligned views of this row's label, the best fit first; or the row itself, if there are none."""
+    placed = found.placed
+    rows = (placed.labels[: found.moved] == placed.labels[row]).nonzero()[0]
+    return placed.take(rows[(-placed.scores[rows]).argsort()] if len(rows) else slice(row, row + 1))

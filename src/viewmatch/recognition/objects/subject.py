@@ -1,7 +1,7 @@
 """The part of a picture that holds the object, at working size. Taught views and queries are prepared alike."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from viewmatch.density.texture import texture_histogram
 from viewmatch.features.anchors import Anchors, describe_blobs
 from viewmatch.features.backdrop import Mask, find_foreground
 from viewmatch.features.blobs import find_blobs
+from viewmatch.features.colourless import is_grey
 from viewmatch.features.pyramid import Floats, Pyramid, pyramid_of_planes
 from viewmatch.features.reduction import reduce
 from viewmatch.jit import summing_kernel
@@ -41,13 +42,7 @@ class Subject:
     @cached_property
     def weights(self) -> Floats:
         """How likely each pixel is to show the object."""
-        if self.mask is not None:
-            return self.mask
-        down, across = (
-            np.exp(-(np.linspace(-0.5, 0.5, side, dtype=np.float32) ** 2) / (2 * CENTRE_SPREAD**2))
-            for side in (self.pyramid.height, self.pyramid.width)
-        )
-        return np.outer(down, across)
+        return _near_the_middle(self.pyramid.width, self.pyramid.height) if self.mask is None else self.mask
 
     @cached_property
     def backdrop(self) -> Floats:
@@ -70,9 +65,9 @@ class Subject:
     def anchors(self, count: int, centring: float, coarseness: float = 0.0) -> Anchors:
         """The strongest anchors, after the weights to the power of `centring` and size to that of `coarseness`."""
         blobs, smooth = self.blobs
-        merit = np.sqrt(blobs[:, 3]) * self.weights[blobs[:, 1].astype(int), blobs[:, 0].astype(int)] ** centring
-        merit *= blobs[:, 2] ** coarseness
-        return describe_blobs(blobs[np.sort(np.argsort(-merit)[: min(count, np.count_nonzero(merit))])], smooth)
+        merit = _merit(blobs, self.weights, float(centring), float(coarseness))
+        best = (-merit).argsort()[: min(count, np.count_nonzero(merit))]
+        return describe_blobs(blobs.take(np.sort(best), axis=0), smooth)
 
 
 def find_subject(picture: Picture) -> Subject:
@@ -82,7 +77,9 @@ def find_subject(picture: Picture) -> Subject:
     mask = find_foreground(planes) if picture.mask is None else _shrunk(picture.mask, width, height)[0] > 0.3
     if mask is None or not mask.any():
         circle = width / 2, height / 2, (width * height) ** 0.5 * 0.55
-        return Subject(pyramid_of_planes(planes), None, circle, (0, 0, width, height), is_grey(planes))
+        return Subject(
+            pyramid_of_planes(planes), None, circle, (0.0, 0.0, float(width), float(height)), is_grey(planes)
+        )
     return _cut_out(picture, mask.view(np.uint8))
 
 
@@ -93,11 +90,19 @@ def working_size(columns: int, rows: int, area: float) -> tuple[int, int]:
     return width, height
 
 
-def is_grey(planes: Floats) -> bool:
-    """Whether the camera saw no colour. A fringe is allowed: grey pictures get coloured frames and time stamps."""
-    _, height, width = planes.shape
-    red, green, blue = planes[:, height // 16 : -height // 16 : 2, width // 16 : -width // 16 : 2]
-    return np.count_nonzero(abs(red - green) + abs(blue - green) > 3.5 / 255) < 0.002 * red.size
+@lru_cache(64)
+def _near_the_middle(width: int, height: int) -> Floats:
+    down, across = (np.exp(-(np.linspace(-0.5, 0.5, side) ** 2) / (2 * CENTRE_SPREAD**2)) for side in (height, width))
+    return np.outer(down, across).astype(np.float32)
+
+
+@summing_kernel
+def _merit(blobs: Floats, weights: Floats, centring: float, coarseness: float) -> Floats:
+    merit = np.empty(len(blobs), np.float32)
+    for n in range(len(blobs)):
+        weight = weights[int(blobs[n, 1]), int(blobs[n, 0])]
+        merit[n] = np.sqrt(blobs[n, 3]) * weight ** np.float32(centring) * blobs[n, 2] ** np.float32(coarseness)
+    return merit
 
 
 def _shrunk(mask: NDArray[np.bool_] | Mask, width: int, height: int) -> Floats:

@@ -3,7 +3,6 @@
 A view's own coordinates have their origin in the middle of its circle, and the circle's radius as their unit.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,9 +30,21 @@ class Template(NamedTuple):
         cover = self.points[COVER]
         return self.grid[:2, None] + self.grid[2:4, None] * self.points[COLUMN : ROW + 1, cover >= cover.max() // 2]
 
+    def extent(self, placing: Floats) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom of the object under a map."""
+        return _extent(self.points, self.grid, placing)
+
     def covers(self, frames: Floats, points: Floats) -> NDArray[np.bool_]:
         """(frames, points): whether each of the (2, points) places, seen from each anchor frame, is on the object."""
         return _covers(self.points[COVER], self.grid, frames, points)
+
+
+class Templates(NamedTuple):
+    """Many of one size, by slot."""
+
+    points: NDArray[np.uint8]
+    grids: Floats
+    grey: NDArray[np.bool_]
 
 
 def cut_patch(subject: Subject, most: int) -> tuple[NDArray[np.uint8], Floats]:
@@ -79,12 +90,6 @@ def sample_patch(patch: NDArray[np.uint8], grid: Floats, windows: Floats, points
     return Pyramid(colours.view(np.uint32).ravel(), np.array([[0, width, height]])).sample(maps, points, 1.0)
 
 
-def frame_window(frame: Sequence[float] | Floats) -> Floats:
-    """The map from the square between -1 and 1 onto a frame: left, top, width and height."""
-    left, top, width, height = frame
-    return np.array([[width / 2, 0, left + width / 2], [0, height / 2, top + height / 2]], np.float32)
-
-
 def _soften(planes: Floats) -> Floats:
     """As much blur as a query gets from its pyramid and from interpolation."""
     padded = np.pad(planes, [(0, 0), (1, 1), (1, 1)], "edge")
@@ -92,12 +97,12 @@ def _soften(planes: Floats) -> Floats:
     return 0.15 * (rows[:, :, :-2] + rows[:, :, 2:]) + 0.7 * rows[:, :, 1:-1]
 
 
-def make_template(patch: NDArray[np.uint8], grid: Floats, cut_out: bool) -> Template:
+def template_points(patch: NDArray[np.uint8], grid: Floats, cut_out: bool) -> NDArray[np.uint8]:
     """From the (points, 4) bytes of `cut_patch`, padded with zeros."""
     width, height = int(grid[4]), int(grid[5])
     edged = patch.copy()
     add_edges(edged.view(np.uint32).ravel()[: width * height], width)
-    return Template(_points(edged, patch[:, 3].copy(), width, height, cut_out), grid)
+    return _points(edged, patch[:, 3].copy(), width, height, cut_out)
 
 
 @kernel
@@ -132,3 +137,15 @@ def _covers(cover: NDArray[np.uint8], grid: Floats, frames: Floats, points: Floa
             if 0 <= column < grid[4] and 0 <= row < grid[5]:
                 inside[n, i] = cover[int(row) * int(grid[4]) + int(column)] > 128
     return inside
+
+
+@kernel
+def _extent(points: NDArray[np.uint8], grid: Floats, m: Floats) -> tuple[float, float, float, float]:
+    left, top, right, bottom, solid = np.inf, np.inf, -np.inf, -np.inf, max(points[COVER].max() // 2, 1)
+    for i in range(points.shape[1]):
+        if points[COVER, i] >= solid:
+            u, v = grid[0] + grid[2] * points[COLUMN, i], grid[1] + grid[3] * points[ROW, i]
+            x, y = m[0, 0] * u + m[0, 1] * v + m[0, 2], m[1, 0] * u + m[1, 1] * v + m[1, 2]
+            left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    across, down = abs(m[0, 0]) * grid[2] + abs(m[0, 1]) * grid[3], abs(m[1, 0]) * grid[2] + abs(m[1, 1]) * grid[3]
+    return left - across / 2, top - down / 2, right + across / 2, bottom + down / 2

@@ -4,19 +4,18 @@ Alignment would take a turn of the object for a shift or a tilt, so the views ar
 on the picture together, in each of a few plausible ways, and the way with the smallest residual is believed.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.density import shape
 from viewmatch.features.pyramid import Floats, Pyramid
-from viewmatch.recognition.method import View
-from viewmatch.recognition.objects.checking import angles, sizes
+from viewmatch.recognition.objects.maps import angles, frame_window, similarity, sizes
 from viewmatch.recognition.objects.memory import Memory
-from viewmatch.recognition.objects.proposals import rotated
+from viewmatch.recognition.objects.proposals import Proposals
 from viewmatch.recognition.objects.subject import Subject
-from viewmatch.recognition.objects.template import FINE, cut_patch, frame_window, sample_patch
+from viewmatch.recognition.objects.template import FINE, cut_patch, sample_patch
 from viewmatch.recognition.pose import blend_poses, mixture_weights
 from viewmatch.recognition.results import Pose
 
@@ -27,16 +26,17 @@ EVENING = 0.86
 
 
 def estimate_pose(
-    memory: Memory, seen: Subject | Pyramid, starts: Sequence[tuple[View, Floats]], exclude: Collection[int] = ()
+    memory: Memory, seen: Subject | Pyramid, fitting: Proposals, exclude: Collection[int] = ()
 ) -> Pose | None:
-    """`starts` are the views of one label that align best, each with its map; the best first."""
-    view, placing = starts[0]
-    groups = [[start, *memory.roster.neighbours(start, exclude)] for start, _ in starts if view.pose and start.pose]
+    """`fitting` are the views of one label that align best, the best first."""
+    starts = [memory.views[view] for view in fitting.views[:2].tolist()]
+    view, placing = starts[0], fitting.maps[0]
+    groups = [[start, *memory.roster.neighbours(start, exclude)] for start in starts if view.pose and start.pose]
     if not groups or len(groups[0]) == 1:
         return view.pose
     groups = groups[:1] + [group for group in groups[1:] if group[0] not in groups[0]]
     windows, framed = _windows(seen, placing)
-    cut_out = isinstance(seen, Subject) and seen.mask is not None and memory.model(view.id).cut_out
+    cut_out = isinstance(seen, Subject) and seen.mask is not None and memory.shelves.model(view.id).cut_out
     queries = shape.shape_channels(_samples(seen, windows, cut_out))
 
     least, pose = np.inf, view.pose
@@ -61,11 +61,12 @@ def _windows(seen: Subject | Pyramid, placing: Floats) -> tuple[Floats, list[boo
         if np.hypot(own_x - x, own_y - y) + abs(own - radius) < 0.3 * radius:
             x, y, radius = seen.circle
     angle = float(angles(placing))
-    turns = np.radians([-angle, 0] if abs(angle) < NEARLY_UPRIGHT else [-angle])
-    windows = rotated(np.array([[[radius, 0, x], [0, radius, y]]] * len(turns), np.float32), turns)
-    if not isinstance(seen, Subject) or abs(angle) >= NEARLY_UPRIGHT:
-        return windows, [False] * len(windows)
-    return np.concatenate([windows, frame_window(seen.frame)[None]]), [False, False, True]
+    windows = [similarity(x, y, radius, angle)]
+    if abs(angle) < NEARLY_UPRIGHT:
+        windows.append(similarity(x, y, radius))
+        if isinstance(seen, Subject):
+            windows.append(frame_window(*seen.frame))
+    return np.array(windows), [False, False, True][: len(windows)]
 
 
 def _samples(seen: Subject | Pyramid, windows: Floats, cut_out: bool) -> NDArray[np.uint8]:

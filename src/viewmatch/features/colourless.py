@@ -1,0 +1,22 @@
+"""Whether a camera saw colour."""
+
+import numpy as np
+
+from viewmatch.features.pyramid import Floats
+from viewmatch.jit import kernel
+
+FAINTEST = np.float32(3.5 / 255)
+
+
+@kernel
+def is_grey(planes: Floats) -> bool:
+    """For (3, height, width) planes. The rim is left out: grey pictures get coloured frames and time stamps."""
+    _, height, width = planes.shape
+    coloured = 0
+    for y in range(height // 16, height - height // 16):
+        red, green, blue = planes[0, y, width // 16 :], planes[1, y, width // 16 :], planes[2, y, width // 16 :]
+        for x in range(width - width // 16 * 2):
+            coloured += abs(red[x] - green[x]) + abs(blue[x] - green[x]) > FAINTEST
+        if coloured > 0.0015 * width * height:
+            return False
+    return True
