@@ -1,6 +1,7 @@
 """Maximum likelihood for the rules of `viewmatch.recognition.objects.decision`."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,9 @@ def fit(questions: Sequence[Question], reasons: int, vetoes: int, shrinkage: flo
     keys = [(number, label) for number, question in enumerate(questions) for label in question.labels]
     order = sorted(range(len(keys)), key=keys.__getitem__)
     groups = sorted(set(keys))
-    group_of = np.cumsum([0] + [keys[a] != keys[b] for a, b in zip(order, order[1:], strict=False)])
+    group_of = np.cumsum([0] + [keys[a] != keys[b] for a, b in pairwise(order)])
     question_of = np.array([number for number, _ in groups])
     right = np.array([questions[number].truth == label for number, label in groups])
-    weights = np.array([question.weight for question in questions])
     group_starts, question_starts = (np.flatnonzero(np.diff(of, prepend=-1)) for of in (group_of, question_of))
 
     cues = np.concatenate([question.cues for question in questions])[order]
@@ -42,9 +42,9 @@ def fit(questions: Sequence[Question], reasons: int, vetoes: int, shrinkage: flo
         sums = np.add.reduceat(within, group_starts)
         odds = peak + np.log(sums) / SHARPNESS
         totals = np.logaddexp(np.logaddexp.reduceat(odds, question_starts), 0)
-        pull = ((np.exp(odds - totals[question_of]) - right) * weights[question_of] / sums)[group_of] * within
+        pull = ((np.exp(odds - totals[question_of]) - right) / sums)[group_of] * within
         slopes = np.concatenate([parts / parts.sum(axis=0), -expit(values[reasons:])]) * pull.astype(np.float32)
-        value = weights @ totals - (weights[question_of] * odds)[right].sum() + shrinkage * flat @ flat
+        value = totals.sum() - odds[right].sum() + shrinkage * flat @ flat
         return value, (slopes @ inputs.T).ravel() + 2 * shrinkage * flat
 
     start = np.random.default_rng(0).normal(0, 0.1, (reasons + vetoes) * len(inputs))

@@ -30,7 +30,7 @@ def turntable(stage: Stage) -> Situation:
     ]
     asked = [("", Picture(stage.photograph(stage.nothing(128, 128), 0.2))) for _ in range(20)]
     for _ in range(180):
-        number = random.choice(known if stage.chance(0.62) else numbers[len(known) :])
+        number = random.choice(known if stage.chance(0.45) else numbers[len(known) :])
         asked.append((str(number), Picture(_shown(stage, number, 5 * random.integers(72)))))
     return Situation(taught, asked)
 
@@ -112,7 +112,7 @@ def shop(stage: Stage) -> Situation:
     return Situation(taught, [(name, Picture(stage.photograph(photo.pixels, 0.25))) for name, photo in asked])
 
 
-KINDS: dict[Callable[[Stage], Situation], int] = {turntable: 60, desk: 50, posters: 16, shop: 40}
+KINDS: dict[Callable[[Stage], Situation], int] = {turntable: 75, desk: 50, posters: 16, shop: 40}
 
 
 def situations(stage: Stage) -> Iterator[tuple[str, Situation]]:

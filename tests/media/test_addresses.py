@@ -6,6 +6,7 @@ import pytest
 
 from viewmatch.errors import SourceError
 from viewmatch.media.addresses import live_address, without_secrets
+from viewmatch.media.sources import walk
 
 
 @pytest.fixture
@@ -62,3 +63,9 @@ def test_no_part_of_a_password_shows_whatever_it_holds_and_wherever_it_stands():
     for _ in range(2000):
         password = "".join(rng.choices(["Q", "Q", "Q", *"@:/?#&=%; \n["], k=rng.randint(1, 10)))
         assert "Q" not in without_secrets(rng.choice(forms).format(password))
+
+
+def test_a_url_given_in_place_of_a_file_is_named_without_its_password():
+    (failure,) = walk(["rtsp://admin:secret@127.0.0.1/main"])
+    assert "secret" not in repr(failure)
+    assert "127.0.0.1/main" in failure.name

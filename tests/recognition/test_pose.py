@@ -5,7 +5,11 @@ import pytest
 from scipy.optimize import nnls
 
 from viewmatch.recognition.method import View
-from viewmatch.recognition.pose import blend_poses, interpolate_pose, mixture_weights, neighbours
+from viewmatch.recognition.pose import blend_poses, mixture_weights, neighbours
+
+
+def interpolate_pose(query, views, poses):
+    return blend_poses(poses, mixture_weights(np.float32(query), np.float32(views)))
 
 
 def views_at(**axes):

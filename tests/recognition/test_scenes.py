@@ -8,6 +8,7 @@ from PIL import Image
 from viewmatch import Gallery
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import View
+from viewmatch.recognition.methods import MIN_CONFIDENCE
 from viewmatch.recognition.scenes import Scenes
 
 SPOT, PASSER_BY, IN_FRONT = (320, 220, 350, 250), (470, 160, 530, 370), (300, 170, 375, 370)
@@ -44,7 +45,7 @@ class Taught:
 
     def name(self, picture, exclude=()):
         match = self.ask(picture, exclude)
-        return match.label if match.confidence >= 0.5 else None
+        return match.label if match.confidence >= MIN_CONFIDENCE else None
 
 
 def masked(picture, mask):
@@ -97,7 +98,7 @@ def test_frames_that_show_nothing_are_unknown_even_if_such_were_taught(shape):
 def test_a_shared_border_does_not_make_places_alike(frame):
     gallery = Taught(("hall", frame(shot(place(0)))))
     assert gallery.name(frame(shot(place(0), 10))) == "hall"
-    assert max(gallery.ask(frame(shot(place(seed)))).confidence for seed in range(10, 20)) < 0.5
+    assert max(gallery.ask(frame(shot(place(seed)))).confidence for seed in range(10, 20)) < MIN_CONFIDENCE
 
 
 def test_a_view_taught_in_grey_or_with_a_mask_is_found_in_a_whole_colour_frame():

@@ -108,7 +108,7 @@ def _replies(
     try:
         from viewmatch.batch.cluster import ask_cluster
     except ImportError as error:
-        raise ViewmatchError("--scheduler needs Dask: pip install 'viewmatch[cluster]'") from error
+        raise ViewmatchError("--scheduler needs Dask, the extra `cluster`: pip install 'dask[distributed]'") from error
     return ask_cluster(gallery, question, items, scheduler)
 
 

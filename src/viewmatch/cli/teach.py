@@ -1,14 +1,13 @@
 """`viewmatch teach`."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from viewmatch.cli import options
 from viewmatch.cli.output import complain, counted, pose_text, print_json, print_line, printable, progress_of, say
-from viewmatch.errors import UsageError
+from viewmatch.media.poses import parse_pose
 from viewmatch.recognition.method import Kind
 
 if TYPE_CHECKING:
@@ -50,7 +49,7 @@ def teach(
     from viewmatch.batch.sources import items_of
     from viewmatch.gallery import Gallery
 
-    axes = _parse_pose(pose or [])
+    axes = parse_pose(pose or [])
     outcomes: Counter[str] = Counter()
     labels: set[str | None] = set()
     source = None
@@ -72,19 +71,6 @@ def teach(
         print_line(printable(f"{gallery}: {_summary(outcomes, labels)}"))
     if outcomes["failed"]:
         raise typer.Exit(1)
-
-
-def _parse_pose(texts: Sequence[str]) -> dict[str, float]:
-    pose = {}
-    for text in texts:
-        axis, _, number = text.partition("=")
-        if axis in pose:
-            raise UsageError(f"--pose names the axis {axis!r} twice")
-        try:
-            pose[axis] = float(number)
-        except ValueError:
-            raise UsageError(f"--pose takes one AXIS=NUMBER, such as yaw=30, not {text!r}") from None
-    return pose
 
 
 def _report(result: "TaughtSource", as_json: bool) -> None:

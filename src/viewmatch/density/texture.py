@@ -22,13 +22,6 @@ def texture_histogram(smooth: Pyramid, weights: Floats) -> Floats:
     return _histogram(smooth.words, smooth.levels, weights)
 
 
-def strong_colours(histogram: Floats) -> Floats:
-    """The histogram without its grey pixels, which is what most backdrops and occluders consist of."""
-    coloured = histogram.reshape(len(LEVELS), HUES + 1, -1).copy()
-    coloured[:, 0] = 0
-    return coloured.ravel()
-
-
 @inline
 def _byte(word: np.uint32, shift: int) -> np.float32:
     return np.float32(np.int32(word >> shift & 255))

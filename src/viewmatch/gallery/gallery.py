@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from viewmatch.recognition.probability_map import ProbabilityMap
 
 RECOGNIZE_SIDE = 768
-LOCATE_SIDE = 1600
+LOCATE_SIDE = 4000
 """A large JPEG is decoded no smaller than this, on its longer side."""
 KEPT_MATCHERS = 8
 BATCH_VIEWS = 256

@@ -38,6 +38,7 @@ class Entry(NamedTuple):
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._labels: tuple[changes.Position | None, list[LabelInfo]] = None, []
 
     def count(self) -> int:
         return sum(count for (count,) in self._database.rows("SELECT count(*) FROM views"))
@@ -49,8 +50,13 @@ class Store:
             return _select(connection, "1") if label is None else _select(connection, "label = ?", label)
 
     def labels(self) -> list[LabelInfo]:
-        counts = Counter((view.label, view.kind) for view in self.views())
-        return [LabelInfo(label, kind, views) for (label, kind), views in sorted(counts.items())]
+        # An open page asks every few seconds, and counting means reading and checking every view.
+        position, (counted_at, labels) = changes.latest(self._database), self._labels
+        if position is None or position != counted_at:
+            counts = Counter((view.label, view.kind) for view in self.views())
+            labels = [LabelInfo(label, kind, views) for (label, kind), views in sorted(counts.items())]
+            self._labels = position, labels
+        return list(labels)
 
     def origins(self) -> dict[int, tuple[str, int]]:
         rows = self._database.rows("SELECT id, clip, frame FROM views WHERE clip IS NOT NULL AND frame IS NOT NULL")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from viewmatch.errors import UsageError
@@ -27,6 +27,20 @@ def clean_pose(pose: Mapping[str, Any] | None) -> dict[str, float] | None:
     if len(cleaned) < len(pose):
         raise UsageError("the pose names an axis twice")
     return cleaned or None
+
+
+def parse_pose(texts: Iterable[str]) -> dict[str, float]:
+    """From one text for each axis, such as `yaw=30`."""
+    pose = {}
+    for text in texts:
+        axis, _, number = text.partition("=")
+        if axis in pose:
+            raise UsageError(f"the pose names the axis {axis!r} twice")
+        try:
+            pose[axis] = float(number)
+        except ValueError:
+            raise UsageError(f"a pose is one AXIS=NUMBER, such as yaw=30, not {text!r:.60}") from None
+    return pose
 
 
 def clean_axis(name: str) -> str:

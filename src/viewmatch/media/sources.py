@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from viewmatch.errors import SourceError
+from viewmatch.media.addresses import without_secrets
 from viewmatch.media.folders import walk_folder
 from viewmatch.media.items import MANIFEST_SUFFIXES, Failure, Item, is_video
 from viewmatch.media.reading import describe_failure
@@ -25,7 +26,7 @@ def walk(sources: Iterable[str | Path]) -> Iterator[Item | Failure]:
             if is_empty:
                 yield Failure(str(source), "it holds no pictures or videos")
         except (SourceError, OSError) as error:
-            yield Failure(str(source), describe_failure(error))
+            yield Failure(without_secrets(str(source)), describe_failure(error))
 
 
 def _walk_one(source: str | Path) -> Iterable[Item | Failure]:

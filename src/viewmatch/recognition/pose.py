@@ -92,16 +92,6 @@ class _PoseSpace:
         return offsets
 
 
-def interpolate_pose(
-    query: NDArray[np.floating], views: Sequence[NDArray[np.floating]] | NDArray[np.floating], poses: Sequence[Pose]
-) -> Pose:
-    """The pose of the mixture of `views`, best first, that looks most like `query`. Each is (places, channels)."""
-    if len(poses) == 1:
-        return blend_poses(poses, [1])
-    weights = mixture_weights(np.ascontiguousarray(query, np.float32), np.ascontiguousarray(views, np.float32))
-    return blend_poses(poses, weights)
-
-
 def _usual_step(values: NDArray[np.float64]) -> float:
     steps = np.diff(np.unique(values.round(6)))
     return float(np.median(steps)) if len(steps) else 1.0

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import UploadFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from viewmatch.errors import UsageError
+from viewmatch.media.poses import parse_pose
 from viewmatch.recognition.method import Kind
 from viewmatch.recognition.methods import DEFAULT_METHOD, METHODS, MIN_CONFIDENCE
 
@@ -62,13 +62,8 @@ class TeachForm(Region, Upload):
     kind: Kind = Field("object", description="A thing, or a place that fills the frame.")
     pose: list[str] = Field([], description="Such as `yaw=30`. Repeat the field for each axis.")
 
-    def axes(self) -> dict[str, Any]:
-        pairs = [text.split("=") for text in self.pose if text]
-        if any(len(pair) != 2 for pair in pairs):
-            raise UsageError("a pose is an axis and its value, such as yaw=30")
-        if len(dict(pairs)) < len(pairs):
-            raise UsageError("the pose names an axis twice")
-        return dict(pairs)
+    def axes(self) -> dict[str, float]:
+        return parse_pose(filter(None, self.pose))
 
 
 class RenameForm(Strict):

@@ -33,7 +33,7 @@ class Catalogue:
         """A few places for each view, by the votes of the largest `share` of its anchors."""
         stops = np.cumsum(self._counts)
         spans = np.column_stack([stops - np.ceil(share * self._counts).astype(np.int64), stops])
-        placed = vote(self._frames, self._bits, spans, seen, grey, most=max(3, 60 // len(self._views)))
+        placed = vote(self._frames, self._bits, spans, seen, grey, most=max(3, 160 // len(self._views)))
         return Proposals(self._views[placed.views], self._labels[placed.views], placed.maps, placed.support)
 
     def by_layout(self, cells: Floats, windows: Floats, count: int, hints: Ids | None = None) -> Proposals:

@@ -1,8 +1,9 @@
 """What the gallery caches about a view of an object."""
 
 import numpy as np
+import zstandard
 
-from viewmatch.density import layout, texture
+from viewmatch.density import footprint, layout, texture
 from viewmatch.features.anchors import WORDS
 from viewmatch.features.pyramid import Floats
 from viewmatch.matching.index import pack, record_type
@@ -13,7 +14,13 @@ from viewmatch.recognition.objects.template import COARSE, FINE, cut_patch
 
 ANCHORS = 104
 
-SUMMARY = np.dtype([("layout", record_type(layout.LENGTH)), ("texture", record_type(texture.LENGTH))])
+SUMMARY = np.dtype(
+    [
+        ("layout", record_type(layout.LENGTH)),
+        ("texture", record_type(texture.LENGTH)),
+        ("footprint", record_type(footprint.LENGTH)),
+    ]
+)
 DETAIL = np.dtype(
     [
         ("bits", "<u8", (ANCHORS, WORDS)),
@@ -38,6 +45,7 @@ def describe(picture: Picture) -> Descriptor:
     window = np.array([[radius, 0, x], [0, radius, y]], np.float32)
     summary["layout"] = pack(layout.taught_layout(subject.pyramid, window, _inside(subject, window), subject.grey))
     summary["texture"] = pack(subject.texture)
+    summary["footprint"] = pack(footprint.taught_footprint(subject.footprint))
 
     for row, (name, most) in enumerate((("coarse", COARSE), ("fine", FINE))):
         patch, detail["grids"][row] = cut_patch(subject, most)
@@ -49,7 +57,7 @@ def describe(picture: Picture) -> Descriptor:
     detail["radius"] = picture.scale * picture.pixels.shape[1] / detail["frame"][2]
     detail["gain"] = subject.pyramid.gain
     detail["cut_out"], detail["grey"] = subject.mask is not None, subject.grey
-    return Descriptor(summary.tobytes(), detail.tobytes())
+    return Descriptor(summary.tobytes(), zstandard.compress(detail.tobytes()))
 
 
 def _inside(subject: Subject, window: Floats) -> Floats:
@@ -58,3 +66,7 @@ def _inside(subject: Subject, window: Floats) -> Floats:
     weights = subject.weights[rows.clip(0, height - 1), columns.clip(0, width - 1)]
     in_frame = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
     return (weights if subject.mask is not None else weights**0.2) * in_frame
+
+
+def read_detail(detail: bytes) -> np.void:
+    return np.frombuffer(zstandard.decompress(detail), DETAIL)[0]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viewmatch.density import layout
+from viewmatch.density.footprint import seen_footprint
 from viewmatch.features.pyramid import Floats
 from viewmatch.recognition.objects import checking
 from viewmatch.recognition.objects.checking import Checker
@@ -20,10 +21,10 @@ CUES = (*GLANCE_CUES, "in_place", *SURFACE_CUES)
 
 WINDOW_SIZES = (1.25, 0.98)
 """Radii at which an object is sought in the middle of the frame, in half frames."""
-BY_LAYOUT, VIEWS_OF_A_LABEL = 256, 3
-ALIGNED_BY_LAYOUT, ALIGNED_BY_ANCHORS, ALIGNED_IN_PLACE = 16, 6, 8
-VOTED_ON, TRIED_IN_PLACE, TRIED_IN_CLUTTER = 12, 72, 6
-COMPARED_AT_A_GLANCE, COMPARED, COMPARED_IN_PLACE = 5, 6, 4
+BY_LAYOUT, BY_FOOTPRINT, VIEWS_OF_A_LABEL = 96, 80, 3
+ALIGNED_BY_LAYOUT, ALIGNED_BY_ANCHORS, ALIGNED_IN_PLACE = 16, 6, 14
+VOTED_ON, TRIED_IN_PLACE, TRIED_IN_CLUTTER = 12, 24, 6
+COMPARED_AT_A_GLANCE, COMPARED, COMPARED_IN_PLACE = 5, 6, 8
 COARSE_STEPS, FINE_STEPS = 6, 3
 PROMISING = 0.62
 """The coarse fit from which a glance may settle the matter."""
@@ -55,7 +56,7 @@ class Examination:
     def scrutinize(self) -> Findings:
         """Also what histograms, anchors and a fixed camera propose, with all CUES."""
         surface = Surface(self._memory, self._subject, self.closest.views[:VOTED_ON], self._exclude)
-        unmoved = self._in_place(surface)
+        unmoved = self._in_place()
         anchored = surface.proposals(ALIGNED_BY_ANCHORS)
         tried = joined(self._align(joined(anchored, unmoved))[0], self._aligned)
         order = spread((-tried.scores).argsort(), tried.views, 1, tried.size)
@@ -74,13 +75,14 @@ class Examination:
         turned = at_best_turn(products[rows].reshape(len(rows), len(windows), layout.SECTORS), windows[None])
         return Proposals(views[rows], labels[rows], *turned)
 
-    def _in_place(self, surface: Surface) -> Proposals:
+    def _in_place(self) -> Proposals:
         """On a plain backdrop, the little that shows of a hidden thing is enough if one looks at just the right place."""
         subject = self._subject
         if subject.mask is None:
             views = self.closest.views[:TRIED_IN_CLUTTER]
         else:
-            views = distinct(self.closest.views, np.concatenate([surface.alike, surface.of_like_colour()]))
+            query = seen_footprint(subject.footprint)[None]
+            views = distinct(self._memory.footprints.search(query, BY_FOOTPRINT, self._exclude)[0], self.closest.views)
         shelf, slots = self._memory.shelves.holding(views)
         maps = frame_to_frame(shelf.frames, slots, *subject.frame)
         unmoved = Proposals(views, self._memory.label_numbers(views), maps, np.zeros(len(views), np.float32))

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from viewmatch.density import layout, shape, texture
+from viewmatch.density import footprint, layout, shape, texture
 from viewmatch.features.pyramid import Floats
 from viewmatch.matching.index import VectorIndex
 from viewmatch.recognition.method import View, ViewSource
@@ -25,6 +25,7 @@ class Memory:
         self.views = self.roster.views
         self.layouts = VectorIndex(layout.LENGTH)
         self.textures = VectorIndex(texture.LENGTH)
+        self.footprints = VectorIndex(footprint.LENGTH)
         self.shelves = Shelves(source)
         self.shapes = lru_cache(KEPT_SHAPES)(self._shapes)
         self._numbers: dict[str, int] = {}
@@ -35,6 +36,7 @@ class Memory:
         records, ids = np.frombuffer(b"".join(summaries), SUMMARY), [view.id for view in views]
         self.layouts.add(ids, records["layout"])
         self.textures.add(ids, records["texture"])
+        self.footprints.add(ids, records["footprint"])
         self.roster.add(views)
         self._number_of |= {view.id: self._numbers.setdefault(view.label, len(self._numbers)) for view in views}
         self._catalogue = None
@@ -42,6 +44,7 @@ class Memory:
     def remove(self, ids: Collection[int]) -> None:
         self.layouts.remove(ids)
         self.textures.remove(ids)
+        self.footprints.remove(ids)
         self.roster.remove(ids)
         for view in ids:
             del self._number_of[view]

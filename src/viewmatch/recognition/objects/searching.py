@@ -24,7 +24,15 @@ BLOB_RADIUS = 2.6
 ANCHORS, SMALL_ANCHORS, WINDOWS = 2600, 3000, 128
 BY_ANCHORS, BY_SMALL_ANCHORS, BY_LAYOUT = 160, 100, 110
 RECONSIDERED, ALTERNATIVES, COMPARED = 28, 4, 30
-FIRST_STEPS, SECOND_STEPS, FINE_STEPS = 4, 5, 3
+FIRST_STEPS, SECOND_STEPS, FINE_STEPS = 4, 5, 4
+NUDGED = 8
+_NUDGES = np.array(
+    [
+        [[size, 0, u], [0, size, v], [0, 0, 1]]
+        for size, u, v in ((1.18, 0, 0), (1.08, 0.12, 0), (1.08, -0.12, 0), (1.08, 0, 0.15), (1.08, 0, -0.15))
+    ],
+    np.float32,
+)
 
 
 def search(checker: Checker) -> list[Proposals]:
@@ -36,7 +44,7 @@ def search(checker: Checker) -> list[Proposals]:
 def reconsidered(checker: Checker, found: Proposals) -> Proposals:
     """A near miss still tells where something is: ask which views fit best just there."""
     again = _by_layout(checker, found.maps[:, :, 2], sizes(found.maps), ALTERNATIVES, found.labels)
-    both = _aligned(checker, joined(found, again), SECOND_STEPS)
+    both = _aligned(checker, joined(found, again, _nudged(found.take(slice(NUDGED)))), SECOND_STEPS)
     spots = _spots(both.maps)
     order = spread(np.argsort(-both.scores), spots * 1_000_003 + both.views, 1, both.size)
     return both.take(spread(order, spots, 3, max(COMPARED, found.size)))
@@ -50,6 +58,12 @@ def sightings(checker: Checker, proposals: Proposals) -> tuple[Proposals, Floats
     # The more views are tried, the likelier one of them is to fit by chance.
     tried = np.full(placed.size, np.log(min(len(checker.memory.views), 400)), np.float32)
     return placed, np.column_stack([cues, np.log(np.minimum(radii, 100)), tried])
+
+
+def _nudged(found: Proposals) -> Proposals:
+    """Each placement a little larger, and a little to each side: alignment may have stuck on the wrong edge."""
+    copies = found.take(np.repeat(np.arange(found.size), len(_NUDGES)))
+    return copies._replace(maps=(found.maps[:, None] @ _NUDGES).reshape(-1, 2, 3))
 
 
 def _portions(blobs: Floats) -> Iterator[Floats]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from viewmatch.features.anchors import LIGHTNESS_WORDS, POINTS, WORDS, known_bits
 from viewmatch.features.pyramid import Floats
 from viewmatch.recognition.method import ViewSource
-from viewmatch.recognition.objects.description import ANCHORS, DETAIL
+from viewmatch.recognition.objects.description import ANCHORS, read_detail
 from viewmatch.recognition.objects.template import COARSE, FINE, Template, Templates, template_points
 
 Ids = NDArray[np.int64]
@@ -51,7 +51,7 @@ class Shelf:
         return Model(coarse, fine, self.frames[slot], float(self.radii[slot]), bool(self.cut_out[slot]))
 
     def add(self, view: int, detail: bytes) -> None:
-        slot, record = len(self.slots), np.frombuffer(detail, DETAIL)[0]
+        slot, record = len(self.slots), read_detail(detail)
         self.grey[slot], self.cut_out[slot], self.frames[slot] = record["grey"], record["cut_out"], record["frame"]
         self.radii[slot], self.gains[slot] = record["radius"], record["gain"]
         for size, name, grid in zip((self.coarse, self.fine), ("coarse", "fine"), record["grids"], strict=True):

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.density.footprint import NO_FOOTPRINT, footprint_cells
 from viewmatch.density.texture import texture_histogram
 from viewmatch.features.anchors import Anchors, describe_blobs
 from viewmatch.features.backdrop import Mask, find_foreground
@@ -38,6 +39,12 @@ class Subject:
     frame: tuple[float, float, float, float]
     """Left, top, width and height of the whole picture."""
     grey: bool
+    uncropped: tuple[Floats, Mask] | None = None
+    """The planes and mask of the whole picture, where the object has been cut out of it."""
+
+    @property
+    def footprint(self) -> Floats:
+        return footprint_cells(*self.uncropped) if self.uncropped else NO_FOOTPRINT
 
     @cached_property
     def weights(self) -> Floats:
@@ -80,7 +87,7 @@ def find_subject(picture: Picture) -> Subject:
         return Subject(
             pyramid_of_planes(planes), None, circle, (0.0, 0.0, float(width), float(height)), is_grey(planes)
         )
-    return _cut_out(picture, mask.view(np.uint8))
+    return _cut_out(picture, planes, mask.view(np.uint8))
 
 
 def working_size(columns: int, rows: int, area: float) -> tuple[int, int]:
@@ -109,7 +116,7 @@ def _shrunk(mask: NDArray[np.bool_] | Mask, width: int, height: int) -> Floats:
     return reduce(mask.view(np.uint8)[..., None], width, height) * np.float32(255)
 
 
-def _cut_out(picture: Picture, mask: Mask) -> Subject:
+def _cut_out(picture: Picture, whole: Floats, mask: Mask) -> Subject:
     """Look again, at the object alone, so that its size in the frame no longer matters."""
     rows, columns, _ = picture.pixels.shape
     across, down = columns / mask.shape[1], rows / mask.shape[0]
@@ -130,7 +137,7 @@ def _cut_out(picture: Picture, mask: Mask) -> Subject:
     wide, high = width / (right - left), height / (bottom - top)
     circle = (x - left) * wide, (y - top) * high, float(RADIUS)
     frame = -left * wide, -top * high, columns * wide, rows * high
-    return Subject(pyramid_of_planes(planes), cover, circle, frame, grey)
+    return Subject(pyramid_of_planes(planes), cover, circle, frame, grey, (whole, mask))
 
 
 @summing_kernel

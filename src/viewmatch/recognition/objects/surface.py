@@ -8,7 +8,6 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.density.texture import strong_colours
 from viewmatch.features.pyramid import Floats
 from viewmatch.jit import kernel
 from viewmatch.matching.votes import vote
@@ -18,7 +17,7 @@ from viewmatch.recognition.objects.subject import Subject
 
 SURFACE_CUES = ("share", "histogram", "votes")
 
-BY_HISTOGRAM, BY_COLOUR, VOTED_ON = 48, 32, 40
+BY_HISTOGRAM, VOTED_ON = 48, 40
 QUERY_ANCHORS = 288
 RIDGE = 0.012
 FAVOURITES = 3
@@ -27,14 +26,13 @@ FAVOURITES = 3
 class Surface:
     def __init__(self, memory: Memory, subject: Subject, also: Ids, exclude: Collection[int]) -> None:
         """`also` are views to vote on whatever their histograms say."""
-        self._memory, self._subject, self._exclude = memory, subject, exclude
-        self.alike, products = memory.textures.search(subject.texture[None], BY_HISTOGRAM, exclude)
+        alike, products = memory.textures.search(subject.texture[None], BY_HISTOGRAM, exclude)
         # Least squares discounts what look-alikes have in common. Over the shortlist alone, it costs the same in any
         # gallery, and there is no factorisation to keep up to date.
-        vectors = memory.textures.vectors(self.alike.tolist())
+        vectors = memory.textures.vectors(alike.tolist())
         weights = np.linalg.solve(vectors @ vectors.T + RIDGE * np.eye(len(vectors)), products[:, 0])
 
-        views = distinct(self.alike, also)
+        views = distinct(alike, also)
         labels = memory.label_numbers(views)
         self._histograms = labels[: len(weights)], weights, products[:, 0].copy()
         rows = np.concatenate([np.arange(min(VOTED_ON, len(weights))), np.arange(len(weights), len(views))])
@@ -55,9 +53,6 @@ class Surface:
 
     def proposals(self, most: int) -> Proposals:
         return self._voted.take(distinct(self._favourites, np.arange(self._voted.size))[:most])
-
-    def of_like_colour(self) -> Ids:
-        return self._memory.textures.search(strong_colours(self._subject.texture)[None], BY_COLOUR, self._exclude)[0]
 
     def cues(self, labels: Ids) -> Floats:
         """(labels, SURFACE_CUES)"""

@@ -72,7 +72,7 @@ class Pair:
         A logistic fit to taught and untaught places of several kinds. The best of N chance fits grows as sqrt(log N).
         """
         evidence = 1.9 * self.surprise + 8.5 * self.alignment.correlation
-        return float(expit(evidence - 1.25 * np.sqrt(np.log(views)) - 10.8))
+        return float(expit(evidence - 1.25 * np.sqrt(np.log(views)) - 9.9))
 
     @cached_property
     def surprise(self) -> float:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from viewmatch.matching import index
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
-from viewmatch.recognition.roster import Roster
 from viewmatch.recognition.results import Candidate, Match
+from viewmatch.recognition.roster import Roster
 from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, ROWS, blur
 from viewmatch.recognition.scenes.comparison import Comparison, Scene
 from viewmatch.recognition.scenes.frame import Planes

@@ -1,0 +1,59 @@
+import hashlib
+
+import numpy as np
+import pytest
+
+from viewmatch.matching import index
+
+
+def unit(vectors):
+    return np.float32(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+
+
+def packed(vectors):
+    return np.array([index.pack(vector) for vector in vectors])
+
+
+@pytest.mark.parametrize("queries", [1, 20])
+def test_any_history_of_adding_and_removing_answers_like_a_plain_product(queries):
+    random = np.random.default_rng(queries)
+    vectors, kept, searched = unit(random.normal(size=(300, 40))), [], index.VectorIndex(40)
+    for start in range(0, 300, 30):
+        searched.add(range(start, start + 30), packed(vectors[start : start + 30]))
+        kept += range(start, start + 30)
+        gone = [kept[-1], *random.choice(kept[:-1], 9, replace=False).tolist()]
+        searched.remove(gone)
+        kept = [view for view in kept if view not in gone]
+        asked, allowed = unit(random.normal(size=(queries, 40))), kept[3:]
+        ids, products = searched.search(asked, 8, exclude=kept[:3])
+        assert len(searched) == len(kept)
+        assert set(ids) <= set(allowed)
+        assert products == pytest.approx(vectors[ids] @ asked.T, abs=0.01)
+        assert products.max(1) == pytest.approx(np.sort((vectors[allowed] @ asked.T).max(1))[:-9:-1], abs=0.01)
+        assert searched.vectors(kept) == pytest.approx(vectors[kept], abs=0.01)
+
+
+@pytest.mark.parametrize("queries", [1, 20])
+def test_a_large_index_finds_near_views_by_their_sketches_and_forgets_removed_ones(queries):
+    random, count = np.random.default_rng(0), 2 * index.FULL_SCAN
+    vectors, searched = unit(random.normal(size=(count, 48))), index.VectorIndex(48)
+    searched.add(range(count), packed(vectors))
+    for view in random.choice(count, 30, replace=False).tolist():
+        asked = unit(random.normal(size=(queries, 48)))
+        asked[-1] = unit(vectors[view] + 0.7 * asked[-1])
+        assert searched.search(asked, 1)[0].tolist() == [view]
+        assert view not in searched.search(asked, 50, exclude=[view])[0]
+        searched.remove([view])
+        assert view not in searched.search(asked, 50)[0]
+
+
+def test_an_empty_index_and_a_zero_vector_are_harmless():
+    searched, zeros = index.VectorIndex(8), np.zeros((1, 8), np.float32)
+    assert not len(searched.search(zeros, 3)[0])
+    searched.add([7], packed(zeros))
+    assert [found.tolist() for found in searched.search(zeros, 3)] == [[7], [[0]]]
+
+
+def test_a_sketch_depends_on_nothing_that_a_library_could_change():
+    planes = np.frombuffer(hashlib.shake_128(b"viewmatch").digest(3 * index.SKETCH_BITS), np.uint8).reshape(3, -1)
+    assert np.array_equal(np.unpackbits(index.pack(np.float32([0, 1, 0]))["sketch"]), planes[1] > 127)
