@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from benchmarks import locating, speed
+from benchmarks import locating, scale, speed
 from benchmarks.staging import Stage
 
 PARTS = {
@@ -16,6 +16,8 @@ PARTS = {
     "locating": speed.locating,
     "finding": locating.finding,
     "two-cores": speed.two_cores,
+    "serving": speed.served,
+    "scale": scale.growing,
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 import viewmatch
-from benchmarks import peers
+from benchmarks import peers, serving
 from benchmarks.locating import cluttered_frames
 from benchmarks.opencv_fields import dxdy_histogram
 from benchmarks.staging import Stage
@@ -95,3 +95,16 @@ def two_cores(stage: Stage, folder: Path) -> Iterator[Figure]:
 
         one, two = np.median([[rate(1), rate(2)] for _ in range(4)][1:], axis=0)
     yield Figure("a folder of JPEGs, two cores / one", two, one, 1.7, "/s", at_least=True)
+
+
+def served(stage: Stage, folder: Path) -> Iterator[Figure]:
+    found = serving.measure()
+    yield Figure(
+        "served to 16 clients / in-process",
+        found["served_per_second"],
+        found["in_process_per_second"],
+        serving.TARGET,
+        "/s",
+        at_least=True,
+    )
+    yield Figure("errors and lost views meanwhile", found["errors"] + found["lost_views"], 1, 0, "")

@@ -31,6 +31,14 @@ def _sheet(data: Path, number: int) -> np.ndarray:
 
 
 @cache
+def _cut_out(data: Path, number: int, yaw: int) -> np.ndarray:
+    view = _sheet(data, number)[yaw // 5]
+    lit = np.pad(np.uint8(cv2.medianBlur(view.max(axis=2), 3) > 48), 12)
+    whole = ndimage.binary_fill_holes(cv2.morphologyEx(lit, cv2.MORPH_CLOSE, np.ones((7, 7))))
+    return np.dstack([view, cv2.erode(255 * np.uint8(whole), np.ones((3, 3)))[12:-12, 12:-12]])
+
+
+@cache
 def _panoramas(data: Path) -> list[np.ndarray]:
     paths = sorted((data / "panoramas").glob("*.jpg"))
     return [cv2.resize(read_rgb(path), (3072, 1536), interpolation=cv2.INTER_AREA) for path in paths]
@@ -48,10 +56,7 @@ class Stage:
 
     def cut_out(self, number: int, yaw: int) -> np.ndarray:
         """The same with its dark backdrop transparent."""
-        view = self.view(number, yaw)
-        lit = np.pad(np.uint8(cv2.medianBlur(view.max(axis=2), 3) > 48), 12)
-        whole = ndimage.binary_fill_holes(cv2.morphologyEx(lit, cv2.MORPH_CLOSE, np.ones((7, 7))))
-        return np.dstack([view, cv2.erode(255 * np.uint8(whole), np.ones((3, 3)))[12:-12, 12:-12]])
+        return _cut_out(self.data, int(number), int(yaw) % 360)
 
     def taught_cut_out(self, number: int, yaw: int) -> Picture:
         rgba = self.cut_out(number, yaw)
@@ -134,7 +139,7 @@ class Stage:
 
     def elsewhere(self, number: int, yaw: int) -> np.ndarray:
         """A cut-out that is sometimes relit."""
-        return self.relit(self.cut_out(number, yaw)) if self.chance(0.4) else self.cut_out(number, yaw)
+        return self.relit(self.cut_out(number, yaw)) if self.chance(0.3) else self.cut_out(number, yaw)
 
     def nothing(self, width: int, height: int) -> np.ndarray:
         """A frame without any object: a backdrop, a blur of one, noise, or stripes."""

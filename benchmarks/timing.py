@@ -27,17 +27,21 @@ class Figure(NamedTuple):
         return f"{self.what:62}{figures}  {target:9}{'met' if met else 'MISSED'}"
 
 
-def side_by_side(inputs: Sequence[Any], *jobs: Callable[[Any], Any], rounds: int = 3) -> np.ndarray:
-    """(jobs, rounds × inputs) milliseconds, after a round that is not counted.
+def side_by_side(
+    inputs: Sequence[Any], *jobs: Callable[[Any], Any], rounds: int = 3, warm_up: Sequence[Any] | None = None
+) -> np.ndarray:
+    """(jobs, rounds × inputs) milliseconds, after a round that is not counted: of `warm_up`, or else of the inputs.
 
     The jobs take turns in runs of ten inputs: short enough that a machine's drift hits all alike.
     """
+    for job in jobs:
+        for item in inputs if warm_up is None else warm_up:
+            job(item)
     times: list[list[float]] = [[] for _ in jobs]
-    for _ in range(rounds + 1):
-        for start in range(0, len(inputs), 10):
-            for job, taken in zip(jobs, times, strict=True):
-                for item in inputs[start : start + 10]:
-                    began = time.perf_counter()
-                    job(item)
-                    taken.append(1000 * (time.perf_counter() - began))
-    return np.array(times)[:, len(inputs) :]
+    for start in [*range(0, len(inputs), 10)] * rounds:
+        for job, taken in zip(jobs, times, strict=True):
+            for item in inputs[start : start + 10]:
+                began = time.perf_counter()
+                job(item)
+                taken.append(1000 * (time.perf_counter() - began))
+    return np.array(times)

@@ -23,13 +23,13 @@ from viewmatch.recognition.objects.recognizing import SETTLED
 
 def fit_recognition(pairs: Sequence[tuple[Question | None, Question]]) -> tuple[Rules, Rules]:
     """The close look is fitted to the pictures that a glance does not settle, since it will see no others."""
-    glance = fit([first for first, _ in pairs if first], reasons=2, vetoes=2)
+    glance = fit([first for first, _ in pairs if first], reasons=2, vetoes=3)
     unsettled = [
         second
         for first, second in pairs
         if not first or chances(first.labels, glance.log_odds(first.cues))[0][0] < SETTLED
     ]
-    return glance, fit(unsettled, reasons=4, vetoes=3)
+    return glance, fit(unsettled, reasons=5, vetoes=5)
 
 
 def write(rules: dict[str, tuple[Rules, Sequence[str]]]) -> None:

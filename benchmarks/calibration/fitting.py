@@ -19,7 +19,7 @@ class Question(NamedTuple):
     weight: float = 1.0
 
 
-def fit(questions: Sequence[Question], reasons: int, vetoes: int, shrinkage: float = 1.0) -> Rules:
+def fit(questions: Sequence[Question], reasons: int, vetoes: int, shrinkage: float = 2.0) -> Rules:
     keys = [(number, label) for number, question in enumerate(questions) for label in question.labels]
     order = sorted(range(len(keys)), key=keys.__getitem__)
     groups = sorted(set(keys))

@@ -22,7 +22,7 @@ def turntable(stage: Stage) -> Situation:
     """Objects taught on a plain backdrop or as cut-outs, and asked for anywhere."""
     random = stage.random
     numbers, step = random.permutation(100) + 1, random.choice([30, 30, 30, 45, 90])
-    known, transparent = numbers[: random.choice([1, 3, 10, 30, 50, 50, 50, 70, 90])], stage.chance(0.2)
+    known, transparent = numbers[: random.choice([1, 3, 10, 30, 50, 50, 50, 70, 70, 85])], stage.chance(0.2)
     taught = [
         (str(number), stage.taught_cut_out(number, yaw) if transparent else Picture(stage.view(number, yaw)))
         for number in known
@@ -108,11 +108,21 @@ def shop(stage: Stage) -> Situation:
         strange += [] if name in known else shuffled
     asked = [photos[row] for photos in (familiar, strange) for row in random.permutation(len(photos))[:45]]
     asked += [("", Picture(stage.nothing(200, 200))) for _ in range(6)]
-    # Another day brings other light.
-    return Situation(taught, [(name, Picture(stage.photograph(photo.pixels, 0.25))) for name, photo in asked])
+    return Situation(taught, [(name, Picture(_another_day(stage, photo.pixels))) for name, photo in asked])
 
 
-KINDS: dict[Callable[[Stage], Situation], int] = {turntable: 75, desk: 50, posters: 16, shop: 40}
+def _another_day(stage: Stage, photo: np.ndarray) -> np.ndarray:
+    """These photos come from one visit, so they are more alike than what a user teaches and later asks."""
+    random, (height, width, _) = stage.random, photo.shape
+    corners = np.float32([[0, 0], [width, 0], [width, height], [0, height]])
+    slant = cv2.getPerspectiveTransform(corners, corners + np.float32(random.normal(0, 0.08 * width, (4, 2))))
+    moved = cv2.warpPerspective(photo, slant, (width, height), borderMode=cv2.BORDER_REFLECT)
+    if stage.chance(0.6):
+        moved = stage.relit(cv2.cvtColor(moved, cv2.COLOR_RGB2RGBA))[..., :3]
+    return stage.photograph(moved, 0.3)
+
+
+KINDS: dict[Callable[[Stage], Situation], int] = {turntable: 90, desk: 50, posters: 16, shop: 60}
 
 
 def situations(stage: Stage) -> Iterator[tuple[str, Situation]]:

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from viewmatch.demo.rendering import on_backdrop, render
-from viewmatch.features.anchors import POINTS, TESTS, describe_blobs, known_bits
+from viewmatch.features.anchors import POINTS, TAG_BITS, TESTS, describe_blobs, known_bits
 from viewmatch.features.blobs import find_blobs
 from viewmatch.features.pyramid import pyramid_of_planes
 from viewmatch.features.reduction import reduce
@@ -61,8 +61,12 @@ def test_the_bits_are_the_tests_on_the_turned_neighbourhood():
     samples = np.int64(smooth.sample(maps, POINTS, 1.0)[..., :3])
     contrasts = samples[:, TESTS[:, 0]] - samples[:, TESTS[:, 1]] * (TESTS[:, :1] != TESTS[:, 1:2])
     expected = (contrasts * TESTS[:, 2:5]).sum(2) > TESTS[:, 5]
-    expected[:, 0] = samples[:, :4, 0].mean(1) > samples[:, 4:16, 0].mean(1)
-    assert np.array_equal(unpacked(anchors.bits.T), expected)
+    bits = unpacked(anchors.bits.T)
+    assert np.array_equal(bits[:, TAG_BITS:], expected[:, TAG_BITS:])
+    assert np.array_equal(bits[:, 0], samples[:, :4, 0].mean(1) > samples[:, 4:16, 0].mean(1))
+    tones = bits[:, 1:4] @ (1, 2, 4)
+    assert len(set(tones)) > 1
+    assert bits[np.arange(len(bits)), 4 + tones].all(), "an anchor might always have been of its own tone"
 
 
 def test_anchors_turn_with_the_picture_and_keep_their_bits():
@@ -75,4 +79,4 @@ def test_anchors_turn_with_the_picture_and_keep_their_bits():
 
 def test_a_bit_is_known_only_if_both_its_points_are_on_the_object():
     inside = np.random.default_rng(0).random((5, POINTS.shape[1])) < 0.7
-    assert np.array_equal(unpacked(known_bits(inside)), inside[:, TESTS[:, :2]].all(2))
+    assert np.array_equal(unpacked(known_bits(inside)), inside[:, TESTS[:, :2]].all(2) & (np.arange(256) >= TAG_BITS))

@@ -20,7 +20,7 @@ BACKDROPS = {
 def test_a_thing_on_a_plain_backdrop_is_cut_out(name, backdrop):
     rgba = render(name, 40, size=128) / 255
     picture = rgba[..., :3] * rgba[..., 3:] + BACKDROPS[backdrop] * (1 - rgba[..., 3:])
-    found, true = find_foreground(np.float32(picture.transpose(2, 0, 1), order="C")) > 0, rgba[..., 3] > 0.5
+    found, true = find_foreground(np.ascontiguousarray(picture.transpose(2, 0, 1), np.float32)) > 0, rgba[..., 3] > 0.5
     assert (found & true).sum() / (found | true).sum() > 0.82
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from viewmatch.features.anchors import LIGHTNESS_WORDS, WORDS, Anchors
+from viewmatch.features.anchors import LIGHTNESS_WORDS, TONES, WORDS, Anchors
 from viewmatch.matching.votes import vote
 
 ALL = ~np.uint64(0)
@@ -10,7 +10,9 @@ ALL = ~np.uint64(0)
 def random_anchors(random, count, reach):
     axes = 0.05 * reach * np.exp(2j * np.pi * random.random(count))
     frames = np.column_stack([random.uniform(-reach, reach, (count, 2)), axes.real, axes.imag])
-    return Anchors(np.float32(frames), random.integers(ALL, size=(WORDS, count), dtype=np.uint64))
+    bits, tones = random.integers(ALL, size=(WORDS, count), dtype=np.uint64), random.integers(TONES, size=count)
+    bits[0] = bits[0] & ~np.uint64(14) | np.uint64(tones << 1 | 16 << tones)
+    return Anchors(np.float32(frames), bits)
 
 
 def moved(anchors, turn, shift):

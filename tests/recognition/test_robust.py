@@ -132,7 +132,7 @@ def test_excluded_and_forgotten_views_count_as_never_taught(empty):
     excluded = empty.recognize(shot("mug"), exclude=[mug])
     assert empty.recognize(shot("mug"), exclude=[mug, box]).candidates == ()
     empty.forget("mug")
-    assert excluded == empty.recognize(shot("mug"))
+    assert excluded.to_json() == empty.recognize(shot("mug")).to_json()
     assert excluded.label is None
 
 

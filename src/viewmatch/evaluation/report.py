@@ -17,7 +17,7 @@ from viewmatch.evaluation.summary import caveats, figures, listed, percent
 Row = TypeVar("Row")
 
 SVG = "image/svg+xml"
-THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
+THRESHOLDS = (0.1, 0.3, 0.5, 0.8, 0.9, 0.97)
 UNFOLDED = 12
 MAX_SHOWN = 1000
 """In each list. Beyond it the page would be too heavy to open."""

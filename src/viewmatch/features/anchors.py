@@ -6,14 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.features.pyramid import Floats, Pyramid, square_grid
-from viewmatch.jit import summing_kernel
+from viewmatch.jit import inline, summing_kernel
 
 RADIUS = 8.5
 """Of the neighbourhood, in pixels of the blob's level."""
 WORDS = 4
 LIGHTNESS_WORDS = 2
 """The first words speak of lightness alone; the others of colour."""
+TONES, TAG_BITS = 6, 10
+"""The lowest bits are a tag, which says what an anchor need not be compared with. Bit 0: the blob is lighter than what
+surrounds it. Bits 1 to 3: the tone of its middle, grey or one of five hues. Then a bit for each tone that it might have
+been in other light."""
 
+_TONE_AXES = np.array([(np.cos(turn), np.sin(turn)) for turn in 0.3 + 2 * np.pi * np.arange(TONES - 1) / (TONES - 1)])
 _TURN_SIDE, _TURN_SPACING, _TURN_STEPS = 8, 1.75, 32
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -22,7 +27,7 @@ class Anchors(NamedTuple):
     frames: Floats
     """(anchors, 4): x, y, and the anchor's own x axis, one pixel of its level long."""
     bits: NDArray[np.uint64]
-    """(WORDS, anchors). The lowest bit says whether the blob is lighter than what surrounds it."""
+    """(WORDS, anchors)"""
 
 
 def _sunflower(count: int) -> Floats:
@@ -82,6 +87,7 @@ def describe_blobs(blobs: Floats, smooth: Pyramid) -> Anchors:
 def known_bits(inside: NDArray[np.bool_]) -> NDArray[np.uint64]:
     """(anchors, WORDS) masks of the bits that read only points which are `inside`, an (anchors, points) array."""
     known = inside[:, TESTS[:, 0]] & inside[:, TESTS[:, 1]]
+    known[:, :TAG_BITS] = False
     return np.ascontiguousarray(np.packbits(known, axis=1, bitorder="little")).view(np.uint64)
 
 
@@ -140,8 +146,22 @@ def _bits(samples: NDArray[np.uint8], tests: NDArray[np.int32]) -> NDArray[np.ui
             value = np.int16(light * (a0[n] - b0[n]) + red * (a1[n] - b1[n]) + yellow * (a2[n] - b2[n]))
             word[n] |= flag if value > np.int16(threshold) else np.uint64(0)
     for n in range(count):
-        contrast = 0
-        for point in range(16):
-            contrast += samples[n, point, 0] * (3 if point < 4 else -1)
-        bits[0, n] = bits[0, n] & ~np.uint64(1) | np.uint64(contrast > 0)
+        bits[0, n] = bits[0, n] >> np.uint64(TAG_BITS) << np.uint64(TAG_BITS) | np.uint64(_tag(samples[n]))
     return bits
+
+
+@inline
+def _tag(samples: NDArray[np.uint8]) -> int:
+    contrast, red, yellow = 0, -128.0, -128.0
+    for point in range(16):
+        contrast += samples[point, 0] * (3 if point < 4 else -1)
+    for point in range(4):
+        red, yellow = red + samples[point, 1] / 4, yellow + samples[point, 2] / 4
+    chroma = np.sqrt(red * red + yellow * yellow)
+    own, strongest, possible = 0, 13.0, int(chroma < 23)
+    for tone in range(1, TONES):
+        along = _TONE_AXES[tone - 1, 0] * red + _TONE_AXES[tone - 1, 1] * yellow
+        if along > strongest:
+            own, strongest = tone, along
+        possible |= int(along > 4 + 0.35 * chroma) << tone
+    return int(contrast > 0) | own << 1 | possible << 4

@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from viewmatch.features.anchors import WORDS, Anchors
+from viewmatch.features.anchors import TONES, WORDS, Anchors
 from viewmatch.features.pyramid import Floats
 from viewmatch.jit import inline, summing_kernel
 
@@ -16,10 +16,11 @@ Word4 = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 
 BLOCK = 256
 """A taught anchor votes once in each run of this many of the picture's anchors, so it can find several copies."""
-SURPRISE = 2.6
+SURPRISE = 2.4
 """How many standard deviations closer than usual a match has to be to vote."""
 SAMPLE = 32
 """So many of the picture's anchors tell what distance is usual."""
+ANY_TONE = TONES
 MOST_VOTES = 96
 LEVER = 0.02
 
@@ -52,14 +53,13 @@ def _vote(
 ) -> tuple[NDArray[np.int64], Floats, Floats]:
     size = len(spans) * most
     views, maps, support = np.empty(size, np.int64), np.empty((size, 2, 3), np.float32), np.empty(size, np.float32)
-    (light, dark), count = _by_polarity(seen_bits), 0
+    (runs, starts), count = _buckets(seen_bits), 0
     matches, sample = np.empty((7, MOST_VOTES), np.float32), np.empty((WORDS, SAMPLE), np.uint64)
     for i in range(SAMPLE if len(seen) else 0):
         for word in range(WORDS):
             sample[word, i] = seen_bits[word, i * len(seen) // SAMPLE]
     for view in range(len(spans) if len(seen) else 0):
-        found = _match(frames, bits, spans[view], seen, light, True, sample, grey, matches, 0)
-        found = _match(frames, bits, spans[view], seen, dark, False, sample, grey, matches, found)
+        found = _match(frames, bits, spans[view], seen, runs, starts, sample, grey, matches)
         placed = _gather(matches, found, maps[count : count + most], support[count : count + most])
         views[count : count + placed] = view
         count += placed
@@ -67,21 +67,26 @@ def _vote(
 
 
 @summing_kernel
-def _by_polarity(bits: Bits) -> list[Bits]:
-    """The light and the dark anchors, each as (WORDS + 1, anchors) with their numbers last.
+def _buckets(bits: Bits) -> tuple[Bits, NDArray[np.int64]]:
+    """The anchors that are worth comparing with a taught one of each tag, and where each such run starts.
 
-    Only like is compared with like, which halves the work. The last anchor is repeated until whole vectors are full.
+    There are WORDS rows of bits and one of anchor numbers. A run's last anchor is repeated until whole vectors are full.
     """
-    halves = []
-    for light in (1, 0):
-        members = np.flatnonzero(bits[0] & np.uint64(1) == light)
-        half = np.empty((WORDS + 1, (len(members) + 31) // 32 * 32), np.uint64)
-        for i in range(half.shape[1]):
-            half[WORDS, i] = member = members[min(i, len(members) - 1)]
+    runs, starts = (
+        np.empty((WORDS + 1, (TONES + 1) * (bits.shape[1] + 64)), np.uint64),
+        np.zeros(2 * TONES + 3, np.int64),
+    )
+    for bucket in range(2 * TONES + 2):
+        end, needed = starts[bucket], np.uint64(0 if bucket // 2 == ANY_TONE else 16 << bucket // 2)
+        for anchor in range(bits.shape[1]):
+            runs[WORDS, end] = anchor
+            end += (bits[0, anchor] & np.uint64(1) == bucket % 2) & (bits[0, anchor] & needed == needed)
+        starts[bucket + 1] = (end + 31) // 32 * 32
+        for i in range(starts[bucket], starts[bucket + 1]):
+            runs[WORDS, i] = member = runs[WORDS, min(i, end - 1)]
             for word in range(WORDS):
-                half[word, i] = bits[word, member]
-        halves.append(half)
-    return halves
+                runs[word, i] = bits[word, member]
+    return runs, starts
 
 
 @inline
@@ -96,33 +101,32 @@ def _match(
     bits: Bits,
     span: NDArray[np.int64],
     seen: Floats,
-    half: Bits,
-    light: bool,
+    runs: Bits,
+    starts: NDArray[np.int64],
     sample: Bits,
     grey: bool,
     matches: Floats,
-    found: int,
 ) -> int:
-    """Add the surprising matches of one view's anchors of one polarity, and return how many there are now."""
-    colour = np.uint64(0) if grey else ~np.uint64(0)
+    """Put the surprising matches of one view's anchors in `matches`, and return their number."""
+    colour, found = np.uint64(0) if grey else ~np.uint64(0), 0
     for n in range(span[0], span[1]):
         taught = bits[n, 0, 0], bits[n, 0, 1], bits[n, 0, 2], bits[n, 0, 3]
         known = bits[n, 1, 0], bits[n, 1, 1], bits[n, 1, 2] & colour, bits[n, 1, 3] & colour
-        if bool(taught[0] & np.uint64(1)) != light:
-            continue
+        bucket = np.int64(taught[0] & np.uint64(15)) if known[3] else 2 * ANY_TONE + np.int64(taught[0] & np.uint64(1))
+        stop = starts[bucket + 1]
         total = squares = np.uint64(0)
         for i in range(SAMPLE):
             distance = _distance(sample, i, taught, known)
             total, squares = total + distance, squares + distance * distance
         usual = total / SAMPLE
         spread = np.sqrt(max(squares / SAMPLE - usual * usual, 0.0) + 4)
-        for start in range(0, half.shape[1], BLOCK):
+        for start in range(starts[bucket], stop, BLOCK):
             least = np.uint64(1 << 62)
-            for i in range(np.uint64(start), np.uint64(min(start + BLOCK, half.shape[1]))):
-                least = min(least, _distance(half, i, taught, known) << np.uint64(32) | i)
+            for i in range(np.uint64(start), np.uint64(min(start + BLOCK, stop))):
+                least = min(least, _distance(runs, i, taught, known) << np.uint64(32) | i)
             surprise = usual - np.int64(least >> np.uint64(32)) - SURPRISE * spread
             if surprise > 0:
-                partner = np.int64(half[WORDS, least & np.uint64(0xFFFFFFFF)])
+                partner = np.int64(runs[WORDS, least & np.uint64(0xFFFFFFFF)])
                 found = _keep(frames, n, seen, partner, surprise / spread, matches, found)
     return found
 

@@ -24,6 +24,7 @@ CUES = (
     "same_tint",
     "stretch",
     "blur",  # How far the picture has fewer pixels than the template.
+    "structure",  # The edges and outline that the view has in the frame, whether they agree or not.
 )
 COUNT = len(CUES)
 _NO_MASK = np.zeros((0, 0), np.float32)
@@ -93,9 +94,9 @@ def _compare(
         _colours(taught, seen, local)
         _gradients(taught, seen, points[slot, COVER], width, local)
         weights[2, :] = 1
-        _summarise(local, weights, out)
+        out[23] = _summarise(local, weights, out)[2]
         out[12], out[13] = _clear_parts(local, weights, width)
-        out[14], out[15] = _summarise(local, weights, out[6:])
+        out[14], out[15], _ = _summarise(local, weights, out[6:])
 
         red, green, blue = np.log(gains[n, 0]), np.log(gains[n, 1]), np.log(gains[n, 2])
         # Lamps and daylight differ along blue against red. A cast toward green or purple is rarer.
@@ -214,8 +215,8 @@ def _sharp(likeness: float) -> float:
 
 
 @summing_kernel
-def _summarise(local: Floats, weights: Floats, out: Floats) -> tuple[float, float]:
-    """The first six cues, under the weights times their third row. Returns texture and colourfulness."""
+def _summarise(local: Floats, weights: Floats, out: Floats) -> tuple[float, float, float]:
+    """The first six cues, under the weights times their third row. Returns texture, colourfulness and structure."""
     light = colour = exact = chroma = product = known = shown = found = expected = np.float32(0)
     t = s = tt = ss = ts = np.float32(0)
     total = np.float32(1e-3)
@@ -232,7 +233,7 @@ def _summarise(local: Floats, weights: Floats, out: Floats) -> tuple[float, floa
     out[3] = _sharp(2 * product / (known + shown + 0.02 * total))
     out[4] = _sharp(found / (expected + 3))
     out[5] = _sharp(2 * (ts - t * s / total) / (tt - t * t / total + ss - s * s / total + 100 * total))
-    return np.log(1 + known / 20), chroma / total / 0.3
+    return np.log(1 + known / 20), chroma / total / 0.3, np.log(1 + (known + expected) / 20)
 
 
 @summing_kernel

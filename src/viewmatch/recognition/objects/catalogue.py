@@ -9,7 +9,7 @@ from viewmatch.matching.votes import vote
 from viewmatch.recognition.objects.proposals import Ids, Proposals, at_best_turn
 from viewmatch.recognition.objects.shelf import Shelves
 
-VOTERS, LEAST_VOTERS = 11000, 16
+VOTERS, LEAST_VOTERS = 17000, 20
 """The anchors that vote: in all, and at least for each view. A view's largest serve for it at any distance."""
 SHORTLIST = 24
 """The views that are tried at every rotation in a window. The mean of each ring, which no rotation changes, picks them."""
@@ -36,11 +36,10 @@ class Catalogue:
         placed = vote(self._frames, self._bits, spans, seen, grey, most=max(3, 160 // len(self._views)))
         return Proposals(self._views[placed.views], self._labels[placed.views], placed.maps, placed.support)
 
-    def by_layout(self, cells: Floats, windows: Floats, count: int, hints: Ids | None = None) -> Proposals:
+    def by_layout(self, cells: Floats, windows: Floats, count: int, hints: Ids) -> Proposals:
         """The `count` best views for each window's layout. Those of its label in `hints` have a head start."""
         likeness = cells.mean(axis=2).reshape(len(cells), self._rings.shape[1]) @ self._rings.T
-        if hints is not None:
-            likeness += 0.15 * (self._labels == hints[:, None])
+        likeness += 0.15 * (self._labels == hints[:, None])
         tried = min(SHORTLIST, len(self._views))
         rows = np.argpartition(likeness, -tried, axis=1)[:, -tried:].copy()
         products, peaks = layout.compare_turns(cells, self._layouts, rows)

@@ -15,9 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.features.pyramid import Floats
+from viewmatch.recognition.objects import agreement
 
 SHARPNESS = 3.0
 """Several views of one label add a little to its best view's odds: they are far from independent."""
+LEAST_IN_FRAME, LEAST_STRUCTURE, BASELESS = 0.3, 0.25, 30
+"""A view that is hardly in the frame, or as plain as a wall, fits anything. It loses so many log-odds."""
+_IN_FRAME, _STRUCTURE = map(agreement.CUES.index, ("in_frame", "structure"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +33,8 @@ class Rules:
 
     def log_odds(self, cues: Floats) -> NDArray[np.float64]:
         reasons, vetoes = (cues @ rules[:-1] + rules[-1] for rules in (self.reasons, self.vetoes))
-        return np.logaddexp.reduce(reasons, axis=1) - np.logaddexp(vetoes, 0).sum(axis=1)
+        baseless = (cues[:, _IN_FRAME] < LEAST_IN_FRAME) | (cues[:, _STRUCTURE] < LEAST_STRUCTURE)
+        return np.logaddexp.reduce(reasons, axis=1) - np.logaddexp(vetoes, 0).sum(axis=1) - BASELESS * baseless
 
 
 @cache

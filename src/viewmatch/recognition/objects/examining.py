@@ -16,7 +16,7 @@ from viewmatch.recognition.objects.proposals import Proposals, at_best_turn, dis
 from viewmatch.recognition.objects.subject import Subject
 from viewmatch.recognition.objects.surface import SURFACE_CUES, Surface
 
-GLANCE_CUES = (*checking.CUES, "size", "plain_backdrop")
+GLANCE_CUES = (*checking.CUES, "size", "plain_backdrop", "views_of_label")
 CUES = (*GLANCE_CUES, "in_place", *SURFACE_CUES)
 
 WINDOW_SIZES = (1.25, 0.98)
@@ -97,8 +97,11 @@ class Examination:
 
     def _compare(self, proposals: Proposals, moved: int) -> Findings:
         placed, cues = self._checker.fine(proposals, FINE_STEPS * (np.arange(proposals.size) < moved))
-        more = np.full((placed.size, 2), self._subject.mask is not None, np.float32)
+        more = np.full((placed.size, 3), self._subject.mask is not None, np.float32)
         more[:, 0] = abs(np.log(sizes(placed.maps) / self._subject.circle[2]))
+        # Of a cut-out that was taught from many sides, a closer match is to be expected.
+        more[:, 2] = np.log([min(self._memory.views_of_label(view), 16) for view in placed.views.tolist()])
+        more[:, 2] *= cues[:, checking.CUES.index("cut_out")]
         return Findings(placed, np.concatenate([cues, more], 1), moved)
 
 

@@ -54,6 +54,9 @@ class Memory:
         """Labels as kernels can compare them."""
         return np.fromiter(map(self._number_of.__getitem__, views.tolist()), np.int64, len(views))
 
+    def views_of_label(self, view: int) -> int:
+        return len(self.roster.labels[self.views[view].label])
+
     def catalogue(self) -> Catalogue:
         """Gathered when `locate` first asks for it."""
         if self._catalogue is None:

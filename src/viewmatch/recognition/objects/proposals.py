@@ -30,6 +30,10 @@ class Proposals(NamedTuple):
         """The `most` highest scores in order, with no more than `each` of one group."""
         return self.take(spread((-self.scores).argsort(), groups, each, most))
 
+    def best_apart(self, each: int, most: int) -> "Proposals":
+        """The same with no more than `each` on one thing, and no view twice in one place."""
+        return self.take(_apart((-self.scores).argsort(), self.views, self.maps, each, most))
+
 
 def joined(*parts: Proposals) -> Proposals:
     return Proposals(*map(np.concatenate, zip(*parts, strict=True)))
@@ -46,6 +50,27 @@ def spread(order: Ids, groups: Ids, each: int, most: int) -> Ids:
         if before < each and count < most:
             rows[count], taken[count] = row, group
             count += 1
+    return rows[:count]
+
+
+@kernel
+def _apart(order: Ids, views: Ids, maps: Floats, each: int, most: int) -> Ids:
+    rows, circles, count = np.empty(len(order), np.int64), np.empty((len(order), 3), np.float32), 0
+    for row in order:
+        m = maps[row]
+        x, y, area, crowd = m[0, 2], m[1, 2], abs(m[0, 0] * m[1, 1] - m[0, 1] * m[1, 0]), 0
+        for i in range(count):
+            gap = (circles[i, 0] - x) ** 2 + (circles[i, 1] - y) ** 2
+            # What is much larger is another thing; what is smaller may well be a part of this one.
+            if gap < 0.3 * circles[i, 2] and area < 1.8 * circles[i, 2]:
+                other = maps[rows[i]]
+                moved = gap + (other[0, 0] - m[0, 0]) ** 2 + (other[1, 0] - m[1, 0]) ** 2
+                crowd += each if views[rows[i]] == views[row] and moved < 0.01 * area else 1
+        if crowd < each:
+            rows[count], circles[count, 0], circles[count, 1], circles[count, 2] = row, x, y, area
+            count += 1
+            if count == most:
+                break
     return rows[:count]
 
 

@@ -11,7 +11,7 @@ from viewmatch.features.pyramid import Floats, Pyramid
 from viewmatch.recognition.objects import checking
 from viewmatch.recognition.objects.checking import Checker
 from viewmatch.recognition.objects.maps import sizes
-from viewmatch.recognition.objects.proposals import Ids, Proposals, joined, spread
+from viewmatch.recognition.objects.proposals import Proposals, joined
 
 CUES = (*checking.CUES, "radius", "views")
 
@@ -19,13 +19,11 @@ SMALLEST = 13
 """The least radius of an object, in pixels of the pyramid."""
 PORTION = 24000
 """A frame with more blobs is searched in parts, each with the budgets below."""
-BLOB_RADIUS = 2.6
-"""Of a plain object, in pixels of the level where it is one blob."""
-ANCHORS, SMALL_ANCHORS, WINDOWS = 2600, 3000, 128
-BY_ANCHORS, BY_SMALL_ANCHORS, BY_LAYOUT = 160, 100, 110
-RECONSIDERED, ALTERNATIVES, COMPARED = 28, 4, 30
-FIRST_STEPS, SECOND_STEPS, FINE_STEPS = 4, 5, 4
-NUDGED = 8
+ANCHORS, BY_ANCHORS = 2600, 200
+SMALL_ANCHORS, BY_SMALL_ANCHORS, SMALL_SHARE = 3400, 140, 0.35
+"""The finest levels are there for small things, of which only the largest anchors are visible."""
+RECONSIDERED, ALTERNATIVES, NUDGED, COMPARED = 36, 2, 8, 32
+FIRST_STEPS, SECOND_STEPS, FINE_STEPS = 3, 5, 6
 _NUDGES = np.array(
     [
         [[size, 0, u], [0, size, v], [0, 0, 1]]
@@ -43,11 +41,12 @@ def search(checker: Checker) -> list[Proposals]:
 
 def reconsidered(checker: Checker, found: Proposals) -> Proposals:
     """A near miss still tells where something is: ask which views fit best just there."""
-    again = _by_layout(checker, found.maps[:, :, 2], sizes(found.maps), ALTERNATIVES, found.labels)
+    windows = found.maps.copy()
+    windows[:, :, :2] = sizes(found.maps)[:, None, None] * np.eye(2)
+    cells = layouts(checker.pyramid, windows, checker.grey)
+    again = checker.memory.catalogue().by_layout(cells, windows, ALTERNATIVES, found.labels)
     both = _aligned(checker, joined(found, again, _nudged(found.take(slice(NUDGED)))), SECOND_STEPS)
-    spots = _spots(both.maps)
-    order = spread(np.argsort(-both.scores), spots * 1_000_003 + both.views, 1, both.size)
-    return both.take(spread(order, spots, 3, max(COMPARED, found.size)))
+    return both.best_apart(4, max(COMPARED, found.size))
 
 
 def sightings(checker: Checker, proposals: Proposals) -> tuple[Proposals, Floats]:
@@ -88,30 +87,19 @@ def _regions(blobs: Floats) -> Iterator[Floats]:
 
 def _search_among(checker: Checker, blobs: Floats, smooth: Pyramid) -> Proposals:
     levels = blobs[:, 2] / blobs[:, 2].min()
-    wide = blobs[blobs[:, 2] * BLOB_RADIUS >= SMALLEST]
-    wide = wide[np.argsort(-wide[:, 3] * wide[:, 2] ** 0.5)[:WINDOWS]]
-    plain = _by_layout(checker, wide[:, :2], wide[:, 2] * BLOB_RADIUS, 2)
     proposals = joined(
         _by_anchors(checker, blobs[levels > 1.2], smooth, ANCHORS, 1.0, BY_ANCHORS),
-        # The finest levels are there for small things, of which only the largest anchors are visible.
-        _by_anchors(checker, blobs[levels < 1.6], smooth, SMALL_ANCHORS, 0.35, BY_SMALL_ANCHORS),
-        plain.take(np.argsort(-plain.scores)[:BY_LAYOUT]),
+        _by_anchors(checker, blobs[levels < 1.6], smooth, SMALL_ANCHORS, SMALL_SHARE, BY_SMALL_ANCHORS),
     )
     first = _aligned(checker, proposals, FIRST_STEPS)
-    return reconsidered(checker, first.best(_spots(first.maps), 2, RECONSIDERED))
+    return reconsidered(checker, first.best_apart(3, RECONSIDERED))
 
 
 def _by_anchors(checker: Checker, blobs: Floats, smooth: Pyramid, anchors: int, share: float, most: int) -> Proposals:
     strongest = np.sort(np.argsort(-blobs[:, 3] * blobs[:, 2])[:anchors])
     seen = describe_blobs(blobs[strongest], smooth)
     voted = _large_enough(checker.memory.catalogue().by_anchors(seen, checker.grey, share))
-    return voted.best(_spots(voted.maps), 12, most)
-
-
-def _by_layout(checker: Checker, centres: Floats, radii: Floats, count: int, hints: Ids | None = None) -> Proposals:
-    windows = np.zeros((len(centres), 2, 3), np.float32)
-    windows[:, 0, 0], windows[:, 1, 1], windows[:, :, 2] = radii, radii, centres
-    return checker.memory.catalogue().by_layout(layouts(checker.pyramid, windows, checker.grey), windows, count, hints)
+    return voted.best_apart(10, most)
 
 
 def _aligned(checker: Checker, proposals: Proposals, steps: int) -> Proposals:
@@ -124,13 +112,6 @@ def _aligned(checker: Checker, proposals: Proposals, steps: int) -> Proposals:
 def _side(pyramid: Pyramid) -> float:
     """Evidence grows with an object's share of the frame. Here the frame says nothing, so that is taken out again."""
     return (pyramid.width * pyramid.height) ** 0.5
-
-
-def _spots(maps: Floats) -> Ids:
-    """A number that placements of about one size at about one spot tend to share."""
-    octaves = np.round(np.log2(sizes(maps)))
-    columns, rows = (maps[:, :, 2] // 2 ** octaves[:, None]).astype(np.int64).T
-    return (((columns << 14) + rows) << 6) + octaves.astype(np.int64)
 
 
 def _large_enough(proposals: Proposals) -> Proposals:

@@ -1,0 +1,72 @@
+"""The manual's examples run, page by page, in a folder with the files that they name."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command_line import viewmatch
+from PIL import Image
+from video_files import write_video
+
+from viewmatch import Gallery
+from viewmatch.demo.rendering import clutter, on_backdrop, paste, render
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder, rows = tmp_path_factory.mktemp("examples"), ["path,label,yaw"]
+    with Gallery(folder / "things.gallery") as gallery:
+        for name in ("mug", "jar", "box"):
+            (folder / "photos" / name).mkdir(parents=True)
+            for yaw in (0, 30, 60):
+                gallery.teach(on_backdrop(render(name, yaw)), name, pose={"yaw": yaw})
+                Image.fromarray(on_backdrop(render(name, yaw + 10))).save(folder / "photos" / name / f"{yaw}.jpg")
+                rows.append(f"photos/{name}/{yaw}.jpg,{name},{yaw + 10}")
+    (folder / "photos.csv").write_text("\n".join(rows))
+    shelf, hall = clutter(480, 360, 1), clutter(480, 160, 2)
+    paste(shelf, render("mug", 20), (140, 180))
+    paste(shelf, render("jar", 40), (340, 170))
+    for name, pixels in {
+        "mug": on_backdrop(render("mug", 0)),
+        "query": on_backdrop(render("mug", 15)),
+        "shelf": shelf,
+    }.items():
+        Image.fromarray(pixels).save(folder / f"{name}.jpg")
+    write_video(folder / "walk.mp4", [np.ascontiguousarray(hall[:, 8 * step : 8 * step + 200]) for step in range(30)])
+    write_video(folder / "turn.mp4", [on_backdrop(render("mug", yaw)) for yaw in range(0, 360, 15)])
+    return folder
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_the_examples_of_a_page_run(page, files, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "examples"))
+    names = {}
+    for language, code in examples(page):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        for line in code.splitlines() if language == "sh" else ():
+            if line.startswith("viewmatch "):
+                done = viewmatch(*shlex.split(line, comments=True)[1:])
+                assert done.status == 0, f"{line}\n{done.err}"
+    if page.name == "objects.md":
+        assert sorted(names["detections"]["class_name"]) == ["jar", "mug"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_of_a_page_lead_somewhere(page):
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if heading:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
