@@ -154,6 +154,12 @@ class Stage:
             return as_bytes(random.uniform(0, 255, 3) + waves[..., None] * random.uniform(0, 100))
         return cv2.GaussianBlur(self.backdrop(width, height), (0, 0), random.uniform(2, 20) if kind == 2 else 0.3)
 
+    def painted_like(self, number: int, width: int, height: int) -> np.ndarray:
+        """A surface in the colour of an object, from flat to as busy as a backdrop."""
+        rgba, pattern = self.cut_out(number, 0), self.nothing(width, height).mean(axis=2, keepdims=True)
+        contrast = self.random.choice([0.02, 0.1, 0.3]) / (pattern.std() + 1)
+        return as_bytes(np.median(rgba[rgba[..., 3] > 0, :3], axis=0) * (1 + contrast * (pattern - pattern.mean())))
+
     def photograph(self, pixels: np.ndarray, often: float) -> np.ndarray:
         """Each of a camera's and a lamp's faults, with this probability."""
         random, light = self.random, pixels.astype(np.float32)

@@ -44,6 +44,8 @@ def objects(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
         frame, boxes = stage.backdrop(*PAL), []
         if stage.chance(0.25):  # Nearly a plain wall.
             frame = cv2.addWeighted(frame, 0.15, np.full_like(frame, random.integers(40, 230)), 0.85, 0)
+        elif stage.chance(0.1):
+            frame = stage.painted_like(random.choice(numbers[:count]), *PAL)
         for centre in spots(stage):
             number = random.choice(numbers[:count] if stage.chance(0.7) else numbers[count:])
             scale, angle = np.exp(random.uniform(np.log(0.38), np.log(2))), random.uniform(0, 360) * stage.chance(0.5)
@@ -63,7 +65,7 @@ def objects(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
 
 
 def prints(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
-    """Flat things cut from real photos of cartons, each taught by one tight crop, and seen at a slant in other light."""
+    """Flat things cut from photos of cartons, each taught by one tight crop, and seen at a slant in other light."""
     random = stage.random
     crops = {name: photos[random.integers(len(photos))][70:280, 110:240] for name, photos in stage.groceries.items()}
     names, frames = random.permutation(list(crops)), []

@@ -29,6 +29,7 @@ def turntable(stage: Stage) -> Situation:
         for yaw in range(0, 360, step)
     ]
     asked = [("", Picture(stage.photograph(stage.nothing(128, 128), 0.2))) for _ in range(20)]
+    asked += [("", Picture(stage.photograph(stage.painted_like(n, 128, 128), 0.2))) for n in random.choice(known, 12)]
     for _ in range(180):
         number = random.choice(known if stage.chance(0.45) else numbers[len(known) :])
         asked.append((str(number), Picture(_shown(stage, number, 5 * random.integers(72)))))

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Real = float | np.floating
+"""A number in a kernel, which may be of single precision."""
 
 
 def kernel(function: Function) -> Function:

@@ -80,5 +80,5 @@ def test_locate_merges_the_boxes_of_one_picture_but_neither_bad_rows_nor_repeate
 def test_without_dask_a_scheduler_says_how_to_install_it(gallery, monkeypatch):
     monkeypatch.delitem(sys.modules, "viewmatch.batch.cluster", raising=False)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(ViewmatchError, match=r"pip install 'viewmatch\[cluster\]'"):
+    with pytest.raises(ViewmatchError, match=r"pip install 'dask\[distributed\]'"):
         next(recognize_many(gallery, "query.jpg", scheduler="tcp://127.0.0.1:0"))

@@ -3,13 +3,15 @@ from brightness_method import patch
 from PIL import Image
 
 from viewmatch import Gallery
+from viewmatch.recognition import methods
 from viewmatch.recognition.methods import METHODS
 
 
 @pytest.fixture
 def gallery(tmp_path, monkeypatch):
-    """An empty gallery, with `Brightness` as the default method."""
+    """An empty gallery, with `Brightness` as the default method and the threshold that suits it."""
     monkeypatch.setitem(METHODS, "robust", ("brightness_method", "Brightness"))
+    monkeypatch.setattr(methods, "MIN_CONFIDENCE", 0.5)
     with Gallery(tmp_path / "test.gallery") as gallery:
         yield gallery
 

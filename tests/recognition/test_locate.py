@@ -47,7 +47,8 @@ def test_a_partly_hidden_object_has_its_whole_box_its_angle_and_its_pose(things)
     frame, expected = staged(("box", 20, (300, 240), 1.4, 50))
     frame[160:230, 220:290] = (20, 160, 60)
     assert_found(found := things.locate(frame), expected)
-    assert (found[0].angle, found[0].pose["yaw"], 100 * found[0].scale) == pytest.approx((50, 20, 140), abs=8)
+    assert (found[0].angle, 100 * found[0].scale) == pytest.approx((50, 140), abs=8)
+    assert found[0].pose["yaw"] == pytest.approx(20, abs=15), "within half the step between the taught views"
 
 
 def test_small_and_large_objects_are_found_in_a_phone_photo(things, tmp_path):

@@ -60,6 +60,7 @@ NOTHING = {
     "white": np.full((120, 160, 3), 255, np.uint8),
     "backdrop": np.full((160, 160, 3), (226, 228, 232), np.uint8),
     "yellow": np.full((160, 160, 3), (240, 200, 30), np.uint8),
+    "yellow noise": as_bytes(np.random.default_rng(0).normal((240, 200, 30), 12, (160, 160, 3))),
     "noise": np.random.default_rng(0).integers(256, size=(120, 160, 3), dtype=np.uint8),
     "grey noise": np.random.default_rng(0).integers(256, size=(120, 160), dtype=np.uint8),
     "ramp": np.tile(np.arange(256, dtype=np.uint8), (200, 1)),

@@ -1,4 +1,4 @@
-"""Which colours an object puts where in its frame. It finds views of which only a fringe shows, before a fixed camera."""
+"""Which colours an object puts where in its frame. Before a fixed camera, that finds one that is mostly hidden."""
 
 import numpy as np
 

@@ -20,7 +20,8 @@ from viewmatch.gallery.gallery import LOCATE_SIDE, Gallery
 from viewmatch.media.reading import read_picture
 from viewmatch.media.sources import Failure, Item, walk
 from viewmatch.recognition.method import Method
-from viewmatch.recognition.methods import DEFAULT_METHOD, MIN_CONFIDENCE, make_method
+from viewmatch.recognition import methods
+from viewmatch.recognition.methods import DEFAULT_METHOD, make_method
 
 SCORED_LABELS = 100
 """How many candidates are asked for. In the ROC curve, any further labels tie for last."""
@@ -62,7 +63,7 @@ def evaluate(
     return Evaluation(
         gallery=gallery.path.name,
         method=chosen,
-        min_confidence=MIN_CONFIDENCE if min_confidence is None else min_confidence,
+        min_confidence=methods.MIN_CONFIDENCE if min_confidence is None else min_confidence,
         is_leave_one_out=sources is None,
         taught=labels,
         outcomes=outcomes,

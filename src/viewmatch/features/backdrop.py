@@ -70,7 +70,7 @@ def _usual_colour(border: Floats, white: np.float32) -> Floats:
 
 @summing_kernel
 def _like_backdrop(planes: Floats, colour: Floats, white: np.float32) -> Mask:
-    """Close to the backdrop's colour, or a smooth shade of it: light falls off, and things cast shadows."""
+    """Close to the backdrop's colour, or a smooth shade of it: light falls off, things cast shadows."""
     _, height, width = planes.shape
     red, green, blue = planes[0].ravel(), planes[1].ravel(), planes[2].ravel()
     r, g, b = colour[0], colour[1], colour[2]
@@ -112,7 +112,7 @@ def _spread(mask: Mask) -> Mask:
 
 @kernel
 def _parts(mask: Mask) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """Number the connected parts, the first in reading order as 1, and count their pixels. Works on runs, not pixels."""
+    """Number the connected parts, the first in reading order as 1, and count their pixels."""
     height, width = mask.shape
     parts, parent = np.zeros((height, width), np.int32), np.arange(height * width // 2 + height + 2)
     runs, count = np.empty((len(parent), 3), np.int64), 0

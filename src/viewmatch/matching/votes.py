@@ -39,10 +39,10 @@ def _count_ones(context: Any, word: Any) -> Any:
 
 
 def vote(frames: Floats, bits: Bits, spans: NDArray[np.int64], seen: Anchors, grey: bool, most: int) -> Placements:
-    """Up to `most` placements for each view, with the summed surprise of the matches that agree on each.
+    """Up to `most` placements for each view, with the summed surprise of the matches that agree.
 
-    View v owns the rows from `spans[v, 0]` up to `spans[v, 1]` of `frames`, and of `bits`, which is (anchors, 2, WORDS): the
-    bits, and the mask of those that are known. For a `grey` picture only the bits about lightness count.
+    View v owns the rows from `spans[v, 0]` up to `spans[v, 1]` of `frames` and of `bits`, which is (anchors, 2, WORDS):
+    the bits, and the mask of those that are known. For a `grey` picture only the bits about lightness count.
     """
     return Placements(*_vote(frames, bits, spans, seen.frames, seen.bits, grey, most))
 
@@ -70,7 +70,7 @@ def _vote(
 def _buckets(bits: Bits) -> tuple[Bits, NDArray[np.int64]]:
     """The anchors that are worth comparing with a taught one of each tag, and where each such run starts.
 
-    There are WORDS rows of bits and one of anchor numbers. A run's last anchor is repeated until whole vectors are full.
+    There are WORDS rows of bits and one of anchor numbers. A run's last anchor is repeated to fill whole vectors.
     """
     runs, starts = (
         np.empty((WORDS + 1, (TONES + 1) * (bits.shape[1] + 64)), np.uint64),
@@ -126,7 +126,7 @@ def _match(
                 least = min(least, _distance(runs, i, taught, known) << np.uint64(32) | i)
             surprise = usual - np.int64(least >> np.uint64(32)) - SURPRISE * spread
             if surprise > 0:
-                partner = np.int64(runs[WORDS, least & np.uint64(0xFFFFFFFF)])
+                partner = int(runs[WORDS, least & np.uint64(0xFFFFFFFF)])
                 found = _keep(frames, n, seen, partner, surprise / spread, matches, found)
     return found
 
@@ -136,7 +136,7 @@ def _keep(taught: Floats, first: int, seen: Floats, second: int, surprise: float
     """Add a column to `matches`, over the weakest if it is full: from (u, v) to (x, y), turn with size, and weight."""
     weight, column = min(surprise, 2.0) + 0.3, count
     if count == MOST_VOTES:
-        column = np.argmin(matches[6])
+        column = int(np.argmin(matches[6]))
         if matches[6, column] >= weight:
             return count
     length = taught[first, 2] * taught[first, 2] + taught[first, 3] * taught[first, 3]

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.features.pyramid import Floats, Pyramid
-from viewmatch.jit import inline, summing_kernel
+from viewmatch.jit import Real, inline, summing_kernel
 from viewmatch.recognition.objects.alignment import Aligned
 from viewmatch.recognition.objects.proposals import Ids
 from viewmatch.recognition.objects.template import COLUMN, COVER, ROW, WEIGHT, Templates
@@ -24,7 +24,7 @@ CUES = (
     "same_tint",
     "stretch",
     "blur",  # How far the picture has fewer pixels than the template.
-    "structure",  # The edges and outline that the view has in the frame, whether they agree or not.
+    "structure",  # The edges and outline of the view or of the picture there, whichever has fewer.
 )
 COUNT = len(CUES)
 _NO_MASK = np.zeros((0, 0), np.float32)
@@ -125,8 +125,8 @@ def _drop_colour(planes: Floats) -> None:
 @summing_kernel
 def _weights(
     points: NDArray[np.uint8], m: Floats, mask: Floats, width: int, height: int, weights: Floats
-) -> tuple[float, float, float]:
-    """Fill the weights of the inside and of the rim. Returns the shares in frame and on backdrop, and the area on foreground."""
+) -> tuple[Real, Real, Real]:
+    """Fill the weights of inside and rim. Returns the shares in frame and on backdrop, and the area on foreground."""
     total = shown = solid = covered = np.float32(1e-3)
     for i in range(points.shape[1]):
         column, row = np.float32(points[COLUMN, i]), np.float32(points[ROW, i])
@@ -175,7 +175,7 @@ def _colours(taught: Floats, seen: Floats, local: Floats) -> None:
 
 @summing_kernel
 def _gradients(taught: Floats, seen: Floats, cover: NDArray[np.uint8], width: int, local: Floats) -> None:
-    """Rows 7 to 11: the product of the two softly normalised gradients, their squares, outline found, outline expected."""
+    """Rows 7 to 11: the product of the softly normalised gradients, their squares, outline found and expected."""
     local[7:, :] = 0
     first, one, row = np.uint64(width), np.uint64(1), np.uint64(width)
     last = np.uint64(taught.shape[1] - width)
@@ -209,13 +209,13 @@ def _gradients(taught: Floats, seen: Floats, cover: NDArray[np.uint8], width: in
 
 
 @inline
-def _sharp(likeness: float) -> float:
+def _sharp(likeness: Real) -> Real:
     """The step from 0.95 to 0.99 means more than that from 0.55 to 0.59."""
     return -np.log(1.03 - min(max(likeness, 0.0), 1.0))
 
 
 @summing_kernel
-def _summarise(local: Floats, weights: Floats, out: Floats) -> tuple[float, float, float]:
+def _summarise(local: Floats, weights: Floats, out: Floats) -> tuple[Real, Real, Real]:
     """The first six cues, under the weights times their third row. Returns texture, colourfulness and structure."""
     light = colour = exact = chroma = product = known = shown = found = expected = np.float32(0)
     t = s = tt = ss = ts = np.float32(0)
@@ -233,12 +233,12 @@ def _summarise(local: Floats, weights: Floats, out: Floats) -> tuple[float, floa
     out[3] = _sharp(2 * product / (known + shown + 0.02 * total))
     out[4] = _sharp(found / (expected + 3))
     out[5] = _sharp(2 * (ts - t * s / total) / (tt - t * t / total + ss - s * s / total + 100 * total))
-    return np.log(1 + known / 20), chroma / total / 0.3, np.log(1 + (known + expected) / 20)
+    return np.log(1 + known / 20), chroma / total / 0.3, np.log(1 + min(known + expected, shown + found) / 20)
 
 
 @summing_kernel
-def _clear_parts(local: Floats, weights: Floats, width: int) -> tuple[float, float]:
-    """Put in the weights' third row where the neighbourhood agrees. Returns the share of that, and the worst likeness."""
+def _clear_parts(local: Floats, weights: Floats, width: int) -> tuple[Real, Real]:
+    """Mark in the weights' third row where the neighbourhood agrees. Returns that share, and the worst miss."""
     count, reach = local.shape[1], 2 * width + 2
     sums, lines = np.zeros((2, count + 2 * reach), np.float32), np.zeros(count + 2 * reach, np.float32)
     for i in range(count):

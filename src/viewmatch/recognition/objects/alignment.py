@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.features.pyramid import Floats, Pyramid, Words
-from viewmatch.jit import inline, summing_kernel
+from viewmatch.jit import Real, inline, summing_kernel
 from viewmatch.recognition.objects.proposals import Ids
 from viewmatch.recognition.objects.template import COLUMN, COVER, EDGE, ROW, WEIGHT, Templates
 
@@ -187,7 +187,7 @@ def _look(
 
 @summing_kernel
 def _agree_on_gain(taught: Floats, seen: Floats, say: Floats) -> None:
-    """Give a say to the points of the right colour whose ratio of lightness is the usual one: not to what hides them."""
+    """Give a say to points of the right colour and the usual ratio of lightness, not to what hides the rest."""
     count, one = taught.shape[1], np.float32(1)
     ratios, votes = np.empty(count, np.float32), np.zeros(34, np.float32)
     for i in range(count):
@@ -221,7 +221,7 @@ def _fit_gains(taught: Floats, seen: Floats, say: Floats, gains: Floats) -> None
 
 
 @summing_kernel
-def _weigh(taught: Floats, seen: Floats, gains: Floats, brightness: np.float32, says: Floats) -> tuple[float, float]:
+def _weigh(taught: Floats, seen: Floats, gains: Floats, brightness: np.float32, says: Floats) -> tuple[Real, Real]:
     """Put each point's say in the first row. Returns the cost and the total weight."""
     unit = np.float32(1) / brightness
     k0, k1, k2 = unit / gains[0], unit / gains[1], unit / gains[2]
@@ -260,8 +260,8 @@ def _pulls(taught: Floats, seen: Floats, gains: Floats, brightness: np.float32, 
 
 
 @summing_kernel
-def _evidence(taught: Floats, seen: Floats, gains: Floats, backdrop: Floats) -> float:
-    """Strong colours and edges are rare, so agreeing on them counts most. Backdrop where the object should be counts against."""
+def _evidence(taught: Floats, seen: Floats, gains: Floats, backdrop: Floats) -> Real:
+    """Strong colours and edges are rare, so they count most. Backdrop in place of the object counts against it."""
     one, total = np.float32(1), np.float32(0)
     k0, k1, k2, b0, b1, b2 = one / gains[0], one / gains[1], one / gains[2], backdrop[0], backdrop[1], backdrop[2]
     for i in range(taught.shape[1]):
@@ -284,7 +284,7 @@ def _evidence(taught: Floats, seen: Floats, gains: Floats, backdrop: Floats) -> 
 
 
 @summing_kernel
-def _normal_equations(taught: Floats, says: Floats, total: float, system: NDArray[np.float64]) -> None:
+def _normal_equations(taught: Floats, says: Floats, total: Real, system: NDArray[np.float64]) -> None:
     """The 6×6 matrix, and the right side as a seventh column, for the map's entries in reading order."""
     us, vs = taught[6], taught[7]
     for row, (top, left) in enumerate(((0, 0), (0, 3), (3, 3), (0, 6), (3, 6))):

@@ -12,7 +12,7 @@ from viewmatch.recognition.objects.shelf import Shelves
 VOTERS, LEAST_VOTERS = 17000, 20
 """The anchors that vote: in all, and at least for each view. A view's largest serve for it at any distance."""
 SHORTLIST = 24
-"""The views that are tried at every rotation in a window. The mean of each ring, which no rotation changes, picks them."""
+"""The views tried at every rotation in a window. The mean of each ring, which no rotation changes, picks them."""
 
 
 class Catalogue:

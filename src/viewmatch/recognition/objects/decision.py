@@ -20,7 +20,8 @@ from viewmatch.recognition.objects import agreement
 SHARPNESS = 3.0
 """Several views of one label add a little to its best view's odds: they are far from independent."""
 LEAST_IN_FRAME, LEAST_STRUCTURE, BASELESS = 0.3, 0.25, 30
-"""A view that is hardly in the frame, or as plain as a wall, fits anything. It loses so many log-odds."""
+"""A view that is hardly in the frame, or a view or a picture as plain as a wall, proves nothing. It loses
+so many log-odds."""
 _IN_FRAME, _STRUCTURE = map(agreement.CUES.index, ("in_frame", "structure"))
 
 

@@ -76,7 +76,7 @@ class Examination:
         return Proposals(views[rows], labels[rows], *turned)
 
     def _in_place(self) -> Proposals:
-        """On a plain backdrop, the little that shows of a hidden thing is enough if one looks at just the right place."""
+        """On a plain backdrop, the little that shows of a hidden thing is enough if one knows just where to look."""
         subject = self._subject
         if subject.mask is None:
             views = self.closest.views[:TRIED_IN_CLUTTER]
@@ -112,7 +112,8 @@ def _windows(subject: Subject) -> Floats:
     windows = [(x, y, half * size, half * size) for size in WINDOW_SIZES]
     if abs(np.log(width / height)) > 0.15:
         # Either the object is no higher than the frame, or the picture was stretched to this shape.
-        windows = [(x, y, 0.58 * width, 0.58 * height), (x, y, *[0.54 * min(width, height)] * 2)]
+        inner = 0.54 * min(width, height)
+        windows = [(x, y, 0.58 * width, 0.58 * height), (x, y, inner, inner)]
     if subject.mask is not None:
         windows.append((*subject.circle, subject.circle[2]))
     return np.array([[[across, 0, x], [0, down, y]] for x, y, across, down in windows], np.float32)

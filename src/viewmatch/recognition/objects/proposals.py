@@ -103,7 +103,7 @@ def at_best_turn(products: Floats, windows: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def frame_to_frame(frames: Floats, slots: Ids, left: float, top: float, width: float, height: float) -> Floats:
-    """The maps that put each view's picture on this frame: the object is just where it was, as before a fixed camera."""
+    """The maps that put each view's picture on this frame: the object is where it was, as before a fixed camera."""
     maps = np.zeros((len(slots), 2, 3), np.float32)
     for n, slot in enumerate(slots):
         maps[n, 0, 0], maps[n, 1, 1] = width / frames[slot, 2], height / frames[slot, 3]

@@ -106,7 +106,7 @@ def _aligned(checker: Checker, proposals: Proposals, steps: int) -> Proposals:
     result = checker.coarse(proposals, steps)
     radii = sizes(result.maps)
     scores = result.fit + 0.15 * result.evidence * _side(checker.pyramid) / radii + 0.03 * np.log(radii)
-    return _large_enough(proposals._replace(maps=result.maps, scores=scores))
+    return _large_enough(proposals._replace(maps=result.maps, scores=scores.astype(np.float32)))
 
 
 def _side(pyramid: Pyramid) -> float:

@@ -22,7 +22,7 @@ SIDE = 128
 RADIUS = 60
 """A cut-out object is brought to this size."""
 CENTRE_SPREAD = 0.18
-"""Where nothing marks the object it is likely near the middle: the deviation of that belief, as a share of the frame."""
+"""An unmarked object is likely near the middle: the deviation of that belief, as a share of the frame."""
 NO_BACKDROP = np.full(4, -999, np.float32)
 """Far from every colour."""
 

@@ -61,7 +61,7 @@ class Surface:
 
 @kernel
 def _cues(
-    labels: Ids, alike: Ids, weights: NDArray[np.float64], likeness: Floats, voted: Ids, support: Floats
+    labels: Ids, alike: Ids, weights: NDArray[np.floating], likeness: Floats, voted: Ids, support: Floats
 ) -> Floats:
     """Each label's share in the mixture that fits best, its best likeness, and the support of its two best views."""
     cues = np.empty((len(labels), 3), np.float32)

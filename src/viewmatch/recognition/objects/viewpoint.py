@@ -72,9 +72,8 @@ def _windows(seen: Subject | Pyramid, placing: Floats) -> tuple[Floats, list[boo
 def _samples(seen: Subject | Pyramid, windows: Floats, cut_out: bool) -> NDArray[np.uint8]:
     if cut_out and isinstance(seen, Subject):
         x, y, radius = seen.circle
-        return sample_patch(
-            *cut_patch(seen, FINE), (windows - np.float32([[0, 0, x], [0, 0, y]])) / np.float32(radius), shape.GRID
-        )
+        inward = (windows - similarity(x, y, 0)) / np.float32(radius)
+        return sample_patch(*cut_patch(seen, FINE), inward, shape.GRID)
     samples = (seen.pyramid if isinstance(seen, Subject) else seen).sample(windows, shape.GRID, shape.SPACING)
     samples[..., 3] = 255
     return samples
