@@ -56,7 +56,7 @@ class ThumbnailMatcher:
             for view, summary in self.views.values()
             if view.id not in exclude
         )
-        assert self.source.detail(view.id) == summary[::-1] * 12
+        assert self.source.details([view.id]) == [summary[::-1] * 12]
         candidate = Candidate(view.label, -float(distance), view.pose, view.id)
         return Match(view.label, self.confidence, view.pose, (candidate,), angle=0.0)
 

@@ -25,8 +25,8 @@ class _Source:
     def __init__(self, taught: Sequence[Labelled]) -> None:
         self.taught, self.descriptors = taught, [describe(picture) for _, picture in taught]
 
-    def detail(self, view: int) -> bytes:
-        return self.descriptors[view].detail
+    def details(self, views: Sequence[int]) -> list[bytes]:
+        return [self.descriptors[view].detail for view in views]
 
     def picture(self, view: int) -> Picture:
         return self.taught[view][1]

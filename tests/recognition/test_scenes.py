@@ -29,8 +29,8 @@ class Taught:
         views = [View(number, label, "scene", (*pose, None)[0]) for number, (label, _, *pose) in enumerate(rows)]
         self.matcher.add(views, [descriptor.summary for descriptor in self.descriptors])
 
-    def detail(self, view):
-        return self.descriptors[view].detail
+    def details(self, views):
+        return [self.descriptors[view].detail for view in views]
 
     def picture(self, view):
         return self.pictures[view]

@@ -63,7 +63,19 @@ def _tests() -> NDArray[np.int32]:
     return tests
 
 
+def _known_with(tests: NDArray[np.int32]) -> NDArray[np.uint64]:
+    """(groups, 256, WORDS): for each eight points and each choice of them, the bits that need none of the others."""
+    groups = POINTS.shape[1] // 8
+    inside = np.ones((groups, 256, groups, 8), np.bool_)
+    inside[range(groups), :, range(groups)] = np.arange(256)[:, None] >> np.arange(8) & 1
+    inside = inside.reshape(groups, 256, -1)
+    known = inside[..., tests[:, 0]] & inside[..., tests[:, 1]]
+    known[..., :TAG_BITS] = False
+    return np.ascontiguousarray(np.packbits(known, axis=2, bitorder="little")).view(np.uint64)
+
+
 TESTS = _tests()
+_KNOWN_WITH = _known_with(TESTS)
 _TURN_GRID = square_grid(_TURN_SIDE, _TURN_SPACING)
 _TURN_WEIGHTS = np.exp(-(_TURN_GRID**2).sum(0) / (2 * 3.0**2)) * (abs(_TURN_GRID).max(0) < _TURN_GRID.max())
 _TURN_WAVES = np.array(
@@ -86,9 +98,11 @@ def describe_blobs(blobs: Floats, smooth: Pyramid) -> Anchors:
 
 def known_bits(inside: NDArray[np.bool_]) -> NDArray[np.uint64]:
     """(anchors, WORDS) masks of the bits that read only points which are `inside`, an (anchors, points) array."""
-    known = inside[:, TESTS[:, 0]] & inside[:, TESTS[:, 1]]
-    known[:, :TAG_BITS] = False
-    return np.ascontiguousarray(np.packbits(known, axis=1, bitorder="little")).view(np.uint64)
+    groups = np.packbits(inside, axis=1, bitorder="little")
+    known = _KNOWN_WITH[0].take(groups[:, 0], axis=0)
+    for group in range(1, groups.shape[1]):
+        known &= _KNOWN_WITH[group].take(groups[:, group], axis=0)
+    return known
 
 
 @summing_kernel

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from viewmatch.gallery import records
@@ -46,10 +46,12 @@ def _chunk(database: Database, rows: list[Any]) -> Chunk:
         return records.unpack_views(rows), cached
 
 
-def detail(database: Database, key: str, view: int) -> bytes | None:
-    rows = database.rows(f"SELECT data, checksum, id FROM details WHERE id = {_FIRST_ROW} + ?", key, view)
+def details(database: Database, key: str, views: Sequence[int]) -> dict[int, bytes]:
+    """Of those `views` that have one. They share a query, which costs more than reading a row does."""
+    wanted = f"SELECT id % {1 << _VIEW_BITS}, data, checksum, id FROM details WHERE id IN (SELECT {_FIRST_ROW} + value FROM json_each(?))"
+    rows = database.rows(wanted, key, json.dumps(views))
     with database.naming_failures():
-        return records.checked(rows[0][0], rows[0][1], rows[0][2], "a descriptor") if rows else None
+        return {view: records.checked(data, checksum, row, "a descriptor") for view, data, checksum, row in rows}
 
 
 def save(connection: sqlite3.Connection, key: str, descriptors: Mapping[int, Descriptor], *, taught: bool) -> None:

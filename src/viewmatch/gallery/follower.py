@@ -50,14 +50,14 @@ class Follower:
     def picture(self, view: int) -> Picture:
         return self._store.picture(int(view))
 
-    def detail(self, view: int) -> bytes:
-        view = int(view)
-        if (detail := self._unsaved_details.get(view)) is None:
-            detail = caches.detail(self._database, self._key, view)
-        if detail is None:  # The cache has been dropped to make room for another.
-            detail = self._method.describe(self.picture(view), self._kinds[view]).detail
-            self._unsaved_details[view] = detail
-        return detail
+    def details(self, views: Sequence[int]) -> list[bytes]:
+        found = caches.details(self._database, self._key, [int(view) for view in views])
+        return [found[view] if view in found else self._unsaved_detail(int(view)) for view in views]
+
+    def _unsaved_detail(self, view: int) -> bytes:
+        if view not in self._unsaved_details:  # The cache has been dropped to make room for another.
+            self._unsaved_details[view] = self._method.describe(self.picture(view), self._kinds[view]).detail
+        return self._unsaved_details[view]
 
     def _start_over(self) -> None:
         self._position: changes.Position | None = None

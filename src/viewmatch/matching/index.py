@@ -21,8 +21,10 @@ FULL_SCAN = 4096
 FEW_QUERIES = 5
 """For so few, reading the vectors takes longer than multiplying, so the bytes are used as they are."""
 SKETCH_BITS = 512
-SKETCHED = 2000
+SKETCHED = 1600
 """How many views the sketches put forward, for all the vectors of one query together."""
+PURSUED, SAMPLED = 8, 7
+"""Of a query with many vectors, only those that do best on one view in SAMPLED meet all sketches."""
 
 
 def record_type(length: int) -> np.dtype:
@@ -109,8 +111,12 @@ class VectorIndex:
     def _nearest_sketches(self, queries: Floats, count: int) -> Rows:
         import faiss  # Small galleries should not wait for it.
 
-        each = min(-(-count // len(queries)), len(self))
-        _, rows = faiss.knn_hamming(_sketches(queries), self._sketches[: len(self)], each)
+        asked, sketches = _sketches(queries), self._sketches[: len(self)]
+        if len(asked) > PURSUED:
+            # Most of many queries are wrong rotations or windows, and a sample of the views is enough to tell which.
+            distances, _ = faiss.knn_hamming(asked, sketches.take(np.arange(0, len(self), SAMPLED), axis=0), 2)
+            asked = asked[distances.sum(axis=1).argsort(kind="stable")[:PURSUED]]
+        _, rows = faiss.knn_hamming(asked, sketches, min(-(-count // len(asked)), len(self)), variant="mc")
         return np.unique(rows)
 
 

@@ -1,7 +1,10 @@
 """What the gallery caches about a view of an object."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import zstandard
+from numpy.typing import NDArray
 
 from viewmatch.density import footprint, layout, texture
 from viewmatch.features.anchors import WORDS
@@ -68,5 +71,5 @@ def _inside(subject: Subject, window: Floats) -> Floats:
     return (weights if subject.mask is not None else weights**0.2) * in_frame
 
 
-def read_detail(detail: bytes) -> np.void:
-    return np.frombuffer(zstandard.decompress(detail), DETAIL)[0]
+def read_details(details: Sequence[bytes]) -> NDArray[np.void]:
+    return np.frombuffer(b"".join(map(zstandard.ZstdDecompressor().decompress, details)), DETAIL)

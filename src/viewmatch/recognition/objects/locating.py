@@ -43,7 +43,7 @@ class _Sighting(NamedTuple):
         if not self.box.overlap(other.box):
             return 0.0
         there = applied(followed_by(self.placing, inverse(other.placing)), self.model.coarse.solid_points())
-        return float(other.model.fine.covers(np.array([[0, 0, 1, 0]], np.float32), there).mean())
+        return float(other.model.fine.covers(there).mean())
 
     def repeats(self, other: "_Sighting") -> bool:
         if self.label == other.label:

@@ -1,6 +1,7 @@
 """Views of objects, unpacked into shared arrays so that a kernel can reach any of them by its slot."""
 
 import threading
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from numpy.typing import NDArray
 from viewmatch.features.anchors import LIGHTNESS_WORDS, POINTS, WORDS, known_bits
 from viewmatch.features.pyramid import Floats
 from viewmatch.recognition.method import ViewSource
-from viewmatch.recognition.objects.description import ANCHORS, read_detail
-from viewmatch.recognition.objects.template import COARSE, FINE, Template, Templates, template_points
+from viewmatch.recognition.objects.description import ANCHORS, read_details
+from viewmatch.recognition.objects.template import COARSE, FINE, Template, Templates, covered, template_points
 
 Ids = NDArray[np.int64]
 
@@ -50,21 +51,23 @@ class Shelf:
         coarse, fine = (Template(size.points[slot], size.grids[slot]) for size in (self.coarse, self.fine))
         return Model(coarse, fine, self.frames[slot], float(self.radii[slot]), bool(self.cut_out[slot]))
 
-    def add(self, view: int, detail: bytes) -> None:
-        slot, record = len(self.slots), read_detail(detail)
-        self.grey[slot], self.cut_out[slot], self.frames[slot] = record["grey"], record["cut_out"], record["frame"]
-        self.radii[slot], self.gains[slot] = record["radius"], record["gain"]
-        for size, name, grid in zip((self.coarse, self.fine), ("coarse", "fine"), record["grids"], strict=True):
-            size.points[slot], size.grids[slot] = template_points(record[name], grid, bool(self.cut_out[slot])), grid
+    def add(self, views: Sequence[int], details: Sequence[bytes]) -> None:
+        records, first = read_details(details), len(self.slots)
+        new, anchors = slice(first, first + len(views)), slice(first * ANCHORS, (first + len(views)) * ANCHORS)
+        self.grey[new], self.cut_out[new], self.frames[new] = records["grey"], records["cut_out"], records["frame"]
+        self.radii[new], self.gains[new] = records["radius"], records["gain"]
+        for row, (size, name) in enumerate(((self.coarse, "coarse"), (self.fine, "fine"))):
+            size.grids[new] = records["grids"][:, row]
+            size.points[new] = template_points(records[name], size.grids[new], self.cut_out[new])
 
-        count = int(record["anchors"])
-        self.anchor_spans[slot] = start, stop = slot * ANCHORS, slot * ANCHORS + count
-        frames, bits = self.anchor_frames[start:stop], self.anchor_bits[start:stop]
-        frames[:], bits[:, 0] = record["frames"][:count], record["bits"][:count]
-        bits[:, 1] = known_bits(Template(self.fine.points[slot], self.fine.grids[slot]).covers(frames, POINTS))
-        if self.grey[slot]:
-            bits[:, 1, LIGHTNESS_WORDS:] = 0
-        self.slots[view] = slot
+        starts = np.arange(anchors.start, anchors.stop, ANCHORS)
+        self.anchor_spans[new] = np.column_stack([starts, starts + records["anchors"]])
+        frames, bits = self.anchor_frames[anchors].reshape(-1, ANCHORS, 4), self.anchor_bits[anchors]
+        frames[:], bits[:, 0] = records["frames"], records["bits"].reshape(-1, WORDS)
+        inside = covered(self.fine.points[new], self.fine.grids[new], frames, POINTS)
+        bits[:, 1] = known_bits(inside.reshape(len(bits), -1))
+        bits[self.grey[new].repeat(ANCHORS), 1, LIGHTNESS_WORDS:] = 0
+        self.slots.update(zip(views, range(new.start, new.stop), strict=True))
 
 
 class Shelves:
@@ -84,9 +87,8 @@ class Shelves:
             shelf, distinct = self._shelf, set(wanted)
             if len(shelf.slots) + len(distinct) > len(shelf.frames):
                 shelf = self._shelf = Shelf(min(4 * len(shelf.frames), MOST_ROOM))
-            for view in distinct:
-                if view not in shelf.slots:
-                    shelf.add(view, self._source.detail(view))
+            if missing := [view for view in distinct if view not in shelf.slots]:
+                shelf.add(missing, self._source.details(missing))
         return shelf, np.array([shelf.slots[view] for view in wanted], np.int64)
 
     def model(self, view: int) -> Model:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from viewmatch.features.pyramid import Floats, Pyramid, add_edges
 from viewmatch.features.reduction import reduce
-from viewmatch.jit import kernel
+from viewmatch.jit import inline, kernel
 from viewmatch.recognition.objects.subject import Subject
 
 COARSE, FINE = 192, 1152
@@ -34,9 +34,9 @@ class Template(NamedTuple):
         """Left, top, right and bottom of the object under a map."""
         return _extent(self.points, self.grid, placing)
 
-    def covers(self, frames: Floats, points: Floats) -> NDArray[np.bool_]:
-        """(frames, points): whether each of the (2, points) places, seen from each anchor frame, is on the object."""
-        return _covers(self.points[COVER], self.grid, frames, points)
+    def covers(self, places: Floats) -> NDArray[np.bool_]:
+        """Whether each of the (2, places) is on the object."""
+        return covered(self.points[None], self.grid[None], np.array([[[0, 0, 1, 0]]], np.float32), places)[0, 0]
 
 
 class Templates(NamedTuple):
@@ -97,45 +97,66 @@ def _soften(planes: Floats) -> Floats:
     return 0.15 * (rows[:, :, :-2] + rows[:, :, 2:]) + 0.7 * rows[:, :, 1:-1]
 
 
-def template_points(patch: NDArray[np.uint8], grid: Floats, cut_out: bool) -> NDArray[np.uint8]:
-    """From the (points, 4) bytes of `cut_patch`, padded with zeros."""
-    width, height = int(grid[4]), int(grid[5])
-    edged = patch.copy()
-    add_edges(edged.view(np.uint32).ravel()[: width * height], width)
-    return _points(edged, patch[:, 3].copy(), width, height, cut_out)
+def template_points(patches: NDArray[np.uint8], grids: Floats, cut_out: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """(views, 8, points), from the (views, points, 4) bytes of `cut_patch`, padded with zeros."""
+    edged, cover = patches.copy(), patches[..., 3].copy()
+    for words, (width, height) in zip(edged.view(np.uint32)[..., 0], grids[:, 4:].astype(int).tolist(), strict=True):
+        add_edges(words[: width * height], width)
+    return _points(edged, cover, grids, cut_out)
 
 
 @kernel
 def _points(
-    edged: NDArray[np.uint8], cover: NDArray[np.uint8], width: int, height: int, cut_out: bool
+    edged: NDArray[np.uint8], covers: NDArray[np.uint8], grids: Floats, cut_out: NDArray[np.bool_]
 ) -> NDArray[np.uint8]:
-    points = np.zeros((8, len(cover)), np.uint8)
-    for row in range(height):
-        for column in range(width):
-            i = row * width + column
-            for channel in range(4):
-                points[channel, i] = edged[i, channel]
-            points[COVER, i], points[COLUMN, i], points[ROW, i] = cover[i], column, row
-            if 0 < row < height - 1 and 0 < column < width - 1:
-                # The outline is an edge against any backdrop.
-                dx, dy = float(cover[i + 1]) - float(cover[i - 1]), float(cover[i + width]) - float(cover[i - width])
-                outline = 255 * (dx * dx + dy * dy) / (dx * dx + dy * dy + 110**2)
-                points[EDGE, i] = max(outline, edged[i, 3] if cover[i] > 128 else 0)
-                off_centre = ((column + 0.5) / width - 0.5) ** 2 + ((row + 0.5) / height - 0.5) ** 2
-                points[WEIGHT, i] = min(2.0 * cover[i], 255) if cut_out else 255 * np.exp(-off_centre / (2 * 0.27**2))
-    return points
+    templates = np.zeros((len(covers), 8, covers.shape[1]), np.uint8)
+    for n in range(len(covers)):
+        points, cover, width, height = templates[n], covers[n], int(grids[n, 4]), int(grids[n, 5])
+        for channel in range(4):
+            for i in range(width * height):
+                points[channel, i] = edged[n, i, channel]
+        across, down = _bell(width), _bell(height)
+        for row in range(height):
+            for column in range(width):
+                i = row * width + column
+                points[COVER, i], points[COLUMN, i], points[ROW, i] = cover[i], column, row
+                if 0 < row < height - 1 and 0 < column < width - 1:
+                    # The outline is an edge against any backdrop.
+                    dx, dy = (
+                        float(cover[i + 1]) - float(cover[i - 1]),
+                        float(cover[i + width]) - float(cover[i - width]),
+                    )
+                    outline = 255 * (dx * dx + dy * dy) / (dx * dx + dy * dy + 110**2) if dx or dy else 0.0
+                    points[EDGE, i] = max(outline, points[EDGE, i] if cover[i] > 128 else 0)
+                    points[WEIGHT, i] = min(2.0 * cover[i], 255) if cut_out[n] else 255 * across[column] * down[row]
+    return templates
+
+
+@inline
+def _bell(count: int) -> NDArray[np.float64]:
+    """Where no outline is known, the middle of a view matters most."""
+    weights = np.empty(count)
+    for i in range(count):
+        weights[i] = np.exp(-(((i + 0.5) / count - 0.5) ** 2) / (2 * 0.27**2))
+    return weights
 
 
 @kernel
-def _covers(cover: NDArray[np.uint8], grid: Floats, frames: Floats, points: Floats) -> NDArray[np.bool_]:
-    inside = np.zeros((len(frames), points.shape[1]), np.bool_)
+def covered(points: NDArray[np.uint8], grids: Floats, frames: Floats, places: Floats) -> NDArray[np.bool_]:
+    """(views, frames, places): whether each of the (2, places), seen from each anchor frame, is on the object."""
+    inside, cells = np.empty((*frames.shape[:2], places.shape[1]), np.bool_), np.empty(places.shape[1], np.int32)
     for n in range(len(frames)):
-        x, y, cos, sin = frames[n]
-        for i in range(points.shape[1]):
-            column = (x + cos * points[0, i] - sin * points[1, i] - grid[0]) / grid[2] + 0.5
-            row = (y + sin * points[0, i] + cos * points[1, i] - grid[1]) / grid[3] + 0.5
-            if 0 <= column < grid[4] and 0 <= row < grid[5]:
-                inside[n, i] = cover[int(row) * int(grid[4]) + int(column)] > 128
+        left, top, width, height, cover = grids[n, 0], grids[n, 1], grids[n, 4], grids[n, 5], points[n, COVER]
+        across, down, half = np.float32(1) / grids[n, 2], np.float32(1) / grids[n, 3], np.float32(0.5)
+        for k in range(frames.shape[1]):
+            x, y, cos, sin = frames[n, k, 0] - left, frames[n, k, 1] - top, frames[n, k, 2], frames[n, k, 3]
+            for i in range(len(cells)):
+                column = (x + cos * places[0, i] - sin * places[1, i]) * across + half
+                row = (y + sin * places[0, i] + cos * places[1, i]) * down + half
+                within = (column >= 0) & (column < width) & (row >= 0) & (row < height)
+                cells[i] = np.int32(row) * np.int32(width) + np.int32(column) if within else -1
+            for i in range(len(cells)):
+                inside[n, k, i] = (cells[i] >= 0) & (cover[np.uint32(max(cells[i], 0))] > 128)
     return inside
 
 

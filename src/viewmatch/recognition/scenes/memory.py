@@ -32,7 +32,7 @@ class Memory:
         self.warp_between = lru_cache(8192)(self._warp_between)
 
     def _scene(self, view: int) -> Scene:
-        detail = self._source.detail(view)
+        (detail,) = self._source.details([view])
         cells = np.frombuffer(detail, "<f2", offset=_SIZE.size).reshape(-1, ROWS, COLUMNS)
         return Scene(cells.astype(np.float32), _SIZE.unpack_from(detail))
 
