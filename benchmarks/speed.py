@@ -89,12 +89,12 @@ def two_cores(stage: Stage, folder: Path) -> Iterator[Figure]:
 
         def rate(jobs: int) -> float:
             began = time.perf_counter()
-            return sum(1 for _ in recognize_many(gallery, [folder / "photos"], jobs=jobs)) / (
+            return sum(1 for _ in recognize_many(gallery, [folder / "photos"] * 10, jobs=jobs)) / (
                 time.perf_counter() - began
             )
 
-        one, two = np.median([[rate(1), rate(2)] for _ in range(4)][1:], axis=0)
-    yield Figure("a folder of JPEGs, two cores / one", two, one, 1.7, "/s", at_least=True)
+        one, two = np.median([[rate(1), rate(2)] for _ in range(3)], axis=0)
+    yield Figure("4,000 JPEGs, two cores / one", two, one, 1.7, "/s", at_least=True)
 
 
 def served(stage: Stage, folder: Path) -> Iterator[Figure]:

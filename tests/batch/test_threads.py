@@ -1,7 +1,9 @@
 import gc
 import sys
 import threading
-from itertools import count, islice
+import time
+from contextlib import closing
+from itertools import count, cycle, islice
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ from photo_folder import photo
 from video_files import pan, write_video
 
 from viewmatch import Gallery, ViewmatchError
-from viewmatch.batch import locate_many, many, recognize_many
+from viewmatch.batch import locate_many, many, process, recognize_many, threads
 from viewmatch.batch.ordering import TASKS_PER_THREAD
 from viewmatch.recognition.results import Match
 
@@ -47,6 +49,7 @@ def test_every_core_works_by_default_and_a_slow_picture_keeps_its_place(gallery,
 
 def test_endless_sources_are_drawn_only_as_needed_and_nothing_piles_up(gallery, monkeypatch):
     monkeypatch.setattr(Gallery, "recognize", lambda *_, **__: NOTHING)
+    monkeypatch.setattr(threads, "LONG_JOB", 10**9)
     drawn = count()
     answers = recognize_many(gallery, ("query.jpg" for _ in drawn), jobs=2)
 
@@ -58,6 +61,30 @@ def test_endless_sources_are_drawn_only_as_needed_and_nothing_piles_up(gallery, 
     early = blocks_after(500)
     assert blocks_after(4000) - early < 1000
     assert next(drawn) <= 4500 + 2 * TASKS_PER_THREAD
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_processes_join_a_long_job_give_the_same_answers_and_end_with_it(gallery, monkeypatch, killed):
+    answered, exchange = [], process.Deputy._exchange
+
+    def spy(deputy, item):
+        if killed and len(answered) == 12:
+            deputy._process.kill()
+            deputy._process.wait()
+        answered.append((deputy, exchange(deputy, item)))
+        return answered[-1][1]
+
+    monkeypatch.setattr(process.Deputy, "_exchange", spy)
+    monkeypatch.setattr(threads, "usable_cores", lambda: 2)
+    sources = ["photos", "gone.jpg", "query.jpg"]
+    alone = list(recognize_many(gallery, sources, jobs=1))
+    deadline = time.monotonic() + 600
+    with closing(recognize_many(gallery, cycle(sources), jobs=2)) as answers:
+        while len(answered) < 13 and time.monotonic() < deadline:
+            assert list(islice(answers, len(alone))) == alone
+        assert list(islice(answers, 3 * len(alone))) == 3 * alone
+    assert [answer is not None for _, answer in answered[:13]] == [True] * 12 + [not killed]
+    assert answered[0][0]._process.poll() is not None
 
 
 def test_a_video_that_is_cut_short_gives_its_frames_and_then_its_fault(gallery):

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy import float32, int16, uint8, uint16, uint32, uint64
 from numpy.typing import NDArray
@@ -35,7 +36,7 @@ _PIXELS_PER_FLUSH = 2**32 // STEPS
 # An addition to the entry just written waits some ten cycles for it, and neighbours mostly share a cell. So they take
 # turns between copies of the table, and several stretches of a row advance together.
 _COPIES = 2
-_STRETCHES = 4
+_STRETCHES = 8
 
 
 def picture_p_channels(picture: Picture, space: FeatureSpace) -> NDArray[np.float64]:
@@ -88,7 +89,7 @@ def _encode(pixels: Bytes, mask: Bytes, rgb: bool, cells: NDArray[np.int64]) -> 
             continue
         if len(mask):
             _hide(whole_records, mask, y)
-        _scatter(records, width, table)
+        _scatter(records, width, table, pixels, min(y + 3, height - 1))
         pending += width
         if y + 1 == height or _place(y + 1, height, cells[3])[0] != band or pending + width > _PIXELS_PER_FLUSH:
             _flush(table, sums, band)
@@ -207,13 +208,32 @@ def _hide(records: NDArray[uint64], mask: Bytes, y: int) -> None:
 
 
 @summing_kernel
-def _scatter(records: Words, width: int, table: NDArray[uint32]) -> None:
+def _scatter(records: Words, width: int, table: NDArray[uint32], pixels: Bytes, ahead: int) -> None:
+    """Meanwhile the row `ahead` is fetched: rows are read in bursts, for which the processor would have to wait."""
     stretch = width // _STRETCHES
     for x in range(stretch):
+        _prefetch(pixels, 3 * (ahead * width + _STRETCHES * x))
         for part in range(_STRETCHES):
             _add_record(table, records, part * stretch + x)
     for x in range(_STRETCHES * stretch, width):
         _add_record(table, records, x)
+
+
+@intrinsic
+def _prefetch(typing_context: Any, pixels: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.gep(
+            context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]]
+        )
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        # For reading, into every level of the cache, as data.
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+            [address, flag(0), flag(3), flag(1)],
+        )
+
+    return types.void(pixels, types.int64), generate
 
 
 @intrinsic
@@ -235,10 +255,13 @@ def _add_record(typing_context: Any, table: Any, records: Any, x: Any) -> Any:
 @summing_kernel
 def _flush(table: NDArray[uint32], sums: NDArray[np.float64], band: int) -> None:
     """Empty the table into its band of the P-channels, turning positions into offsets from the centre."""
-    for place, copy, cell in np.ndindex(table.shape[:3]):
-        count = table[place, copy, cell, _COUNT]
-        if count:
-            sums[_COUNT, cell, band, place] += count
-            for lane in range(_COUNT):
-                sums[lane, cell, band, place] += table[place, copy, cell, lane] / STEPS - count / 2
-            table[place, copy, cell] = 0
+    places, copies, cells, _ = table.shape
+    for place in range(places):
+        for copy in range(copies):
+            for cell in range(cells):
+                count = table[place, copy, cell, _COUNT]
+                if count:
+                    sums[_COUNT, cell, band, place] += count
+                    for lane in range(_COUNT):
+                        sums[lane, cell, band, place] += table[place, copy, cell, lane] / STEPS - count / 2
+    table.ravel()[:] = 0

@@ -25,7 +25,9 @@ def from_array(array: NDArray[Any], bgr: bool = False) -> Picture:
     if count < 3:
         colours = np.repeat(colours, 3, axis=2)
     elif bgr:
-        colours = np.take(colours, (2, 1, 0), axis=2)
+        swapped = colours.copy()  # Reversing the last axis in one step takes several times as long.
+        swapped[..., 0], swapped[..., 2] = colours[..., 2], colours[..., 0]
+        colours = swapped
     mask = _eight_bits(planes[..., -1]) >= 128 if count in (2, 4) else None
     if mask is None or mask.all():
         return Picture(np.ascontiguousarray(colours))
