@@ -72,13 +72,13 @@ def locating(stage: Stage, folder: Path) -> Iterator[Figure]:
         yield Figure("locate, 240 views / SIFT's extraction", ours, sift, 1 / 3)
         yield Figure("locate, 2,400 views / 240 views", more, ours, 3)
         clip = moving_objects(stage, (1, 7, 14, 50), 120)
-        watching, searching = side_by_side(
+        watching, sift = side_by_side(
             [clip],
             lambda clip: list(few.watch(clip, locate=True)),
-            lambda clip: list(map(few.locate, clip[::4])),
+            lambda clip: list(map(peers.sift_extraction, clip[::4])),
             rounds=1,
         )[:, 0]
-        yield Figure("watch --locate, mean / locate", watching / len(clip), searching / len(clip[::4]), 1 / 3)
+        yield Figure("watch --locate, mean / SIFT's extraction", watching / len(clip), sift / len(clip[::4]), 1 / 3)
 
 
 def two_cores(stage: Stage, folder: Path) -> Iterator[Figure]:

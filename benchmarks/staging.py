@@ -154,6 +154,33 @@ class Stage:
             return as_bytes(random.uniform(0, 255, 3) + waves[..., None] * random.uniform(0, 100))
         return cv2.GaussianBlur(self.backdrop(width, height), (0, 0), random.uniform(2, 20) if kind == 2 else 0.3)
 
+    def part(self, colour: np.ndarray) -> np.ndarray:
+        """A plain flat cut-out in this colour, as on a conveyor: round, angular or notched, perhaps with a hole."""
+        random, corners = self.random, self.random.choice([3, 4, 4, 5, 6, 8, 40])
+        turns = (np.arange(corners) + random.normal(0, 0.15 * (corners < 40), corners)) / corners
+        radii = 60 * (1 - (corners in (5, 6, 8)) * random.choice([0, 0.5]) * random.random(corners))
+        outline = radii * np.exp(2j * np.pi * turns)
+        points = np.column_stack([outline.real, outline.imag * random.choice([1, 1, 0.7, 0.45])]) + 64
+        alpha = cv2.fillPoly(np.zeros((128, 128), np.uint8), [np.int32(points)], 255, cv2.LINE_AA)
+        if self.chance(0.2):
+            cv2.circle(alpha, (64, 64), int(random.integers(6, 14)), 0, -1, cv2.LINE_AA)
+        return np.dstack([np.full((128, 128, 3), colour, np.uint8), alpha])
+
+    def parts(self, count: int) -> list[np.ndarray]:
+        """Parts in only two colours, so that the outline has to tell them apart. No two have nearly the same one."""
+        colours, parts, profiles = self.random.integers(40, 230, (2, 3)), [], []
+        while len(parts) < count:
+            part = self.part(colours[len(parts) % 2])
+            profile = np.array(
+                sorted(cv2.warpPolar(part[..., 3], (64, 90), (64, 64), 64, cv2.WARP_FILL_OUTLIERS).mean(axis=1))
+            )
+            if all(
+                abs(profile / profile[-1] - other / other[-1]).max() > 0.17 for other in profiles[len(parts) % 2 :: 2]
+            ):
+                parts.append(part)
+                profiles.append(profile)
+        return parts
+
     def painted_like(self, number: int, width: int, height: int) -> np.ndarray:
         """A surface in the colour of an object, from flat to as busy as a backdrop."""
         rgba, pattern = self.cut_out(number, 0), self.nothing(width, height).mean(axis=2, keepdims=True)
@@ -165,8 +192,8 @@ class Stage:
         random, light = self.random, pixels.astype(np.float32)
         if self.chance(1.5 * often):
             light *= random.uniform(0.4, 1.2)
-        if self.chance(often):
-            light *= np.exp(random.normal(0, 0.09) * np.array([1, 0, -1]) + random.normal(0, 0.015, 3)).astype(
+        if self.chance(1.5 * often):
+            light *= np.exp(random.normal(0, 0.1) * np.array([1, 0, -1]) + random.normal(0, 0.015, 3)).astype(
                 np.float32
             )
         if self.chance(often):

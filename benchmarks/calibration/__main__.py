@@ -6,6 +6,7 @@ Run it after any change to a cue or to a cascade. It takes about five minutes.
 import argparse
 import json
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 
@@ -49,29 +50,30 @@ def write(rules: dict[str, tuple[Rules, Sequence[str]]]) -> None:
     )
 
 
+def for_recognize(data: Path) -> dict[str, tuple[Rules, Sequence[str]]]:
+    with threadpool_limits(1):
+        staged = situations(Stage(data, 100))
+        glance, close = fit_recognition(
+            [pair for _, (taught, asked) in staged for pair in recognitions(memorized(taught), asked)]
+        )
+    return {"glance": (glance, examining.GLANCE_CUES), "recognize": (close, examining.CUES)}
+
+
+def for_locate(data: Path) -> dict[str, tuple[Rules, Sequence[str]]]:
+    with threadpool_limits(1):
+        spots = [
+            spot for _, taught, frames in searches(Stage(data, 101)) for spot in locations(memorized(taught), frames)
+        ]
+        return {"locate": (fit(spots, reasons=3, vetoes=3), searching.CUES)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the folder of public data")
     data = parser.parse_args().data
-    with threadpool_limits(1):
-        pairs = [
-            pair
-            for _, (taught, asked) in situations(Stage(data, 100))
-            for pair in recognitions(memorized(taught), asked)
-        ]
-        glance, close = fit_recognition(pairs)
-        spots = [
-            spot for _, taught, frames in searches(Stage(data, 101)) for spot in locations(memorized(taught), frames)
-        ]
-        locate = fit(spots, reasons=3, vetoes=2)
-    write(
-        {
-            "glance": (glance, examining.GLANCE_CUES),
-            "recognize": (close, examining.CUES),
-            "locate": (locate, searching.CUES),
-        }
-    )
-    print(f"fitted to {len(pairs):,} pictures and {len(spots):,} sightings")
+    with ProcessPoolExecutor(1) as pool:
+        locating = pool.submit(for_locate, data)
+        write(for_recognize(data) | locating.result())
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks.calibration.situations import Labelled, greyed
 from benchmarks.staging import PAL, Stage
 from viewmatch.media.picture import Box, Picture
+from viewmatch.media.reading import read_picture
 
 
 class Frame(NamedTuple):
@@ -95,12 +96,30 @@ def prints(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     return [(name, Picture(crops[name].copy())) for name in names[:count]], frames
 
 
+def parts(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
+    """Plain parts that differ in outline alone, so that a small one fits inside any other."""
+    random, shapes, frames = stage.random, stage.parts(8), []
+    for _ in range(8):
+        frame = (
+            stage.backdrop(*PAL)
+            if stage.chance(0.6)
+            else np.full((PAL[1], PAL[0], 3), random.choice([20, 245]), np.uint8)
+        )
+        shown = zip(random.integers(len(shapes), size=4), spots(stage), strict=True)
+        boxes = [
+            (str(n), stage.paste(frame, shapes[n], centre, random.uniform(0.5, 1.9), random.uniform(0, 360)))
+            for n, centre in shown
+        ]
+        frames.append(Frame(Picture(stage.photograph(frame, 0.2)), boxes))
+    return [(str(number), read_picture(shapes[number])) for number in range(random.choice([1, 3, 5]))], frames
+
+
 def searches(stage: Stage) -> Iterator[tuple[str, list[Labelled], list[Frame]]]:
     """Many of each kind, some with a grey camera on one side."""
-    for kind, count in ((objects, 70), (prints, 12)):
+    for kind, count in ((objects, 70), (prints, 12), (parts, 24)):
         for number in range(count):
             taught, frames = kind(stage)
-            grey = number % (10 if kind is objects else 6)
+            grey = number % (6 if kind is prints else 10)
             if grey == 0:
                 taught = greyed(taught)
             elif grey == 1:

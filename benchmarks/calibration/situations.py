@@ -97,6 +97,24 @@ def posters(stage: Stage) -> Situation:
     return Situation([(str(number), Picture(prints[number])) for number in range(count)], asked)
 
 
+def conveyor(stage: Stage) -> Situation:
+    """Plain parts that differ in outline alone."""
+    random, parts = stage.random, stage.parts(10)
+    count, belt = random.choice([1, 2, 4, 6]), random.choice([20, 245])
+
+    def shot(number: int, asked: bool) -> Picture:
+        frame = stage.backdrop(128, 128) if asked and stage.chance(0.4) else np.full((128, 128, 3), belt, np.uint8)
+        if not asked:
+            stage.paste(frame, parts[number], (63.5, 63.5), 1)
+            return Picture(frame)
+        part, hidden = stage.relit(parts[number]) if stage.chance(0.15) else parts[number], 0.15 * stage.chance(0.1)
+        stage.paste(frame, part, 64 + random.normal(0, 3, 2), random.uniform(0.75, 1), random.uniform(0, 360), hidden)
+        return Picture(stage.photograph(frame, 0.15))
+
+    shown = [*random.integers(count, size=20), *random.integers(count, len(parts), 20)]
+    return Situation([(str(n), shot(n, False)) for n in range(count)], [(str(n), shot(n, True)) for n in shown])
+
+
 def shop(stage: Stage) -> Situation:
     """Real hand-held photos of products that look alike."""
     random, names = stage.random, stage.random.permutation(list(stage.groceries))
@@ -123,7 +141,7 @@ def _another_day(stage: Stage, photo: np.ndarray) -> np.ndarray:
     return stage.photograph(moved, 0.3)
 
 
-KINDS: dict[Callable[[Stage], Situation], int] = {turntable: 90, desk: 50, posters: 16, shop: 60}
+KINDS: dict[Callable[[Stage], Situation], int] = {turntable: 90, desk: 50, posters: 16, conveyor: 70, shop: 60}
 
 
 def situations(stage: Stage) -> Iterator[tuple[str, Situation]]:

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from benchmarks.staging import Stage, as_bytes, in_grey
 from viewmatch import Lesson
@@ -78,6 +78,22 @@ def test_a_frame_without_the_thing_is_unknown_to_a_gallery_of_one_view(empty, ta
     assert match.label is None
     json.dumps(match.to_json(), allow_nan=False)
     assert empty.locate(NOTHING[frame]) == []
+
+
+def test_a_plain_part_is_known_by_its_outline_and_not_by_its_colour_alone(empty):
+    def part(corners):
+        image = Image.new("RGBA", (160, 160))
+        ImageDraw.Draw(image).regular_polygon((80, 80, 68), corners, fill=(200, 30, 30))
+        return np.array(image)
+
+    empty.teach(on_backdrop(part(60)), "disc")
+    empty.teach(on_backdrop(part(3)), "triangle")
+    for corners, label in ((60, "disc"), (3, "triangle"), (4, None)):
+        near, far = np.full((160, 160, 3), 60, np.uint8), clutter(480, 360, 1)
+        paste(near, part(corners), (80, 80), 0.95, 20)
+        paste(far, part(corners), (200, 170), 1.3, 20)
+        assert empty.recognize(near).label == label
+        assert [found.label for found in empty.locate(far)] == [label] * bool(label)
 
 
 def test_a_view_that_was_taught_in_grey_is_found_in_colour(empty):
@@ -174,4 +190,6 @@ def test_confidence_is_the_share_of_right_answers_on_real_objects(empty, data):
         right.append(match.candidates[0].label == str(number))
     for low, high in ((0, 0.3), (0.3, 0.8), (0.8, 0.97), (0.97, 1.01)):
         rows = (low <= np.array(confidences)) & (np.array(confidences) < high)
-        assert np.mean(right, where=rows) == pytest.approx(np.mean(confidences, where=rows), abs=0.13)
+        claimed = np.mean(confidences, where=rows)
+        chance = 3 * np.sqrt(claimed * (1 - claimed) / rows.sum())
+        assert np.mean(right, where=rows) == pytest.approx(claimed, abs=0.03 + chance)

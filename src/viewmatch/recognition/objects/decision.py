@@ -6,6 +6,8 @@ only subtract. `python -m benchmarks.calibration` fits both, and writes `calibra
 """
 
 import json
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -46,11 +48,14 @@ def rules_for(task: str, cues: tuple[str, ...]) -> Rules:
 
 def chances(labels: Sequence[int], log_odds: NDArray[np.float64]) -> list[tuple[float, int]]:
     """Each label's probability, against the others and against a stranger, with its best row; the likeliest first."""
-    best: dict[int, int] = {}
-    order = np.argsort(-log_odds).tolist()
-    groups = [best.setdefault(labels[row], row) for row in order]
-    rows = list(best.values())
-    sums = np.bincount(groups, np.exp(SHARPNESS * (log_odds[order] - log_odds[groups])))[rows]
-    odds = log_odds[rows] + np.log(sums) / SHARPNESS
-    probabilities = np.exp(odds - np.logaddexp.reduce(odds, initial=0))
-    return sorted(zip(probabilities.tolist(), rows, strict=True), reverse=True)
+    values, groups = log_odds.tolist(), defaultdict(list)
+    for row in sorted(range(len(values)), key=values.__getitem__, reverse=True):
+        groups[labels[row]].append(row)
+    odds = {rows[0]: _soft_maximum([values[row] for row in rows], SHARPNESS) for rows in groups.values()}
+    total = _soft_maximum([0.0, *odds.values()], 1)
+    return sorted(((math.exp(value - total), row) for row, value in odds.items()), key=lambda chance: -odds[chance[1]])
+
+
+def _soft_maximum(values: list[float], sharpness: float) -> float:
+    most = max(values)
+    return most + math.log(sum(math.exp(sharpness * (value - most)) for value in values)) / sharpness

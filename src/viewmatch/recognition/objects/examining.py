@@ -22,10 +22,12 @@ CUES = (*GLANCE_CUES, "in_place", *SURFACE_CUES)
 WINDOW_SIZES = (1.25, 0.98)
 """Radii at which an object is sought in the middle of the frame, in half frames."""
 BY_LAYOUT, BY_FOOTPRINT, VIEWS_OF_A_LABEL = 96, 80, 3
-ALIGNED_BY_LAYOUT, ALIGNED_BY_ANCHORS, ALIGNED_IN_PLACE = 16, 6, 14
+ALIGNED_BY_LAYOUT, ALIGNED_BY_ANCHORS, ALIGNED_IN_PLACE = 14, 6, 14
 VOTED_ON, TRIED_IN_PLACE, TRIED_IN_CLUTTER = 12, 24, 6
 COMPARED_AT_A_GLANCE, COMPARED, COMPARED_IN_PLACE = 5, 6, 8
 COARSE_STEPS, FINE_STEPS = 6, 3
+WORTH_REFINING = 0.25
+"""The coarse score below which a placement is compared as it is."""
 PROMISING = 0.62
 """The coarse fit from which a glance may settle the matter."""
 
@@ -96,7 +98,9 @@ class Examination:
         return Proposals(proposals.views, proposals.labels, aligned.maps, scores), aligned.fit.max(initial=0)
 
     def _compare(self, proposals: Proposals, moved: int) -> Findings:
-        placed, cues = self._checker.fine(proposals, FINE_STEPS * (np.arange(proposals.size) < moved))
+        steps = FINE_STEPS * (proposals.scores > WORTH_REFINING)
+        steps[moved:] = 0
+        placed, cues = self._checker.fine(proposals, steps)
         more = np.full((placed.size, 3), self._subject.mask is not None, np.float32)
         more[:, 0] = abs(np.log(sizes(placed.maps) / self._subject.circle[2]))
         # Of a cut-out that was taught from many sides, a closer match is to be expected.

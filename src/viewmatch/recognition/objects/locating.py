@@ -24,8 +24,9 @@ from viewmatch.recognition.results import Detection
 LEAST_AREA, MOST_AREA = 400 * 300, 2900 * 2200
 """A frame is searched at half its pixels, within these bounds: an object of 48 pixels then still fills a template."""
 VIDEO_AREA = 720 * 576 / 2
-HOPELESS = -4.0
-"""Log-odds below which a sighting is not even a rival."""
+HOPELESS, SURE = -4.0, 3.0
+"""Log-odds below which a sighting is not even a rival, and above which more certainty adds nothing."""
+SAME_EXTENT = 0.85
 SAME_SPOT, SAME_THING = 0.5, 0.25
 """How far sightings may overlap and still be two objects: of any label, and of one, whose other face it may be."""
 
@@ -98,8 +99,11 @@ def _detections(
     # A larger frame has more places where something small can look right by chance.
     crowding = pyramid.width * pyramid.height / VIDEO_AREA * np.minimum(40 / sizes(placed.maps), 1) ** 2
     log_odds = rules_for("locate", CUES).log_odds(cues) - np.log(np.maximum(crowding, 1))
+    # Among sure sightings, a view of the whole thing goes before one of a single face, stretched to fit.
+    wholeness = np.log(sizes(placed.maps)) + 3 * placed.scores - 6 * cues[:, CUES.index("stretch")]
+    order = np.lexsort((-wholeness, -np.minimum(log_odds, SURE)))
     waiting = []
-    for row in np.argsort(-log_odds)[: np.count_nonzero(log_odds > HOPELESS)].tolist():
+    for row in order[: np.count_nonzero(log_odds > HOPELESS)].tolist():
         model, placing = memory.shelves.model(placed.views[row]), followed_by(placed.maps[row], outward)
         waiting.append(_Sighting(row, placed.labels[row], model, placing, bounds(model, placing, picture)))
 
@@ -110,12 +114,14 @@ def _detections(
         rows = [rival.row for rival in rivals]
         waiting = [other for other in waiting if other.row not in rows]
         confidence, first = chances([rival.label for rival in rivals], log_odds[rows])[0]
-        best = rivals[first]
+        own = [rival for rival in rivals if rival.label == rivals[first].label]
+        as_whole = [own[0], *(rival for rival in own[1:] if rival.box.overlap(own[0].box) > SAME_EXTENT)]
+        best = max(as_whole, key=lambda rival: log_odds[rival.row])
         if not best.box.width * best.box.height or any(best.repeats(claim) for claim in claims):
             continue
         claims.append(best)
         if confidence >= min_confidence:
-            alike = placed.take(np.array([rival.row for rival in rivals if rival.label == best.label]))
+            alike = placed.take(np.array([best.row, *(rival.row for rival in own if rival is not best)]))
             view, where = memory.views[alike.views[0]], placement(best.model, followed_by(levelled(alike), outward))
             found.append(
                 Detection(view.label, confidence, best.box, estimate_pose(memory, pyramid, alike), view.id, *where)

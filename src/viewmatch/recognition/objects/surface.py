@@ -17,8 +17,8 @@ from viewmatch.recognition.objects.subject import Subject
 
 SURFACE_CUES = ("share", "histogram", "votes")
 
-BY_HISTOGRAM, VOTED_ON = 48, 40
-QUERY_ANCHORS = 288
+BY_HISTOGRAM, VOTED_ON = 48, 36
+QUERY_ANCHORS = 256
 RIDGE = 0.012
 FAVOURITES = 3
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from viewmatch.density import shape
 from viewmatch.features.pyramid import Floats, Pyramid
+from viewmatch.recognition.method import View
 from viewmatch.recognition.objects.maps import angles, frame_window, similarity, sizes
 from viewmatch.recognition.objects.memory import Memory
 from viewmatch.recognition.objects.proposals import Proposals
@@ -19,9 +20,14 @@ from viewmatch.recognition.objects.template import FINE, cut_patch, sample_patch
 from viewmatch.recognition.pose import blend_poses, mixture_weights
 from viewmatch.recognition.results import Pose
 
+MOST_SIDES = 72
 NEARLY_UPRIGHT = 30
 """Degrees. So much of a tilt may be only the look of a turn, seen from above."""
-EVENING = 0.86
+FIXED_CAMERA = 0.88
+"""The head start of the way that needs no estimate: the whole taught picture on the whole frame."""
+OTHER_SIDE = 1.1
+"""The handicap of a side that aligned less well, since these channels do not see colour."""
+EVENING = 0.84
 """The power of the weights. Channels overlap less and less with distance, which gives the farther view too little."""
 
 
@@ -29,18 +35,22 @@ def estimate_pose(
     memory: Memory, seen: Subject | Pyramid, fitting: Proposals, exclude: Collection[int] = ()
 ) -> Pose | None:
     """`fitting` are the views of one label that align best, the best first."""
-    starts = [memory.views[view] for view in fitting.views[:2].tolist()]
-    view, placing = starts[0], fitting.maps[0]
-    groups = [[start, *memory.roster.neighbours(start, exclude)] for start in starts if view.pose and start.pose]
-    if not groups or len(groups[0]) == 1:
+    view = memory.views[fitting.views[0]]
+    groups = [[view, *memory.roster.neighbours(view, exclude)]]
+    if len(groups[0]) == 1:
         return view.pose
-    groups = groups[:1] + [group for group in groups[1:] if group[0] not in groups[0]]
-    windows, framed = _windows(seen, placing)
+    windows, framed = _windows(seen, fitting.maps[0])
     cut_out = isinstance(seen, Subject) and seen.mask is not None and memory.shelves.model(view.id).cut_out
     queries = shape.shape_channels(_samples(seen, windows, cut_out))
+    starts = [memory.views[other] for other in fitting.views[1:2].tolist()]
+    # Of a thing with the same outline all round, the right side may never have been aligned.
+    starts += _closest_sides(memory, view, queries[-1], framed[-1], exclude) if cut_out else []
+    for start in starts:
+        if start.pose and not any(start in group for group in groups):
+            groups.append([start, *memory.roster.neighbours(start, exclude)])
 
     least, pose = np.inf, view.pose
-    for group in groups:
+    for rank, group in enumerate(groups):
         for query, in_frame in zip(queries, framed, strict=True):
             sides = np.array([memory.shapes(side.id)[int(in_frame)] for side in group])
             if not cut_out:
@@ -48,9 +58,20 @@ def estimate_pose(
             weights = mixture_weights(query, sides)
             misses = ((weights.astype(np.float32) @ sides.reshape(len(group), -1)).reshape(query.shape) - query) ** 2
             residual = np.sqrt(misses.sum(axis=1)).sum() / (np.sqrt((query**2).sum(axis=1)).sum() + 1e-6)
+            residual *= (FIXED_CAMERA if in_frame else 1) * OTHER_SIDE**rank
             if residual < least:
                 least, pose = residual, blend_poses([side.pose or {} for side in group], weights**EVENING)
     return pose
+
+
+def _closest_sides(memory: Memory, view: View, query: Floats, in_frame: bool, exclude: Collection[int]) -> list[View]:
+    """The view of this label with the most similar channels, unless there are too many to compare."""
+    members = memory.roster.labels[view.label]
+    if len(members) > MOST_SIDES:
+        return []
+    sides = [side for side in members if side not in exclude]
+    misses = np.array([memory.shapes(side)[int(in_frame)] for side in sides]) - query
+    return [members[sides[np.einsum("spc,spc->s", misses, misses).argmin()]]]
 
 
 def _windows(seen: Subject | Pyramid, placing: Floats) -> tuple[Floats, list[bool]]:
