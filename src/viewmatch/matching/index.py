@@ -23,8 +23,6 @@ FEW_QUERIES = 5
 SKETCH_BITS = 512
 SKETCHED = 1600
 """How many views the sketches put forward, for all the vectors of one query together."""
-PURSUED, SAMPLED = 8, 7
-"""Of a query with many vectors, only those that do best on one view in SAMPLED meet all sketches."""
 
 
 def record_type(length: int) -> np.dtype:
@@ -112,11 +110,7 @@ class VectorIndex:
         import faiss  # Small galleries should not wait for it.
 
         asked, sketches = _sketches(queries), self._sketches[: len(self)]
-        if len(asked) > PURSUED:
-            # Most of many queries are wrong rotations or windows, and a sample of the views is enough to tell which.
-            distances, _ = faiss.knn_hamming(asked, sketches.take(np.arange(0, len(self), SAMPLED), axis=0), 2)
-            asked = asked[distances.sum(axis=1).argsort(kind="stable")[:PURSUED]]
-        _, rows = faiss.knn_hamming(asked, sketches, min(-(-count // len(asked)), len(self)), variant="mc")
+        _, rows = faiss.knn_hamming(asked, sketches, min(-(-count // len(asked)), len(self)))
         return np.unique(rows)
 
 
