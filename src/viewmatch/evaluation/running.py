@@ -19,8 +19,8 @@ from viewmatch.evaluation.outcomes import MISTAKES, Outcome, thumbnail
 from viewmatch.gallery.gallery import LOCATE_SIDE, Gallery
 from viewmatch.media.reading import read_picture
 from viewmatch.media.sources import Failure, Item, walk
-from viewmatch.recognition.method import Method
 from viewmatch.recognition import methods
+from viewmatch.recognition.method import Method
 from viewmatch.recognition.methods import DEFAULT_METHOD, make_method
 
 SCORED_LABELS = 100

@@ -48,8 +48,9 @@ def _chunk(database: Database, rows: list[Any]) -> Chunk:
 
 def details(database: Database, key: str, views: Sequence[int]) -> dict[int, bytes]:
     """Of those `views` that have one. They share a query, which costs more than reading a row does."""
-    wanted = f"SELECT id % {1 << _VIEW_BITS}, data, checksum, id FROM details WHERE id IN (SELECT {_FIRST_ROW} + value FROM json_each(?))"
-    rows = database.rows(wanted, key, json.dumps(views))
+    wanted = f"id IN (SELECT {_FIRST_ROW} + value FROM json_each(?))"
+    columns = f"id % {1 << _VIEW_BITS}, data, checksum, id"
+    rows = database.rows(f"SELECT {columns} FROM details WHERE {wanted}", key, json.dumps(views))
     with database.naming_failures():
         return {view: records.checked(data, checksum, row, "a descriptor") for view, data, checksum, row in rows}
 
