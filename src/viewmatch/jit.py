@@ -13,7 +13,7 @@ Real = float | np.floating
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL while it runs."""
-    return _compiled(function)
+    return _compiled(function, fastmath=False)  # Left unsaid, it would be taken from whichever kernel calls first.
 
 
 def summing_kernel(function: Function) -> Function:
@@ -29,6 +29,9 @@ def inline(function: Function) -> Function:
 def _compiled(function: Function, **options: Any) -> Function:
     # NumPy's error model leaves out the test for zero before each division, which would stop vectorisation.
     options |= {"nogil": True, "error_model": "numpy"}
+    # A kernel holds its own, further optimised copy of each that it calls. Unless the copy is inlined, only runs that
+    # load from the cache use it, and they round otherwise than the run that compiled.
+    options["forceinline"] = True
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Numba found no folder that it may write to, so each run compiles anew.
