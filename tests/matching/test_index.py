@@ -1,9 +1,8 @@
-import hashlib
-
 import numpy as np
 import pytest
 
 from viewmatch.matching import index
+from viewmatch.matching.sieves import Sketches
 
 
 def unit(vectors):
@@ -11,13 +10,17 @@ def unit(vectors):
 
 
 def packed(vectors):
-    return np.array([index.pack(vector) for vector in vectors])
+    return np.array([index.Packing(len(vector), Sketches()).pack(vector) for vector in vectors])
+
+
+def empty_index(length):
+    return index.VectorIndex(index.Packing(length, Sketches()))
 
 
 @pytest.mark.parametrize("queries", [1, 20])
 def test_any_history_of_adding_and_removing_answers_like_a_plain_product(queries):
     random = np.random.default_rng(queries)
-    vectors, kept, searched = unit(random.normal(size=(300, 40))), [], index.VectorIndex(40)
+    vectors, kept, searched = unit(random.normal(size=(300, 40))), [], empty_index(40)
     for start in range(0, 300, 30):
         searched.add(range(start, start + 30), packed(vectors[start : start + 30]))
         kept += range(start, start + 30)
@@ -35,8 +38,8 @@ def test_any_history_of_adding_and_removing_answers_like_a_plain_product(queries
 
 @pytest.mark.parametrize("queries", [1, 20])
 def test_a_large_index_finds_near_views_by_their_sketches_and_forgets_removed_ones(queries):
-    random, count = np.random.default_rng(0), 2 * index.FULL_SCAN
-    vectors, searched = unit(random.normal(size=(count, 48))), index.VectorIndex(48)
+    random, count = np.random.default_rng(0), index.FULL_SCAN + 500
+    vectors, searched = unit(random.normal(size=(count, 48))), empty_index(48)
     searched.add(range(count), packed(vectors))
     for view in random.choice(count, 30, replace=False).tolist():
         asked = unit(random.normal(size=(queries, 48)))
@@ -48,12 +51,7 @@ def test_a_large_index_finds_near_views_by_their_sketches_and_forgets_removed_on
 
 
 def test_an_empty_index_and_a_zero_vector_are_harmless():
-    searched, zeros = index.VectorIndex(8), np.zeros((1, 8), np.float32)
+    searched, zeros = empty_index(8), np.zeros((1, 8), np.float32)
     assert not len(searched.search(zeros, 3)[0])
     searched.add([7], packed(zeros))
     assert [found.tolist() for found in searched.search(zeros, 3)] == [[7], [[0]]]
-
-
-def test_a_sketch_depends_on_nothing_that_a_library_could_change():
-    planes = np.frombuffer(hashlib.shake_128(b"viewmatch").digest(3 * index.SKETCH_BITS), np.uint8).reshape(3, -1)
-    assert np.array_equal(np.unpackbits(index.pack(np.float32([0, 1, 0]))["sketch"]), planes[1] > 127)

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy import float32, int16, uint8, uint16, uint32, uint64
 from numpy.typing import NDArray
 
 from viewmatch.density.feature_space import FeatureSpace
 from viewmatch.errors import SourceError, UsageError
+from viewmatch.instructions import prefetch
 from viewmatch.jit import inline, summing_kernel
 from viewmatch.media.picture import Picture
 
@@ -212,28 +212,11 @@ def _scatter(records: Words, width: int, table: NDArray[uint32], pixels: Bytes, 
     """Meanwhile the row `ahead` is fetched: rows are read in bursts, for which the processor would have to wait."""
     stretch = width // _STRETCHES
     for x in range(stretch):
-        _prefetch(pixels, 3 * (ahead * width + _STRETCHES * x))
+        prefetch(pixels, 3 * (ahead * width + _STRETCHES * x))
         for part in range(_STRETCHES):
             _add_record(table, records, part * stretch + x)
     for x in range(_STRETCHES * stretch, width):
         _add_record(table, records, x)
-
-
-@intrinsic
-def _prefetch(typing_context: Any, pixels: Any, offset: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.gep(
-            context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]]
-        )
-        flag = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        # For reading, into every level of the cache, as data.
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
-            [address, flag(0), flag(3), flag(1)],
-        )
-
-    return types.void(pixels, types.int64), generate
 
 
 @intrinsic

@@ -1,61 +1,54 @@
 """The taught vectors that are closest to a query.
 
-Up to `FULL_SCAN` views, every one is compared. Beyond that FAISS finds the nearest sketches, a few bits a view, and
-only those views are compared. A sketch depends on its own vector alone and is stored with it, so there is no trained
-or shared structure that a crash, a removal or another process could leave wrong.
+Up to `FULL_SCAN` views, every one is compared. Beyond that a sieve picks those that are worth comparing.
 """
 
-import hashlib
 from collections.abc import Collection, Sequence
-from functools import cache
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.jit import summing_kernel
+from viewmatch.instructions import LINE, prefetch
+from viewmatch.jit import inline, summing_kernel
+from viewmatch.matching.sieves import Floats, Rows, Sieve, largest
 
-Floats = NDArray[np.float32]
-Rows = NDArray[np.int64]
-
-FULL_SCAN = 4096
+FULL_SCAN = 8192
+SIFTED_FOR_EACH, MOST_SIFTED = 64, 6144
+"""How many views the sieve puts forward: for each that is asked for, and in all."""
 FEW_QUERIES = 5
 """For so few, reading the vectors takes longer than multiplying, so the bytes are used as they are."""
-SKETCH_BITS = 512
-SKETCHED = 1600
-"""How many views the sketches put forward, for all the vectors of one query together."""
+BLOCK = 192
+"""So many vectors, unpacked, stay in the processor's cache while they are multiplied."""
 
 
-def record_type(length: int) -> np.dtype:
-    """How a vector is stored: in bytes times a step, with its sketch."""
-    return np.dtype([("codes", "i1", length), ("step", "<f4"), ("sketch", "u1", SKETCH_BITS // 8)])
+@dataclass(frozen=True)
+class Packing:
+    """How one kind of vector is stored: in bytes times a step, with its sieve's mark."""
 
+    length: int
+    sieve: Sieve
 
-def pack(vector: Floats) -> NDArray[np.void]:
-    record = np.zeros((), record_type(len(vector)))
-    record["step"] = max(abs(vector).max(), 1e-9) / 127
-    record["codes"], record["sketch"] = np.round(vector / record["step"]), _sketches(vector)
-    return record
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype([("codes", "i1", self.length), ("step", "<f4"), ("mark", "i1", self.sieve.width)])
 
-
-def _sketches(vectors: Floats) -> NDArray[np.uint8]:
-    """On which side of each of many planes a vector lies. Two sketches differ as far as the vectors' directions do."""
-    return np.packbits(vectors @ _planes(vectors.shape[-1]) > 0, axis=-1)
-
-
-@cache
-def _planes(length: int) -> Floats:
-    # From a hash, because stored sketches must outlive any version of NumPy's random numbers.
-    noise = np.frombuffer(hashlib.shake_128(b"viewmatch").digest(length * SKETCH_BITS), np.uint8)
-    return noise.reshape(length, SKETCH_BITS).astype(np.float32) - np.float32(127.5)
+    def pack(self, vector: Floats) -> NDArray[np.void]:
+        record = np.zeros((), self.dtype)
+        record["step"] = max(abs(vector).max(), 1e-9) / 127
+        codes = vector / record["step"]
+        record["codes"], record["mark"] = np.round(codes), self.sieve.mark(codes)
+        return record
 
 
 class VectorIndex:
     """One vector a view, searched by scalar product."""
 
-    def __init__(self, length: int) -> None:
+    def __init__(self, packing: Packing) -> None:
+        self._sieve = packing.sieve
         self._rows: dict[int, int] = {}
         self._ids, self._steps = np.empty(0, np.int64), np.empty(0, np.float32)
-        self._codes, self._sketches = np.empty((0, length), np.int8), np.empty((0, SKETCH_BITS // 8), np.uint8)
+        self._codes, self._marks = np.empty((0, packing.length), np.int8), np.empty((0, self._sieve.width), np.int8)
         self._floats: Floats | None = None
 
     def __len__(self) -> int:
@@ -65,9 +58,9 @@ class VectorIndex:
         start, stop = len(self), len(self) + len(ids)
         if stop > len(self._ids):
             # Untouched pages cost nothing, so ample room is cheaper than copying often.
-            self._ids, self._steps, self._codes, self._sketches = (_grown(c, start, 8 * stop) for c in self._columns())
+            self._ids, self._steps, self._codes, self._marks = (_grown(c, start, 8 * stop) for c in self._columns())
         for column, values in zip(
-            self._columns(), (ids, records["step"], records["codes"], records["sketch"]), strict=True
+            self._columns(), (ids, records["step"], records["codes"], records["mark"]), strict=True
         ):
             column[start:stop] = values
         self._rows.update(zip(ids, range(start, stop), strict=True))
@@ -87,8 +80,9 @@ class VectorIndex:
 
     def search(self, queries: Floats, count: int, exclude: Collection[int] = ()) -> tuple[Rows, Floats]:
         """The `count` views closest to any of the queries, best first: ids, and (views, queries) scalar products."""
-        whole = len(self) <= FULL_SCAN
-        rows = np.arange(len(self)) if whole else self._nearest_sketches(queries, SKETCHED + len(exclude))
+        total, sifted = len(self), min(SIFTED_FOR_EACH * count, MOST_SIFTED) + len(exclude)
+        whole = total <= max(FULL_SCAN, sifted)
+        rows = np.arange(total) if whole else self._sieve.select(queries, self._marks[:total], self._steps, sifted)
         if len(queries) <= FEW_QUERIES:
             products = _products(self._codes, self._steps, rows, queries)
         elif whole:
@@ -96,22 +90,16 @@ class VectorIndex:
                 self._floats = _unpack(self._codes, self._steps, rows)
             products = self._floats @ queries.T
         else:
-            products = _unpack(self._codes, self._steps, rows) @ queries.T
-        ids = self._ids[rows]
-        order = (-_row_peaks(products)).argsort()
+            products = _products_by_blocks(self._codes, self._steps, rows, queries)
+        ids, peaks = self._ids[rows], _row_peaks(products)
+        order = largest(peaks, count + len(exclude))
+        order = order[(-peaks[order]).argsort()]
         if exclude:
             order = order[~np.isin(ids[order], list(exclude))]
         return ids[order[:count]], products.take(order[:count], axis=0)
 
     def _columns(self) -> tuple[NDArray, ...]:
-        return self._ids, self._steps, self._codes, self._sketches
-
-    def _nearest_sketches(self, queries: Floats, count: int) -> Rows:
-        import faiss  # Small galleries should not wait for it.
-
-        asked, sketches = _sketches(queries), self._sketches[: len(self)]
-        _, rows = faiss.knn_hamming(asked, sketches, min(-(-count // len(asked)), len(self)))
-        return np.unique(rows)
+        return self._ids, self._steps, self._codes, self._marks
 
 
 def _grown(column: NDArray, used: int, size: int) -> NDArray:
@@ -120,10 +108,19 @@ def _grown(column: NDArray, used: int, size: int) -> NDArray:
     return grown
 
 
+@inline
+def _fetch_ahead(codes: NDArray[np.int8], rows: Rows, n: int) -> None:
+    """Sifted rows lie far apart, so the processor cannot guess the next."""
+    start = rows[min(n + 4, len(rows) - 1)] * codes.shape[1]
+    for offset in range(0, codes.shape[1] + LINE, LINE):
+        prefetch(codes, start + offset)
+
+
 @summing_kernel
 def _unpack(codes: NDArray[np.int8], steps: Floats, rows: Rows) -> Floats:
     vectors = np.empty((len(rows), codes.shape[1]), np.float32)
     for n, row in enumerate(rows):
+        _fetch_ahead(codes, rows, n)
         source, target, step = codes[row], vectors[n], steps[row]
         for i in range(len(source)):
             target[i] = step * np.float32(source[i])
@@ -134,11 +131,20 @@ def _unpack(codes: NDArray[np.int8], steps: Floats, rows: Rows) -> Floats:
 def _products(codes: NDArray[np.int8], steps: Floats, rows: Rows, queries: Floats) -> Floats:
     products = np.empty((len(rows), len(queries)), np.float32)
     for n, row in enumerate(rows):
+        _fetch_ahead(codes, rows, n)
         for k in range(len(queries)):
             source, query, total = codes[row], queries[k], np.float32(0)
             for i in range(len(source)):
                 total += query[i] * np.float32(source[i])
             products[n, k] = total * steps[row]
+    return products
+
+
+@summing_kernel
+def _products_by_blocks(codes: NDArray[np.int8], steps: Floats, rows: Rows, queries: Floats) -> Floats:
+    products, columns = np.empty((len(rows), len(queries)), np.float32), queries.T.copy()
+    for start in range(0, len(rows), BLOCK):
+        np.dot(_unpack(codes, steps, rows[start : start + BLOCK]), columns, products[start : start + BLOCK])
     return products
 
 

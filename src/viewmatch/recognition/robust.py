@@ -12,7 +12,7 @@ from viewmatch.recognition.objects.recognizing import NOTHING, recognize
 from viewmatch.recognition.results import Detection, Match
 from viewmatch.recognition.scenes import Scenes
 
-OBJECTS_VERSION = 1
+OBJECTS_VERSION = 2
 """Raise it with any change to what `describe` returns, so that galleries make their cached descriptors anew."""
 
 

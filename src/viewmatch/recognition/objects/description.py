@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from viewmatch.density import footprint, layout, texture
 from viewmatch.features.anchors import WORDS
 from viewmatch.features.pyramid import Floats
-from viewmatch.matching.index import pack, record_type
+from viewmatch.matching.index import Packing
+from viewmatch.matching.sieves import Invariants, Sketches
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor
 from viewmatch.recognition.objects.subject import Subject, find_subject
@@ -17,13 +18,12 @@ from viewmatch.recognition.objects.template import COARSE, FINE, cut_patch
 
 ANCHORS = 104
 
-SUMMARY = np.dtype(
-    [
-        ("layout", record_type(layout.LENGTH)),
-        ("texture", record_type(texture.LENGTH)),
-        ("footprint", record_type(footprint.LENGTH)),
-    ]
-)
+LAYOUTS = Packing(layout.LENGTH, Invariants(layout.turn_blind, layout.SECTORS))
+TEXTURES = Packing(texture.LENGTH, Sketches())
+FOOTPRINTS = Packing(footprint.LENGTH, Sketches(width=128))
+"""A half-hidden thing's footprint is far from its taught one, so it takes a longer sketch to find."""
+
+SUMMARY = np.dtype([("layout", LAYOUTS.dtype), ("texture", TEXTURES.dtype), ("footprint", FOOTPRINTS.dtype)])
 DETAIL = np.dtype(
     [
         ("bits", "<u8", (ANCHORS, WORDS)),
@@ -46,9 +46,10 @@ def describe(picture: Picture) -> Descriptor:
     x, y, radius = subject.circle
     summary, detail = np.zeros((), SUMMARY), np.zeros((), DETAIL)
     window = np.array([[radius, 0, x], [0, radius, y]], np.float32)
-    summary["layout"] = pack(layout.taught_layout(subject.pyramid, window, _inside(subject, window), subject.grey))
-    summary["texture"] = pack(subject.texture)
-    summary["footprint"] = pack(footprint.taught_footprint(subject.footprint))
+    inside = _inside(subject, window)
+    summary["layout"] = LAYOUTS.pack(layout.taught_layout(subject.pyramid, window, inside, subject.grey))
+    summary["texture"] = TEXTURES.pack(subject.texture)
+    summary["footprint"] = FOOTPRINTS.pack(footprint.taught_footprint(subject.footprint))
 
     for row, (name, most) in enumerate((("coarse", COARSE), ("fine", FINE))):
         patch, detail["grids"][row] = cut_patch(subject, most)

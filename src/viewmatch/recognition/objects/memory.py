@@ -5,14 +5,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from viewmatch.density import footprint, layout, shape, texture
+from viewmatch.density import shape
 from viewmatch.features.pyramid import Floats
 from viewmatch.matching.index import VectorIndex
 from viewmatch.recognition.method import View, ViewSource
 from viewmatch.recognition.objects.catalogue import Catalogue
-from viewmatch.recognition.objects.description import SUMMARY
+from viewmatch.recognition.objects.description import FOOTPRINTS, LAYOUTS, SUMMARY, TEXTURES
 from viewmatch.recognition.objects.maps import frame_window, similarity
-from viewmatch.recognition.objects.shelf import Ids, Shelves
+from viewmatch.recognition.objects.proposals import Ids
+from viewmatch.recognition.objects.shelf import Shelves
 from viewmatch.recognition.objects.template import BLUE, COVER, GREEN, RED, sample_patch
 from viewmatch.recognition.roster import Roster
 
@@ -23,9 +24,9 @@ class Memory:
     def __init__(self, source: ViewSource) -> None:
         self.roster = Roster()
         self.views = self.roster.views
-        self.layouts = VectorIndex(layout.LENGTH)
-        self.textures = VectorIndex(texture.LENGTH)
-        self.footprints = VectorIndex(footprint.LENGTH)
+        self.layouts = VectorIndex(LAYOUTS)
+        self.textures = VectorIndex(TEXTURES)
+        self.footprints = VectorIndex(FOOTPRINTS)
         self.shelves = Shelves(source)
         self.shapes = lru_cache(KEPT_SHAPES)(self._shapes)
         self._numbers: dict[str, int] = {}

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from viewmatch.features.anchors import LIGHTNESS_WORDS, POINTS, WORDS, known_bits
 from viewmatch.features.pyramid import Floats
 from viewmatch.recognition.method import ViewSource
 from viewmatch.recognition.objects.description import ANCHORS, read_details
+from viewmatch.recognition.objects.proposals import Ids
 from viewmatch.recognition.objects.template import COARSE, FINE, Template, Templates, covered, template_points
-
-Ids = NDArray[np.int64]
 
 FIRST_ROOM, MOST_ROOM = 2048, 32768
 """In views of 19 kB. The others are read from the gallery when a query comes close to them."""

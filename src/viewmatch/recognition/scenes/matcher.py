@@ -7,7 +7,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.matching import index
+from viewmatch.matching.index import Packing, VectorIndex
+from viewmatch.matching.sieves import Sketches
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
 from viewmatch.recognition.results import Candidate, Match
@@ -26,7 +27,7 @@ _MOST_RIVALS = 12
 _RIVAL_MARGIN = 0.3
 _SHIFTS = (-4, -2, 0, 2, 4)
 """Sideways shifts of the query, in cells, under which the index is searched."""
-_LENGTH = CHANNELS * ROWS * COLUMNS // 4
+_PACKING = Packing(CHANNELS * ROWS * COLUMNS // 4, Sketches())
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Scenes:
 
     def describe(self, picture: Picture, kind: Kind) -> Descriptor:
         scene = Scene.of(picture)
-        return Descriptor(index.pack(_index_vectors(scene.layout, [0])[0]).tobytes(), pack(scene))
+        return Descriptor(_PACKING.pack(_index_vectors(scene.layout, [0])[0]).tobytes(), pack(scene))
 
     def matcher(self, source: ViewSource) -> "SceneMatcher":
         return SceneMatcher(source)
@@ -47,14 +48,14 @@ class Scenes:
 
 class SceneMatcher:
     def __init__(self, source: ViewSource) -> None:
-        self._index = index.VectorIndex(_LENGTH)
+        self._index = VectorIndex(_PACKING)
         self._roster = Roster()
         self._views = self._roster.views
         self._source = source
         self._memory = Memory(source)
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
-        self._index.add([view.id for view in views], np.frombuffer(b"".join(summaries), index.record_type(_LENGTH)))
+        self._index.add([view.id for view in views], np.frombuffer(b"".join(summaries), _PACKING.dtype))
         self._roster.add(views)
 
     def remove(self, views: Collection[int]) -> None:
@@ -111,5 +112,5 @@ def _index_vectors(planes: Planes, shifts: Sequence[int]) -> NDArray[np.float32]
     padded = np.zeros((CHANNELS, ROWS // 2, 3 * COLUMNS), np.float32)
     padded[..., COLUMNS:-COLUMNS] = blur(planes, 1.0)[:, ::2]
     vectors = np.array([padded[..., COLUMNS + shift : 2 * COLUMNS + shift : 2] for shift in shifts])
-    vectors = vectors.reshape(len(shifts), _LENGTH)
+    vectors = vectors.reshape(len(shifts), -1)
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-6))

@@ -1,0 +1,57 @@
+"""Machine instructions that Numba does not choose by itself, for use in kernels. LLVM fits them to any processor.
+
+Numba's cache misses an edit to this file: delete the `*.nbi` files after one.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LINE = 64
+"""The bytes that one `prefetch` brings."""
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
+    """Start to fetch the element at this offset from a contiguous array's first. One past the end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.gep(
+            context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]]
+        )
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        # For reading, into every level of the cache, as data.
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+            [address, flag(0), flag(3), flag(1)],
+        )
+
+    return types.void(array, types.int64), generate
+
+
+def short_product(length: int) -> Any:
+    """`product(a, i, b, k)`: of rows `a[i]` and `b[k]` of two contiguous integer arrays that are `length` wide.
+
+    For rows this short, the start and the end of a vectorised loop cost more than its body.
+    """
+
+    @intrinsic
+    def product(typing_context: Any, a: Any, i: Any, b: Any, k: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            wide, rows = ir.VectorType(ir.IntType(32), length), []
+            for array, value, row in zip(signature.args[::2], arguments[::2], arguments[1::2], strict=True):
+                data = context.make_array(array)(context, builder, value).data
+                start = builder.gep(data, [builder.mul(row, row.type(length))])
+                lanes = ir.VectorType(ir.IntType(array.dtype.bitwidth), length)
+                rows.append(builder.sext(builder.load(builder.bitcast(start, lanes.as_pointer()), align=1), wide))
+            kind = ir.FunctionType(wide.element, [wide])
+            total = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.add.v{length}i32")
+            return builder.call(total, [builder.mul(*rows)])
+
+        return types.int32(a, types.int64, b, types.int64), generate
+
+    return product

@@ -1,0 +1,107 @@
+"""Ways to pick, from very many vectors, the few thousand that are worth comparing with a query.
+
+Each gives a vector a short mark that depends on that vector alone and is stored with it. So there is no trained
+or shared structure that a crash, a removal or another process could leave wrong.
+"""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.instructions import short_product
+from viewmatch.jit import kernel
+
+Floats = NDArray[np.float32]
+Marks = NDArray[np.int8]
+Rows = NDArray[np.int64]
+
+MOST_INVARIANTS = 128
+
+
+class Sieve(Protocol):
+    @property
+    def width(self) -> int:
+        """The bytes of a mark."""
+
+    def mark(self, codes: Floats) -> Marks:
+        """Of a vector in units of its step, so within ±127."""
+
+    def select(self, queries: Floats, marks: Marks, steps: Floats, count: int) -> Rows:
+        """At most `count` rows that are likely to hold the largest products with any of the queries."""
+
+
+@dataclass(frozen=True)
+class Sketches:
+    """On which side of each of many planes a vector lies. Two sketches differ as far as the vectors' directions do."""
+
+    width: int = 64
+
+    def mark(self, codes: Floats) -> Marks:
+        return np.packbits(codes @ _planes(codes.shape[-1], 8 * self.width) > 0, axis=-1).view(np.int8)
+
+    def select(self, queries: Floats, marks: Marks, steps: Floats, count: int) -> Rows:
+        import faiss  # Small galleries should not wait for it.
+
+        each = max(count // len(queries), 1)
+        # For thousands of neighbours, counting ("mc") is twice as fast as the default, a heap.
+        _, rows = faiss.knn_hamming(self.mark(queries).view(np.uint8), marks.view(np.uint8), each, variant="mc")
+        return np.unique(rows) if len(queries) > 1 else rows[0]
+
+
+@cache
+def _planes(length: int, count: int) -> Floats:
+    # From a hash, because stored sketches must outlive any version of NumPy's random numbers.
+    noise = np.frombuffer(hashlib.shake_128(b"viewmatch").digest(length * count), np.uint8)
+    return noise.reshape(length, count).astype(np.float32) - np.float32(127.5)
+
+
+@dataclass(frozen=True)
+class Invariants:
+    """For queries that come in runs of `variants`, such as all turns of one window: one look serves a whole run."""
+
+    measure: Callable[[Floats], Floats]
+    """Up to `width` numbers for each vector, alike for all of a run and no larger than the vector's entries. The
+    product of two such measures predicts the best product in the run."""
+    variants: int
+    width: int = field(default=MOST_INVARIANTS, init=False)
+
+    def mark(self, codes: Floats) -> Marks:
+        return np.round(self._measured(codes[None])[0]).astype(np.int8)
+
+    def select(self, queries: Floats, marks: Marks, steps: Floats, count: int) -> Rows:
+        asked = self._measured(queries[:: self.variants])
+        scores = _best_products(marks, steps, np.round(asked * (8192 / (abs(asked).max() + 1e-9))).astype(np.int16))
+        return largest(scores, count)
+
+    def _measured(self, vectors: Floats) -> Floats:
+        measures, padded = self.measure(vectors), np.zeros((len(vectors), self.width), np.float32)
+        padded[:, : measures.shape[1]] = measures
+        return padded
+
+
+def largest(scores: Floats, count: int) -> Rows:
+    """The rows of the `count` highest scores, in no order."""
+    rows = np.arange(len(scores))
+    if len(scores) > 8 * count + 4096:
+        # A sample gives a bound that sheds most rows far more cheaply than a partition would.
+        sample = np.sort(scores[::32])
+        above = (scores >= sample[-(count // 24 + 8)]).nonzero()[0]
+        rows = above if len(above) >= count else rows
+    return rows if count >= len(rows) else rows[np.argpartition(-scores[rows], count)[:count]]
+
+
+_product = short_product(MOST_INVARIANTS)
+
+
+@kernel
+def _best_products(marks: Marks, steps: Floats, queries: NDArray[np.int16]) -> Floats:
+    best = np.full(len(marks), -np.inf, np.float32)
+    for k in range(len(queries)):
+        for n in range(len(marks)):
+            best[n] = max(best[n], np.float32(_product(marks, n, queries, k)) * steps[n])
+    return best
