@@ -40,12 +40,8 @@ def recognize_many(
     `box` wins over a manifest's. `explain` is a folder for a drawing of each answer, and `force` lets those overwrite
     files. The work runs on `jobs` threads, by default one for each core, or on the Dask cluster at `scheduler`.
     """
-    if isinstance(method, str):
-        method = methods.make_method(method, **settings)
-    elif settings:
-        raise UsageError("settings go with the name of a method, not with one that is already made")
-    question = Recognition(method, top, min_confidence, drawn=explain is not None)
-    return _answers(gallery, question, items_of(sources, box, explain), explain, force, jobs, scheduler)
+    question = Recognition(methods.make_method(method, **settings), top, min_confidence, drawn=explain is not None)
+    return answers(gallery, question, items_of(sources, box, explain), explain, force, jobs, scheduler)
 
 
 def locate_many(
@@ -64,7 +60,7 @@ def locate_many(
     A manifest's boxes say where the objects are, not where to look, so only `box` narrows the search.
     """
     items = _each_picture_once(items_of(sources, output=draw), None if box is None else clean_box(box))
-    return _answers(gallery, Location(min_confidence, drawn=draw is not None), items, draw, force, jobs, scheduler)
+    return answers(gallery, Location(min_confidence, drawn=draw is not None), items, draw, force, jobs, scheduler)
 
 
 def _each_picture_once(items: Iterable[Item | Failure], box: Box | None) -> Iterator[Item | Failure]:
@@ -78,7 +74,7 @@ def _each_picture_once(items: Iterable[Item | Failure], box: Box | None) -> Iter
             yield item._replace(box=box)
 
 
-def _answers(
+def answers(
     gallery: Gallery,
     question: Question,
     items: Iterable[Item | Failure],

@@ -1,9 +1,9 @@
 """What is asked about each picture. Threads and Dask workers run this same code, so their answers are equal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from io import BytesIO
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PIL import Image
 
@@ -18,8 +18,7 @@ from viewmatch.media.sources import Failure, Item
 from viewmatch.media.transform import shrink
 from viewmatch.recognition.method import Method
 
-EXPLAINED_SIDE = 640
-DRAWN_SIDE = 4096
+EXPLAINED_SIDE, HEAT_MAP_SIDE, DRAWN_SIDE = 640, 1600, 4096
 """A picture with a longer side is drawn smaller."""
 
 
@@ -62,7 +61,27 @@ class Location:
         return annotate(whole.pixels, answer.detections or [], whole.scale)
 
 
-Question = Recognition | Location
+@dataclass(frozen=True)
+class HeatMap:
+    """Its whole answer is the drawing."""
+
+    label: str | None
+    priors: Mapping[str, float] | None
+    settings: Mapping[str, Any]
+    drawn = True
+
+    def ask(self, gallery: Gallery, picture: PictureLike, box: Box | None, blank: Answer) -> Answer:
+        return blank
+
+    def draw(self, gallery: Gallery, picture: PictureLike, box: Box | None, answer: Answer) -> Image.Image:
+        from viewmatch.drawing.heat_map import heat_map
+
+        whole = read_picture(picture, side=HEAT_MAP_SIDE)
+        chances = gallery.probability_map(whole, priors=self.priors, **self.settings)
+        return heat_map(shrink(whole, HEAT_MAP_SIDE).pixels, chances, self.label)
+
+
+Question = Recognition | Location | HeatMap
 
 
 class Reply(NamedTuple):

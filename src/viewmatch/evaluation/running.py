@@ -54,7 +54,7 @@ def evaluate(
             test.failures.append(Failure(case.name, str(error)))
         progress()
     located = []
-    chosen = make_method(method, **settings) if isinstance(method, str) else method
+    chosen = make_method(method, **settings)
     if test.items and any(item.box for item in test.items) and chosen == make_method():  # No other method locates.
         for frame in test.locate(min_confidence):
             located.append(frame)

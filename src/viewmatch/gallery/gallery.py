@@ -95,7 +95,7 @@ class Gallery:
 
         A lesson that is refused yields its error, and the rest go on. A gallery that cannot be written raises.
         """
-        method = _method(None)
+        method = methods.make_method()
         batch: list[Entry | ViewmatchError] = []
         started = time.monotonic()
         for lesson in lessons:
@@ -129,7 +129,7 @@ class Gallery:
         if not isinstance(top, Integral) or top < 1:
             raise UsageError(f"top must be a whole number from 1 up, not {top!r}")
         threshold = _threshold(min_confidence)
-        follower = self._follower(_method(method, **settings))
+        follower = self._follower(methods.make_method(method, **settings))
         query = visible_part(read_picture(picture, bgr=bgr, box=box, side=RECOGNIZE_SIDE))
         match: Match = follower.ask(lambda matcher: matcher.recognize(query, top, exclude))
         if match.confidence is not None and match.confidence < threshold:
@@ -153,7 +153,7 @@ class Gallery:
         """
         threshold = _threshold(min_confidence)
         query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
-        return self._follower(_method(None)).ask(lambda matcher: matcher.locate(query, threshold, near, search))
+        return self._follower(methods.make_method()).ask(lambda matcher: matcher.locate(query, threshold, near, search))
 
     def watch(self, frames: watching.Stream, **options: Any) -> Generator[watching.Observation, None, None]:
         """An answer for each frame of a camera, a URL, a video file or an iterable of pictures, steadied over time.
@@ -166,7 +166,7 @@ class Gallery:
         self, picture: PictureLike, *, priors: Mapping[str, float] | None = None, **settings: Any
     ) -> "ProbabilityMap":
         """How probable each label is at each place of the picture, by Bayes' rule on receptive fields."""
-        follower = self._follower(_method("receptive-fields", **settings))
+        follower = self._follower(methods.make_method("receptive-fields", **settings))
         query = read_picture(picture, side=LOCATE_SIDE)
         return follower.ask(lambda matcher: matcher.probability_map(query, priors))
 
@@ -219,14 +219,6 @@ class Gallery:
         entries = [entry for entry in batch if isinstance(entry, Entry)]
         results = iter(self._store.teach(entries, method.key) if entries else [])
         return [next(results) if isinstance(entry, Entry) else entry for entry in batch]
-
-
-def _method(method: str | Method | None, **settings: Any) -> Method:
-    if method is None or isinstance(method, str):
-        return methods.make_method(method or methods.DEFAULT_METHOD, **settings)
-    if any(value is not None for value in settings.values()):
-        raise UsageError("settings go with the name of a method, not with one that is already made")
-    return method
 
 
 def _threshold(min_confidence: float | None) -> float:

@@ -82,7 +82,7 @@ def watch(
 
     Pictures that come without a time get that of their arrival, in seconds since the first was asked for.
     """
-    chosen = make_method(method, **settings) if isinstance(method, str) else method
+    chosen = make_method(method, **settings)
     if locate and chosen != make_method():
         raise UsageError(f"only the method {DEFAULT_METHOD} can locate objects")
     events = _events(frames, bgr)

@@ -1,6 +1,7 @@
 """The methods by name."""
 
 from dataclasses import fields
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -19,13 +20,25 @@ METHODS = {
 }
 
 
-def make_method(name: str = DEFAULT_METHOD, **settings: Any) -> Method:
-    """The method of this name. A setting that is None keeps its default."""
+def make_method(method: str | Method | None = None, **settings: Any) -> Method:
+    """The method of this name, or this very method. A name or a setting that is None keeps its default."""
+    given = {setting: value for setting, value in settings.items() if value is not None}
+    if method is not None and not isinstance(method, str):
+        if given:
+            raise UsageError("settings go with the name of a method, not with one that is already made")
+        return method
+    name = DEFAULT_METHOD if method is None else method
     if name not in METHODS:
         raise UsageError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
-    module, class_name = METHODS[name]
-    method = getattr(import_module(module), class_name)
-    given = {setting: value for setting, value in settings.items() if value is not None}
-    if foreign := sorted(given.keys() - {field.name for field in fields(method)}):
+    default = _with_defaults(*METHODS[name])
+    if not given:
+        return default
+    if foreign := sorted(given.keys() - {field.name for field in fields(default)}):
         raise UsageError(f"the method {name} has no setting {foreign[0]!r}")
-    return method(**given)
+    return type(default)(**given)
+
+
+@cache
+def _with_defaults(module: str, class_name: str) -> Any:
+    """Methods never change, so one serves every frame of a video."""
+    return getattr(import_module(module), class_name)()

@@ -34,24 +34,19 @@ class Robust:
 class RobustMatcher:
     def __init__(self, source: ViewSource) -> None:
         self._objects, self._scenes = Memory(source), Scenes().matcher(source)
-        self._scene_ids: set[int] = set()
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
         for kind, keeper in (("object", self._objects), ("scene", self._scenes)):
             if rows := [row for row, view in enumerate(views) if view.kind == kind]:
                 keeper.add([views[row] for row in rows], [summaries[row] for row in rows])
-        self._scene_ids.update(view.id for view in views if view.kind == "scene")
 
     def remove(self, views: Collection[int]) -> None:
-        scenes = self._scene_ids.intersection(views)
-        self._scene_ids -= scenes
-        self._scenes.remove(scenes)
+        self._scenes.remove(views)
         self._objects.remove([view for view in views if view in self._objects.views])
 
     def recognize(self, picture: Picture, top: int, exclude: Collection[int] = ()) -> Match:
         matches = [recognize(self._objects, picture, top, exclude)] if self._objects.views else []
-        if self._scene_ids:
-            matches.append(self._scenes.recognize(picture, top, exclude))
+        matches.append(self._scenes.recognize(picture, top, exclude))
         matches = [match for match in matches if match.candidates]
         if len(matches) < 2:
             return matches[0] if matches else NOTHING
