@@ -100,3 +100,17 @@ def test_one_bottle_taught_by_a_box_finds_all_three_through_a_real_clip(empty, d
     seen = [observation.detections for observation in empty.watch(frames, locate=True)]
     assert np.mean([len(detections) == 3 for detections in seen]) > 0.85
     assert len({detection.id for detections in seen for detection in detections}) == 3
+
+
+def test_the_pose_in_clutter_lies_between_the_taught_views_and_the_reported_view_is_beside_it(things):
+    random, errors = np.random.default_rng(0), []
+    for seed in range(8):
+        yaws = {name: 30 * random.integers(12) + random.integers(8, 23) for name in ("mug", "jar", "can", "duck")}
+        places = [((160 + 320 * (n % 2), 120 + 240 * (n // 2)), 1.2, random.uniform(0, 360)) for n in range(4)]
+        frame, _ = staged(*((*thing, *place) for thing, place in zip(yaws.items(), places, strict=True)), seed=seed)
+        for found in things.locate(frame):
+            taught = next(view.pose["yaw"] for view in things.views(found.label) if view.id == found.view)
+            assert abs((found.pose["yaw"] - taught + 180) % 360 - 180) <= 20
+            errors.append(abs((found.pose["yaw"] - yaws[found.label] + 180) % 360 - 180))
+    assert len(errors) >= 30
+    assert np.median(errors) < 5, "the nearest taught view is at least 8 degrees off"

@@ -43,7 +43,7 @@ class Findings(NamedTuple):
 class Examination:
     def __init__(self, memory: Memory, subject: Subject, exclude: Collection[int]) -> None:
         self._memory, self._subject, self._exclude = memory, subject, exclude
-        self._checker = Checker(memory, subject.pyramid, subject.grey, subject.backdrop, subject.mask)
+        self.checker = Checker(memory, subject.pyramid, subject.grey, subject.backdrop, subject.mask)
         self.closest = self._by_layout()
         """The views whose colours and edges lie most as in the picture, at any rotation; a few of each label."""
         self._aligned, self._fit = self._align(self.closest.take(slice(ALIGNED_BY_LAYOUT)))
@@ -88,19 +88,19 @@ class Examination:
         shelf, slots = self._memory.shelves.holding(views)
         maps = frame_to_frame(shelf.frames, slots, *subject.frame)
         unmoved = Proposals(views, self._memory.label_numbers(views), maps, np.zeros(len(views), np.float32))
-        unmoved = unmoved._replace(scores=self._checker.coarse(unmoved, 0).evidence)
+        unmoved = unmoved._replace(scores=self.checker.coarse(unmoved, 0).evidence)
         return unmoved.best(unmoved.labels, VIEWS_OF_A_LABEL, 2 if subject.mask is None else ALIGNED_IN_PLACE)
 
     def _align(self, proposals: Proposals) -> tuple[Proposals, float]:
         """After coarse alignment, and the best fit."""
-        aligned = self._checker.coarse(proposals, COARSE_STEPS)
+        aligned = self.checker.coarse(proposals, COARSE_STEPS)
         scores = aligned.fit + aligned.evidence
         return Proposals(proposals.views, proposals.labels, aligned.maps, scores), aligned.fit.max(initial=0)
 
     def _compare(self, proposals: Proposals, moved: int) -> Findings:
         steps = FINE_STEPS * (proposals.scores > WORTH_REFINING)
         steps[moved:] = 0
-        placed, cues = self._checker.fine(proposals, steps)
+        placed, cues = self.checker.fine(proposals, steps)
         more = np.full((placed.size, 3), self._subject.mask is not None, np.float32)
         more[:, 0] = abs(np.log(sizes(placed.maps) / self._subject.circle[2]))
         # Of a cut-out that was taught from many sides, a closer match is to be expected.

@@ -17,9 +17,10 @@ from viewmatch.recognition.objects.placement import bounds, frame_corners, level
 from viewmatch.recognition.objects.proposals import Proposals, joined
 from viewmatch.recognition.objects.searching import CUES, reconsidered, search, sightings
 from viewmatch.recognition.objects.shelf import Model
+from viewmatch.recognition.objects.sides import best_sides, has_sides
 from viewmatch.recognition.objects.subject import NO_BACKDROP, working_size
 from viewmatch.recognition.objects.viewpoint import estimate_pose
-from viewmatch.recognition.results import Detection
+from viewmatch.recognition.results import Detection, Pose
 
 LEAST_AREA, MOST_AREA = 400 * 300, 2900 * 2200
 """A frame is searched at half its pixels, within these bounds: an object of 48 pixels then still fills a template."""
@@ -122,8 +123,17 @@ def _detections(
         claims.append(best)
         if confidence >= min_confidence:
             alike = placed.take(np.array([best.row, *(rival.row for rival in own if rival is not best)]))
-            view, where = memory.views[alike.views[0]], placement(best.model, followed_by(levelled(alike), outward))
-            found.append(
-                Detection(view.label, confidence, best.box, estimate_pose(memory, pyramid, alike), view.id, *where)
-            )
+            found.append(_detection(checker, alike, confidence, best.box, outward))
     return found
+
+
+def _detection(checker: Checker, alike: Proposals, confidence: float, box: Box, outward: Floats) -> Detection:
+    memory = checker.memory
+    pose: Pose | None
+    if has_sides(memory, alike.views[0]):
+        alike, pose = best_sides(checker, alike)
+    else:
+        pose = estimate_pose(memory, checker.pyramid, alike)
+    view = memory.views[alike.views[0]]
+    where = placement(memory.shelves.model(view.id), followed_by(levelled(alike), outward))
+    return Detection(view.label, confidence, box, pose, view.id, *where)

@@ -9,6 +9,7 @@ from viewmatch.recognition.objects.maps import followed_by
 from viewmatch.recognition.objects.memory import Memory
 from viewmatch.recognition.objects.placement import levelled, placement, to_user
 from viewmatch.recognition.objects.proposals import Proposals
+from viewmatch.recognition.objects.sides import best_sides, has_sides
 from viewmatch.recognition.objects.subject import find_subject
 from viewmatch.recognition.objects.viewpoint import estimate_pose
 from viewmatch.recognition.results import Candidate, Match
@@ -30,8 +31,13 @@ def recognize(memory: Memory, picture: Picture, top: int, exclude: Collection[in
     found, ranked = _decide(examination)
     confidence, first = ranked[0]
     best = _best_aligned(found, first)
+    if confidence <= HOPELESS:
+        pose = memory.views[best.views[0]].pose
+    elif subject.mask is None and best.scores[0] >= ALIGNED and has_sides(memory, best.views[0], exclude):
+        best, pose = best_sides(examination.checker, best, exclude)
+    else:
+        pose = estimate_pose(memory, subject, best, exclude)
     view = memory.views[best.views[0]]
-    pose = estimate_pose(memory, subject, best, exclude) if confidence > HOPELESS else view.pose
 
     candidates = {view.label: Candidate(view.label, confidence, pose, view.id)}
     others = [(chance, found.placed.views[row]) for chance, row in ranked]
