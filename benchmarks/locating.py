@@ -38,12 +38,12 @@ def f1(gallery: Gallery, frames: Sequence[Frame]) -> float:
 
 
 def finding(stage: Stage, folder: Path) -> Iterator[Figure]:
+    """Every object of COIL-100 is taught once, twenty at a time, since some are far harder than others."""
     scores = []
-    for draw in range(3):
-        known = (stage.random.permutation(100)[:20] + 1).tolist()
+    for draw, known in enumerate((stage.random.permutation(100) + 1).reshape(5, 20).tolist()):
         lessons = (Lesson(stage.cut_out(number, yaw), f"obj{number}") for number in known for yaw in YAWS)
         with taught(folder / f"{draw}.gallery", lessons) as gallery:
-            hidden, small = cluttered_frames(stage, known, 40, 0.2), cluttered_frames(stage, known, 20, 0, (48, 64))
+            hidden, small = cluttered_frames(stage, known, 60, 0.2), cluttered_frames(stage, known, 20, 0, (48, 64))
             scores.append((f1(gallery, hidden), f1(gallery, small)))
     hidden_f1, small_f1 = (sum(column) / len(scores) for column in zip(*scores, strict=True))
     yield Figure("locate's F1, any angle, a fifth hidden", hidden_f1, 100, 0.9, "%", at_least=True)

@@ -4,7 +4,7 @@ from PIL import Image
 
 from benchmarks.locating import cluttered_frames, f1
 from benchmarks.staging import Stage
-from viewmatch import Box, Lesson
+from viewmatch import Box, Gallery, Lesson
 from viewmatch.demo.rendering import clutter, on_backdrop, paste, render
 from viewmatch.media.video import read_video
 
@@ -114,3 +114,15 @@ def test_the_pose_in_clutter_lies_between_the_taught_views_and_the_reported_view
             errors.append(abs((found.pose["yaw"] - yaws[found.label] + 180) % 360 - 180))
     assert len(errors) >= 30
     assert np.median(errors) < 5, "the nearest taught view is at least 8 degrees off"
+
+
+@pytest.mark.parametrize("colour", [(30, 170, 60), (150, 150, 150)])
+def test_a_plain_part_is_found_on_a_plain_surface_at_any_angle(tmp_path, colour):
+    part = np.full((160, 160, 4), (*colour, 0), np.uint8)
+    part[20:140, 30:65, 3] = part[105:140, 30:130, 3] = 255
+    with Gallery(tmp_path / "parts.gallery") as gallery:
+        gallery.teach(on_backdrop(part), "bracket")
+        for turn in range(6):
+            frame = np.full((480, 640, 3), (40, 235)[turn % 2], np.uint8)
+            box = paste(frame, part, (200 + 40 * turn, 240), 0.7 + 0.15 * turn, 67 * turn)
+            assert_found(gallery.locate(frame), [("bracket", box)])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from viewmatch.features.backdrop import Mask
 from viewmatch.features.pyramid import Floats
+from viewmatch.features.regions import Mask
 from viewmatch.jit import summing_kernel
 
 SIDE, HUES = 8, 6

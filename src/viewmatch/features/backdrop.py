@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.features.pyramid import Floats
+from viewmatch.features.regions import Mask, connected_parts
 from viewmatch.jit import inline, kernel, summing_kernel
-
-Mask = NDArray[np.uint8]
 
 PLAIN_BORDER = 0.5
 """The share of the border that must be backdrop. An object may touch the rest."""
@@ -44,8 +43,9 @@ def _cut_out(planes: Floats, border: Floats, white: np.float32) -> tuple[Mask, f
     for y in range(height):
         for x in range(width):
             framed[y + 4, x + 4] = 1 - like[y, x]
-    outside = _equal(_parts(_equal(_spread(_spread(framed)), 0))[0], 1)
-    parts, sizes = _parts(_equal(_spread(_spread(_spread(outside))), 0))  # The third step drops the blurred rim.
+    outside = _equal(connected_parts(_equal(_spread(_spread(framed)), 0))[0], 1)
+    # The third step drops the blurred rim.
+    parts, sizes = connected_parts(_equal(_spread(_spread(_spread(outside))), 0))
     largest = sizes.max()
     for y in range(height):
         for x in range(width):
@@ -108,40 +108,3 @@ def _spread(mask: Mask) -> Mask:
     for i in range(len(down)):
         out[i] |= source[i] | left[i] | right[i] | down[i]
     return grown
-
-
-@kernel
-def _parts(mask: Mask) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """Number the connected parts, the first in reading order as 1, and count their pixels."""
-    height, width = mask.shape
-    parts, parent = np.zeros((height, width), np.int32), np.arange(height * width // 2 + height + 2)
-    runs, count = np.empty((len(parent), 3), np.int64), 0
-    for y in range(height):
-        x = 0
-        while x < width:
-            if mask[y, x]:
-                count, touched = count + 1, 0
-                runs[count, 0], runs[count, 1] = y, x
-                while x < width and mask[y, x]:
-                    parts[y, x] = count
-                    if y and parts[y - 1, x] and parts[y - 1, x] != touched:
-                        touched = parts[y - 1, x]
-                        first, second = _root(parent, touched), _root(parent, count)
-                        parent[max(first, second)] = min(first, second)
-                    x += 1
-                runs[count, 2] = x
-            x += 1
-    sizes = np.zeros(count + 1, np.int64)
-    for run in range(1, count + 1):
-        root = _root(parent, run)
-        sizes[root] += runs[run, 2] - runs[run, 1]
-        parts[runs[run, 0], runs[run, 1] : runs[run, 2]] = root
-    return parts, sizes
-
-
-@inline
-def _root(parent: NDArray[np.int64], node: int) -> int:
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node

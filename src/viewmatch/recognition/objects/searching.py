@@ -8,9 +8,10 @@ from viewmatch.density.layout import layouts
 from viewmatch.features.anchors import describe_blobs
 from viewmatch.features.blobs import find_blobs
 from viewmatch.features.pyramid import Floats, Pyramid
+from viewmatch.features.regions import find_regions
 from viewmatch.recognition.objects import checking
 from viewmatch.recognition.objects.checking import Checker
-from viewmatch.recognition.objects.maps import sizes
+from viewmatch.recognition.objects.maps import similarity, sizes
 from viewmatch.recognition.objects.proposals import Proposals, joined
 
 CUES = (*checking.CUES, "radius", "views")
@@ -22,6 +23,7 @@ PORTION = 24000
 ANCHORS, BY_ANCHORS = 2600, 200
 SMALL_ANCHORS, BY_SMALL_ANCHORS, SMALL_SHARE = 3400, 140, 0.35
 """The finest levels are there for small things, of which only the largest anchors are visible."""
+REGIONS, BY_REGIONS = 16, 12
 RECONSIDERED, ALTERNATIVES, NUDGED, COMPARED = 36, 2, 8, 32
 FIRST_STEPS, SECOND_STEPS, FINE_STEPS = 3, 5, 6
 _NUDGES = np.array(
@@ -36,7 +38,8 @@ _NUDGES = np.array(
 def search(checker: Checker) -> list[Proposals]:
     """Coarsely aligned placements that deserve a close look."""
     blobs, smooth = find_blobs(checker.pyramid)
-    return [_search_among(checker, part, smooth) for part in _portions(blobs) if len(part)]
+    found = [_search_among(checker, part, smooth) for part in _portions(blobs) if len(part)]
+    return [*found, _by_regions(checker)]
 
 
 def reconsidered(checker: Checker, found: Proposals) -> Proposals:
@@ -95,6 +98,15 @@ def _search_among(checker: Checker, blobs: Floats, smooth: Pyramid) -> Proposals
     return reconsidered(checker, first.best_apart(3, RECONSIDERED))
 
 
+def _by_regions(checker: Checker) -> Proposals:
+    """A plain thing may have no anchor that matches, but its outline closes."""
+    circles = [circle for circle in find_regions(checker.pyramid, REGIONS).tolist() if circle[2] >= SMALLEST]
+    windows = np.array([similarity(*circle) for circle in circles], np.float32).reshape(-1, 2, 3)
+    cells = layouts(checker.pyramid, windows, checker.grey)
+    proposals = checker.memory.catalogue().by_layout(cells, windows, ALTERNATIVES, np.full(len(windows), -1))
+    return _aligned(checker, proposals, SECOND_STEPS).best_apart(2, BY_REGIONS)
+
+
 def _by_anchors(checker: Checker, blobs: Floats, smooth: Pyramid, anchors: int, share: float, most: int) -> Proposals:
     strongest = np.sort(np.argsort(-blobs[:, 3] * blobs[:, 2])[:anchors])
     seen = describe_blobs(blobs[strongest], smooth)
@@ -105,7 +117,7 @@ def _by_anchors(checker: Checker, blobs: Floats, smooth: Pyramid, anchors: int, 
 def _aligned(checker: Checker, proposals: Proposals, steps: int) -> Proposals:
     result = checker.coarse(proposals, steps)
     radii = sizes(result.maps)
-    scores = result.fit + 0.15 * result.evidence * _side(checker.pyramid) / radii + 0.03 * np.log(radii)
+    scores = result.fit + 0.3 * result.evidence * _side(checker.pyramid) / radii + 0.12 * np.log(radii)
     return _large_enough(proposals._replace(maps=result.maps, scores=scores.astype(np.float32)))
 
 

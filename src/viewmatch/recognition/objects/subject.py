@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from viewmatch.density.footprint import NO_FOOTPRINT, footprint_cells
 from viewmatch.density.texture import texture_histogram
 from viewmatch.features.anchors import Anchors, describe_blobs
-from viewmatch.features.backdrop import Mask, find_foreground
+from viewmatch.features.backdrop import find_foreground
 from viewmatch.features.blobs import find_blobs
 from viewmatch.features.colourless import is_grey
 from viewmatch.features.pyramid import Floats, Pyramid, pyramid_of_planes
 from viewmatch.features.reduction import reduce
+from viewmatch.features.regions import Mask, extent
 from viewmatch.jit import summing_kernel
 from viewmatch.media.picture import Picture
 
@@ -120,7 +121,7 @@ def _cut_out(picture: Picture, whole: Floats, mask: Mask) -> Subject:
     """Look again, at the object alone, so that its size in the frame no longer matters."""
     rows, columns, _ = picture.pixels.shape
     across, down = columns / mask.shape[1], rows / mask.shape[0]
-    x, y, radius, *bounds = _extent(mask, across, down)
+    x, y, radius, *bounds = extent(mask, across, down)
     margin = 0.2 * radius
     # The crop follows the mask's own pixels, so that both can be cut alike.
     first, last = max(int(bounds[0] - margin / across), 0), min(int(bounds[2] + margin / across) + 1, mask.shape[1])
@@ -138,32 +139,3 @@ def _cut_out(picture: Picture, whole: Floats, mask: Mask) -> Subject:
     circle = (x - left) * wide, (y - top) * high, float(RADIUS)
     frame = -left * wide, -top * high, columns * wide, rows * high
     return Subject(pyramid_of_planes(planes), cover, circle, frame, grey, (whole, mask))
-
-
-@summing_kernel
-def _extent(mask: Mask, across: float, down: float) -> tuple[float, float, float, int, int, int, int]:
-    """The enclosing circle, in pixels of the given size, and the bounds: left, top, right, bottom."""
-    height, width = mask.shape
-    xs, ys, count = np.empty(2 * height, np.float32), np.empty(2 * height, np.float32), 0
-    left, top, right, bottom = width, height, 0, 0
-    for row in range(height):
-        first, last = 0, width
-        while first < width and not mask[row, first]:
-            first += 1
-        while last > first and not mask[row, last - 1]:
-            last -= 1
-        if last > first:
-            xs[count], xs[count + 1] = first * across, last * across
-            ys[count] = ys[count + 1] = (row + 0.5) * down
-            count += 2
-            left, top, right, bottom = min(left, first), min(top, row), max(right, last), row + 1
-    # Bădoiu and Clarkson: ever shorter steps toward the farthest point lead to the centre.
-    x, y, reach = (left + right) / 2 * across, (top + bottom) / 2 * down, 0.0
-    for step in range(80):
-        farthest, reach = 0, 0.0
-        for i in range(count):
-            distance = (xs[i] - x) ** 2 + (ys[i] - y) ** 2
-            if distance > reach:
-                farthest, reach = i, distance
-        x, y = x + (xs[farthest] - x) / (step + 12), y + (ys[farthest] - y) / (step + 12)
-    return x, y, np.sqrt(reach), left, top, right, bottom
