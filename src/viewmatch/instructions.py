@@ -5,13 +5,16 @@ Numba's cache misses an edit to this file: delete the `*.nbi` files after one.
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
-LINE = 64
-"""The bytes that one `prefetch` brings."""
+from viewmatch.jit import inline
+
+CACHE_LINE, ROWS_AHEAD = 64, 4
 
 
 @intrinsic
@@ -33,10 +36,18 @@ def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
     return types.void(array, types.int64), generate
 
 
-def short_product(length: int) -> Any:
-    """`product(a, i, b, k)`: of rows `a[i]` and `b[k]` of two contiguous integer arrays that are `length` wide.
+@inline
+def fetch_row(table: NDArray[np.int8], rows: NDArray[np.int64], n: int) -> None:
+    """In a loop over scattered `rows`, at the n-th: fetch one that comes soon, which no processor can guess."""
+    start = rows[min(n + ROWS_AHEAD, len(rows) - 1)] * table.shape[1]
+    for offset in range(0, table.shape[1] + CACHE_LINE, CACHE_LINE):
+        prefetch(table, start + offset)
 
-    For rows this short, the start and the end of a vectorised loop cost more than its body.
+
+def short_product(length: int) -> Any:
+    """`product(a, i, b, k)`: of the i-th and the k-th run of `length` in two contiguous arrays of integers.
+
+    For runs this short, the start and the end of a vectorised loop cost more than its body.
     """
 
     @intrinsic

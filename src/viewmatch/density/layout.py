@@ -34,10 +34,6 @@ def _pooling() -> Floats:
 _POOLING = _pooling()
 _AREAS = np.repeat(np.array([0.6, 1.0, 1.1], np.float32), SECTORS)
 _CELL_TURNS = np.tile(np.exp(-4j * np.pi * np.arange(SECTORS) / SECTORS), RINGS).astype(np.complex64)
-WAVES, IN_PHASE = 4, 0.85
-"""So many of the longest waves around a ring hold nearly all of a layout; and a discount, for they are seldom all in
-phase with another's."""
-_WAVES = np.fft.rfft(np.eye(SECTORS, dtype=np.float32), axis=0, norm="forward")[: WAVES + 1]
 
 
 def layouts(pyramid: Pyramid, windows: Floats, grey: bool) -> Floats:
@@ -83,16 +79,6 @@ def turned(cells: Floats) -> Floats:
             for i in range(shift):
                 target[i] = source[i]
     return turns
-
-
-def turn_blind(vectors: Floats) -> Floats:
-    """What no turn changes in each layout: the mean of each ring and channel, and the strength of its waves around.
-
-    The product of two would bound that of the layouts at their best turn, if all waves came into phase at once.
-    """
-    waves = _WAVES @ vectors.reshape(-1, RINGS, SECTORS, CHANNELS)
-    strengths = np.float32(IN_PHASE * 2**0.5) * abs(waves[:, :, 1:])
-    return np.concatenate([waves[:, :, :1].real, strengths], axis=2).reshape(len(vectors), -1)
 
 
 @summing_kernel

@@ -3,31 +3,42 @@
 Up to `FULL_SCAN` views, every one is compared. Beyond that a sieve picks those that are worth comparing.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.instructions import LINE, prefetch
-from viewmatch.jit import inline, summing_kernel
+from viewmatch.instructions import fetch_row
+from viewmatch.jit import summing_kernel
 from viewmatch.matching.sieves import Floats, Rows, Sieve, largest
 
 FULL_SCAN = 8192
 SIFTED_FOR_EACH, MOST_SIFTED = 64, 6144
 """How many views the sieve puts forward: for each that is asked for, and in all."""
-FEW_QUERIES = 5
-"""For so few, reading the vectors takes longer than multiplying, so the bytes are used as they are."""
-BLOCK = 192
-"""So many vectors, unpacked, stay in the processor's cache while they are multiplied."""
+
+
+@summing_kernel
+def scalar_products(codes: NDArray[np.int8], steps: Floats, rows: Rows, queries: Floats) -> Floats:
+    """(rows, queries). For a few queries, reading takes longer than multiplying, so the bytes are used as they are."""
+    products = np.empty((len(rows), len(queries)), np.float32)
+    for n, row in enumerate(rows):
+        fetch_row(codes, rows, n)
+        for k in range(len(queries)):
+            source, query, total = codes[row], queries[k], np.float32(0)
+            for i in range(len(source)):
+                total += query[i] * np.float32(source[i])
+            products[n, k] = total * steps[row]
+    return products
 
 
 @dataclass(frozen=True)
 class Packing:
-    """How one kind of vector is stored: in bytes times a step, with its sieve's mark."""
+    """How one kind of vector is stored, in bytes times a step with its sieve's mark, and how it is compared."""
 
     length: int
     sieve: Sieve
+    compare: Callable[[NDArray[np.int8], Floats, Rows, Floats], Floats] = scalar_products
 
     @property
     def dtype(self) -> np.dtype:
@@ -45,11 +56,10 @@ class VectorIndex:
     """One vector a view, searched by scalar product."""
 
     def __init__(self, packing: Packing) -> None:
-        self._sieve = packing.sieve
+        self._sieve, self._compare = packing.sieve, packing.compare
         self._rows: dict[int, int] = {}
         self._ids, self._steps = np.empty(0, np.int64), np.empty(0, np.float32)
         self._codes, self._marks = np.empty((0, packing.length), np.int8), np.empty((0, self._sieve.width), np.int8)
-        self._floats: Floats | None = None
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -64,7 +74,6 @@ class VectorIndex:
         ):
             column[start:stop] = values
         self._rows.update(zip(ids, range(start, stop), strict=True))
-        self._floats = None
 
     def remove(self, ids: Collection[int]) -> None:
         for view in ids:
@@ -73,24 +82,16 @@ class VectorIndex:
                 column[row] = column[last]
             self._rows[int(self._ids[row])] = row
             del self._rows[view]
-        self._floats = None
 
     def vectors(self, ids: Sequence[int]) -> Floats:
         return _unpack(self._codes, self._steps, np.array([self._rows[view] for view in ids], np.int64))
 
     def search(self, queries: Floats, count: int, exclude: Collection[int] = ()) -> tuple[Rows, Floats]:
-        """The `count` views closest to any of the queries, best first: ids, and (views, queries) scalar products."""
+        """The `count` views closest to any of the queries, best first: ids, and a row of products for each."""
         total, sifted = len(self), min(SIFTED_FOR_EACH * count, MOST_SIFTED) + len(exclude)
         whole = total <= max(FULL_SCAN, sifted)
         rows = np.arange(total) if whole else self._sieve.select(queries, self._marks[:total], self._steps, sifted)
-        if len(queries) <= FEW_QUERIES:
-            products = _products(self._codes, self._steps, rows, queries)
-        elif whole:
-            if self._floats is None:
-                self._floats = _unpack(self._codes, self._steps, rows)
-            products = self._floats @ queries.T
-        else:
-            products = _products_by_blocks(self._codes, self._steps, rows, queries)
+        products = self._compare(self._codes, self._steps, rows, queries)
         ids, peaks = self._ids[rows], _row_peaks(products)
         order = largest(peaks, count + len(exclude))
         order = order[(-peaks[order]).argsort()]
@@ -108,44 +109,14 @@ def _grown(column: NDArray, used: int, size: int) -> NDArray:
     return grown
 
 
-@inline
-def _fetch_ahead(codes: NDArray[np.int8], rows: Rows, n: int) -> None:
-    """Sifted rows lie far apart, so the processor cannot guess the next."""
-    start = rows[min(n + 4, len(rows) - 1)] * codes.shape[1]
-    for offset in range(0, codes.shape[1] + LINE, LINE):
-        prefetch(codes, start + offset)
-
-
 @summing_kernel
 def _unpack(codes: NDArray[np.int8], steps: Floats, rows: Rows) -> Floats:
     vectors = np.empty((len(rows), codes.shape[1]), np.float32)
     for n, row in enumerate(rows):
-        _fetch_ahead(codes, rows, n)
         source, target, step = codes[row], vectors[n], steps[row]
         for i in range(len(source)):
             target[i] = step * np.float32(source[i])
     return vectors
-
-
-@summing_kernel
-def _products(codes: NDArray[np.int8], steps: Floats, rows: Rows, queries: Floats) -> Floats:
-    products = np.empty((len(rows), len(queries)), np.float32)
-    for n, row in enumerate(rows):
-        _fetch_ahead(codes, rows, n)
-        for k in range(len(queries)):
-            source, query, total = codes[row], queries[k], np.float32(0)
-            for i in range(len(source)):
-                total += query[i] * np.float32(source[i])
-            products[n, k] = total * steps[row]
-    return products
-
-
-@summing_kernel
-def _products_by_blocks(codes: NDArray[np.int8], steps: Floats, rows: Rows, queries: Floats) -> Floats:
-    products, columns = np.empty((len(rows), len(queries)), np.float32), queries.T.copy()
-    for start in range(0, len(rows), BLOCK):
-        np.dot(_unpack(codes, steps, rows[start : start + BLOCK]), columns, products[start : start + BLOCK])
-    return products
 
 
 @summing_kernel

@@ -62,26 +62,29 @@ def _planes(length: int, count: int) -> Floats:
 
 @dataclass(frozen=True)
 class Invariants:
-    """For queries that come in runs of `variants`, such as all turns of one window: one look serves a whole run."""
+    """For queries that are tried in many variants, such as every turn: one look at what they share serves for all."""
 
     measure: Callable[[Floats], Floats]
-    """Up to `width` numbers for each vector, alike for all of a run and no larger than the vector's entries. The
-    product of two such measures predicts the best product in the run."""
-    variants: int
+    """Up to `width` numbers for each vector, no larger than its entries. The product of two such measures predicts
+    that of the best variant."""
     width: int = field(default=MOST_INVARIANTS, init=False)
 
     def mark(self, codes: Floats) -> Marks:
         return np.round(self._measured(codes[None])[0]).astype(np.int8)
 
     def select(self, queries: Floats, marks: Marks, steps: Floats, count: int) -> Rows:
-        asked = self._measured(queries[:: self.variants])
-        scores = _best_products(marks, steps, np.round(asked * (8192 / (abs(asked).max() + 1e-9))).astype(np.int16))
-        return largest(scores, count)
+        return largest(_best_products(marks, steps, as_shorts(self._measured(queries))[0]), count)
 
     def _measured(self, vectors: Floats) -> Floats:
         measures, padded = self.measure(vectors), np.zeros((len(vectors), self.width), np.float32)
         padded[:, : measures.shape[1]] = measures
         return padded
+
+
+def as_shorts(values: Floats) -> tuple[NDArray[np.int16], np.float32]:
+    """Whole numbers, and what 1 stands for. Up to 512 of their products with bytes add up within 32 bits."""
+    unit = np.float32(abs(values).max() / 32000 + 1e-30)
+    return np.rint(values / unit).astype(np.int16), unit
 
 
 def largest(scores: Floats, count: int) -> Rows:

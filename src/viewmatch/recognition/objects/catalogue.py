@@ -17,8 +17,7 @@ SHORTLIST = 24
 
 class Catalogue:
     def __init__(self, views: Ids, labels: Ids, layouts: Floats, shelves: Shelves) -> None:
-        self._views, self._labels = views, labels
-        self._layouts = layouts.reshape(len(views), layout.RINGS, layout.SECTORS, layout.CHANNELS)
+        self._views, self._labels, self._layouts = views, labels, layouts
         self._rings = self._layouts.sum(axis=2).reshape(len(views), -1)
         each, frames, bits = max(VOTERS // len(views), LEAST_VOTERS), [], []
         for first in range(0, len(views), 256):

@@ -11,6 +11,7 @@ from viewmatch.features.anchors import WORDS
 from viewmatch.features.pyramid import Floats
 from viewmatch.matching.index import Packing
 from viewmatch.matching.sieves import Invariants, Sketches
+from viewmatch.matching.turns import products_at_turns, to_waves, turn_blind
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor
 from viewmatch.recognition.objects.subject import Subject, find_subject
@@ -18,7 +19,7 @@ from viewmatch.recognition.objects.template import COARSE, FINE, cut_patch
 
 ANCHORS = 104
 
-LAYOUTS = Packing(layout.LENGTH, Invariants(layout.turn_blind, layout.SECTORS))
+LAYOUTS = Packing(layout.LENGTH, Invariants(turn_blind), products_at_turns)
 TEXTURES = Packing(texture.LENGTH, Sketches())
 FOOTPRINTS = Packing(footprint.LENGTH, Sketches(width=128))
 """A half-hidden thing's footprint is far from its taught one, so it takes a longer sketch to find."""
@@ -46,8 +47,8 @@ def describe(picture: Picture) -> Descriptor:
     x, y, radius = subject.circle
     summary, detail = np.zeros((), SUMMARY), np.zeros((), DETAIL)
     window = np.array([[radius, 0, x], [0, radius, y]], np.float32)
-    inside = _inside(subject, window)
-    summary["layout"] = LAYOUTS.pack(layout.taught_layout(subject.pyramid, window, inside, subject.grey))
+    cells = layout.taught_layout(subject.pyramid, window, _inside(subject, window), subject.grey)
+    summary["layout"] = LAYOUTS.pack(to_waves(cells)[0])
     summary["texture"] = TEXTURES.pack(subject.texture)
     summary["footprint"] = FOOTPRINTS.pack(footprint.taught_footprint(subject.footprint))
 

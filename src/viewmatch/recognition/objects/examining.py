@@ -8,6 +8,7 @@ import numpy as np
 from viewmatch.density import layout
 from viewmatch.density.footprint import seen_footprint
 from viewmatch.features.pyramid import Floats
+from viewmatch.matching.turns import to_waves
 from viewmatch.recognition.objects import checking
 from viewmatch.recognition.objects.checking import Checker
 from viewmatch.recognition.objects.maps import sizes
@@ -70,7 +71,7 @@ class Examination:
 
     def _by_layout(self) -> Proposals:
         windows = _windows(self._subject)
-        queries = layout.turned(layout.layouts(self._subject.pyramid, windows, self._subject.grey))
+        queries = to_waves(layout.layouts(self._subject.pyramid, windows, self._subject.grey))
         views, products = self._memory.layouts.search(queries, BY_LAYOUT, self._exclude)
         labels = self._memory.label_numbers(views)
         rows = spread(np.arange(len(views)), labels, VIEWS_OF_A_LABEL, TRIED_IN_PLACE)

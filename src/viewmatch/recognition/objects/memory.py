@@ -8,6 +8,7 @@ import numpy as np
 from viewmatch.density import shape
 from viewmatch.features.pyramid import Floats
 from viewmatch.matching.index import VectorIndex
+from viewmatch.matching.turns import from_waves
 from viewmatch.recognition.method import View, ViewSource
 from viewmatch.recognition.objects.catalogue import Catalogue
 from viewmatch.recognition.objects.description import FOOTPRINTS, LAYOUTS, SUMMARY, TEXTURES
@@ -62,9 +63,8 @@ class Memory:
         """Gathered when `locate` first asks for it."""
         if self._catalogue is None:
             views = np.array(list(self.views))
-            self._catalogue = Catalogue(
-                views, self.label_numbers(views), self.layouts.vectors(views.tolist()), self.shelves
-            )
+            layouts = from_waves(self.layouts.vectors(views.tolist()))
+            self._catalogue = Catalogue(views, self.label_numbers(views), layouts, self.shelves)
         return self._catalogue
 
     def _shapes(self, view: int) -> Floats:

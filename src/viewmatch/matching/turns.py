@@ -1,0 +1,92 @@
+"""Products of two ring-shaped layouts at every turn, by the convolution theorem.
+
+A layout is (RINGS, SECTORS, CHANNELS). Its waves are (BANDS, 2, RINGS × CHANNELS), flattened: the cosine and the sine
+part of each frequency around the rings. The mean and the shortest wave have no sine part, and share the first band.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.density.layout import CHANNELS, LENGTH, RINGS, SECTORS
+from viewmatch.instructions import fetch_row, short_product
+from viewmatch.jit import kernel
+from viewmatch.matching.sieves import Floats, Rows, as_shorts
+
+BANDS = SECTORS // 2
+BAND = LENGTH // BANDS
+LONG_WAVES, IN_PHASE = 4, 0.85
+"""So many waves hold nearly all of a layout; and a discount, for they are seldom all in phase with another's."""
+
+
+def _cosines_and_sines() -> Floats:
+    """(BANDS × 2, SECTORS)"""
+    phases = 2 * np.pi * np.outer(np.arange(BANDS), np.arange(SECTORS)) / SECTORS
+    table = np.stack([np.cos(phases), np.sin(phases)], axis=1)
+    table[0, 1] = (-1) ** np.arange(SECTORS)
+    return table.reshape(SECTORS, SECTORS).astype(np.float32)
+
+
+_SYNTHESIS = _cosines_and_sines()
+# Orthonormal, but for the mean. At full size it would leave the other waves few levels of a byte.
+_MEAN_SHRINKS = np.float32(4)
+_ANALYSIS = _SYNTHESIS / np.linalg.norm(_SYNTHESIS, axis=1, keepdims=True)
+_ANALYSIS[0] /= _MEAN_SHRINKS
+
+
+def to_waves(layouts: Floats) -> Floats:
+    """(layouts, LENGTH)"""
+    return (_ANALYSIS @ layouts.reshape(-1, RINGS, SECTORS, CHANNELS)).swapaxes(1, 2).reshape(-1, LENGTH)
+
+
+def from_waves(waves: Floats) -> Floats:
+    """(layouts, RINGS, SECTORS, CHANNELS)"""
+    return np.linalg.inv(_ANALYSIS) @ waves.reshape(-1, SECTORS, RINGS, CHANNELS).swapaxes(1, 2)
+
+
+def turn_blind(waves: Floats) -> Floats:
+    """What no turn changes: the means, and the strengths of the long waves.
+
+    The product of two would bound that of the layouts at their best turn, if all waves came into phase at once.
+    """
+    bands = waves.reshape(len(waves), BANDS, 2, -1)[:, : LONG_WAVES + 1]
+    blind = np.hypot(bands[:, :, 0], bands[:, :, 1]) * (np.float32(IN_PHASE) / _MEAN_SHRINKS)
+    blind[:, 0] = bands[:, 0, 0]
+    return blind.reshape(len(waves), -1)
+
+
+def products_at_turns(codes: NDArray[np.int8], steps: Floats, rows: Rows, waves: Floats) -> Floats:
+    """(rows, windows × SECTORS): of packed waves with the layout of each window, as `layout.turned` would turn it."""
+    shorts, unit = as_shorts(_in_and_out_of_phase(waves.reshape(len(waves), BANDS, 2, -1)))
+    products = _band_products(codes, steps, rows, shorts.reshape(-1, BAND)) @ (unit * _SYNTHESIS)
+    return products.reshape(len(rows), len(waves) * SECTORS)
+
+
+@kernel
+def _in_and_out_of_phase(bands: Floats) -> Floats:
+    """Two rows for each band. Their products with a taught band weigh the cosine and the sine of the turn."""
+    rows = np.zeros((len(bands), BANDS, 2, 2, bands.shape[3]), np.float32)
+    for window in range(len(bands)):
+        for i in range(bands.shape[3]):
+            rows[window, 0, 0, 0, i] = bands[window, 0, 0, i] * _MEAN_SHRINKS**2
+            rows[window, 0, 1, 1, i] = bands[window, 0, 1, i]
+            for band in range(1, BANDS):
+                cosine, sine = bands[window, band, 0, i], bands[window, band, 1, i]
+                rows[window, band, 0, 0, i], rows[window, band, 0, 1, i] = cosine, sine
+                rows[window, band, 1, 0, i], rows[window, band, 1, 1, i] = sine, -cosine
+    return rows
+
+
+_product = short_product(BAND)
+
+
+@kernel
+def _band_products(codes: NDArray[np.int8], steps: Floats, rows: Rows, asked: NDArray[np.int16]) -> Floats:
+    windows = len(asked) // SECTORS
+    products = np.empty((len(rows) * windows, SECTORS), np.float32)
+    for n, row in enumerate(rows):
+        fetch_row(codes, rows, n)
+        for window in range(windows):
+            for k in range(SECTORS):
+                total = _product(codes, row * BANDS + k // 2, asked, window * SECTORS + k)
+                products[n * windows + window, k] = np.float32(total) * steps[row]
+    return products

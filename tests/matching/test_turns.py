@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+from viewmatch.density import layout
+from viewmatch.matching import index
+from viewmatch.matching.turns import from_waves, to_waves, turn_blind
+from viewmatch.recognition.objects.description import LAYOUTS
+
+CELLS = layout.RINGS, layout.SECTORS, layout.CHANNELS
+
+
+def smooth_layouts(random, count):
+    cells = random.normal(size=(count, *CELLS))
+    cells = sum(np.roll(cells, shift, axis=2) for shift in range(4))
+    return np.float32(cells / np.linalg.norm(cells.reshape(count, -1), axis=1)[:, None, None, None])
+
+
+def test_waves_hold_all_of_a_layout():
+    cells = np.random.default_rng(0).random((5, *CELLS), np.float32)
+    assert from_waves(to_waves(cells)) == pytest.approx(cells, abs=1e-5)
+
+
+@pytest.mark.parametrize("windows", [1, 3])
+def test_the_products_are_those_with_each_turned_layout(windows):
+    random, searched = np.random.default_rng(windows), index.VectorIndex(LAYOUTS)
+    taught, asked = (np.float32(random.normal(0.03, 0.05, (count, *CELLS))) for count in (30, windows))
+    searched.add(range(30), np.array([LAYOUTS.pack(waves) for waves in to_waves(taught)]))
+    ids, products = searched.search(to_waves(asked), 30)
+    turned = np.array([np.roll(cells, -turn, axis=1).ravel() for cells in asked for turn in range(layout.SECTORS)])
+    assert products == pytest.approx(taught[ids].reshape(30, -1) @ turned.T, abs=0.003)
+
+
+def test_no_turn_changes_the_invariants_of_a_layout():
+    measures = turn_blind(to_waves(layout.turned(smooth_layouts(np.random.default_rng(0), 2)))).reshape(2, 16, -1)
+    assert measures == pytest.approx(measures[:, :1].repeat(16, axis=1), abs=1e-6)
+    assert measures[0, 0] != pytest.approx(measures[1, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize("wave", range(9))
+def test_the_invariants_of_the_strongest_layouts_fit_in_a_byte(wave):
+    square = 127 * np.sign(np.cos(2 * np.pi * wave * np.arange(16) / 16 + 0.1))
+    waves = to_waves(np.float32(np.ones(CELLS) * square[:, None]))
+    assert abs(turn_blind(waves)).max() <= abs(waves).max()
+
+
+def test_a_large_index_finds_a_layout_at_any_turn_in_any_window_with_the_products_of_a_full_scan(monkeypatch):
+    monkeypatch.setattr(index, "FULL_SCAN", 100)
+    random = np.random.default_rng(1)
+    taught, searched = smooth_layouts(random, 2000), index.VectorIndex(LAYOUTS)
+    searched.add(range(2000), np.array([LAYOUTS.pack(waves) for waves in to_waves(taught)]))
+    for view in random.choice(2000, 20).tolist():
+        windows = smooth_layouts(random, 3)
+        windows[view % 3] = np.roll(taught[view], view, axis=1) + 0.4 * windows[view % 3]
+        ids, products = searched.search(to_waves(windows), 4)
+        assert ids[0] == view
+        assert products == pytest.approx(taught[ids].reshape(4, -1) @ layout.turned(windows).T, abs=0.01)
