@@ -34,6 +34,7 @@ def test_any_history_of_adding_and_removing_answers_like_a_plain_product(queries
         assert products == pytest.approx(vectors[ids] @ asked.T, abs=0.01)
         assert products.max(1) == pytest.approx(np.sort((vectors[allowed] @ asked.T).max(1))[:-9:-1], abs=0.01)
         assert searched.vectors(kept) == pytest.approx(vectors[kept], abs=0.01)
+        assert searched.gram(kept) == pytest.approx(vectors[kept] @ vectors[kept].T, abs=0.02)
 
 
 @pytest.mark.parametrize("queries", [1, 20])
@@ -48,6 +49,12 @@ def test_a_large_index_finds_near_views_by_their_sketches_and_forgets_removed_on
         assert view not in searched.search(asked, 50, exclude=[view])[0]
         searched.remove([view])
         assert view not in searched.search(asked, 50)[0]
+
+
+def test_the_longest_and_fullest_vectors_do_not_overflow():
+    searched, ones = empty_index(2048), np.ones((1, 2048), np.float32)
+    searched.add([1], packed(ones))
+    assert (searched.search(ones, 1)[1].item(), searched.gram([1]).item()) == pytest.approx((2048, 2048), rel=1e-5)
 
 
 def test_an_empty_index_and_a_zero_vector_are_harmless():

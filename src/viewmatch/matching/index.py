@@ -10,26 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.instructions import fetch_row
-from viewmatch.jit import summing_kernel
-from viewmatch.matching.sieves import Floats, Rows, Sieve, largest
+from viewmatch.jit import inline, summing_kernel
+from viewmatch.matching.sieves import Floats, Rows, Sieve, as_shorts, largest
 
 FULL_SCAN = 8192
 SIFTED_FOR_EACH, MOST_SIFTED = 64, 6144
 """How many views the sieve puts forward: for each that is asked for, and in all."""
 
 
-@summing_kernel
 def scalar_products(codes: NDArray[np.int8], steps: Floats, rows: Rows, queries: Floats) -> Floats:
-    """(rows, queries). For a few queries, reading takes longer than multiplying, so the bytes are used as they are."""
-    products = np.empty((len(rows), len(queries)), np.float32)
-    for n, row in enumerate(rows):
-        fetch_row(codes, rows, n)
-        for k in range(len(queries)):
-            source, query, total = codes[row], queries[k], np.float32(0)
-            for i in range(len(source)):
-                total += query[i] * np.float32(source[i])
-            products[n, k] = total * steps[row]
-    return products
+    """(rows, queries)"""
+    return _scalar_products(codes, steps, rows, *as_shorts(queries))
 
 
 @dataclass(frozen=True)
@@ -84,7 +75,12 @@ class VectorIndex:
             del self._rows[view]
 
     def vectors(self, ids: Sequence[int]) -> Floats:
-        return _unpack(self._codes, self._steps, np.array([self._rows[view] for view in ids], np.int64))
+        rows = self._rows_of(ids)
+        return self._codes[rows] * self._steps[rows, None]
+
+    def gram(self, ids: Sequence[int]) -> Floats:
+        """The scalar product of each of these views with each."""
+        return _gram(self._codes, self._steps, self._rows_of(ids))
 
     def search(self, queries: Floats, count: int, exclude: Collection[int] = ()) -> tuple[Rows, Floats]:
         """The `count` views closest to any of the queries, best first: ids, and a row of products for each."""
@@ -99,6 +95,9 @@ class VectorIndex:
             order = order[~np.isin(ids[order], list(exclude))]
         return ids[order[:count]], products.take(order[:count], axis=0)
 
+    def _rows_of(self, ids: Sequence[int]) -> Rows:
+        return np.array([self._rows[view] for view in ids], np.int64)
+
     def _columns(self) -> tuple[NDArray, ...]:
         return self._ids, self._steps, self._codes, self._marks
 
@@ -109,14 +108,34 @@ def _grown(column: NDArray, used: int, size: int) -> NDArray:
     return grown
 
 
+@inline
+def _product(first: NDArray[np.int8], second: NDArray[np.integer]) -> np.float32:
+    """The casts keep the lanes narrow, since Numba would widen them to 64 bits."""
+    total = np.int32(0)
+    for i in range(len(first)):
+        total = np.int32(total + np.int32(np.int32(first[i]) * np.int32(second[i])))
+    return np.float32(total)
+
+
 @summing_kernel
-def _unpack(codes: NDArray[np.int8], steps: Floats, rows: Rows) -> Floats:
-    vectors = np.empty((len(rows), codes.shape[1]), np.float32)
+def _scalar_products(
+    codes: NDArray[np.int8], steps: Floats, rows: Rows, queries: NDArray[np.int16], unit: np.float32
+) -> Floats:
+    products = np.empty((len(rows), len(queries)), np.float32)
     for n, row in enumerate(rows):
-        source, target, step = codes[row], vectors[n], steps[row]
-        for i in range(len(source)):
-            target[i] = step * np.float32(source[i])
-    return vectors
+        fetch_row(codes, rows, n)
+        for k in range(len(queries)):
+            products[n, k] = _product(codes[row], queries[k]) * steps[row] * unit
+    return products
+
+
+@summing_kernel
+def _gram(codes: NDArray[np.int8], steps: Floats, rows: Rows) -> Floats:
+    gram = np.empty((len(rows), len(rows)), np.float32)
+    for n, row in enumerate(rows):
+        for k, other in enumerate(rows[: n + 1]):
+            gram[n, k] = gram[k, n] = _product(codes[row], codes[other]) * steps[row] * steps[other]
+    return gram
 
 
 @summing_kernel

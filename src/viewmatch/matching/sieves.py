@@ -82,8 +82,8 @@ class Invariants:
 
 
 def as_shorts(values: Floats) -> tuple[NDArray[np.int16], np.float32]:
-    """Whole numbers, and what 1 stands for. Up to 512 of their products with bytes add up within 32 bits."""
-    unit = np.float32(abs(values).max() / 32000 + 1e-30)
+    """Whole numbers, and what 1 stands for. Up to 2,048 of their products with bytes add up within 32 bits."""
+    unit = np.float32(abs(values).max() / 8000 + 1e-30)
     return np.rint(values / unit).astype(np.int16), unit
 
 

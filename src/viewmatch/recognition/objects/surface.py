@@ -29,8 +29,8 @@ class Surface:
         alike, products = memory.textures.search(subject.texture[None], BY_HISTOGRAM, exclude)
         # Least squares discounts what look-alikes have in common. Over the shortlist alone, it costs the same in any
         # gallery, and there is no factorisation to keep up to date.
-        vectors = memory.textures.vectors(alike.tolist())
-        weights = np.linalg.solve(vectors @ vectors.T + RIDGE * np.eye(len(vectors)), products[:, 0])
+        gram = memory.textures.gram(alike.tolist())
+        weights = np.linalg.solve(gram + RIDGE * np.eye(len(gram)), products[:, 0])
 
         views = distinct(alike, also)
         labels = memory.label_numbers(views)
