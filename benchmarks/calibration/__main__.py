@@ -64,7 +64,7 @@ def for_locate(data: Path) -> dict[str, tuple[Rules, Sequence[str]]]:
         spots = [
             spot for _, taught, frames in searches(Stage(data, 101)) for spot in locations(memorized(taught), frames)
         ]
-        return {"locate": (fit(spots, reasons=3, vetoes=3), searching.CUES)}
+        return {"locate": (fit(spots, reasons=5, vetoes=4), searching.CUES)}
 
 
 def main() -> None:

@@ -116,7 +116,7 @@ def parts(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
 
 def searches(stage: Stage) -> Iterator[tuple[str, list[Labelled], list[Frame]]]:
     """Many of each kind, some with a grey camera on one side."""
-    for kind, count in ((objects, 70), (prints, 12), (parts, 24)):
+    for kind, count in ((objects, 120), (prints, 20), (parts, 48)):
         for number in range(count):
             taught, frames = kind(stage)
             grey = number % (6 if kind is prints else 10)

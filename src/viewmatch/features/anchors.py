@@ -29,6 +29,9 @@ class Anchors(NamedTuple):
     bits: NDArray[np.uint64]
     """(WORDS, anchors)"""
 
+    def take(self, chosen: NDArray[np.bool_]) -> "Anchors":
+        return Anchors(self.frames.compress(chosen, axis=0), self.bits.compress(chosen, axis=1))
+
 
 def _sunflower(count: int) -> Floats:
     order = np.arange(count)
@@ -138,7 +141,7 @@ def _turn(samples: NDArray[np.uint8], weights: Floats, waves: Floats, frames: Fl
         best = np.argmax(density)
         before, after = density[best - 1], density[(best + 1) % steps]
         angle = 2 * np.pi / steps * (best + 0.5 * (after - before) / (2 * density[best] - before - after + 1e-6))
-        frames[n, 2], frames[n, 3] = frames[n, 2] * np.cos(angle), frames[n, 2] * np.sin(angle)
+        frames[n, 2], frames[n, 3] = frames[n, 2] * np.cos(np.float32(angle)), frames[n, 2] * np.sin(np.float32(angle))
 
 
 @summing_kernel

@@ -14,7 +14,7 @@ from viewmatch.jit import inline, summing_kernel
 Bits = NDArray[np.uint64]
 Word4 = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 
-BLOCK = 256
+BLOCK = 512
 """A taught anchor votes once in each run of this many of the picture's anchors, so it can find several copies."""
 SURPRISE = 2.4
 """How many standard deviations closer than usual a match has to be to vote."""
@@ -54,7 +54,7 @@ def _vote(
     size = len(spans) * most
     views, maps, support = np.empty(size, np.int64), np.empty((size, 2, 3), np.float32), np.empty(size, np.float32)
     (runs, starts), count = _buckets(seen_bits), 0
-    matches, sample = np.empty((7, MOST_VOTES), np.float32), np.empty((WORDS, SAMPLE), np.uint64)
+    matches, sample = np.zeros((7, MOST_VOTES), np.float32), np.empty((WORDS, SAMPLE), np.uint64)
     for i in range(SAMPLE if len(seen) else 0):
         for word in range(WORDS):
             sample[word, i] = seen_bits[word, i * len(seen) // SAMPLE]
@@ -186,14 +186,16 @@ def _gather(matches: Floats, count: int, maps: Floats, support: Floats) -> int:
 def _agreement(matches: Floats, count: int) -> Floats:
     """From 1 to 0: how well two matches tell the same story."""
     u, v, x, y, cos, sin = matches[0], matches[1], matches[2], matches[3], matches[4], matches[5]
-    agree = np.empty((count, count), np.float32)
+    padded = min((count + 31) // 32 * 32, MOST_VOTES)  # So that no row ends in a scalar loop.
+    agree = np.empty((count, padded), np.float32)
     half, one = np.float32(0.5), np.float32(1)
     for i in range(count):
         row, ui, vi, xi, yi, ci, si = agree[i], u[i], v[i], x[i], y[i], cos[i], sin[i]
-        for j in range(count):
+        for j in range(padded):
             c, s, du, dv = half * (ci + cos[j]), half * (si + sin[j]), u[j] - ui, v[j] - vi
             miss_x, miss_y = x[j] - xi - c * du + s * dv, y[j] - yi - s * du - c * dv
-            place = (miss_x * miss_x + miss_y * miss_y) / (np.float32(0.004) + np.float32(0.12) * (du * du + dv * dv))
+            leeway = np.float32(0.004) + np.float32(0.12) * (du * du + dv * dv)
             turn = ((ci - cos[j]) * (ci - cos[j]) + (si - sin[j]) * (si - sin[j])) * np.float32(2)
-            row[j] = max(one - (place + turn) / (c * c + s * s + np.float32(1e-6)), np.float32(0))
+            miss, size = miss_x * miss_x + miss_y * miss_y + turn * leeway, c * c + s * s + np.float32(1e-6)
+            row[j] = max(one - miss / (size * leeway), np.float32(0))
     return agree

@@ -40,5 +40,5 @@ def followed_by(first: Floats, second: Floats) -> Floats:
 
 
 def inverse(placing: Floats) -> Floats:
-    back = np.linalg.pinv(placing[:, :2])
-    return np.column_stack([back, -back @ placing[:, 2]])
+    (a, b, x), (c, d, y) = placing.tolist()
+    return np.array([[d, -b, b * y - d * x], [-c, a, c * x - a * y]], np.float32) / np.float32(a * d - b * c or 1e-6)

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from viewmatch.density.layout import layouts
-from viewmatch.features.anchors import describe_blobs
+from viewmatch.features.anchors import Anchors, describe_blobs
 from viewmatch.features.blobs import find_blobs
 from viewmatch.features.pyramid import Floats, Pyramid
 from viewmatch.features.regions import find_regions
+from viewmatch.matching.sieves import largest
 from viewmatch.recognition.objects import checking
 from viewmatch.recognition.objects.checking import Checker
 from viewmatch.recognition.objects.maps import similarity, sizes
@@ -23,9 +25,9 @@ PORTION = 24000
 ANCHORS, BY_ANCHORS = 2600, 200
 SMALL_ANCHORS, BY_SMALL_ANCHORS, SMALL_SHARE = 3400, 140, 0.35
 """The finest levels are there for small things, of which only the largest anchors are visible."""
-REGIONS, BY_REGIONS = 16, 12
-RECONSIDERED, ALTERNATIVES, NUDGED, COMPARED = 36, 2, 8, 32
-FIRST_STEPS, SECOND_STEPS, FINE_STEPS = 3, 5, 6
+REGIONS = 12
+RECONSIDERED, ALTERNATIVES, NUDGED, COMPARED = 36, 2, 5, 32
+FIRST_STEPS, SECOND_STEPS, FINE_STEPS = 2, 4, 6
 _NUDGES = np.array(
     [
         [[size, 0, u], [0, size, v], [0, 0, 1]]
@@ -39,7 +41,7 @@ def search(checker: Checker) -> list[Proposals]:
     """Coarsely aligned placements that deserve a close look."""
     blobs, smooth = find_blobs(checker.pyramid)
     found = [_search_among(checker, part, smooth) for part in _portions(blobs) if len(part)]
-    return [*found, _by_regions(checker)]
+    return [joined(*found[:1], _by_regions(checker)).best_apart(4, COMPARED + 4), *found[1:]]
 
 
 def reconsidered(checker: Checker, found: Proposals) -> Proposals:
@@ -89,10 +91,13 @@ def _regions(blobs: Floats) -> Iterator[Floats]:
 
 
 def _search_among(checker: Checker, blobs: Floats, smooth: Pyramid) -> Proposals:
-    levels = blobs[:, 2] / blobs[:, 2].min()
+    levels, strengths = blobs[:, 2] / blobs[:, 2].min(), blobs[:, 3] * blobs[:, 2]
+    large, small = _strongest(strengths, levels > 1.2, ANCHORS), _strongest(strengths, levels < 1.6, SMALL_ANCHORS)
+    either = large | small
+    seen = describe_blobs(blobs[either], smooth)
     proposals = joined(
-        _by_anchors(checker, blobs[levels > 1.2], smooth, ANCHORS, 1.0, BY_ANCHORS),
-        _by_anchors(checker, blobs[levels < 1.6], smooth, SMALL_ANCHORS, SMALL_SHARE, BY_SMALL_ANCHORS),
+        _by_anchors(checker, seen.take(large[either]), 1.0, BY_ANCHORS),
+        _by_anchors(checker, seen.take(small[either]), SMALL_SHARE, BY_SMALL_ANCHORS),
     )
     first = _aligned(checker, proposals, FIRST_STEPS)
     return reconsidered(checker, first.best_apart(3, RECONSIDERED))
@@ -104,12 +109,16 @@ def _by_regions(checker: Checker) -> Proposals:
     windows = np.array([similarity(*circle) for circle in circles], np.float32).reshape(-1, 2, 3)
     cells = layouts(checker.pyramid, windows, checker.grey)
     proposals = checker.memory.catalogue().by_layout(cells, windows, ALTERNATIVES, np.full(len(windows), -1))
-    return _aligned(checker, proposals, SECOND_STEPS).best_apart(2, BY_REGIONS)
+    return _aligned(checker, proposals, SECOND_STEPS)
 
 
-def _by_anchors(checker: Checker, blobs: Floats, smooth: Pyramid, anchors: int, share: float, most: int) -> Proposals:
-    strongest = np.sort(np.argsort(-blobs[:, 3] * blobs[:, 2])[:anchors])
-    seen = describe_blobs(blobs[strongest], smooth)
+def _strongest(strengths: Floats, among: NDArray[np.bool_], count: int) -> NDArray[np.bool_]:
+    rows, chosen = among.nonzero()[0], np.zeros_like(among)
+    chosen[rows[largest(strengths[rows], count)]] = True
+    return chosen
+
+
+def _by_anchors(checker: Checker, seen: Anchors, share: float, most: int) -> Proposals:
     voted = _large_enough(checker.memory.catalogue().by_anchors(seen, checker.grey, share))
     return voted.best_apart(10, most)
 
