@@ -11,7 +11,7 @@ from photo_folder import photo
 from video_files import pan, write_video
 
 from viewmatch import Gallery, ViewmatchError
-from viewmatch.batch import locate_many, many, process, recognize_many, threads
+from viewmatch.batch import crew, deputy, locate_many, many, recognize_many
 from viewmatch.batch.ordering import TASKS_PER_THREAD
 from viewmatch.recognition.results import Match
 
@@ -49,7 +49,7 @@ def test_every_core_works_by_default_and_a_slow_picture_keeps_its_place(gallery,
 
 def test_endless_sources_are_drawn_only_as_needed_and_nothing_piles_up(gallery, monkeypatch):
     monkeypatch.setattr(Gallery, "recognize", lambda *_, **__: NOTHING)
-    monkeypatch.setattr(threads, "LONG_JOB", 10**9)
+    monkeypatch.setattr(crew, "LONG_JOB", 10**9)
     drawn = count()
     answers = recognize_many(gallery, ("query.jpg" for _ in drawn), jobs=2)
 
@@ -65,17 +65,17 @@ def test_endless_sources_are_drawn_only_as_needed_and_nothing_piles_up(gallery, 
 
 @pytest.mark.parametrize("killed", [False, True])
 def test_processes_join_a_long_job_give_the_same_answers_and_end_with_it(gallery, monkeypatch, killed):
-    answered, exchange = [], process.Deputy._exchange
+    answered, exchange = [], deputy.Deputy._exchange
 
-    def spy(deputy, item):
+    def spy(helper, task):
         if killed and len(answered) == 12:
-            deputy._process.kill()
-            deputy._process.wait()
-        answered.append((deputy, exchange(deputy, item)))
+            helper._process.kill()
+            helper._process.wait()
+        answered.append((helper, exchange(helper, task)))
         return answered[-1][1]
 
-    monkeypatch.setattr(process.Deputy, "_exchange", spy)
-    monkeypatch.setattr(threads, "usable_cores", lambda: 2)
+    monkeypatch.setattr(deputy.Deputy, "_exchange", spy)
+    monkeypatch.setattr(crew, "usable_cores", lambda: 2)
     sources = ["photos", "gone.jpg", "query.jpg"]
     alone = list(recognize_many(gallery, sources, jobs=1))
     deadline = time.monotonic() + 600

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from viewmatch.batch.answer import Answer
+from viewmatch.batch.crew import usable_cores
 from viewmatch.batch.output_folder import OutputFolder
 from viewmatch.batch.questions import Location, Question, Recognition, Reply
 from viewmatch.batch.sources import Sources, items_of
-from viewmatch.batch.threads import MAX_JOBS, ask_threads, usable_cores
+from viewmatch.batch.threads import MAX_JOBS, ask_threads
 from viewmatch.errors import GalleryError, UsageError, ViewmatchError
 from viewmatch.gallery import Gallery
 from viewmatch.media.picture import Box

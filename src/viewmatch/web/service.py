@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from operator import methodcaller
 from typing import Any, TypeVar
 
 import numpy as np
 
-from viewmatch.batch.threads import usable_cores
+from viewmatch.batch.crew import Crew, usable_cores
 from viewmatch.gallery import Gallery
+from viewmatch.recognition.results import Match
 from viewmatch.web.forms import LocateOptions, RecognizeOptions
 
 Result = TypeVar("Result")
@@ -20,7 +22,8 @@ Reader = Callable[[], bytes]
 class Service:
     def __init__(self, gallery: Gallery, jobs: int | None) -> None:
         self.gallery = gallery
-        self._askers = ThreadPoolExecutor(jobs or usable_cores(), "ask")
+        jobs = jobs or usable_cores()
+        self._askers, self._crew = ThreadPoolExecutor(jobs, "ask"), Crew(gallery, jobs)
         # SQLite takes one writer at a time, and one that waits for its turn must not hold up the questions.
         self._writer = ThreadPoolExecutor(1, "write")
 
@@ -31,26 +34,21 @@ class Service:
     def close(self) -> None:
         for threads in (self._askers, self._writer):
             threads.shutdown(cancel_futures=True)
+        self._crew.close()
 
     async def recognize(self, read: Reader, options: RecognizeOptions) -> Json:
-        def work() -> Json:
-            return self.gallery.recognize(
-                read(),
-                top=options.top,
-                box=options.region(),
-                method=options.method,
-                min_confidence=options.min_confidence,
-                measure=options.measure,
-            ).to_json()
-
-        return await asyncio.wrap_future(self._askers.submit(work))
+        settings = options.model_dump(include={"top", "method", "measure", "min_confidence"})
+        match: Match = await self._ask("recognize", read, box=options.region(), **settings)
+        return match.to_json()
 
     async def locate(self, read: Reader, options: LocateOptions) -> Json:
-        def work() -> Json:
-            found = self.gallery.locate(read(), box=options.region(), min_confidence=options.min_confidence)
-            return {"detections": [detection.to_json() for detection in found]}
-
-        return await asyncio.wrap_future(self._askers.submit(work))
+        found = await self._ask("locate", read, box=options.region(), min_confidence=options.min_confidence)
+        return {"detections": [detection.to_json() for detection in found]}
 
     async def change(self, work: Callable[[], Result]) -> Result:
         return await asyncio.wrap_future(self._writer.submit(work))
+
+    async def _ask(self, question: str, read: Reader, **options: Any) -> Any:
+        """The answer of the gallery's method of this name."""
+        work = self._askers.submit(lambda: self._crew.run(methodcaller(question, read(), **options)))
+        return await asyncio.wrap_future(work)
