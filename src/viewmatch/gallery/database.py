@@ -173,7 +173,8 @@ class Database:
         uri = f"{self._path.as_uri()}?{mode}"
         connection = sqlite3.connect(uri, PATIENCE, uri=True, isolation_level=None, check_same_thread=False)
         connection.set_authorizer(schema.refuse_stored_code)
-        for setting in ("trusted_schema = OFF", "cell_size_check = ON", "secure_delete = ON"):
+        # With the default cache of 2 MB, the views that one query reads would push out the pages that lead to them.
+        for setting in ("trusted_schema = OFF", "cell_size_check = ON", "secure_delete = ON", "cache_size = -16000"):
             connection.execute(f"PRAGMA {setting}")
         return connection
 
