@@ -11,7 +11,7 @@ from viewmatch.recognition.objects.proposals import Proposals
 from viewmatch.recognition.objects.shelf import Model
 from viewmatch.recognition.results import Corners
 
-_UNIT_SQUARE = np.array([[0, 1, 1, 0], [0, 0, 1, 1]], np.float32)
+UNIT_SQUARE = np.array([[0, 1, 1, 0], [0, 0, 1, 1]], np.float32)
 
 
 class Placement(NamedTuple):
@@ -46,7 +46,7 @@ def placement(model: Model, placing: Floats) -> Placement:
 
 def frame_corners(model: Model) -> Floats:
     """(2, 4) in the view's own coordinates."""
-    return model.frame[:2, None] + model.frame[2:, None] * _UNIT_SQUARE
+    return model.frame[:2, None] + model.frame[2:, None] * UNIT_SQUARE
 
 
 def bounds(model: Model, placing: Floats, picture: Picture) -> Box:

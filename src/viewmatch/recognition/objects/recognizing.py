@@ -5,12 +5,12 @@ from collections.abc import Collection
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.objects.decision import chances, rules_for
 from viewmatch.recognition.objects.examining import CUES, GLANCE_CUES, Examination, Findings
-from viewmatch.recognition.objects.maps import followed_by
+from viewmatch.recognition.objects.maps import applied, followed_by
 from viewmatch.recognition.objects.memory import Memory
-from viewmatch.recognition.objects.placement import levelled, placement, to_user
+from viewmatch.recognition.objects.placement import UNIT_SQUARE, frame_corners, levelled, placement, to_user
 from viewmatch.recognition.objects.proposals import Proposals
 from viewmatch.recognition.objects.sides import best_sides, has_sides
-from viewmatch.recognition.objects.subject import find_subject
+from viewmatch.recognition.objects.subject import Subject, find_subject
 from viewmatch.recognition.objects.viewpoint import estimate_pose
 from viewmatch.recognition.results import Candidate, Match
 
@@ -21,6 +21,8 @@ HOPELESS = 0.05
 """Below this confidence a pose is not worth refining."""
 ALIGNED = 0.1
 """The least fit at which a placement is worth reporting."""
+IN_PLACE = 0.075
+"""The share of the frame by which the corners of a view may stray before a fixed camera."""
 
 
 def recognize(memory: Memory, picture: Picture, top: int, exclude: Collection[int]) -> Match:
@@ -33,7 +35,7 @@ def recognize(memory: Memory, picture: Picture, top: int, exclude: Collection[in
     best = _best_aligned(found, first)
     if confidence <= HOPELESS:
         pose = memory.views[best.views[0]].pose
-    elif subject.mask is None and best.scores[0] >= ALIGNED and has_sides(memory, best.views[0], exclude):
+    elif _has_moved_in_clutter(memory, subject, best) and has_sides(memory, best.views[0], exclude):
         best, pose = best_sides(examination.checker, best, exclude)
     else:
         pose = estimate_pose(memory, subject, best, exclude)
@@ -61,6 +63,15 @@ def _decide(examination: Examination) -> tuple[Findings, list[tuple[float, int]]
             return found, ranked
     found = examination.scrutinize()
     return found, chances(found.placed.labels.tolist(), rules_for("recognize", CUES).log_odds(found.cues))
+
+
+def _has_moved_in_clutter(memory: Memory, subject: Subject, best: Proposals) -> bool:
+    """Otherwise an outline or a fixed camera says where the object is, more exactly than alignment can."""
+    if subject.mask is not None or best.scores[0] < ALIGNED:
+        return False
+    _, _, width, height = subject.frame
+    corners = applied(best.maps[0], frame_corners(memory.shelves.model(best.views[0]))) / [[width], [height]]
+    return bool(abs(corners - UNIT_SQUARE).mean() > IN_PLACE)
 
 
 def _best_aligned(found: Findings, row: int) -> Proposals:
