@@ -11,8 +11,8 @@ class Figure(NamedTuple):
     what: str
     ours: float
     peer: float
-    limit: float
-    """What `ours / peer` must not exceed, or with `at_least` not fall below."""
+    limit: float | None
+    """What `ours / peer` must not exceed, or with `at_least` not fall below. None where there is no target."""
     unit: str = "ms"
     at_least: bool = False
 
@@ -21,9 +21,11 @@ class Figure(NamedTuple):
         return self.ours / self.peer
 
     def __str__(self) -> str:
+        figures = f"{self.ours:8.2f} /{self.peer:8.2f} {self.unit:5}= {self.ratio:6.3f}"
+        if self.limit is None:
+            return f"{self.what:62}{figures}"
         met = self.ratio >= self.limit if self.at_least else self.ratio <= self.limit
         target = f"{'>=' if self.at_least else '<='} {self.limit:.3g}"
-        figures = f"{self.ours:8.2f} /{self.peer:8.2f} {self.unit:5}= {self.ratio:6.3f}"
         return f"{self.what:62}{figures}  {target:9}{'met' if met else 'MISSED'}"
 
 

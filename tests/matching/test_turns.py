@@ -15,9 +15,21 @@ def smooth_layouts(random, count):
     return np.float32(cells / np.linalg.norm(cells.reshape(count, -1), axis=1)[:, None, None, None])
 
 
-def test_waves_hold_all_of_a_layout():
+def without_shortest_wave(cells):
+    return np.float32(np.fft.irfft(np.fft.rfft(cells, axis=2)[:, :, :-1], layout.SECTORS, axis=2))
+
+
+def test_waves_hold_all_of_a_layout_but_its_shortest_wave():
     cells = np.random.default_rng(0).random((5, *CELLS), np.float32)
-    assert from_waves(to_waves(cells)) == pytest.approx(cells, abs=1e-5)
+    assert from_waves(to_waves(cells)) == pytest.approx(without_shortest_wave(cells), abs=1e-5)
+
+
+def test_means_are_packed_finely_enough_to_rank_the_sides_of_a_round_thing():
+    cells = np.ones((1, *CELLS), np.float32) * np.random.default_rng(0).random((3, 1, 8), np.float32)
+    searched = index.VectorIndex(LAYOUTS)
+    searched.add([0], LAYOUTS.pack(to_waves(cells)[0])[None])
+    assert from_waves(searched.vectors([0])) == pytest.approx(cells, abs=1e-4)
+    assert searched.search(to_waves(cells), 1)[1] == pytest.approx((cells**2).sum(), rel=1e-4)
 
 
 @pytest.mark.parametrize("windows", [1, 3])
@@ -27,7 +39,7 @@ def test_the_products_are_those_with_each_turned_layout(windows):
     searched.add(range(30), np.array([LAYOUTS.pack(waves) for waves in to_waves(taught)]))
     ids, products = searched.search(to_waves(asked), 30)
     turned = np.array([np.roll(cells, -turn, axis=1).ravel() for cells in asked for turn in range(layout.SECTORS)])
-    assert products == pytest.approx(taught[ids].reshape(30, -1) @ turned.T, abs=0.003)
+    assert products == pytest.approx(without_shortest_wave(taught)[ids].reshape(30, -1) @ turned.T, abs=0.003)
 
 
 def test_no_turn_changes_the_invariants_of_a_layout():

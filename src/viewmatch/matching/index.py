@@ -30,6 +30,7 @@ class Packing:
     length: int
     sieve: Sieve
     compare: Callable[[NDArray[np.int8], Floats, Rows, Floats], Floats] = scalar_products
+    rounded: Callable[[Floats], Floats] = np.round
 
     @property
     def dtype(self) -> np.dtype:
@@ -39,7 +40,7 @@ class Packing:
         record = np.zeros((), self.dtype)
         record["step"] = max(abs(vector).max(), 1e-9) / 127
         codes = vector / record["step"]
-        record["codes"], record["mark"] = np.round(codes), self.sieve.mark(codes)
+        record["codes"], record["mark"] = self.rounded(codes), self.sieve.mark(codes)
         return record
 
 

@@ -1,7 +1,8 @@
 """Products of two ring-shaped layouts at every turn, by the convolution theorem.
 
 A layout is (RINGS, SECTORS, CHANNELS). Its waves are (BANDS, 2, RINGS × CHANNELS), flattened: the cosine and the sine
-part of each frequency around the rings. The mean and the shortest wave have no sine part, and share the first band.
+part of each frequency around the rings. The first band is the mean. It has no sine part, and a byte is too coarse for
+it, so it has a second, finer digit there. The shortest wave, a hundredth of a layout, is left out to make room.
 """
 
 import numpy as np
@@ -22,15 +23,14 @@ def _cosines_and_sines() -> Floats:
     """(BANDS × 2, SECTORS)"""
     phases = 2 * np.pi * np.outer(np.arange(BANDS), np.arange(SECTORS)) / SECTORS
     table = np.stack([np.cos(phases), np.sin(phases)], axis=1)
-    table[0, 1] = (-1) ** np.arange(SECTORS)
     return table.reshape(SECTORS, SECTORS).astype(np.float32)
 
 
 _SYNTHESIS = _cosines_and_sines()
-# Orthonormal, but for the mean. At full size it would leave the other waves few levels of a byte.
-_MEAN_SHRINKS = np.float32(4)
-_ANALYSIS = _SYNTHESIS / np.linalg.norm(_SYNTHESIS, axis=1, keepdims=True)
-_ANALYSIS[0] /= _MEAN_SHRINKS
+# The mean is kept as it is. At the scale of the others, it would leave them few levels of a byte.
+_MEAN_SHRINKS, _FINER = np.float32(SECTORS**0.5), np.float32(1 / 128)
+_ANALYSIS = _SYNTHESIS * np.float32((2 / SECTORS) ** 0.5)
+_ANALYSIS[0] = 1 / SECTORS
 
 
 def to_waves(layouts: Floats) -> Floats:
@@ -40,7 +40,16 @@ def to_waves(layouts: Floats) -> Floats:
 
 def from_waves(waves: Floats) -> Floats:
     """(layouts, RINGS, SECTORS, CHANNELS)"""
-    return np.linalg.inv(_ANALYSIS) @ waves.reshape(-1, SECTORS, RINGS, CHANNELS).swapaxes(1, 2)
+    synthesis = _ANALYSIS.T.copy()
+    synthesis[:, 0], synthesis[:, 1] = 1, _FINER
+    return synthesis @ waves.reshape(-1, SECTORS, RINGS, CHANNELS).swapaxes(1, 2)
+
+
+def round_waves(waves: Floats) -> Floats:
+    """To whole numbers, with what the means lose in their finer digit."""
+    rounded, means = np.round(waves), BAND // 2
+    rounded[means:BAND] = np.round((waves[:means] - rounded[:means]) / _FINER)
+    return rounded
 
 
 def turn_blind(waves: Floats) -> Floats:
@@ -68,7 +77,7 @@ def _in_and_out_of_phase(bands: Floats) -> Floats:
     for window in range(len(bands)):
         for i in range(bands.shape[3]):
             rows[window, 0, 0, 0, i] = bands[window, 0, 0, i] * _MEAN_SHRINKS**2
-            rows[window, 0, 1, 1, i] = bands[window, 0, 1, i]
+            rows[window, 0, 0, 1, i] = rows[window, 0, 0, 0, i] * _FINER
             for band in range(1, BANDS):
                 cosine, sine = bands[window, band, 0, i], bands[window, band, 1, i]
                 rows[window, band, 0, 0, i], rows[window, band, 0, 1, i] = cosine, sine

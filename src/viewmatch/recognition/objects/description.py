@@ -11,7 +11,7 @@ from viewmatch.features.anchors import WORDS
 from viewmatch.features.pyramid import Floats
 from viewmatch.matching.index import Packing
 from viewmatch.matching.sieves import Invariants, Sketches
-from viewmatch.matching.turns import products_at_turns, to_waves, turn_blind
+from viewmatch.matching.turns import products_at_turns, round_waves, to_waves, turn_blind
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor
 from viewmatch.recognition.objects.subject import Subject, find_subject
@@ -19,7 +19,7 @@ from viewmatch.recognition.objects.template import COARSE, FINE, cut_patch
 
 ANCHORS = 104
 
-LAYOUTS = Packing(layout.LENGTH, Invariants(turn_blind), products_at_turns)
+LAYOUTS = Packing(layout.LENGTH, Invariants(turn_blind), products_at_turns, round_waves)
 TEXTURES = Packing(texture.LENGTH, Sketches())
 FOOTPRINTS = Packing(footprint.LENGTH, Sketches(width=128))
 """A half-hidden thing's footprint is far from its taught one, so it takes a longer sketch to find."""
