@@ -1,6 +1,6 @@
 """Fit the default method's rules anew and write them into the package: `python -m benchmarks.calibration`.
 
-Run it after any change to a cue or to a cascade. It takes about five minutes.
+Run it after any change to a cue or to a cascade. It takes about seven minutes.
 """
 
 import argparse
