@@ -13,8 +13,8 @@ def test_a_sketch_depends_on_nothing_that_a_library_could_change():
 
 def test_the_best_products_of_marks_are_those_of_numpy():
     random = np.random.default_rng(2)
-    marks, queries = random.integers(-127, 128, (50, 128), np.int8), random.integers(-32000, 32001, (3, 128), np.int16)
-    marks[0], queries[0], steps = 127, 32000, random.random(50, np.float32)
+    marks, queries = random.integers(-127, 128, (150, 128), np.int8), random.integers(-32000, 32001, (3, 128), np.int16)
+    marks[0], queries[0], steps = 127, 32000, random.random(150, np.float32)
     expected = (marks.astype(int) @ queries.T).max(axis=1) * steps
     assert sieves._best_products(marks, steps, queries) == pytest.approx(expected, rel=1e-6)
 

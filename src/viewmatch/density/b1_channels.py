@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from viewmatch.density.p_channels import Axis, split_samples
 from viewmatch.errors import UsageError
-from viewmatch.jit import kernel
+from viewmatch.jit import kernel, summing_kernel
 
 
 def encode_b1_channels(samples: ArrayLike, axes: Sequence[Axis]) -> NDArray[np.float64]:
@@ -31,10 +31,17 @@ def to_b1_channels(p_channels: NDArray[np.floating], axes: Sequence[Axis]) -> ND
     expected = (len(axes) + 1, *(axis.cells for axis in axes))
     if p_channels.shape != expected:
         raise UsageError(f"these axes need P-channels of shape {expected}, not {p_channels.shape}")
-    planes = np.ascontiguousarray(p_channels, np.float64)
-    for axis in axes:
-        planes = _convert_first_axis(planes.reshape(len(planes), axis.cells, -1), axis.wraps)
-    return planes.reshape([axis.channels for axis in axes])
+    planes = np.ascontiguousarray(p_channels, np.float64).reshape(len(p_channels), -1)
+    cells, wraps = np.array(expected[1:]), np.array([axis.wraps for axis in axes])
+    return _convert(planes, cells, wraps).reshape([axis.channels for axis in axes])
+
+
+@kernel
+def _convert(planes: NDArray[np.float64], cells: NDArray[np.int64], wraps: NDArray[np.bool_]) -> NDArray[np.float64]:
+    for axis in range(len(cells)):
+        count = len(planes)
+        planes = _convert_first_axis(planes.reshape(count, cells[axis], -1), wraps[axis]).reshape(count - 1, -1)
+    return planes
 
 
 @kernel
@@ -61,11 +68,20 @@ def _convert_first_axis(planes: NDArray[np.float64], wraps: bool) -> NDArray[np.
 
 def to_density(channels: NDArray[np.floating]) -> NDArray[np.float32]:
     """Channels with the negative ones set to 0, scaled to sum to 1."""
-    clipped = np.maximum(channels, 0)
-    total = clipped.sum()
+    density, total = _clipped_shares(np.asarray(channels, np.float64).ravel())
     if not total > 0:
         raise UsageError("the channels are empty")
-    return (clipped * (1 / total)).astype(np.float32)
+    return density.reshape(channels.shape)
+
+
+@summing_kernel
+def _clipped_shares(channels: NDArray[np.float64]) -> tuple[NDArray[np.float32], float]:
+    shares, total = np.empty(len(channels), np.float32), 0.0
+    for i in range(len(channels)):
+        total += 0.0 if channels[i] < 0 else channels[i]
+    for i in range(len(channels)):
+        shares[i] = max(channels[i], 0.0) / total
+    return shares, total
 
 
 def decode_mode(channels: NDArray[np.floating], axes: Sequence[Axis]) -> NDArray[np.float64]:

@@ -14,7 +14,7 @@ from viewmatch.jit import inline, summing_kernel
 from viewmatch.matching.sieves import Floats, Rows, Sieve, as_shorts, largest
 
 FULL_SCAN = 8192
-SIFTED_FOR_EACH, MOST_SIFTED = 64, 6144
+SIFTED_FOR_EACH, MOST_SIFTED = 52, 6144
 """How many views the sieve puts forward: for each that is asked for, and in all."""
 
 

@@ -21,6 +21,8 @@ Marks = NDArray[np.int8]
 Rows = NDArray[np.int64]
 
 MOST_INVARIANTS = 128
+BLOCK = 64
+"""So many marks stay in the first-level cache while each query passes over them."""
 
 
 class Sieve(Protocol):
@@ -103,8 +105,15 @@ _product = short_product(MOST_INVARIANTS)
 
 @kernel
 def _best_products(marks: Marks, steps: Floats, queries: NDArray[np.int16]) -> Floats:
-    best = np.full(len(marks), -np.inf, np.float32)
-    for k in range(len(queries)):
-        for n in range(len(marks)):
-            best[n] = max(best[n], np.float32(_product(marks, n, queries, k)) * steps[n])
+    best, peaks = np.empty(len(marks), np.float32), np.empty((len(queries), BLOCK), np.int32)
+    for start in range(0, len(marks), BLOCK):
+        block, out, scales = marks[start : start + BLOCK], best[start:], steps[start:]
+        for k in range(len(queries)):
+            for n in range(len(block)):
+                peaks[k, n] = _product(block, n, queries, k)
+        for k in range(1, len(queries)):
+            for n in range(len(block)):
+                peaks[0, n] = max(peaks[0, n], peaks[k, n])
+        for n in range(len(block)):
+            out[n] = np.float32(peaks[0, n]) * scales[n]
     return best

@@ -70,6 +70,7 @@ def _closest_sides(memory: Memory, view: View, query: Floats, in_frame: bool, ex
     if len(members) > MOST_SIDES:
         return []
     sides = [side for side in members if side not in exclude]
+    memory.shelves.holding(np.array(sides))  # Read together, they take a third of the time.
     misses = np.array([memory.shapes(side)[int(in_frame)] for side in sides]) - query
     return [members[sides[np.einsum("spc,spc->s", misses, misses).argmin()]]]
 
