@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from viewmatch.features.anchors import LIGHTNESS_WORDS, TONES, WORDS, Anchors
-from viewmatch.matching.votes import vote
+from viewmatch.matching.votes import BLOCK, vote
 
 ALL = ~np.uint64(0)
 
@@ -38,7 +38,7 @@ def test_two_copies_among_clutter_are_both_placed(seed):
     random = np.random.default_rng(seed)
     taught = random_anchors(random, 20, 1)
     copies = [(size * np.exp(2j * np.pi * random.random()), shift) for size, shift in ((30, 100 + 50j), (70, 300j))]
-    seen = together(moved(taught, *copies[0]), random_anchors(random, 1200, 400), moved(taught, *copies[1]))
+    seen = together(moved(taught, *copies[0]), random_anchors(random, 5 * BLOCK, 400), moved(taught, *copies[1]))
     found = sorted(placements(taught, seen).maps, key=lambda m: np.hypot(*m[0, :2]))
     assert np.array(found) == pytest.approx(np.array([as_map(*copy) for copy in copies]), abs=2)
 
@@ -67,3 +67,13 @@ def test_a_picture_or_a_view_without_anchors_gets_no_votes():
     some, none = random_anchors(random, 9, 1), random_anchors(random, 0, 1)
     assert not len(placements(some, none).views)
     assert not len(placements(none, some).views)
+
+
+def test_further_copies_are_placed_while_they_are_well_supported():
+    random = np.random.default_rng(0)
+    taught = random_anchors(random, 12, 1)
+    parts = [(moved(taught, 30 + 0j, 200 * n + 0j), random_anchors(random, 5 * BLOCK, 400)) for n in range(5)]
+    seen = together(*(part for pair in parts for part in pair))
+    bits = np.stack([taught.bits.T, np.broadcast_to(ALL, taught.bits.T.shape)], axis=1).copy()
+    found = vote(taught.frames, bits, np.array([[0, 12]]), seen, False, most=1, copies=4)
+    assert sorted(found.maps[:, 0, 2]) == pytest.approx([0, 200, 400, 600, 800], abs=3)

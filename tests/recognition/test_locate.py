@@ -126,3 +126,9 @@ def test_a_plain_part_is_found_on_a_plain_surface_at_any_angle(tmp_path, colour)
             frame = np.full((480, 640, 3), (40, 235)[turn % 2], np.uint8)
             box = paste(frame, part, (200 + 40 * turn, 240), 0.7 + 0.15 * turn, 67 * turn)
             assert_found(gallery.locate(frame), [("bracket", box)])
+
+
+def test_nine_copies_that_all_show_one_side_are_found(things):
+    places = [(120 + 240 * (n % 3), 100 + 190 * (n // 3)) for n in range(9)]
+    frame, expected = staged(*(("box", 0, place, 1.1, 40 * n) for n, place in enumerate(places)), size=(720, 576))
+    assert_found(things.locate(frame), expected)

@@ -23,6 +23,8 @@ SAMPLE = 32
 ANY_TONE = TONES
 MOST_VOTES = 96
 LEVER = 0.02
+LEAST_FOR_A_COPY, SHARE_FOR_A_COPY = 1.5, 0.1
+"""The support of a further copy: that of a very surprising match, and this share of the first one's."""
 
 
 class Placements(NamedTuple):
@@ -38,20 +40,30 @@ def _count_ones(context: Any, word: Any) -> Any:
     return types.uint64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-def vote(frames: Floats, bits: Bits, spans: NDArray[np.int64], seen: Anchors, grey: bool, most: int) -> Placements:
+def vote(
+    frames: Floats, bits: Bits, spans: NDArray[np.int64], seen: Anchors, grey: bool, most: int, copies: int = 0
+) -> Placements:
     """Up to `most` placements for each view, with the summed surprise of the matches that agree.
 
+    Up to `copies` more follow while they are well supported.
     View v owns the rows from `spans[v, 0]` up to `spans[v, 1]` of `frames` and of `bits`, which is (anchors, 2, WORDS):
     the bits, and the mask of those that are known. For a `grey` picture only the bits about lightness count.
     """
-    return Placements(*_vote(frames, bits, spans, seen.frames, seen.bits, grey, most))
+    return Placements(*_vote(frames, bits, spans, seen.frames, seen.bits, grey, most, copies))
 
 
 @summing_kernel
 def _vote(
-    frames: Floats, bits: Bits, spans: NDArray[np.int64], seen: Floats, seen_bits: Bits, grey: bool, most: int
+    frames: Floats,
+    bits: Bits,
+    spans: NDArray[np.int64],
+    seen: Floats,
+    seen_bits: Bits,
+    grey: bool,
+    most: int,
+    copies: int,
 ) -> tuple[NDArray[np.int64], Floats, Floats]:
-    size = len(spans) * most
+    size = len(spans) * (most + copies)
     views, maps, support = np.empty(size, np.int64), np.empty((size, 2, 3), np.float32), np.empty(size, np.float32)
     (runs, starts), count = _buckets(seen_bits), 0
     matches, sample = np.zeros((7, MOST_VOTES), np.float32), np.empty((WORDS, SAMPLE), np.uint64)
@@ -60,7 +72,8 @@ def _vote(
             sample[word, i] = seen_bits[word, i * len(seen) // SAMPLE]
     for view in range(len(spans) if len(seen) else 0):
         found = _match(frames, bits, spans[view], seen, runs, starts, sample, grey, matches)
-        placed = _gather(matches, found, maps[count : count + most], support[count : count + most])
+        stop = count + most + copies
+        placed = _gather(matches, found, most, maps[count:stop], support[count:stop])
         views[count : count + placed] = view
         count += placed
     return views[:count], maps[:count], support[:count]
@@ -149,7 +162,7 @@ def _keep(taught: Floats, first: int, seen: Floats, second: int, surprise: float
 
 
 @summing_kernel
-def _gather(matches: Floats, count: int, maps: Floats, support: Floats) -> int:
+def _gather(matches: Floats, count: int, surely: int, maps: Floats, support: Floats) -> int:
     """Group matches that agree on a similarity, strongest group first, and fit a map to each group."""
     agree, weights = _agreement(matches, count), matches[6]
     for placed in range(len(maps)):
@@ -161,7 +174,7 @@ def _gather(matches: Floats, count: int, maps: Floats, support: Floats) -> int:
                     total += row[j] * weights[j]
                 if total > most:
                     seed, most = i, total
-        if seed < 0:
+        if seed < 0 or (placed >= surely and most < max(LEAST_FOR_A_COPY, SHARE_FOR_A_COPY * support[0])):
             return placed
         source = target = turn = product = 0j
         spread = 0.0

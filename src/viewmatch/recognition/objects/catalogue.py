@@ -11,6 +11,7 @@ from viewmatch.recognition.objects.shelf import Shelves
 
 VOTERS, LEAST_VOTERS = 17000, 20
 """The anchors that vote: in all, and at least for each view. A view's largest serve for it at any distance."""
+COPIES = 20
 SHORTLIST = 24
 """The views tried at every rotation in a window. The mean of each ring, which no rotation changes, picks them."""
 
@@ -32,7 +33,8 @@ class Catalogue:
         """A few places for each view, by the votes of the largest `share` of its anchors."""
         stops = np.cumsum(self._counts)
         spans = np.column_stack([stops - np.ceil(share * self._counts).astype(np.int64), stops])
-        placed = vote(self._frames, self._bits, spans, seen, grey, most=max(3, 160 // len(self._views)))
+        most = max(3, 160 // len(self._views))
+        placed = vote(self._frames, self._bits, spans, seen, grey, most, COPIES)
         return Proposals(self._views[placed.views], self._labels[placed.views], placed.maps, placed.support)
 
     def by_layout(self, cells: Floats, windows: Floats, count: int, hints: Ids) -> Proposals:
