@@ -10,6 +10,7 @@ LAYERS = [
     "evaluation batch demo",
     "drawing",
     "gallery",
+    "tracking",
     "recognition",
     "matching",
     "density",

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command_line import DEADLINE, PROGRAM, viewmatch
+from PIL import Image
 from stream_server import Camera
 from video_files import distance, played, texture, write_video
 
@@ -75,6 +76,23 @@ def test_black_frames_do_not_end_a_watch(places, tmp_path, method):
     outcome = viewmatch("watch", places, dark, "--json", "--method", method)
     assert outcome.status == 0
     assert [line["label"] for line in outcome.records][3:] == ["yard"] * 3
+
+
+def test_a_folder_of_frames_is_a_stream_in_natural_order(places, tmp_path, caplog):
+    (folder := tmp_path / "frames").mkdir()
+    assert "holds no pictures" in viewmatch("watch", places, folder).err
+    for number, pixels in enumerate([HALL] * 4 + [YARD] + [HALL] * 3 + [YARD] * 4, 1):
+        Image.fromarray(pixels).save(folder / f"{number}.png")
+    expected = [(index, round(index / 25, 3), "hall" if index < 8 else "yard") for index in range(12)]
+    outcome = viewmatch("watch", places, folder, "--json", "--record", folder / "seen.mp4")
+    assert outcome.status == 0
+    assert [(line["frame"], line["time"], line["label"]) for line in outcome.records] == expected
+
+    (folder / "3.png").write_bytes(b"damaged")
+    outcome = viewmatch("watch", places, folder, "--json")
+    *answers, failure = outcome.records
+    assert outcome.status == 1 and "3.png: this is not a picture" in caplog.text and "1 of its" in failure["error"]
+    assert [(line["frame"], line["time"], line["label"]) for line in answers] == expected[:2] + expected[3:]
 
 
 def test_changes_gives_one_plain_line_for_each(places, clip):

@@ -3,6 +3,8 @@
 import gc
 import random
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import groupby
 
@@ -10,7 +12,7 @@ import numpy as np
 import pytest
 
 from viewmatch.errors import SourceError, UsageError
-from viewmatch.gallery.watching import changes, watch
+from viewmatch.gallery.watching import Watcher, changes, watch
 from viewmatch.media.frames import Frame, Status
 from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.results import Detection, Match
@@ -187,6 +189,38 @@ def test_a_capture_loop_may_reuse_its_array():
             yield array
 
     assert [seen.picture.pixels.max() for seen in watch(script, captured(), method=METHOD)] == [0, 1, 2, 3]
+
+
+def test_a_pushed_frame_gets_its_answer_at_once_unless_it_is_in_doubt():
+    script = Script([(label, None) for label in "AAAxAABBC"])
+    watcher, settled, latest = Watcher(script, method=METHOD), [], ""
+    for frame in script.frames():
+        settled.append([(seen.frame, seen.time) for seen in watcher.push(frame.picture.pixels, time=100 + frame.index)])
+        latest += watcher.latest.label if watcher.latest else "."
+    assert settled == [[(n, 100 + n) for n in ns] for ns in ([], [0, 1], [2], [], [3, 4], [5], [], [6, 7], [])]
+    assert latest == ".AAAAAABB"
+    assert [(seen.frame, seen.label) for seen in watcher.flush()] == [(8, "B")]
+    assert watcher.flush() == []
+
+
+def test_a_picture_that_is_refused_leaves_the_watcher_as_it_was():
+    watcher, pixels = Watcher(Script([("A", None)]), method=METHOD), np.zeros((8, 8, 3), np.uint8)
+    watcher.push(pixels)
+    with pytest.raises(SourceError):
+        watcher.push(b"no picture")
+    assert [(seen.frame, seen.label) for seen in watcher.push(pixels)] == [(0, "A"), (1, "A")]
+
+
+def test_frames_pushed_from_several_threads_are_each_answered_once():
+    class Slow(Script):
+        def recognize(self, picture, **_):
+            time.sleep(0.001)
+            return super().recognize(picture)
+
+    watcher = Watcher(Slow([("A", None)]), method=METHOD)
+    with ThreadPoolExecutor(4) as pool:
+        settled = list(pool.map(watcher.push, np.zeros((40, 8, 8, 3), np.uint8)))
+    assert sorted(seen.frame for some in settled for seen in some) == list(range(40))
 
 
 def thing(left, top=0, label="mug", pose=None):

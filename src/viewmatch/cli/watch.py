@@ -1,4 +1,4 @@
-"""`viewmatch watch`: answers over time, from a camera, a URL or a video file."""
+"""`viewmatch watch`: answers over time, from a camera, a URL, a video file or a folder of frames."""
 
 import os
 import select
@@ -45,7 +45,10 @@ def watch(
     context: typer.Context,
     gallery: GalleryArgument,
     stream: Annotated[
-        str, typer.Argument(metavar="STREAM", help="A camera's number or device, an RTSP or HTTP URL, or a video file.")
+        str,
+        typer.Argument(
+            metavar="STREAM", help="A camera's number or device, an RTSP or HTTP URL, a video, or a folder of frames."
+        ),
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each frame.")] = False,
     only_changes: Annotated[

@@ -156,11 +156,15 @@ class Gallery:
         return self._follower(methods.make_method()).ask(lambda matcher: matcher.locate(query, threshold, near, search))
 
     def watch(self, frames: watching.Stream, **options: Any) -> Generator[watching.Observation, None, None]:
-        """An answer for each frame of a camera, a URL, a video file or an iterable of pictures, steadied over time.
+        """An answer for each frame of a camera, a URL, a video file, a folder or any pictures, steadied over time.
 
         The options are those of `recognize`, or `locate=True`. Close the iterator to let go of a camera.
         """
         return watching.watch(self, frames, **options)
+
+    def watcher(self, **options: Any) -> watching.Watcher:
+        """`watch` for a program that is handed its frames: `push` each into the result. The options are the same."""
+        return watching.Watcher(self, **options)
 
     def probability_map(
         self, picture: PictureLike, *, priors: Mapping[str, float] | None = None, **settings: Any

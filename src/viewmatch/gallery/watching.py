@@ -2,11 +2,12 @@
 
 import logging
 import os
-import time
+import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from time import monotonic
 from typing import Any, Literal, Protocol
 
 from viewmatch.errors import SourceError, UsageError
@@ -16,14 +17,14 @@ from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition.method import Method
 from viewmatch.recognition.methods import DEFAULT_METHOD, make_method
 from viewmatch.recognition.results import Detection, Match, Pose
-from viewmatch.recognition.smoothing import UNKNOWN, Answer, DetectionFilter, Filter, MatchFilter, Numbered
-from viewmatch.recognition.tracking import Tracker
+from viewmatch.tracking.smoothing import UNKNOWN, DetectionFilter, Filter, MatchFilter, Numbered
+from viewmatch.tracking.tracker import Tracker
 
 Stream = str | int | os.PathLike[str] | Iterable[PictureLike | Frame | Status]
-"""A camera, a URL or a video file, or any pictures in the order of their time."""
+"""A camera, a URL, a video file or a folder of frames, or any pictures in the order of their time."""
 
 
-class Watcher(Protocol):
+class Recognizer(Protocol):
     """What watching asks of a gallery."""
 
     @property
@@ -66,46 +67,98 @@ class Observation:
         return {"frame": self.frame, "time": round(self.time, 3)} | answer
 
 
-def watch(
-    gallery: Watcher,
-    frames: Stream,
-    *,
-    locate: bool = False,
-    box: Sequence[float] | None = None,
-    bgr: bool = False,
-    top: int = 5,
-    method: str | Method = DEFAULT_METHOD,
-    min_confidence: float | None = None,
-    **settings: Any,
-) -> Generator[Observation, None, None]:
-    """One observation for each frame, at most one frame late. Close the iterator to let go of a camera.
+class Watcher:
+    """Steadied answers to frames that are pushed one at a time, from any thread."""
 
-    Pictures that come without a time get that of their arrival, in seconds since the first was asked for.
-    """
-    chosen = make_method(method, **settings)
-    if locate and chosen != make_method():
-        raise UsageError(f"only the method {DEFAULT_METHOD} can locate objects")
-    events = _events(frames, bgr)
-    if not locate:
-        warn_once = cache(partial(logging.getLogger(__name__).warning, "some frames count as unknown: %s"))
+    latest: Observation | None
+    """The newest steadied answer: that of the frame last pushed, or of the one before it."""
 
-        def recognize(picture: Picture, frame: int) -> Match:
-            region = read_picture(picture, box=box)
-            try:
-                return gallery.recognize(region, top=top, method=chosen, min_confidence=min_confidence)
-            except SourceError as error:  # A method may refuse a blank picture, but a dark room must not end the watch.
-                warn_once(str(error))
-                return UNKNOWN
+    def __init__(
+        self,
+        gallery: Recognizer,
+        *,
+        locate: bool = False,
+        box: Sequence[float] | None = None,
+        bgr: bool = False,
+        top: int = 5,
+        method: str | Method = DEFAULT_METHOD,
+        min_confidence: float | None = None,
+        **settings: Any,
+    ) -> None:
+        chosen = make_method(method, **settings)
+        if locate and chosen != make_method():
+            raise UsageError(f"only the method {DEFAULT_METHOD} can locate objects")
+        self.latest = None
+        self._box, self._bgr = box, bgr
+        self._tracker = Tracker(gallery.locate, min_confidence) if locate else None
+        self._recognize = partial(gallery.recognize, top=top, method=chosen, min_confidence=min_confidence)
+        self._warn_once = cache(partial(logging.getLogger(__name__).warning, "some frames count as unknown: %s"))
+        self._filter = self._new_filter()
+        self._held: tuple[Frame, Numbered[Any]] | None = None
+        self._number, self._last_index = 0, -1
+        self._start: float | None = None
+        self._lock = threading.Lock()
 
-        return _filtered(events, recognize, MatchFilter, lambda seen, match: replace(seen, match=match))
+    def push(self, frame: PictureLike | Frame | Status, time: float | None = None) -> list[Observation]:
+        """The observations that this frame settles, oldest first: mostly just its own.
 
-    tracker = Tracker(gallery.locate, min_confidence)
-    return _filtered(
-        events,
-        lambda picture, frame: tracker(read_picture(picture, box=box), frame),
-        DetectionFilter,
-        lambda seen, found: replace(seen, detections=found),
-    )
+        An answer that disagrees with the past is held back, and comes with that of the next frame. A picture's `time`
+        is in seconds, by default since the first was pushed. A picture that is refused changes nothing.
+        """
+        with self._lock:
+            if isinstance(frame, Status):
+                settled = [*self._release(), Observation(frame.time, status=frame.status)]
+                self._filter = self._new_filter()  # What was seen before the gap says nothing about what comes after.
+                self.latest = settled[-1]
+                return settled
+            if not isinstance(frame, Frame):
+                frame = self._framed(frame, time)
+            # The filters need rising numbers, also where the frames of several files follow each other.
+            number = self._number + max(frame.index - self._last_index, 1)
+            now = Numbered(number, self._answer(frame.picture, number))
+            settled = self._release(now)
+            self._number, self._last_index, self._held = number, frame.index, (frame, now)
+            return settled if self._filter.doubts(now) else settled + self._release()
+
+    def flush(self) -> list[Observation]:
+        """The observation that is still held back, if any. For when no more frames will come."""
+        with self._lock:
+            return self._release()
+
+    def _new_filter(self) -> Filter[Any]:
+        return DetectionFilter() if self._tracker else MatchFilter()
+
+    def _framed(self, source: PictureLike, time: float | None) -> Frame:
+        arrival = monotonic()
+        picture = read_picture(source, bgr=self._bgr)
+        if picture.pixels.base is not None or picture.pixels is source:
+            picture = replace(picture, pixels=picture.pixels.copy())  # Capture loops fill one array again and again.
+        if self._start is None:
+            self._start = arrival
+        return Frame(picture, self._last_index + 1, arrival - self._start if time is None else time)
+
+    def _answer(self, picture: Picture, number: int) -> Match | list[Detection]:
+        region = read_picture(picture, box=self._box)
+        if self._tracker:
+            return self._tracker(region, number)
+        try:
+            return self._recognize(region)
+        except SourceError as error:  # A method may refuse a blank picture, but a dark room must not end the watch.
+            self._warn_once(str(error))
+            return UNKNOWN
+
+    def _release(self, following: Numbered[Any] | None = None) -> list[Observation]:
+        if self._held is None:
+            return []
+        (frame, now), self._held = self._held, None
+        seen, answer = Observation(frame.time, frame.index, frame.picture), self._filter.settle(now, following)
+        self.latest = replace(seen, detections=answer) if self._tracker else replace(seen, match=answer)
+        return [self.latest]
+
+
+def watch(gallery: Recognizer, frames: Stream, **options: Any) -> Generator[Observation, None, None]:
+    """One observation for each frame, at most one frame late. Close the iterator to let go of a camera."""
+    return _observations(Watcher(gallery, **options), frames)  # Wrong options are refused now, not at the first frame.
 
 
 def changes(observations: Iterable[Observation]) -> Iterator[Observation]:
@@ -118,54 +171,16 @@ def changes(observations: Iterable[Observation]) -> Iterator[Observation]:
         previous = current
 
 
-def _filtered(
-    events: Generator[Frame | Status, None, None],
-    answer: Callable[[Picture, int], Answer],
-    new_filter: Callable[[], Filter[Answer]],
-    with_answer: Callable[[Observation, Answer], Observation],
-) -> Generator[Observation, None, None]:
-    over_time = new_filter()
-    held: list[tuple[Frame, Numbered[Answer]]] = []
+def _observations(watcher: Watcher, frames: Stream) -> Generator[Observation, None, None]:
+    with ExitStack() as stack:
+        if isinstance(frames, str | int | os.PathLike):
+            from viewmatch.media.live import read_stream
 
-    def release(following: Numbered[Answer] | None = None) -> Iterator[Observation]:
-        if held:
-            frame, now = held.pop()
-            yield with_answer(Observation(frame.time, frame.index, frame.picture), over_time.settle(now, following))
-
-    number, last_index = 0, -1
-    with closing(events):
+            frames = stack.enter_context(closing(read_stream(frames)))
         try:
-            for event in events:
-                if isinstance(event, Status):
-                    yield from release()
-                    over_time = new_filter()  # What was seen before the gap says nothing about what comes after it.
-                    yield Observation(event.time, status=event.status)
-                    continue
-                # The filters need rising numbers, also where the frames of several files follow each other.
-                number, last_index = number + max(event.index - last_index, 1), event.index
-                now = Numbered(number, answer(event.picture, number))
-                yield from release(now)
-                held.append((event, now))
-                if not over_time.doubts(now):
-                    yield from release()
+            for frame in frames:
+                yield from watcher.push(frame)
         except SourceError:
-            yield from release()
+            yield from watcher.flush()
             raise
-        yield from release()
-
-
-def _events(frames: Stream, bgr: bool) -> Generator[Frame | Status, None, None]:
-    if isinstance(frames, str | int | os.PathLike):
-        from viewmatch.media.live import read_stream
-
-        yield from read_stream(frames)
-        return
-    start = time.monotonic()
-    for index, item in enumerate(frames):
-        if isinstance(item, Frame | Status):
-            yield item
-            continue
-        picture = read_picture(item, bgr=bgr)
-        if picture.pixels.base is not None or picture.pixels is item:
-            picture = replace(picture, pixels=picture.pixels.copy())  # Capture loops fill one array again and again.
-        yield Frame(picture, index, time.monotonic() - start)
+        yield from watcher.flush()

@@ -4,6 +4,9 @@ from typing import Literal, NamedTuple
 
 from viewmatch.media.picture import Picture
 
+USUAL_RATE = 25
+"""Frames a second, for a video that does not say and for a folder of frames."""
+
 
 class Frame(NamedTuple):
     """One upright picture of a video. `index` counts from 0, and `time` is in seconds from the start."""

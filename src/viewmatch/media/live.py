@@ -12,6 +12,7 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import av
@@ -19,6 +20,7 @@ from av.container import InputContainer
 
 from viewmatch.errors import SourceError
 from viewmatch.media.addresses import Address, live_address, without_secrets
+from viewmatch.media.frame_folders import read_frame_folder
 from viewmatch.media.frames import Frame, Status
 from viewmatch.media.upright import Upright
 from viewmatch.media.video import decode, play, read_video, video_stream
@@ -33,7 +35,7 @@ _MAX_BACKLOG = 1000
 def read_stream(
     stream: str | int | os.PathLike[str], *, stall: float = STALL_SECONDS
 ) -> Generator[Frame | Status, None, None]:
-    """Every frame of a file, local or on a server. Of a live source the newest frames, and when it goes and returns.
+    """Every frame of a folder or a file, also on a server. Of a live source the newest, and when it goes and returns.
 
     A live frame's `index` counts the frames received, and its `time` is that of its arrival. A source that cannot be
     opened at the start raises `SourceError`; after that, a live one is tried again for ever.
@@ -42,7 +44,7 @@ def read_stream(
     try:
         address = live_address(name)
         if address is None:
-            yield from read_video(name)
+            yield from read_frame_folder(Path(name)) if os.path.isdir(name) else read_video(name)  # noqa: PTH112
             return
         container = _interruptibly(lambda: _connect(address, stall))
         if container.duration and container.size:

@@ -18,13 +18,10 @@ import av
 from av.container import InputContainer
 
 from viewmatch.errors import SourceError
-from viewmatch.media.frames import Frame
+from viewmatch.media.frames import USUAL_RATE, Frame
 from viewmatch.media.upright import Upright
 
 __all__ = ["Frame", "count_frames", "read_video"]
-
-USUAL_RATE = 25
-"""Frames a second, for a video that does not say."""
 
 _log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from viewmatch.recognition.results import Detection, Match
-from viewmatch.recognition.steady_pose import SteadyPose, halfway
-from viewmatch.recognition.tracking import centre, moved
+from viewmatch.tracking.steady_pose import SteadyPose, halfway
+from viewmatch.tracking.tracker import centre, moved
 
 Answer = TypeVar("Answer")
 

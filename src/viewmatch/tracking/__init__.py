@@ -1,0 +1,1 @@
+"""Answers over time: following objects, and steadying labels and poses."""
