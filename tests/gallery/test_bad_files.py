@@ -66,13 +66,13 @@ def test_a_folder_a_pipe_a_missing_folder_and_an_empty_file(path):
 
 
 def test_a_newer_format(taught):
-    edit(taught, "PRAGMA user_version = 2; CREATE TABLE novelties (x)")
+    edit(taught, "PRAGMA user_version = 99; CREATE TABLE novelties (x)")
     assert_refused_untouched(taught, "newer viewmatch")
 
 
 def test_a_format_that_becomes_newer_while_the_gallery_is_open(taught, gallery):
     gallery.teach(noise(8), "mine")
-    edit(taught, "PRAGMA user_version = 2")
+    edit(taught, "PRAGMA user_version = 99")
     os.utime(taught, (0, 0))  # The clock of a file system may not have ticked since the teach.
     with pytest.raises(GalleryError, match="newer viewmatch"):
         gallery.teach(noise(9), "new")
@@ -125,6 +125,7 @@ def test_a_visit_with_a_database_tool_does_no_harm(taught):
         "UPDATE details SET data = substr(data, 2)",
         "UPDATE details SET (data, checksum) = (SELECT data, checksum FROM details ORDER BY id DESC)",
         "UPDATE views SET label = 'wrong' WHERE id = 1",
+        """UPDATE views SET extras = '{"size":5}' WHERE id = 1""",
         "UPDATE views SET pose = '{' WHERE id = 1",
         "UPDATE views SET label = CAST(x'ff' AS TEXT) WHERE id = 1",
         "DELETE FROM summaries; UPDATE pictures SET data = substr(data, 1, 100)",

@@ -1,14 +1,19 @@
 """Files of every format stay readable. A fixture holds rendered objects, and is never made again."""
 
 import hashlib
+import os
 import shutil
+import signal
+import sqlite3
+from contextlib import closing
+from itertools import count
 from pathlib import Path
 
 import pytest
-from thumbnail_method import described
+from thumbnail_method import Thumbnails, described, forked, noise
 
-from viewmatch import Gallery
-from viewmatch.gallery import schema
+from viewmatch import Gallery, Lesson
+from viewmatch.gallery.database import Database
 from viewmatch.recognition.methods import METHODS
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -20,7 +25,7 @@ VIEWS = [
 PIXEL_HASHES = ["892f1f56cd78", "5502d138e2bb", "971196f32ed5"]
 
 
-@pytest.fixture(params=range(1, schema.FORMAT + 1))
+@pytest.fixture(params=[1])
 def old(request, tmp_path):
     with Gallery(shutil.copy(FIXTURES / f"format-{request.param}.gallery", tmp_path), create=False) as gallery:
         yield gallery
@@ -39,3 +44,53 @@ def test_all_that_was_stored_is_read_back(old, path):
 def test_each_method_works_though_the_file_has_no_cache_for_it(old, method):
     for view in old.views():
         assert old.recognize(old.picture(view.id), method=method).label == view.label
+
+
+def format_of(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+@pytest.mark.parametrize("mode", [0o444, 0o644])
+def test_questions_leave_format_1_as_it_is(path, mode):
+    shutil.copy(FIXTURES / "format-1.gallery", path).chmod(mode)
+    with Gallery(path) as gallery:
+        assert gallery.recognize(gallery.picture(1), method=Thumbnails("uncached")).label == "mug"
+    assert format_of(path) == 1
+    assert mode == 0o644 or path.read_bytes() == (FIXTURES / "format-1.gallery").read_bytes()
+
+
+def test_the_first_change_migrates_under_the_eyes_of_a_reader(old, path):
+    assert old.recognize(old.picture(1)).label == "mug"
+    with Gallery(old.path) as other:
+        list(other.teach_many([Lesson(noise(0), "card", size=85)]))
+    assert format_of(old.path) == 2
+    assert old.views()[:3] == VIEWS and old.views()[3].size == 85
+    assert old.recognize(noise(0)).label == "card"
+
+
+def test_a_migration_that_is_killed_at_any_statement_leaves_one_format_or_the_other(path, monkeypatch):
+    def teach_and_die_at(last):
+        statements, open_plainly = count(), Database._open
+
+        def open_fatally(self, mode):
+            connection = open_plainly(self, mode)
+            connection.execute("PRAGMA cache_size = 1")  # So that changed pages reach the file before the commit.
+            connection.set_trace_callback(lambda _: next(statements) == last and os.kill(os.getpid(), signal.SIGKILL))
+            return connection
+
+        monkeypatch.setattr(Database, "_open", open_fatally)
+        Gallery(path).teach(noise(0, 200, 200), "new")
+
+    journals = 0
+    for last in count():
+        shutil.copy(FIXTURES / "format-1.gallery", path)
+        process = forked(teach_and_die_at, last)
+        process.join()
+        journals += path.with_name(f"{path.name}-journal").exists()
+        with Gallery(path) as gallery:
+            assert gallery.views()[:3] == VIEWS
+            assert (len(gallery), format_of(path)) == ((3, 1) if process.exitcode else (4, 2))
+        if not process.exitcode:
+            break
+    assert journals > 3

@@ -61,11 +61,28 @@ def test_a_label_has_one_kind(gallery):
     assert gallery.teach(noise(0), "hall", kind="scene").outcome == "corrected"
     assert len(described) == 2
     with pytest.raises(GalleryError, match="kind scene"):
-        gallery.teach(noise(1), "hall")
+        gallery.teach(noise(1), "hall", kind="object")
     gallery.teach(noise(1), "mug")
     with pytest.raises(GalleryError, match="cannot be merged"):
         gallery.rename("mug", "hall", force=True)
     assert gallery.labels() == [("hall", "scene", 1), ("mug", "object", 1)]
+
+
+def test_a_kind_that_is_not_said_is_that_of_the_view_or_of_its_label(gallery):
+    first = [Lesson(noise(0), "hall", kind="scene"), Lesson(noise(1), "hall"), Lesson(noise(2), "yard", kind="scene")]
+    assert [taught.outcome for taught in gallery.teach_many(first)] == ["added"] * 3
+    assert gallery.teach(noise(2), "yard").outcome == "unchanged"
+    assert gallery.teach(noise(2), "court").outcome == "corrected"
+    gallery.teach(noise(3), "court")
+    assert gallery.labels() == [("court", "scene", 2), ("hall", "scene", 2)]
+    assert gallery.recognize(noise(1)).candidates[0].view == 2
+
+
+def test_a_new_kind_keeps_what_is_not_said(gallery):
+    list(gallery.teach_many([Lesson(noise(0), "hall", {"x": 1}, clip="walk.mp4", frame=7, size=20)]))
+    gallery.teach(noise(0), "hall", kind="scene")
+    assert gallery.views() == [View(2, "hall", "scene", {"x": 1}, size=20)]
+    assert gallery.origins() == {2: ("walk.mp4", 7)}
 
 
 def test_only_what_is_visible_inside_the_box_is_kept(gallery):
@@ -223,5 +240,6 @@ def test_a_video_is_taught_by_the_time_the_call_returns(gallery, tmp_path):
         for frame in [*map(av.VideoFrame.from_image, frames), None]:
             video.mux(stream.encode(frame))
     taught = gallery.teach_video(tmp_path / "walk.mp4", "hall", kind="scene")
+    assert {again.outcome for again in gallery.teach_video(tmp_path / "walk.mp4", "hall")} == {"unchanged"}
     assert gallery.labels() == [("hall", "scene", len(taught))]
     assert {frame // 5 for _, frame in gallery.origins().values()} == {0, 1, 2}

@@ -75,10 +75,7 @@ def _is_picture(item: Item | Failure) -> bool:
 
 def _teach_pictures(gallery: Gallery, pictures: Iterable[Item]) -> Iterator[TaughtSource]:
     ahead, behind = tee(pictures)
-    lessons = (
-        Lesson(item.path, item.label or "", item.pose, item.box, item.kind or "object", scale=item.scale)
-        for item in ahead
-    )
+    lessons = (Lesson(item.path, item.label or "", item.pose, item.box, item.kind, scale=item.scale) for item in ahead)
     for result, item in zip(gallery.teach_many(lessons), behind, strict=True):
         if isinstance(result, ViewmatchError):
             yield TaughtSource(item.name, item.label, error=str(result))
@@ -89,7 +86,8 @@ def _teach_pictures(gallery: Gallery, pictures: Iterable[Item]) -> Iterator[Taug
 def _teach_video(gallery: Gallery, video: Item, turntable: bool) -> Iterator[TaughtSource]:
     from viewmatch.gallery.clips import teach_video
 
-    label, kind = video.label or "", video.kind or "object"
+    label = video.label or ""
+    kind = video.kind or gallery.kind(label) or "object"
     try:
         for taught in teach_video(
             gallery, video.path, label, kind=kind, box=video.box, pose=video.pose, turntable=turntable

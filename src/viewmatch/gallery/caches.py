@@ -18,7 +18,7 @@ _VIEW_BITS = 40
 _FIRST_ROW = f"(SELECT id << {_VIEW_BITS} FROM caches WHERE key = ?)"
 _TABLES = ("summaries", "details")
 _SUMMARIES = (
-    f"SELECT {records.VIEW_COLUMNS}, data, summaries.checksum, summaries.id"
+    f"SELECT data, summaries.checksum, summaries.id, {records.VIEW_COLUMNS}"
     f" FROM views LEFT JOIN summaries ON summaries.id = {_FIRST_ROW} + views.id"
 )
 
@@ -31,7 +31,7 @@ def all_summaries(database: Database, key: str) -> Iterator[Chunk]:
     last = 0
     while rows := database.rows(f"{_SUMMARIES} WHERE views.id > ? ORDER BY views.id LIMIT ?", key, last, CHUNK):
         yield _chunk(database, rows)
-        last = rows[-1][0]
+        last = rows[-1][3]
 
 
 def summaries(database: Database, key: str, views: Collection[int]) -> Chunk:
@@ -42,8 +42,8 @@ def summaries(database: Database, key: str, views: Collection[int]) -> Chunk:
 
 def _chunk(database: Database, rows: list[Any]) -> Chunk:
     with database.naming_failures():
-        cached = [None if row[7] is None else records.checked(row[5], row[6], row[7], "a descriptor") for row in rows]
-        return records.unpack_views(rows), cached
+        cached = [None if row[2] is None else records.checked(row[0], row[1], row[2], "a descriptor") for row in rows]
+        return records.unpack_views([row[3:] for row in rows]), cached
 
 
 def details(database: Database, key: str, views: Sequence[int]) -> dict[int, bytes]:

@@ -8,12 +8,12 @@ import sqlite3
 import stat
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from viewmatch.errors import GalleryError
-from viewmatch.gallery import records, schema
+from viewmatch.gallery import erasures, records, schema
 from viewmatch.gallery.schema import Damaged
 
 PATIENCE = 60.0
@@ -39,8 +39,8 @@ class Database:
         self._identity: tuple[int, int, int] | None = None
         self._modified = 0
         self._checksums_passed = False
-        with self.reading():
-            pass
+        with self.reading(), suppress(GalleryError):  # A gallery that cannot be written anew still answers.
+            self.compact()
 
     def close(self) -> None:
         with self._lock:
@@ -58,23 +58,26 @@ class Database:
             yield self._connect()
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """A transaction, which is on the disk when the block ends. The first one makes the file."""
+    def writing(self, *, migrate: bool = True) -> Iterator[sqlite3.Connection]:
+        """A transaction, which is on the disk when the block ends. The first one makes the file, or migrates it."""
         with self._lock, self.naming_failures():
             connection = self._connect() or self._make_file()
             if not self._checksums_passed:
                 if self._is_small():
-                    records.check_all(connection)
+                    with _transaction(connection, "DEFERRED"):
+                        records.check_all(connection)
                 connection.execute("PRAGMA journal_mode = DELETE")  # Another program may have switched it.
                 self._checksums_passed = True
             with _transaction(connection):
+                if migrate:
+                    schema.migrate(connection)
                 yield connection
 
     def compact(self) -> None:
-        """Write the file anew. Deleting a row zeroes it, but not the stray copies left where SQLite once moved it."""
+        """Erase the last traces of forgotten views, if any are left."""
         with self.reading() as connection:
             if connection:
-                connection.execute("VACUUM")
+                erasures.finish(connection)
 
     @contextmanager
     def naming_failures(self) -> Iterator[None]:
@@ -162,16 +165,18 @@ class Database:
 
     def _check(self, connection: sqlite3.Connection) -> None:
         self._check_header(connection)
-        schema.check_tables(connection)
-        if self._is_small():
-            schema.check_pages(connection)
+        with _transaction(connection, "DEFERRED"):  # So that no other process changes the file between two checks.
+            schema.check_tables(connection)
+            schema.check_length(connection, self._path.stat().st_size)
+            if self._is_small():
+                schema.check_pages(connection)
 
     def _is_small(self) -> bool:
         return self._path.stat().st_size <= CHECKED_SIZE
 
     def _open(self, mode: str) -> sqlite3.Connection:
         uri = f"{self._path.as_uri()}?{mode}"
-        connection = sqlite3.connect(uri, PATIENCE, uri=True, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(uri, timeout=PATIENCE, uri=True, isolation_level=None, check_same_thread=False)
         connection.set_authorizer(schema.refuse_stored_code)
         # With the default cache of 2 MB, the views that one query reads would push out the pages that lead to them.
         for setting in ("trusted_schema = OFF", "cell_size_check = ON", "secure_delete = ON", "cache_size = -16000"):
@@ -195,10 +200,10 @@ class Database:
 
 
 @contextmanager
-def _transaction(connection: sqlite3.Connection) -> Iterator[None]:
+def _transaction(connection: sqlite3.Connection, lock: str = "IMMEDIATE") -> Iterator[None]:
     try:
-        # The lock is taken at once: two transactions that both read before they write would deadlock.
-        connection.execute("BEGIN IMMEDIATE")
+        # A writer takes its lock at once: two transactions that both read before they write would deadlock.
+        connection.execute(f"BEGIN {lock}")
         yield
         connection.commit()
     finally:

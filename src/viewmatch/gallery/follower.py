@@ -50,6 +50,12 @@ class Follower:
     def picture(self, view: int) -> Picture:
         return self._store.picture(int(view))
 
+    def mesh(self, key: str) -> bytes:
+        return self._store.mesh(key)
+
+    def frame_copy(self, key: str) -> Picture:
+        return self._store.frame_copy(key)
+
     def details(self, views: Sequence[int]) -> list[bytes]:
         found = caches.details(self._database, self._key, [int(view) for view in views])
         return [found[view] if view in found else self._unsaved_detail(int(view)) for view in views]
@@ -115,7 +121,8 @@ class Follower:
     def _save(self, descriptors: dict[int, Descriptor]) -> None:
         try:
             if descriptors:
-                with self._database.writing() as connection:
+                # A question leaves the format as it is, so that older releases can go on sharing the file.
+                with self._database.writing(migrate=False) as connection:
                     caches.save(connection, self._key, descriptors, taught=False)
         except Unwritable:
             self._unsaved_details |= {view: descriptor.detail for view, descriptor in descriptors.items()}

@@ -16,7 +16,7 @@ from viewmatch.gallery import clips, watching
 from viewmatch.gallery.database import Database
 from viewmatch.gallery.follower import Follower
 from viewmatch.gallery.lessons import Lesson, Taught, prepare, visible_part
-from viewmatch.gallery.store import Entry, LabelInfo, Store
+from viewmatch.gallery.store import DEFAULT_KIND, Entry, LabelInfo, Store
 from viewmatch.gallery.threads import one_blas_thread
 from viewmatch.media.labels import clean_label
 from viewmatch.media.picture import Picture
@@ -75,15 +75,16 @@ class Gallery:
         *,
         pose: Mapping[str, float] | None = None,
         box: Sequence[float] | None = None,
-        kind: Kind = "object",
+        kind: Kind | None = None,
         bgr: bool = False,
         clip: str | None = None,
         frame: int | None = None,
     ) -> Taught:
         """Add a view, which is on the disk and can be recognised when this returns.
 
-        The same pixels are never added twice: a new label or pose corrects the old view. `clip` and `frame` note which
-        video a view came from, so that an evaluation can keep neighbouring frames apart.
+        The same pixels are never added twice: a new label or pose corrects the old view, and what is not said stays.
+        A new view without a `kind` has that of its label, or else is an object. `clip` and `frame` note which video a
+        view came from, so that an evaluation can keep neighbouring frames apart.
         """
         (result,) = self.teach_many([Lesson(picture, label, pose, box, kind, bgr, clip, frame)])
         if isinstance(result, ViewmatchError):
@@ -107,6 +108,7 @@ class Gallery:
 
     def teach_video(self, path: str | os.PathLike[str], label: str, **options: Any) -> list[Taught]:
         """Teach the frames of a video that add something. The options are `kind`, `box`, `pose` and `turntable`."""
+        options["kind"] = options.get("kind") or self.kind(label) or DEFAULT_KIND
         return list(clips.teach_video(self, path, label, **options))
 
     def recognize(
@@ -177,6 +179,10 @@ class Gallery:
     def labels(self) -> list[LabelInfo]:
         """Each label with its kind and its number of views, sorted by label."""
         return self._store.labels()
+
+    def kind(self, label: str) -> Kind | None:
+        """The kind of a label, or None if it has no views."""
+        return self._store.kind(clean_label(label))
 
     def views(self, label: str | None = None) -> list[View]:
         """The views of one label or of all, oldest first."""

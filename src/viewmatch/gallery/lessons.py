@@ -1,17 +1,17 @@
 """What is given to be taught, how it is made ready for the file, and what comes of it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from viewmatch.errors import UsageError
-from viewmatch.gallery import records
+from viewmatch.gallery import attachments, extras, records
 from viewmatch.media.labels import clean_label
 from viewmatch.media.limits import refuse_tiny
 from viewmatch.media.picture import Picture
 from viewmatch.media.poses import clean_pose
 from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.media.transform import shrink, trim
-from viewmatch.recognition.method import TAUGHT_SIDE, Kind, View
+from viewmatch.recognition.method import TAUGHT_SIDE, Kind, View, ViewCamera, Zone
 from viewmatch.recognition.results import Pose
 
 
@@ -22,12 +22,23 @@ class Lesson(NamedTuple):
     label: str
     pose: Mapping[str, float] | None = None
     box: Sequence[float] | None = None
-    kind: Kind = "object"
+    kind: Kind | None = None
     bgr: bool = False
     clip: str | None = None
     frame: int | None = None
     scale: float | None = None
     """The size of the original over that of `picture`, where that is a reduced copy, as in an exported gallery."""
+    size: float | None = None
+    point: Sequence[float] | None = None
+    """In pixels of the whole of `picture`, as `box` is or, with a mesh, in its coordinates."""
+    zone: Zone | None = None
+    """It is only noted: `box` does the cropping."""
+    frame_copy: Picture | None = None
+    """The zone's whole frame, as coarse as it is to be kept."""
+    mesh: bytes | None = None
+    """What `picture` is a rendering of. The gallery does not look into it."""
+    camera: ViewCamera | None = None
+    """What rendered the mesh, in pixels of the whole of `picture`."""
 
 
 class Taught(NamedTuple):
@@ -44,24 +55,55 @@ class NewView(NamedTuple):
     picture: Picture
     digest: bytes
     label: str
-    kind: Kind
+    kind: Kind | None
     pose: Pose | None
     clip: str | None
     frame: int | None
+    extras: dict[str, Any]
+    """As `View.extras`."""
+    attachments: dict[str, bytes]
 
 
 def prepare(lesson: Lesson) -> NewView:
-    if lesson.kind not in get_args(Kind):
+    if lesson.kind not in (None, *get_args(Kind)):
         raise UsageError(f"there is no kind {lesson.kind!r}; choose from {', '.join(get_args(Kind))}")
     label, pose = clean_label(lesson.label), clean_pose(lesson.pose)
     picture = trim(read_picture(lesson.picture, bgr=lesson.bgr, box=lesson.box, side=TAUGHT_SIDE))
     # Shrinking can wipe out a thin rim of the mask. Without the second trim, an exported view would teach differently.
     picture = visible_part(shrink(picture, TAUGHT_SIDE))
+    given, attached = _extras(lesson, picture)
+    digest = records.digest(picture, given.get("zone"), given.get("mesh"), given.get("camera"))
     picture = Picture(picture.pixels, picture.mask, picture.scale * (lesson.scale or 1.0))
     # A file's name need not be valid Unicode, which SQLite's text must be.
     clip = None if lesson.clip is None else str(lesson.clip).encode(errors="backslashreplace").decode()
     frame = None if lesson.frame is None else int(lesson.frame)
-    return NewView(picture, records.digest(picture), label, lesson.kind, pose, clip, frame)
+    return NewView(picture, digest, label, lesson.kind, pose, clip, frame, given, attached)
+
+
+def _extras(lesson: Lesson, kept: Picture) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The lesson's extras as a view has them, and the attachments that they refer to."""
+    if (lesson.mesh is None) != (lesson.camera is None):
+        raise UsageError("a rendered view needs both its mesh and its camera")
+    if lesson.frame_copy is not None and lesson.zone is None:
+        raise UsageError("only the view of a zone keeps a copy of the frame")
+    given: dict[str, Any] = {}
+    attached: dict[str, bytes] = {}
+
+    def attach(data: bytes) -> str:
+        attached[key := attachments.key_of(data)] = data
+        return key
+
+    if lesson.size is not None:
+        given["size"] = extras.clean_size(lesson.size)
+    if (point := lesson.point) is not None:
+        given["point"] = extras.point_in(kept, point) if lesson.mesh is None else extras.clean_mesh_point(point)
+    if lesson.zone is not None:
+        given["zone"] = extras.clean_zone(lesson.zone)
+    if lesson.frame_copy is not None:
+        given["frame_copy"] = attach(records.pack_picture(shrink(lesson.frame_copy, TAUGHT_SIDE)))
+    if lesson.mesh is not None and lesson.camera is not None:
+        given["mesh"], given["camera"] = attach(lesson.mesh), extras.camera_of(kept, lesson.camera)
+    return given, attached
 
 
 def visible_part(picture: Picture) -> Picture:

@@ -10,11 +10,13 @@ import numpy as np
 import zstandard
 from xxhash import xxh3_64_digest, xxh3_128_digest
 
+from viewmatch.gallery import attachments, extras, schema
 from viewmatch.gallery.schema import BLOB_TABLES, Damaged
 from viewmatch.media.picture import Picture
-from viewmatch.recognition.method import TAUGHT_SIDE, View
+from viewmatch.recognition.method import TAUGHT_SIDE, View, ViewCamera, Zone
 
-VIEW_COLUMNS = "views.id, label, kind, pose, views.checksum"
+VIEW_COLUMNS = "views.*"
+"""Id, label, kind, pose, checksum, digest, clip, frame and, except in format 1, extras."""
 _PICTURE_HEADER = struct.Struct("<HH?d")  # Height, width, whether there is a mask, scale.
 
 
@@ -34,35 +36,49 @@ def check_all(connection: sqlite3.Connection) -> None:
     for table in BLOB_TABLES:
         for row, data, checksum in connection.execute(f"SELECT id, data, checksum FROM {table}"):
             checked(data, checksum, row, f"one of its {table}")
+    if schema.format_of(connection) > 1:
+        attachments.check_all(connection)
 
 
-def pack_view(view: View) -> tuple[Any, ...]:
-    """The values of `VIEW_COLUMNS`."""
-    pose = json.dumps(view.pose, separators=(",", ":"))
-    return view.id, view.label, view.kind, pose, _view_checksum(view.id, view.label, view.kind, pose)
+def pack_view(view: View) -> dict[str, Any]:
+    """The columns of `views` that the checksum covers, and the checksum."""
+    pose, text = json.dumps(view.pose, separators=(",", ":")), extras.to_json(view.extras)
+    checksum = _view_checksum(view.id, view.label, view.kind, pose, text)
+    return view._asdict() | {"pose": pose, "extras": text, "checksum": checksum}
 
 
 def unpack_views(rows: Sequence[Sequence[Any]]) -> list[View]:
-    """Views from rows that start with `VIEW_COLUMNS`."""
-    for row in rows:
-        if _view_checksum(row[0], row[1], row[2], row[3]) != row[4]:
-            raise Damaged(f"the label or pose of view {row[0]} fails its checksum")
+    """Views from rows of `VIEW_COLUMNS`."""
+    texts = [row[8] if len(row) > 8 else None for row in rows]
+    for row, text in zip(rows, texts, strict=True):
+        if _view_checksum(row[0], row[1], row[2], row[3], text) != row[4]:
+            raise Damaged(f"the label or pose of view {row[0]} fails its checksum (export rescues the sound views)")
     try:
         # One call for all rows costs a fraction of one call for each.
         poses = json.loads(f"[{','.join([row[3] for row in rows])}]")
-        return [View(row[0], row[1], row[2], pose) for row, pose in zip(rows, poses, strict=True)]
-    except (ValueError, TypeError) as error:
-        raise Damaged("a pose cannot be read") from error
+        return [
+            View(row[0], row[1], row[2], pose, **extras.from_json(text) if text else {})
+            for row, pose, text in zip(rows, poses, texts, strict=True)
+        ]
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise Damaged("a view cannot be read") from error
 
 
-def _view_checksum(view: int, label: str, kind: str, pose: str) -> bytes:
-    return xxh3_64_digest(f"{label}\n{kind}\n{pose}".encode(), view)
+def _view_checksum(view: int, label: str, kind: str, pose: str, extras: str | None) -> bytes:
+    text = f"{label}\n{kind}\n{pose}"
+    return xxh3_64_digest((text if extras is None else f"{text}\n{extras}").encode(), view)
 
 
-def digest(picture: Picture) -> bytes:
-    """Equal for equal pixels and masks, whichever file they came from."""
+def digest(
+    picture: Picture, zone: Zone | None = None, mesh: str | None = None, camera: ViewCamera | None = None
+) -> bytes:
+    """What makes a view the same view: equal pixels and masks, whichever file they came from.
+
+    Two empty bays can look alike, and so can two sides of a mesh. So the zone's name, the mesh and its camera count.
+    """
     height, width = picture.pixels.shape[:2]
-    return xxh3_128_digest(picture.pixels.tobytes() + _mask_bits(picture), height << 16 | width)
+    owner = json.dumps([zone and zone.name, mesh, camera]).encode() if zone or mesh else b""
+    return xxh3_128_digest(picture.pixels.tobytes() + _mask_bits(picture) + owner, height << 16 | width)
 
 
 def pack_picture(picture: Picture) -> bytes:

@@ -4,14 +4,15 @@ import sqlite3
 from typing import Any
 
 APPLICATION_ID = int.from_bytes(b"VMch")
-FORMAT = 1
+FORMAT = 2
 PAGE_SIZE = 16384
 """Several summaries fit on a page of this size, so that little of what start-up reads is padding."""
 
-# A file is compared with these texts letter by letter: any edit makes a new format.
-STATEMENTS = (
+_VIEWS = (
     "CREATE TABLE views (id INTEGER PRIMARY KEY AUTOINCREMENT, label TEXT NOT NULL, kind TEXT NOT NULL,"
-    " pose TEXT NOT NULL, checksum BLOB NOT NULL, digest BLOB NOT NULL UNIQUE, clip TEXT, frame INTEGER)",
+    " pose TEXT NOT NULL, checksum BLOB NOT NULL, digest BLOB NOT NULL UNIQUE, clip TEXT, frame INTEGER{})"
+)
+_SINCE_FORMAT_1 = (
     "CREATE INDEX views_by_label ON views (label, kind)",
     "CREATE TABLE pictures (id INTEGER PRIMARY KEY, data BLOB NOT NULL, checksum BLOB NOT NULL)",
     "CREATE TABLE caches (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, taught INTEGER NOT NULL)",
@@ -19,6 +20,15 @@ STATEMENTS = (
     "CREATE TABLE details (id INTEGER PRIMARY KEY, data BLOB NOT NULL, checksum BLOB NOT NULL)",
     "CREATE TABLE changes (id INTEGER PRIMARY KEY, view INTEGER NOT NULL, token INTEGER NOT NULL)",
 )
+_SINCE_FORMAT_2 = (
+    "CREATE TABLE attachments (key TEXT NOT NULL UNIQUE, data BLOB NOT NULL)",
+    "CREATE TABLE erasures (id INTEGER PRIMARY KEY AUTOINCREMENT)",
+)
+# A file is compared with these texts letter by letter: any edit makes a new format.
+STATEMENTS = {
+    1: (_VIEWS.format(""), *_SINCE_FORMAT_1),
+    2: (_VIEWS.format(", extras TEXT"), *_SINCE_FORMAT_1, *_SINCE_FORMAT_2),
+}
 BLOB_TABLES = ("pictures", "summaries", "details")
 
 
@@ -29,8 +39,19 @@ class Damaged(Exception):
 def create(connection: sqlite3.Connection) -> None:
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {FORMAT}")
-    for statement in STATEMENTS:
+    for statement in STATEMENTS[FORMAT]:
         connection.execute(statement)
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """Bring the file to the present format, inside the caller's transaction. No row is rewritten."""
+    if format_of(connection) == 1:
+        for statement in ("ALTER TABLE views ADD COLUMN extras TEXT", *_SINCE_FORMAT_2, "PRAGMA user_version = 2"):
+            connection.execute(statement)
+
+
+def format_of(connection: sqlite3.Connection) -> int:
+    return _pragma(connection, "user_version")
 
 
 def is_blank(connection: sqlite3.Connection) -> bool:
@@ -42,7 +63,7 @@ def objection(connection: sqlite3.Connection) -> str | None:
     """Why the file's header rules it out, if it does."""
     if _pragma(connection, "application_id") != APPLICATION_ID:
         return "is not a gallery"
-    if (found := _pragma(connection, "user_version")) > FORMAT:
+    if (found := format_of(connection)) > FORMAT:
         return f"is from a newer viewmatch (it has format {found}, this one reads {FORMAT}); upgrade viewmatch"
     return None
 
@@ -51,9 +72,15 @@ def check_tables(connection: sqlite3.Connection) -> None:
     """Triggers, SQL views, virtual tables and computed columns are all code, and a gallery has none."""
     found = connection.execute(
         "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL AND sql NOT GLOB 'CREATE TABLE sqlite_*'"
-    )
-    if {sql for (sql,) in found} != set(STATEMENTS) or _pragma(connection, "user_version") != FORMAT:
+    ).fetchall()
+    if {sql for (sql,) in found} != set(STATEMENTS.get(format_of(connection), ())):
         raise Damaged("its tables are not those of a gallery")
+
+
+def check_length(connection: sqlite3.Connection, size: int) -> None:
+    """SQLite would fill up the last page with zeros."""
+    if size % _pragma(connection, "page_size"):
+        raise Damaged("it has been cut short")
 
 
 def check_pages(connection: sqlite3.Connection) -> None:

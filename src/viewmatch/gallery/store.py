@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from viewmatch.errors import GalleryError
-from viewmatch.gallery import caches, changes, records
+from viewmatch.gallery import attachments, caches, changes, erasures, records
 from viewmatch.gallery.database import Database, Unwritable
 from viewmatch.gallery.lessons import NewView, Taught
 from viewmatch.media.picture import Picture
-from viewmatch.recognition.method import Descriptor, Kind, Method, View
-from viewmatch.recognition.results import Pose
+from viewmatch.recognition.method import Descriptor, Kind, Method, View, Zone
 
 _VIEWS = f"SELECT {records.VIEW_COLUMNS} FROM views"
 _LARGEST_ID = 2**63 - 1
+DEFAULT_KIND: Kind = "object"
 
 
 class LabelInfo(NamedTuple):
@@ -32,7 +32,8 @@ class Entry(NamedTuple):
 
     view: NewView
     packed: bytes
-    descriptor: Descriptor | None
+    descriptors: dict[Kind, Descriptor]
+    """For the kind that the view was expected to get, unless it is there already."""
 
 
 class Store:
@@ -69,24 +70,40 @@ class Store:
         with self._database.naming_failures():
             return records.unpack_picture(records.checked(rows[0][0], rows[0][1], view, f"the picture of view {view}"))
 
+    def zones(self) -> dict[str, Zone]:
+        """Each zone by its name, as the newest of its views has it."""
+        return {view.zone.name: view.zone for view in self.views() if view.zone}
+
+    def mesh(self, key: str) -> bytes:
+        return self._attachment(key)
+
+    def frame_copy(self, key: str) -> Picture:
+        with self._database.naming_failures():
+            return records.unpack_picture(self._attachment(key))
+
+    def kind(self, label: str) -> Kind | None:
+        with self._database.reading() as connection:
+            return _kind_of(connection, label) if connection else None
+
     def entry(self, view: NewView, method: Method) -> Entry:
         """Views that are already there are not described again, so an interrupted job soon catches up."""
-        known = self._database.rows("SELECT 1 FROM views WHERE digest = ? AND kind = ?", view.digest, view.kind)
-        descriptor = None if known else method.describe(view.picture, view.kind)
-        return Entry(view, records.pack_picture(view.picture), descriptor)
+        rows = self._database.rows("SELECT kind FROM views WHERE digest = ?", view.digest)
+        known = rows[0][0] if rows else None
+        kind = view.kind or known or self.kind(view.label) or DEFAULT_KIND
+        descriptors = {} if kind == known else {kind: method.describe(view.picture, kind)}
+        return Entry(view, records.pack_picture(view.picture), descriptors)
 
     def teach(self, entries: Sequence[Entry], key: str) -> list[Taught | GalleryError]:
         """Store the entries in one transaction, with their descriptors under `key`."""
+        descriptors: dict[int, Descriptor] = {}
         with self._database.writing() as connection:
-            results = [_teach(connection, entry) for entry in entries]
-            changed = [
-                (result, entry.descriptor)
-                for result, entry in zip(results, entries, strict=True)
-                if isinstance(result, Taught) and result.outcome != "unchanged"
-            ]
-            changes.record(connection, [taught.view for taught, _ in changed])
-            if descriptors := {taught.view: descriptor for taught, descriptor in changed if descriptor}:
+            results = [_teach(connection, entry, descriptors) for entry in entries]
+            changed = [result for result in results if isinstance(result, Taught) and result.outcome != "unchanged"]
+            changes.record(connection, [taught.view for taught in changed])
+            if descriptors:
                 caches.save(connection, key, descriptors, taught=True)
+            if any(taught.previous and taught.previous.frame_copy for taught in changed):
+                attachments.drop_unused(connection)
         return results
 
     def rename(self, old: str, new: str, *, force: bool) -> int:
@@ -106,7 +123,7 @@ class Store:
         self._require(label)
         with self._database.writing() as connection:
             views = [view.id for view in _select(connection, "label = ?", label)]
-            _delete(connection, views)
+            _erase(connection, views)
         self._compact()
         return len(views)
 
@@ -116,14 +133,22 @@ class Store:
                 raise self._no_view(view)
         if views:
             with self._database.writing() as connection:
-                _delete(connection, views)
+                _erase(connection, views)
             self._compact()
+
+    def _attachment(self, key: str) -> bytes:
+        if not (rows := self._database.rows("SELECT data FROM attachments WHERE key = ?", key)):
+            raise MissingView(f"{self._database.name} lacks the mesh or the copy of a frame that a view refers to")
+        with self._database.naming_failures():
+            return attachments.checked(key, rows[0][0])
 
     def _compact(self) -> None:
         try:
             self._database.compact()
         except Unwritable as error:
-            raise Unwritable(f"the views are forgotten, but traces may stay until the next forget: {error}") from error
+            raise Unwritable(
+                f"the views are forgotten, but traces may stay until it is next opened: {error}"
+            ) from error
 
     def _require(self, label: str) -> None:
         if not self._database.rows("SELECT 1 FROM views WHERE label = ? LIMIT 1", label):
@@ -147,41 +172,60 @@ def _kind_of(connection: sqlite3.Connection, label: str, ignoring: int = 0) -> K
     return next((kind for (kind,) in rows.fetchall()), None)
 
 
-def _teach(connection: sqlite3.Connection, entry: Entry) -> Taught | GalleryError:
+def _teach(connection: sqlite3.Connection, entry: Entry, descriptors: dict[int, Descriptor]) -> Taught | GalleryError:
+    """Adds the descriptor of a view with a new id to `descriptors`."""
     new = entry.view
     old = next(iter(_select(connection, "digest = ?", new.digest)), None)
-    if (kind := _kind_of(connection, new.label, old.id if old else 0)) not in (None, new.kind):
-        return GalleryError(f"{new.label!r} is taught with the kind {kind}; use that kind, or forget the label first")
+    label_kind = _kind_of(connection, new.label, old.id if old else 0)
+    kind = new.kind or (old.kind if old else label_kind) or DEFAULT_KIND
+    if label_kind not in (None, kind):
+        return GalleryError(
+            f"{new.label!r} is taught with the kind {label_kind}; use that kind, or forget the label first"
+        )
+    attachments.save(connection, new.attachments)
     if old is None:
-        return Taught(_insert(connection, entry, new.pose), "added")
-    # Teaching a folder again without its manifest must not wipe the poses.
-    view = View(old.id, new.label, new.kind, new.pose or old.pose)
-    if view == old:
-        return Taught(old.id, "unchanged")
-    if view.kind == old.kind:
-        _update(connection, [view])
-        return Taught(old.id, "corrected", old)
-    # Descriptors depend on the kind. A new id keeps out the old ones, even one that is being made elsewhere just now.
-    _delete(connection, [old.id])
-    return Taught(_insert(connection, entry, view.pose), "corrected", old)
+        view = View(0, new.label, kind, new.pose, **new.extras)
+    else:
+        # What is not said stays: teaching a folder again without its manifest must not wipe the poses.
+        view = old._replace(label=new.label, kind=kind, pose=new.pose or old.pose, **new.extras)
+        if view == old:
+            return Taught(old.id, "unchanged")
+        if kind == old.kind:
+            _update(connection, [view])
+            return Taught(old.id, "corrected", old)
+        if new.clip is None:
+            clip, frame = connection.execute("SELECT clip, frame FROM views WHERE id = ?", (old.id,)).fetchall()[0]
+            new = new._replace(clip=clip, frame=frame)
+        # Descriptors depend on the kind. A new id keeps out the old ones, even one that is being made elsewhere now.
+        _delete(connection, [old.id])
+    added = _insert(connection, view, new, entry.packed)
+    if kind in entry.descriptors:  # If the label has just got another kind, the first query describes the view.
+        descriptors[added] = entry.descriptors[kind]
+    return Taught(added, "corrected" if old else "added", old)
 
 
-def _insert(connection: sqlite3.Connection, entry: Entry, pose: Pose | None) -> int:
-    new = entry.view
-    view = (
-        1 + connection.execute("SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'views'").fetchall()[0][0]
+def _insert(connection: sqlite3.Connection, view: View, new: NewView, packed: bytes) -> int:
+    ((last,),) = connection.execute("SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'views'").fetchall()
+    view = view._replace(id=last + 1)
+    connection.execute(
+        "INSERT INTO views VALUES (:id, :label, :kind, :pose, :checksum, :digest, :clip, :frame, :extras)",
+        records.pack_view(view) | {"digest": new.digest, "clip": new.clip, "frame": new.frame},
     )
-    row = (*records.pack_view(View(view, new.label, new.kind, pose)), new.digest, new.clip, new.frame)
-    connection.execute("INSERT INTO views VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-    records.write_blob(connection, "pictures", view, entry.packed)
-    return int(view)
+    records.write_blob(connection, "pictures", view.id, packed)
+    return view.id
 
 
 def _update(connection: sqlite3.Connection, views: Sequence[View]) -> None:
     connection.executemany(
-        "UPDATE views SET label = ?, kind = ?, pose = ?, checksum = ? WHERE id = ?",
-        [(*records.pack_view(view)[1:], view.id) for view in views],
+        "UPDATE views SET label = :label, pose = :pose, extras = :extras, checksum = :checksum WHERE id = :id",
+        map(records.pack_view, views),
     )
+
+
+def _erase(connection: sqlite3.Connection, views: Sequence[int]) -> None:
+    _delete(connection, views)
+    attachments.drop_unused(connection)
+    erasures.note(connection)
 
 
 def _delete(connection: sqlite3.Connection, views: Sequence[int]) -> None:

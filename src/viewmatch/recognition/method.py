@@ -1,9 +1,9 @@
 """What a gallery asks of a method, and what a method may ask of a gallery."""
 
 from collections.abc import Collection, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
-from viewmatch.media.picture import Picture
+from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.results import Match, Pose
 
 Kind = Literal["object", "scene"]
@@ -12,13 +12,78 @@ TAUGHT_SIDE = 384
 """The longest side, in pixels, at which a gallery keeps a view."""
 
 
-class View(NamedTuple):
-    """A taught view without its pixels. A gallery never uses an id twice."""
+class Zone(NamedTuple):
+    """A named region of a fixed camera, in pixels of its frame."""
 
+    name: str
+    box: Box
+    frame_size: tuple[int, int]
+    """Width and height."""
+
+
+class ViewCamera(NamedTuple):
+    """The pinhole camera of a rendered view. A point `p` of the mesh lies at `rotation @ p + translation` before it."""
+
+    rotation: tuple[tuple[float, ...], ...]
+    translation: tuple[float, ...]
+    focal: float
+    centre: tuple[float, float]
+    """The principal point, in the coordinates of a `Picture`, which run along pixel edges."""
+
+
+class _ViewTuple(NamedTuple):
     id: int
     label: str
     kind: Kind
     pose: Pose | None
+
+
+class View(_ViewTuple):
+    """A taught view without its pixels. A gallery never uses an id twice.
+
+    It unpacks as `(id, label, kind, pose)`. As in `os.stat_result`, the other fields are reached by name only.
+    """
+
+    size: float | None = None
+    """The width of a flat thing, in millimetres."""
+    point: tuple[float, ...] | None = None
+    """A marked point: x and y in pixels of the kept picture or, for a mesh, x, y and z in its coordinates."""
+    zone: Zone | None = None
+    frame_copy: str | None = None
+    """The key of a coarse copy of the zone's whole frame."""
+    mesh: str | None = None
+    """The key of the mesh of which this is a rendering."""
+    camera: ViewCamera | None = None
+    """What rendered the mesh, in pixels of the kept picture."""
+
+    def __new__(cls, id: int, label: str, kind: Kind, pose: Pose | None, **extras: Any) -> Self:
+        view = tuple.__new__(cls, (id, label, kind, pose))
+        for name, value in extras.items():
+            if name not in View.__annotations__:
+                raise TypeError(f"a view has no field {name!r}")
+            if value is not None:
+                setattr(view, name, value)
+        return view
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """Those of the other fields that the view has."""
+        return dict(vars(self))
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**self._asdict() | self.extras | changes)
+
+    def __eq__(self, other: object) -> bool:
+        return tuple(self) == other if not isinstance(other, View) else (*self, self.extras) == (*other, other.extras)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __repr__(self) -> str:
+        return f"View({', '.join(f'{name}={value!r}' for name, value in (self._asdict() | self.extras).items())})"
 
 
 class Descriptor(NamedTuple):
@@ -36,6 +101,14 @@ class ViewSource(Protocol):
     def details(self, views: Sequence[int]) -> list[bytes]: ...
 
     def picture(self, view: int) -> Picture: ...
+
+    def mesh(self, key: str) -> bytes:
+        """The bytes that were taught, by a view's `mesh`. Equal keys mean equal bytes."""
+        ...
+
+    def frame_copy(self, key: str) -> Picture:
+        """By a view's `frame_copy`."""
+        ...
 
 
 class Matcher(Protocol):

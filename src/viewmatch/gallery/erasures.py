@@ -1,0 +1,21 @@
+"""The second half of forgetting: writing the file anew.
+
+Deleting a row zeroes it, but not the stray copies left where SQLite once moved it. Only VACUUM removes those, and it
+cannot join a transaction. So the one that deletes leaves a note, and whoever finds the note finishes the job.
+"""
+
+import sqlite3
+
+from viewmatch.gallery import schema
+
+
+def note(connection: sqlite3.Connection) -> None:
+    connection.execute("INSERT INTO erasures DEFAULT VALUES")
+
+
+def finish(connection: sqlite3.Connection) -> None:
+    if schema.format_of(connection) > 1 and (
+        last := connection.execute("SELECT max(id) FROM erasures").fetchall()[0][0]
+    ):
+        connection.execute("VACUUM")
+        connection.execute("DELETE FROM erasures WHERE id <= ?", (last,))  # A later note may be from after the VACUUM.
