@@ -15,6 +15,7 @@ LAYERS = [
     "matching",
     "density",
     "features",
+    "geometry",
     "media",
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer.split()}

@@ -1,8 +1,12 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from photo_folder import photo, save
+
+import viewmatch
 
 SCRIPT = """
 import sys
@@ -22,3 +26,20 @@ def test_the_run_that_compiles_answers_to_the_last_digit_as_those_that_load_from
     assert list((tmp_path / "cache").rglob("*.nbc"))
     assert "label='jar'" in first
     assert second == first
+
+
+def test_a_kernel_is_compiled_anew_when_a_constant_two_imports_away_changes(tmp_path):
+    package = tmp_path / "viewmatch"
+    package.mkdir()
+    shutil.copy(Path(viewmatch.__file__).with_name("jit.py"), package)
+    (package / "__init__.py").touch()
+    (package / "middle.py").write_text("from viewmatch import far\nSTEP = far.STEP\n")
+    (package / "near.py").write_text(
+        "from viewmatch.jit import kernel\nfrom viewmatch.middle import STEP\n@kernel\ndef step(): return STEP\n"
+    )
+    script = "from viewmatch.near import step; print(step(), sum(step.stats.cache_hits.values()))"
+    printed = []
+    for value in (1, 1, 2):
+        (package / "far.py").write_text(f"STEP = {value}\n")
+        printed.append(subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True).split())
+    assert printed == [["1", "0"], ["1", "1"], ["2", "0"]]

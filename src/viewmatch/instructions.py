@@ -1,7 +1,4 @@
-"""Machine instructions that Numba does not choose by itself, for use in kernels. LLVM fits them to any processor.
-
-Numba's cache misses an edit to this file: delete the `*.nbi` files after one.
-"""
+"""Machine instructions that Numba does not choose by itself, for use in kernels. LLVM fits them to any processor."""
 
 from typing import Any
 
@@ -34,6 +31,12 @@ def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
         )
 
     return types.void(array, types.int64), generate
+
+
+@intrinsic
+def popcount(typing_context: Any, word: Any) -> Any:
+    """The number of set bits in a 64-bit word."""
+    return types.uint64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 @inline

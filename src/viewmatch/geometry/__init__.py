@@ -1,0 +1,1 @@
+"""Transforms, robust fitting, cameras, poses, and meshes with their rendering."""

@@ -1,0 +1,173 @@
+"""Homographies from correspondences of which most are wrong, for many views and any number of copies at once.
+
+This is locally optimised RANSAC (Chum, Matas and Kittler 2003) with nothing left to chance: a correspondence of two
+keypoints' frames is a whole similarity, so each is a minimal sample, and those with the most support are tried first.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from viewmatch.arrays import Doubles, Floats, Integers
+from viewmatch.geometry.homography import prefer_similarity, product, solve
+from viewmatch.jit import inline, summing_kernel
+
+REACH = 2.2
+"""How far apart two keypoints of one view can be, in its units."""
+TOLERANCES = (0.14, 0.09, 0.06, 0.05)
+"""Of an inlier's place in each round, in the view's units. A large keypoint gets half its σ more."""
+STIFFNESS = 0.02
+
+
+class Consensus(NamedTuple):
+    views: Integers
+    matrices: Doubles
+    """(found, 3, 3), from each view into the picture."""
+    support: Doubles
+    """The inliers' summed weights."""
+    owners: Integers
+    """For each correspondence, the row of the matrix whose inlier it is, or -1."""
+
+
+def find_homographies(
+    views: Integers, taught: Floats, seen: Floats, weights: Floats, most: int, least_support: float = 0.0
+) -> Consensus:
+    """Up to `most` homographies, roughly the best first. A correspondence is an inlier of one at most.
+
+    Each correspondence has a view, and the frame (x, y, and its own x axis) of a keypoint in the view and in the
+    picture. A view's coordinates are such that it lies about within the unit circle.
+    """
+    order = np.lexsort((seen[:, 0], views))
+    views, table = views[order], _table(taught[order], seen[order], weights[order])
+    firsts, lasts, support = _support(views, table)
+    seeds, matrices, totals, owners = _optimise(
+        table, firsts, lasts, support, np.argsort(-support), most, least_support
+    )
+    unsorted = np.empty_like(owners)
+    unsorted[order] = owners
+    return Consensus(views[seeds], matrices, totals, unsorted)
+
+
+_U, _V, _X, _Y, _COS, _SIN, _SIGMA, _WEIGHT = range(8)
+"""The rows of a table: the place in the view, in the picture, the similarity, the σ in the view, and the weight."""
+
+
+def _table(taught: Floats, seen: Floats, weights: Floats) -> Floats:
+    axes = taught[:, 2] + 1j * taught[:, 3]
+    turns = (seen[:, 2] + 1j * seen[:, 3]) / axes
+    return np.array([*taught.T[:2], *seen.T[:2], turns.real, turns.imag, abs(axes), weights], np.float32)
+
+
+@inline
+def _agrees(near: Floats, i: int, u: float, v: float, x: float, y: float, cos: float, sin: float) -> bool:
+    """Whether correspondence i could be of the same thing as the one given. Slant makes errors grow with distance."""
+    du, dv, square = near[_U, i] - u, near[_V, i] - v, cos * cos + sin * sin
+    dx, dy = near[_X, i] - x - (cos * du - sin * dv), near[_Y, i] - y - (sin * du + cos * dv)
+    placed = dx * dx + dy * dy < square * (np.float32(0.3**2) * (du * du + dv * dv) + np.float32(0.03**2))
+    dc, ds = near[_COS, i] - cos, near[_SIN, i] - sin
+    return placed & (dc * dc + ds * ds < np.float32(0.45**2) * square)
+
+
+@summing_kernel
+def _support(views: Integers, table: Floats) -> tuple[Integers, Integers, Floats]:
+    """For each correspondence: the run of those that are within its reach, and the weight of those that agree."""
+    count, xs = len(views), table[_X]
+    firsts, lasts, support = np.empty(count, np.int64), np.empty(count, np.int64), np.zeros(count, np.float32)
+    start = stop = 0
+    for n in range(count):
+        if n == stop:
+            start = n
+            while stop < count and views[stop] == views[n]:
+                stop += 1
+        u, v, x, y, cos, sin = table[_U, n], table[_V, n], xs[n], table[_Y, n], table[_COS, n], table[_SIN, n]
+        reach = REACH * np.sqrt(cos * cos + sin * sin)
+        first, last = _bisect(xs, start, n, x - reach), _bisect(xs, n, stop, x + reach)
+        firsts[n], lasts[n], total = first, last, np.float32(0)
+        for i in range(np.uint64(first), np.uint64(last)):
+            total += table[_WEIGHT, i] * np.float32(_agrees(table, i, u, v, x, y, cos, sin))
+        support[n] = total
+    return firsts, lasts, support
+
+
+@inline
+def _bisect(ordered: Floats, low: int, high: int, value: float) -> int:
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ordered[middle] < value else (low, middle)
+    return low
+
+
+@summing_kernel
+def _optimise(
+    table: Floats, firsts: Integers, lasts: Integers, support: Floats, order: Integers, most: int, least: float
+) -> tuple[Integers, Doubles, Doubles, Integers]:
+    seeds, matrices, totals = np.empty(most, np.int64), np.empty((most, 3, 3)), np.empty(most)
+    owners, spent, count = np.full(len(order), -1), np.zeros(len(order), np.bool_), 0
+    inliers, system = np.empty(len(order), np.int64), np.empty((8, 9))
+    for seed in order:
+        if count == most or support[seed] < least:
+            break
+        if spent[seed]:
+            continue
+        u, v, x, y = table[_U, seed], table[_V, seed], table[_X, seed], table[_Y, seed]
+        cos, sin, found, left = table[_COS, seed], table[_SIN, seed], 0, 0.0
+        for i in range(firsts[seed], lasts[seed]):
+            if owners[i] < 0 and _agrees(table, i, u, v, x, y, cos, sin):
+                inliers[found], found, left = i, found + 1, left + table[_WEIGHT, i] * (not spent[i])
+                spent[i] = True
+        if left < 0.5 * support[seed]:
+            continue  # Mostly the inliers of an earlier one.
+        start = np.eye(3)
+        start[0, 0], start[0, 1], start[0, 2] = cos, -sin, x - cos * u + sin * v
+        start[1, 0], start[1, 1], start[1, 2] = sin, cos, y - sin * u - cos * v
+        fitted, total = np.eye(3), 0.0
+        for tolerance in TOLERANCES:
+            fitted = _fit(table, inliers[:found], start, fitted, tolerance, system)
+            matrices[count], found, total = product(start, fitted), 0, 0.0
+            for i in range(firsts[seed], lasts[seed]):
+                if owners[i] < 0 and _is_inlier(table, i, matrices[count], tolerance):
+                    inliers[found], found, total = i, found + 1, total + table[_WEIGHT, i]
+        if found and total >= least:
+            for i in inliers[:found]:
+                owners[i], spent[i] = count, True
+            seeds[count], totals[count] = seed, total
+            count += 1
+    return seeds[:count], matrices[:count], totals[:count], owners
+
+
+@inline
+def _is_inlier(table: Floats, i: int, m: Doubles, tolerance: float) -> bool:
+    u, v = table[_U, i], table[_V, i]
+    depth = m[2, 0] * u + m[2, 1] * v + m[2, 2]
+    x, y = (m[0, 0] * u + m[0, 1] * v + m[0, 2]) / depth, (m[1, 0] * u + m[1, 1] * v + m[1, 2]) / depth
+    cos = (m[0, 0] - x * m[2, 0] + m[1, 1] - y * m[2, 1]) / (2 * depth)
+    sin = (m[1, 0] - y * m[2, 0] - m[0, 1] + x * m[2, 1]) / (2 * depth)
+    square = cos * cos + sin * sin
+    placed = (x - table[_X, i]) ** 2 + (y - table[_Y, i]) ** 2 < square * (tolerance + 0.5 * table[_SIGMA, i]) ** 2
+    return placed and depth > 0 and (table[_COS, i] - cos) ** 2 + (table[_SIN, i] - sin) ** 2 < 0.55**2 * square
+
+
+@summing_kernel
+def _fit(
+    table: Floats, inliers: Integers, start: Doubles, before: Doubles, tolerance: float, system: Doubles
+) -> Doubles:
+    """The homography that goes before the similarity `start`. Points far from the fit `before` have less say."""
+    system[:] = 0
+    cos, sin = start[0, 0], start[1, 0]
+    square, row = cos * cos + sin * sin, np.empty(9)
+    for i in inliers:
+        u, v, dx, dy = table[_U, i], table[_V, i], table[_X, i] - start[0, 2], table[_Y, i] - start[1, 2]
+        x, y = (cos * dx + sin * dy) / square, (cos * dy - sin * dx) / square
+        depth = before[2, 0] * u + before[2, 1] * v + 1
+        miss = ((before[0, 0] * u + before[0, 1] * v + before[0, 2]) / depth - x) ** 2
+        miss += ((before[1, 0] * u + before[1, 1] * v + before[1, 2]) / depth - y) ** 2
+        say = table[_WEIGHT, i] / (1 + 2 * miss / tolerance**2)
+        for axis, (target, source) in enumerate(((x, u), (y, v))):
+            row[:] = 0
+            row[3 * axis], row[3 * axis + 1], row[3 * axis + 2] = u, v, 1
+            row[6], row[7], row[8] = -target * u, -target * v, target - source
+            for j in range(8):
+                for k in range(9):
+                    system[j, k] += say * row[j] * row[k]
+    prefer_similarity(system, np.eye(3), STIFFNESS)
+    return solve(system, 1e-3)

@@ -1,0 +1,255 @@
+"""Which keypoints of a picture correspond to which of the taught views."""
+
+import threading
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.arrays import Bytes, Floats, Integers
+from viewmatch.features.keypoints import BITS, HASHED_BITS, KINDS, WORDS, Keypoints
+from viewmatch.instructions import popcount
+from viewmatch.jit import inline, kernel
+
+Codes = NDArray[np.uint64]
+
+KEYPOINT = np.dtype([("code", "<u8", WORDS), ("frame", "<f2", 4), ("kind", "u1")])
+"""A taught keypoint as it is stored. Its frame should be in units of about the view's size."""
+FARTHEST = 84
+"""The Hamming distance from which two keypoints are no more alike than the nearest by chance."""
+
+_FLIPPED_BITS = 5
+_SCANNED = 12_000
+"""A search compares each keypoint with about this many others at most, however many were taught."""
+_LANES, _SURVIVORS = 64, 40
+
+
+class Correspondences(NamedTuple):
+    seen: Integers
+    """The row of the picture's keypoint."""
+    views: Integers
+    frames: Floats
+    """(correspondences, 4): the taught keypoint's."""
+    distances: Integers
+
+
+def pack_keypoints(keypoints: Keypoints) -> bytes:
+    records = np.zeros(len(keypoints.kinds), KEYPOINT)
+    records["code"], records["frame"], records["kind"] = keypoints.codes, keypoints.frames, keypoints.kinds
+    return records.tobytes()
+
+
+def mutual_matches(first: Keypoints, second: Keypoints, ratio: float = 0.9) -> Integers:
+    """(matches, 2) rows of two pictures' keypoints that are each other's nearest, and pass Lowe's ratio test."""
+    codes = np.ascontiguousarray(second.codes.T)
+    return _mutual(np.ascontiguousarray(first.codes), first.kinds.astype(np.int64), codes, second.kinds.copy(), ratio)
+
+
+class _Table(NamedTuple):
+    """Keypoints in the order of their hashes."""
+
+    hashes: NDArray[np.uint16]
+    views: Integers
+    frames: NDArray[np.float16]
+    codes: Codes
+    """(WORDS, keypoints)"""
+
+
+class KeypointIndex:
+    """Multi-probe locality-sensitive hashing (Lv et al. 2007). Nothing is trained, and no view depends on another.
+
+    Keypoints are sorted by their kind and first bits, so that those which share any prefix lie together. The larger
+    the index, the longer the prefix that a search uses; it also tries flipping the bits that are least certain.
+    """
+
+    def __init__(self) -> None:
+        self._table = _table(np.empty(0, np.int64), np.empty(0, KEYPOINT))
+        self._starts = np.zeros((KINDS << HASHED_BITS) + 1, np.int64)
+        self._waiting: list[_Table] = []
+        self._lock = threading.Lock()
+
+    def add(self, views: Sequence[int], packed: Sequence[bytes]) -> None:
+        owners = np.repeat(np.array(views, np.int64), [len(data) // KEYPOINT.itemsize for data in packed])
+        self._waiting.append(_table(owners, np.frombuffer(b"".join(packed), KEYPOINT)))
+
+    def remove(self, views: Collection[int]) -> None:
+        self._waiting = [
+            _taken(table, np.flatnonzero(~np.isin(table.views, list(views)))) for table in (self._table, *self._waiting)
+        ]
+        self._table = _taken(self._table, np.empty(0, np.int64))
+
+    def search(self, seen: Keypoints, most: int, slack: int, exclude: Collection[int] = ()) -> Correspondences:
+        """For each keypoint its nearest in each of the `most` closest views, within `slack` bits of the closest."""
+        table, starts = self._sorted()
+        narrowing = int(np.ceil(np.log2(max(len(table.views) / KINDS / _SCANNED, 1))))
+        prefix = min(narrowing + _FLIPPED_BITS, HASHED_BITS) if narrowing else 0
+        doubtful = np.argsort(seen.margins[:, :prefix], axis=1)[:, :_FLIPPED_BITS].copy()
+        codes, excluded = np.ascontiguousarray(seen.codes), np.array(sorted(exclude), np.int64)
+        hashes = _hashes(codes, seen.kinds).astype(np.int64)
+        found = _search(codes, hashes, doubtful, prefix, table.codes, table.views, starts, excluded, most, slack)
+        return Correspondences(found[0], table.views[found[1]], table.frames[found[1]].astype(np.float32), found[2])
+
+    def _sorted(self) -> tuple[_Table, Integers]:
+        """New views are filed at the next search, so that many small additions cost no more than one large one."""
+        with self._lock:
+            if self._waiting:
+                hashes, views, frames, codes = zip(self._table, *self._waiting, strict=True)
+                table = _Table(np.concatenate(hashes), np.concatenate(views), np.vstack(frames), np.hstack(codes))
+                self._waiting.clear()
+                del hashes, views, frames, codes
+                self._table = _taken(table, np.argsort(table.hashes, kind="stable"))
+                self._starts[1:] = np.bincount(table.hashes, minlength=len(self._starts) - 1).cumsum()
+            return self._table, self._starts
+
+
+def _hashes(codes: Codes, kinds: Bytes) -> NDArray[np.uint16]:
+    """The kind, then the code's first bit, its second, and so on."""
+    hashes, first = kinds.astype(np.uint16), codes[:, 0].astype(np.uint16)
+    for bit in range(HASHED_BITS):
+        hashes <<= 1
+        hashes |= first >> bit & 1
+    return hashes
+
+
+def _table(views: Integers, records: NDArray[np.void]) -> _Table:
+    codes = records["code"]
+    return _Table(_hashes(codes, records["kind"]), views, records["frame"].copy(), np.ascontiguousarray(codes.T))
+
+
+def _taken(table: _Table, rows: Integers) -> _Table:
+    return _Table(table.hashes[rows], table.views[rows], table.frames.take(rows, 0), table.codes.take(rows, 1))
+
+
+@kernel
+def _search(
+    seen: Codes,
+    hashes: Integers,
+    doubtful: Integers,
+    prefix: int,
+    codes: Codes,
+    views: Integers,
+    starts: Integers,
+    excluded: Integers,
+    most: int,
+    slack: int,
+) -> Integers:
+    """(3, correspondences): the keypoint, the row in the table, and their distance.
+
+    Half of each code is enough to shed all but a few dozen of the keypoints that are scanned.
+    """
+    found, count = np.empty((3, len(seen) * most), np.int64), 0
+    runs, nearest = np.empty((1 << doubtful.shape[1], 3), np.int64), np.empty((most + 1, 2), np.int64)
+    halves = np.empty(2 * _SCANNED, np.uint8)
+    for n in range(len(seen)):
+        total = _probe(hashes[n], doubtful[n], prefix, starts, runs)
+        if total + _LANES > len(halves):
+            halves = np.empty((2 * total // _LANES + 1) * _LANES, np.uint8)
+        a, b = seen[n, 0], seen[n, 1]
+        for start, stop, offset in runs:
+            first, second, out = codes[0, start:stop], codes[1, start:stop], halves[offset:]
+            for i in range(stop - start):
+                out[i] = popcount(first[i] ^ a) + popcount(second[i] ^ b)
+        for i in range(total, total + _LANES):
+            halves[i] = BITS // 2
+        bound, kept, run, eights = _bound(halves, total), 0, 0, halves.view(np.uint64)
+        ones = np.uint64(0x0101010101010101)
+        for eight in range((total + 7) // 8):
+            if not (eights[eight] - ones * np.uint64(bound)) & ~eights[eight] & ones << np.uint64(7):
+                continue  # None of these eight bytes is below the bound.
+            for i in range(8 * eight, 8 * eight + 8):
+                if halves[i] < bound:
+                    while i >= runs[run, 2] + runs[run, 1] - runs[run, 0]:
+                        run += 1
+                    row = runs[run, 0] + i - runs[run, 2]
+                    rest = popcount(codes[2, row] ^ seen[n, 2]) + popcount(codes[3, row] ^ seen[n, 3])
+                    distance = np.int64(halves[i]) + np.int64(rest)
+                    if distance < FARTHEST and not _among(excluded, views[row]):
+                        kept = min(_insert(nearest, kept, row, distance, views), most)
+        for k in range(kept):
+            if nearest[k, 1] <= nearest[0, 1] + slack:
+                found[0, count], found[1, count], found[2, count] = n, nearest[k, 0], nearest[k, 1]
+                count += 1
+    return found[:, :count].copy()
+
+
+@inline
+def _probe(hashed: int, doubtful: Integers, prefix: int, starts: Integers, runs: Integers) -> int:
+    """Fill in the start and stop of each run of the table that is to be scanned, and the length of those before it."""
+    total, rest = 0, HASHED_BITS - prefix
+    for probe in range(len(runs)):
+        flipped = hashed
+        for k in range(len(doubtful)):
+            flipped ^= (probe >> k & 1) << (HASHED_BITS - 1 - doubtful[k])
+        first = flipped >> rest << rest
+        runs[probe, 0], runs[probe, 1], runs[probe, 2] = starts[first], starts[first + (1 << rest)], total
+        total += runs[probe, 1] - runs[probe, 0]
+    return total
+
+
+@kernel
+def _bound(halves: Bytes, total: int) -> int:
+    """A distance that at least `_SURVIVORS` are below, and seldom many more: from the least of each column."""
+    least, counts = np.full(_LANES, BITS // 2, np.uint8), np.zeros(BITS // 2 + 1, np.uint8)
+    for start in range(0, total, _LANES):
+        row = halves[start:]
+        for i in range(_LANES):
+            least[i] = min(least[i], row[i])
+    for value in least:
+        counts[value] += 1
+    below = bound = 0
+    while below < _SURVIVORS and bound < FARTHEST // 2 + 4:
+        below, bound = below + counts[bound], bound + 1
+    return bound
+
+
+@inline
+def _among(ordered: Integers, value: int) -> bool:
+    low, high = 0, len(ordered)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ordered[middle] < value else (low, middle)
+    return low < len(ordered) and ordered[low] == value
+
+
+@inline
+def _insert(nearest: Integers, kept: int, row: int, distance: np.int64, views: Integers) -> int:
+    """Keep (row, distance) pairs in order of distance, with one for each view. Returns their new number."""
+    place = 0
+    while place < kept and views[nearest[place, 0]] != views[row]:
+        place += 1
+    if place < kept and nearest[place, 1] <= distance:
+        return kept
+    kept += place == kept
+    while place and nearest[place - 1, 1] > distance:
+        nearest[place, 0], nearest[place, 1] = nearest[place - 1, 0], nearest[place - 1, 1]
+        place -= 1
+    nearest[place, 0], nearest[place, 1] = row, distance
+    return kept
+
+
+@kernel
+def _mutual(first: Codes, first_kinds: Integers, second: Codes, second_kinds: Bytes, ratio: float) -> Integers:
+    """Each distance carries its row in its low bits, so that a minimum also says where it is."""
+    count, far = second.shape[1], np.int64(BITS << 32)
+    forward, backward = np.full(len(first), -1), np.full(count, far)
+    keys = np.empty(count, np.int64)
+    for n in range(len(first)):
+        a, b, c, d, kind = first[n, 0], first[n, 1], first[n, 2], first[n, 3], first_kinds[n]
+        for i in range(count):
+            bits = popcount(second[0, i] ^ a) + popcount(second[1, i] ^ b)
+            bits += popcount(second[2, i] ^ c) + popcount(second[3, i] ^ d)
+            keys[i] = np.int64(bits) << 32 if second_kinds[i] == kind else far
+        best = runner_up = far
+        for i in range(count):
+            best, backward[i] = min(best, keys[i] | i), min(backward[i], keys[i] | n)
+        for i in range(count):
+            runner_up = min(runner_up, far if keys[i] | i == best else keys[i])
+        if best >> 32 < min(ratio * (runner_up >> 32), FARTHEST):
+            forward[n] = best & 0xFFFFFFFF
+    matches, found = np.empty((len(first), 2), np.int64), 0
+    for n in range(len(first)):
+        if forward[n] >= 0 and backward[forward[n]] & 0xFFFFFFFF == n:
+            matches[found, 0], matches[found, 1] = n, forward[n]
+            found += 1
+    return matches[:found]

@@ -1,0 +1,59 @@
+import numpy as np
+
+from viewmatch.features.keypoints import HASHED_BITS, Keypoints
+from viewmatch.matching.correspondences import FARTHEST, KeypointIndex, mutual_matches, pack_keypoints
+
+
+def made(sides, kinds):
+    """Keypoints whose x is their row, from how far they lie on the far side of each plane."""
+    frames = np.zeros((len(sides), 4), np.float32)
+    frames[:, 0] = np.arange(len(sides))
+    codes = np.packbits(sides > 0, axis=1, bitorder="little").view(np.uint64)
+    return Keypoints(frames, codes, kinds.astype(np.uint8), abs(sides[:, :HASHED_BITS]).astype(np.float32))
+
+
+def gallery(views, each, seed=0):
+    random = np.random.default_rng(seed)
+    sides, kinds = random.standard_normal((views, each, 256), np.float32), random.integers(3, size=(views, each))
+    index = KeypointIndex()
+    index.add(range(views), [pack_keypoints(made(*view)) for view in zip(sides, kinds, strict=True)])
+    return index, lambda view, noise: made(sides[view] + random.normal(0, noise, (each, 256)), kinds[view])
+
+
+def distances(first, second):
+    bits = np.bitwise_count(first.codes[:, None] ^ second.codes).sum(axis=2)
+    return np.where(first.kinds[:, None] == second.kinds, bits, 256)
+
+
+def test_a_small_index_finds_what_a_full_comparison_finds():
+    index, again = gallery(5, 200)
+    seen = again(3, 0.7)
+    found, table = index.search(seen, 4, 20), distances(seen, again(3, 0))
+    assert found.views.tolist() == [3] * 200
+    assert found.frames[:, 0].tolist() == table.argmin(axis=1).tolist()
+    assert found.distances.tolist() == table.min(axis=1).tolist()
+
+
+def test_a_large_index_scans_a_part_and_still_finds_most():
+    index, again = gallery(400, 400)
+    found = index.search(again(77, 0.7), 4, 20)
+    assert np.count_nonzero((found.views == 77) & (found.frames[:, 0] == found.seen)) > 320
+
+
+def test_removed_and_excluded_views_are_not_found_and_can_come_back():
+    index, again = gallery(3, 50)
+    assert not len(index.search(again(1, 0), 4, 20, exclude=[1]).views)
+    index.remove([1])
+    assert not len(index.search(again(1, 0), 4, 20).views)
+    index.add([8, 9], [pack_keypoints(again(1, 0))] * 2)
+    assert sorted(index.search(again(1, 0), 4, 20).views) == [8] * 50 + [9] * 50
+
+
+def test_mutual_matches_are_those_of_the_table_of_distances():
+    _, again = gallery(1, 300)
+    first, second = again(0, 0.8), again(0, 0.8).take(slice(None, 100, -1))
+    table = distances(first, second)
+    best, (nearest, runner_up) = table.argmin(axis=1), np.sort(table, axis=1)[:, :2].T
+    kept = (table.argmin(axis=0)[best] == np.arange(300)) & (nearest < np.minimum(0.7 * runner_up, FARTHEST))
+    assert 20 < kept.sum() < 199
+    assert mutual_matches(first, second, 0.7).tolist() == np.column_stack([np.flatnonzero(kept), best[kept]]).tolist()
