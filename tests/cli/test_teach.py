@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from command_line import viewmatch
 from photo_folder import photo, save
 from video_files import pan, write_video
@@ -16,6 +17,28 @@ def test_folders_give_the_labels_and_teaching_them_again_adds_nothing(folder):
     assert viewmatch("teach", "new.gallery", "photos")[:2] == (0, "new.gallery: 9 views added (3 labels)\n")
     assert "0 views added, 9 already there" in viewmatch("teach", "new.gallery", "photos").out
     assert [label for label, _, _ in views()] == ["box"] * 3 + ["jar"] * 3 + ["mug"] * 3
+
+
+@pytest.mark.parametrize(("sources", "level"), [(["sides"], 1), (["sides/jar", "sides/mug"], 0)])
+def test_folders_of_one_name_are_refused_until_a_level_is_chosen(folder, sources, level):
+    for label, side, yaw in [("jar", "back", 180), ("jar", "front", 0), ("mug", "front", 0), ("mug", ".", 30)]:
+        save(Path("sides", label, side, "a.png"), photo(label, yaw))
+    refused = viewmatch("teach", "new.gallery", *sources)
+    assert refused.status == 2 and not Path("new.gallery").exists()
+    assert "sides/jar/front and sides/mug/front" in refused.err and "--label-level" in refused.err
+    assert viewmatch("teach", "new.gallery", *sources, "--label-level", level).status == 0
+    assert [label for label, _, _ in views()] == ["jar", "jar", "mug", "mug"]
+
+
+def test_one_folder_given_twice_is_no_namesake_and_a_picture_above_the_level_has_no_label(folder):
+    assert viewmatch("teach", "new.gallery", "photos", folder / "photos/mug").status == 0
+    assert viewmatch("teach", "new.gallery", "photos/mug", "--label-level", 1).err.count("has no label") == 3
+
+
+def test_a_scene_stays_one_when_it_is_taught_again_without_its_kind(folder):
+    viewmatch("teach", "new.gallery", "photos/mug/0.png", "--label", "mug", "--kind", "scene")
+    assert viewmatch("teach", "new.gallery", "photos/mug").status == 0
+    assert views() == [("mug", "scene", None)] * 3
 
 
 def test_a_new_label_or_pose_corrects_the_view_and_says_so(folder):

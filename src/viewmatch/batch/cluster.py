@@ -24,6 +24,7 @@ from viewmatch.batch.sources import count_answers
 from viewmatch.errors import GalleryError, UsageError, ViewmatchError
 from viewmatch.gallery import Gallery
 from viewmatch.gallery.database import PATIENCE
+from viewmatch.gallery.files import uri
 from viewmatch.media.sources import Failure, Item
 
 VERSION = version("viewmatch")
@@ -119,7 +120,7 @@ def _check_members(client: Client) -> None:
 
 def _snapshot(gallery: Gallery) -> bytes:
     """The gallery at one instant, which a copy of the file is not while somebody is teaching."""
-    with closing(sqlite3.connect(f"{gallery.path.resolve().as_uri()}?mode=ro", PATIENCE, uri=True)) as database:
+    with closing(sqlite3.connect(uri(gallery.path.resolve(), "mode=ro"), timeout=PATIENCE, uri=True)) as database:
         return database.serialize()
 
 

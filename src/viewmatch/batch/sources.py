@@ -1,8 +1,10 @@
 """The sources of a batch, as one lazy stream."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby, islice
 from pathlib import Path
 
 from viewmatch.errors import SourceError, UsageError
@@ -12,20 +14,43 @@ from viewmatch.media.transform import clean_box
 Source = str | os.PathLike[str]
 Sources = Source | Iterable[Source]
 """Pictures, videos, folders and manifests: one, or any number."""
+NAMED_FOLDERS = 5
+
+
+def each_source(sources: Sources) -> Iterable[Source]:
+    return [sources] if isinstance(sources, str | os.PathLike) else sources
 
 
 def items_of(
-    sources: Sources, box: Sequence[float] | None = None, output: Source | None = None
+    sources: Sources, box: Sequence[float] | None = None, output: Source | None = None, label_level: int | None = None
 ) -> Iterator[Item | Failure]:
     """Each item, with `box` in place of its own. An `output` folder inside a source is passed over."""
     region = None if box is None else clean_box(box)
-    for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
+    for source in each_source(sources):
         drawings = None if output is None else _inside(source, output)
-        for item in walk([os.fspath(source)]):
+        for item in walk([os.fspath(source)], label_level):
             if isinstance(item, Failure):
                 yield item
             elif drawings is None or not item.relative.is_relative_to(drawings):
                 yield item if region is None else item._replace(box=region)
+
+
+def refuse_namesake_folders(sources: Iterable[Source]) -> None:
+    """photos/mug/front and photos/jar/front would give one label, and only the user knows whether that is meant."""
+    folders: dict[str, dict[str, Path]] = defaultdict(dict)
+    items = (item for item in items_of(filter(os.path.isdir, sources)) if isinstance(item, Item))
+    for (label, folder), _ in groupby(items, lambda item: (item.label, item.path.parent)):
+        if label:
+            folders[label].setdefault(os.path.realpath(folder), folder)
+    for label, namesakes in folders.items():
+        if len(namesakes) > 1:
+            named = [str(folder) for folder in islice(namesakes.values(), NAMED_FOLDERS)]
+            if more := len(namesakes) - len(named):
+                named.append(f"{more} more")
+            raise UsageError(
+                f"the folders {', '.join(named[:-1])} and {named[-1]} would share the label {label!r}; say with"
+                " --label-level which folder is the label: 0 is the one given, 1 those in it, and so on"
+            )
 
 
 def count_answers(item: Item | Failure) -> int:

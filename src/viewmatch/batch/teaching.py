@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, tee
 from typing import Any, NamedTuple, cast
 
-from viewmatch.batch.sources import Sources, items_of
+from viewmatch.batch.sources import Sources, each_source, items_of, refuse_namesake_folders
 from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.gallery import Gallery, Lesson, Taught
 from viewmatch.media.labels import clean_label
@@ -36,13 +36,18 @@ def teach_sources(
     box: Sequence[float] | None = None,
     kind: Kind | None = None,
     turntable: bool = False,
+    label_level: int | None = None,
 ) -> Generator[TaughtSource, None, None]:
     """Teach as the result is iterated. A view is on the disk when it is yielded, and a bad source stops no other.
 
     The arguments win over what a manifest or a folder says; `pose` does so axis by axis. With `turntable`, each source
-    must be a video of one full turn.
+    must be a video of one full turn. `label_level` says which folder names the label: 0 is the source, 1 those in it.
+    Without it, that is each file's own, and different folders of one name are refused before anything is taught.
     """
     label, pose = None if label is None else clean_label(label), clean_pose(pose)
+    if label is None and label_level is None:
+        sources = list(each_source(sources))
+        refuse_namesake_folders(sources)
 
     def settled(item: Item | Failure) -> Item | Failure:
         if isinstance(item, Failure):
@@ -58,7 +63,7 @@ def teach_sources(
         return item._replace(label=name, kind=kind or item.kind, pose=(item.pose or {}) | (pose or {}) or None)
 
     # Pictures that follow each other share transactions.
-    for are_pictures, run in groupby(map(settled, items_of(sources, box)), _is_picture):
+    for are_pictures, run in groupby(map(settled, items_of(sources, box, label_level=label_level)), _is_picture):
         if are_pictures:
             yield from _teach_pictures(gallery, cast(Iterable[Item], run))
             continue

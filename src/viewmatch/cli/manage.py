@@ -1,4 +1,4 @@
-"""`viewmatch list`, `rename`, `forget` and `export`: looking after a gallery. None of them needs Numba."""
+"""`viewmatch list`, `rename`, `forget`, `export` and `backup`: looking after a gallery. None of them needs Numba."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -94,11 +94,34 @@ def export(
       viewmatch export things.gallery backup
       viewmatch teach copy.gallery backup/manifest.csv
     """
-    with _open(gallery) as opened, progress_bar() as progress:
-        views = counted(len(opened), "view")
-        progress.add_task(f"Exporting {views}", total=None)
-        manifest = opened.export(folder, force=force)
+    from viewmatch.gallery.database import DamagedFile
+    from viewmatch.gallery.export import rescue
+
+    with progress_bar() as progress:
+        progress.add_task("Exporting", total=None)
+        try:
+            with _open(gallery) as opened:
+                views = counted(len(opened), "view")
+                manifest = opened.export(folder, force=force)
+        except DamagedFile as damage:
+            rescue(gallery, damage, folder, force=force)
     print_line(printable(f"{gallery}: {views} exported, listed in {manifest}"))
+
+
+def backup(
+    gallery: GalleryArgument,
+    copy: Annotated[Path, typer.Argument(metavar="COPY", help="The file to write.")],
+    force: ForceOption = False,
+) -> None:
+    """Copy a gallery safely, even while it is in use. To restore it, move the copy into the gallery's place.
+
+    Examples:
+      viewmatch backup things.gallery monday.gallery
+    """
+    with _open(gallery) as opened, progress_bar() as progress:
+        progress.add_task("Copying", total=None)
+        opened.backup(copy, force=force)
+    print_line(printable(f"{gallery}: copied to {copy}"))
 
 
 def _open(path: Path) -> "Gallery":

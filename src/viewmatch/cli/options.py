@@ -68,6 +68,12 @@ BoxOption = Annotated[
         "--box", parser=parse_box, metavar="L,T,W,H", help="Use only this region: left, top, width, height in pixels."
     ),
 ]
+LabelLevelOption = Annotated[
+    int | None,
+    typer.Option(
+        "--label-level", min=0, metavar="N", help="Which folder is the label: 0 is the one given, 1 those in it."
+    ),
+]
 MinConfidenceOption = Annotated[
     float | None,
     typer.Option(

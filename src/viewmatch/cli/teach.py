@@ -21,6 +21,7 @@ def teach(
         str | None,
         typer.Option("--label", metavar="LABEL", help="What they show. Otherwise a manifest or a folder's name says."),
     ] = None,
+    label_level: options.LabelLevelOption = None,
     pose: Annotated[
         list[str] | None,
         typer.Option("--pose", metavar="AXIS=NUMBER", help="From where, such as yaw=30. Give it once for each axis."),
@@ -28,7 +29,11 @@ def teach(
     box: options.BoxOption = None,
     kind: Annotated[
         Kind | None,
-        typer.Option("--kind", metavar="object|scene", help="An object (default), or a place that fills the frame."),
+        typer.Option(
+            "--kind",
+            metavar="object|scene",
+            help="An object, or a place that fills the frame. A known label keeps its kind.",
+        ),
     ] = None,
     turntable: Annotated[
         bool, typer.Option("--turntable", help="The video shows one full turn: spread yaw over it.")
@@ -56,7 +61,14 @@ def teach(
     try:
         with Gallery(gallery) as opened, progress_of("Teaching", lambda: sum(1 for _ in items_of(sources))) as advance:
             for result in teach_sources(
-                opened, sources, label=label, pose=axes, box=box, kind=kind, turntable=turntable
+                opened,
+                sources,
+                label=label,
+                pose=axes,
+                box=box,
+                kind=kind,
+                turntable=turntable,
+                label_level=label_level,
             ):
                 _report(result, as_json)
                 outcomes[result.taught.outcome if result.taught else "failed"] += 1

@@ -7,15 +7,14 @@ from typing import Any
 
 from viewmatch.gallery import records
 from viewmatch.gallery.database import Database
+from viewmatch.gallery.schema import VIEW_BITS
 from viewmatch.recognition.method import Descriptor, View
 
 KEPT_CACHES = 4
 """The cache that teaching fills, and the newest others."""
 CHUNK = 4096
 
-# A descriptor's row id is its cache's id above its view's, so that each cache is one run of rows in view order.
-_VIEW_BITS = 40
-_FIRST_ROW = f"(SELECT id << {_VIEW_BITS} FROM caches WHERE key = ?)"
+_FIRST_ROW = f"(SELECT id << {VIEW_BITS} FROM caches WHERE key = ?)"
 _TABLES = ("summaries", "details")
 _SUMMARIES = (
     f"SELECT data, summaries.checksum, summaries.id, {records.VIEW_COLUMNS}"
@@ -49,7 +48,7 @@ def _chunk(database: Database, rows: list[Any]) -> Chunk:
 def details(database: Database, key: str, views: Sequence[int]) -> dict[int, bytes]:
     """Of those `views` that have one. They share a query, which costs more than reading a row does."""
     wanted = f"id IN (SELECT {_FIRST_ROW} + value FROM json_each(?))"
-    columns = f"id % {1 << _VIEW_BITS}, data, checksum, id"
+    columns = f"id % {1 << VIEW_BITS}, data, checksum, id"
     rows = database.rows(f"SELECT {columns} FROM details WHERE {wanted}", key, json.dumps(views))
     with database.naming_failures():
         return {view: records.checked(data, checksum, row, "a descriptor") for view, data, checksum, row in rows}
@@ -57,7 +56,7 @@ def details(database: Database, key: str, views: Sequence[int]) -> dict[int, byt
 
 def save(connection: sqlite3.Connection, key: str, descriptors: Mapping[int, Descriptor], *, taught: bool) -> None:
     """Cache the descriptors of those views that still exist. `taught` marks the cache as the one to keep always."""
-    first_row = _open_cache(connection, key, taught) << _VIEW_BITS
+    first_row = _open_cache(connection, key, taught) << VIEW_BITS
     for view, descriptor in descriptors.items():
         if connection.execute("SELECT 1 FROM views WHERE id = ?", (view,)).fetchall():
             for table, data in zip(_TABLES, descriptor, strict=True):
@@ -67,7 +66,7 @@ def save(connection: sqlite3.Connection, key: str, descriptors: Mapping[int, Des
 def purge(connection: sqlite3.Connection, views: Collection[int]) -> None:
     for table in _TABLES:
         connection.executemany(
-            f"DELETE FROM {table} WHERE id IN (SELECT (id << {_VIEW_BITS}) + ? FROM caches)",
+            f"DELETE FROM {table} WHERE id IN (SELECT (id << {VIEW_BITS}) + ? FROM caches)",
             [(view,) for view in views],
         )
 
@@ -87,5 +86,5 @@ def _drop_oldest(connection: sqlite3.Connection, keep: int) -> None:
         connection.execute("DELETE FROM caches WHERE id = ?", (cache,))
         for table in _TABLES:
             connection.execute(
-                f"DELETE FROM {table} WHERE id >= ? AND id < ?", (cache << _VIEW_BITS, (cache + 1) << _VIEW_BITS)
+                f"DELETE FROM {table} WHERE id >= ? AND id < ?", (cache << VIEW_BITS, (cache + 1) << VIEW_BITS)
             )

@@ -4,6 +4,7 @@ The file has a rollback journal, not a write-ahead log. So it is complete by its
 read-only folder, and keeps no second copy of what was forgotten.
 """
 
+import os
 import sqlite3
 import stat
 import threading
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from viewmatch.errors import GalleryError
-from viewmatch.gallery import erasures, records, schema
+from viewmatch.gallery import erasures, files, records, schema
 from viewmatch.gallery.schema import Damaged
 
 PATIENCE = 60.0
@@ -26,13 +27,21 @@ class Unwritable(GalleryError):
     """The file could not be changed, though nothing is wrong with what it holds."""
 
 
-class Database:
-    """One connection, which threads take in turn. It follows the path: the file may appear, go, or be replaced."""
+class DamagedFile(GalleryError):
+    """The file, or the part that was read, is not as viewmatch wrote it."""
 
-    def __init__(self, path: Path, *, create: bool) -> None:
+
+class Database:
+    """One connection, which threads take in turn. It follows the path: the file may appear, go, or be replaced.
+
+    With `salvage`, it is only read, and its structure is not checked first. Checksums still are.
+    """
+
+    def __init__(self, path: Path, *, create: bool, salvage: bool = False) -> None:
         self.name = str(path)
         self._path = path.absolute()
         self._create = create
+        self._salvage = salvage
         self._lock = threading.RLock()
         self._closed = False
         self._connection: sqlite3.Connection | None = None
@@ -79,18 +88,37 @@ class Database:
             if connection:
                 erasures.finish(connection)
 
+    def back_up(self, target: Path, *, force: bool) -> None:
+        with self.reading() as connection:
+            if connection is None:
+                raise GalleryError(f"{self.name} has no views; teach it something first")
+        try:
+            if target.exists() and target.samefile(self._path):
+                raise GalleryError(f"{target} is the gallery itself; choose another name")
+            if os.path.lexists(target) and not force:
+                raise GalleryError(f"{target} exists already; choose another name, or use --force")
+            # A connection of its own lets other threads go on asking.
+            with closing(self._open("mode=ro")) as source:
+                files.copy(source, self._path, target)
+        except OSError as error:
+            raise GalleryError(f"cannot write {target}: {error.strerror}") from error
+        except (Damaged, sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                raise GalleryError(f"cannot write {target}: the disk is full, over a limit, or failing") from error
+            raise self._in_plain_words(error) from error
+
     @contextmanager
     def naming_failures(self) -> Iterator[None]:
         try:
             yield
-        except Damaged as error:
-            raise GalleryError(f"{self.name} is damaged: {error}") from error
-        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        except (Damaged, sqlite3.DatabaseError, UnicodeDecodeError) as error:
             raise self._in_plain_words(error) from error
         except OSError as error:
             raise GalleryError(f"{self.name} cannot be opened: {error.strerror}") from error
 
     def _in_plain_words(self, error: Exception) -> GalleryError:
+        if isinstance(error, Damaged):
+            return DamagedFile(f"{self.name} is damaged: {error}")
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
         if code == sqlite3.SQLITE_READONLY_ROLLBACK:
             return GalleryError(f"{self.name} was interrupted while it changed; open it once with the right to write")
@@ -108,7 +136,7 @@ class Database:
             case sqlite3.SQLITE_BUSY:
                 return Unwritable(f"{self.name} is locked: another program has held it for {PATIENCE:g} seconds")
         # SQLite's own words may quote the file's bytes, which do not belong in a terminal.
-        return GalleryError(f"{self.name} is damaged: SQLite cannot make sense of it")
+        return DamagedFile(f"{self.name} is damaged: SQLite cannot make sense of it")
 
     def _connect(self) -> sqlite3.Connection | None:
         """The connection to the file that is at the path now. None until that file has its tables."""
@@ -121,6 +149,7 @@ class Database:
         identity = (status.st_dev, status.st_ino, status.st_mode)
         if self._connection and identity == self._identity and status.st_size:
             if status.st_mtime_ns != self._modified:
+                self._recover(status)
                 # SQLite trusts its cached pages while a counter is the same, as it may be in a file copied over ours.
                 self._connection.execute("PRAGMA shrink_memory")
                 self._check_header(self._connection)
@@ -131,8 +160,8 @@ class Database:
             raise GalleryError(f"{self.name} is not a gallery: a gallery is one file")
         if status.st_size:
             self._glance()
-        # The mode bits are honoured by hand, since the system would let root write anyway.
-        self._connection = self._open("mode=rw" if status.st_mode & 0o222 else "mode=ro")
+            self._recover(status)
+        self._connection = self._open("mode=rw" if self._may_write(status) else "mode=ro")
         try:
             if schema.is_blank(self._connection):
                 return self._missing("is an empty file, not a gallery")
@@ -142,6 +171,18 @@ class Database:
             raise
         self._identity, self._modified = identity, status.st_mtime_ns
         return self._connection
+
+    def _may_write(self, status: os.stat_result) -> bool:
+        # The mode bits are honoured by hand, since the system would let root write anyway.
+        return bool(status.st_mode & 0o222) and not self._salvage
+
+    def _recover(self, status: os.stat_result) -> None:
+        """This must come before SQLite reads a file that may be another than before."""
+        if self._may_write(status) and files.discard_needless_journal(self._path):
+            with suppress(sqlite3.OperationalError), closing(self._open("mode=rw")) as connection:  # A full disk.
+                with _transaction(connection):
+                    files.settle(connection)
+                erasures.finish(connection)
 
     def _missing(self, reason: str) -> sqlite3.Connection | None:
         self._disconnect()
@@ -154,7 +195,7 @@ class Database:
 
         SQLite does the looking: closing a file of our own would drop the locks that this process holds on it.
         """
-        with closing(sqlite3.connect(f"{self._path.as_uri()}?immutable=1", uri=True)) as connection:
+        with closing(sqlite3.connect(files.uri(self._path, "immutable=1"), uri=True)) as connection:
             # This makes SQLite overlook a file shorter than its header says, as it is in the middle of a commit.
             connection.execute("PRAGMA writable_schema = ON")
             self._check_header(connection)
@@ -167,6 +208,8 @@ class Database:
         self._check_header(connection)
         with _transaction(connection, "DEFERRED"):  # So that no other process changes the file between two checks.
             schema.check_tables(connection)
+            if self._salvage:
+                return
             schema.check_length(connection, self._path.stat().st_size)
             if self._is_small():
                 schema.check_pages(connection)
@@ -175,9 +218,11 @@ class Database:
         return self._path.stat().st_size <= CHECKED_SIZE
 
     def _open(self, mode: str) -> sqlite3.Connection:
-        uri = f"{self._path.as_uri()}?{mode}"
+        uri = files.uri(self._path, mode)
         connection = sqlite3.connect(uri, timeout=PATIENCE, uri=True, isolation_level=None, check_same_thread=False)
         connection.set_authorizer(schema.refuse_stored_code)
+        if self._salvage:
+            connection.execute("PRAGMA writable_schema = ON")  # As in `_glance`.
         # With the default cache of 2 MB, the views that one query reads would push out the pages that lead to them.
         for setting in ("trusted_schema = OFF", "cell_size_check = ON", "secure_delete = ON", "cache_size = -16000"):
             connection.execute(f"PRAGMA {setting}")

@@ -214,6 +214,10 @@ class Gallery:
 
         return export(self._store, Path(folder), force=force)
 
+    def backup(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Copy the gallery as it is at one instant, even while it is being taught. The copy is checked."""
+        self._database.back_up(Path(path), force=force)
+
     def _follower(self, method: Method) -> Follower:
         with self._followers_lock:  # Or threads that start together would each build a matcher.
             return self._followers(cast(Hashable, method))

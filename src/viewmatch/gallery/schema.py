@@ -30,6 +30,8 @@ STATEMENTS = {
     2: (_VIEWS.format(", extras TEXT"), *_SINCE_FORMAT_1, *_SINCE_FORMAT_2),
 }
 BLOB_TABLES = ("pictures", "summaries", "details")
+VIEW_BITS = 40
+"""A descriptor's row id is its cache's id above its view's, so that each cache is one run of rows in view order."""
 
 
 class Damaged(Exception):
@@ -83,9 +85,17 @@ def check_length(connection: sqlite3.Connection, size: int) -> None:
         raise Damaged("it has been cut short")
 
 
-def check_pages(connection: sqlite3.Connection) -> None:
-    if _pragma(connection, "quick_check(1)") != "ok":
+def check_pages(connection: sqlite3.Connection, *, with_indexes: bool = False) -> None:
+    if _pragma(connection, "integrity_check(1)" if with_indexes else "quick_check(1)") != "ok":
         raise Damaged("its pages do not fit together")
+
+
+def check_references(connection: sqlite3.Connection) -> None:
+    """Each view has a picture, and no picture or descriptor has outlived its view."""
+    strays = [f"{table} WHERE id % {1 << VIEW_BITS} NOT IN (SELECT id FROM views)" for table in BLOB_TABLES]
+    for rows in (*strays, "views WHERE id NOT IN (SELECT id FROM pictures)"):
+        if connection.execute(f"SELECT 1 FROM {rows} LIMIT 1").fetchall():
+            raise Damaged("its views and their pictures do not fit together")
 
 
 def refuse_stored_code(action: int, first: object, second: object, database: object, trigger_or_view: object) -> int:

@@ -50,6 +50,16 @@ class Store:
                 return []
             return _select(connection, "1") if label is None else _select(connection, "label = ?", label)
 
+    def ids(self) -> list[int]:
+        """Of all views, the damaged ones too."""
+        return [view for (view,) in self._database.rows("SELECT id FROM views ORDER BY id")]
+
+    def view(self, view: int) -> View:
+        with self._database.reading() as connection:
+            if connection is None or not (found := _select(connection, "id = ?", self._possible(view))):
+                raise self._no_view(view)
+        return found[0]
+
     def labels(self) -> list[LabelInfo]:
         # An open page asks every few seconds, and counting means reading and checking every view.
         position, (counted_at, labels) = changes.latest(self._database), self._labels

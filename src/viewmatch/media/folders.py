@@ -16,8 +16,8 @@ LITTER = frozenset({"__macosx", "@eadir", "#recycle", "$recycle.bin", "system vo
 """Folders in which systems keep thumbnails and deleted files."""
 
 
-def walk_folder(root: Path) -> Iterator[Item | Failure]:
-    """Each item's label is the name of the folder that it is in."""
+def walk_folder(root: Path, label_level: int | None = None) -> Iterator[Item | Failure]:
+    """Each item's label is the name of the folder that it is in, or of the one `label_level` steps below `root`."""
     real_root = root.resolve()
     followed: set[Path] = set()
 
@@ -30,7 +30,9 @@ def walk_folder(root: Path) -> Iterator[Item | Failure]:
         return not target.is_relative_to(real_root) or any(map(_is_hidden, target.relative_to(real_root).parts))
 
     def visit(folder: Path) -> Iterator[Item | Failure]:
-        label = normal_label(real_root.name if folder.name in ("", "..") else folder.name)
+        names = (real_root.name if root.name in ("", "..") else root.name, *folder.relative_to(root).parts)
+        level = len(names) - 1 if label_level is None else label_level
+        label = normal_label(names[level]) if level < len(names) else None
         try:
             for name in _names_in_order(folder):
                 path = folder / name

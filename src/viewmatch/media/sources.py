@@ -4,7 +4,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from viewmatch.errors import SourceError
+from viewmatch.errors import SourceError, UsageError
 from viewmatch.media.addresses import without_secrets
 from viewmatch.media.folders import walk_folder
 from viewmatch.media.items import MANIFEST_SUFFIXES, Failure, Item, is_video
@@ -15,12 +15,14 @@ __all__ = ["Failure", "Item", "walk"]
 SPREADSHEET_SUFFIXES = frozenset({".xlsx", ".xls", ".ods", ".numbers"})
 
 
-def walk(sources: Iterable[str | Path]) -> Iterator[Item | Failure]:
+def walk(sources: Iterable[str | Path], label_level: int | None = None) -> Iterator[Item | Failure]:
     """Every picture and video that the sources name, in order. No picture is opened, and no fault ends the walk."""
+    if label_level is not None and label_level < 0:
+        raise UsageError(f"the label level must be 0 or more, not {label_level}")
     for source in sources:
         try:
             is_empty = True
-            for found in _walk_one(source):
+            for found in _walk_one(source, label_level):
                 is_empty = False
                 yield found
             if is_empty:
@@ -29,13 +31,13 @@ def walk(sources: Iterable[str | Path]) -> Iterator[Item | Failure]:
             yield Failure(without_secrets(str(source)), describe_failure(error))
 
 
-def _walk_one(source: str | Path) -> Iterable[Item | Failure]:
+def _walk_one(source: str | Path, label_level: int | None) -> Iterable[Item | Failure]:
     if source == "" or "\0" in str(source):  # An empty name, as from an unset variable, would mean the current folder.
         raise FileNotFoundError
     path = Path(source)
     mode, suffix = path.stat().st_mode, path.suffix.lower()
     if stat.S_ISDIR(mode):
-        return walk_folder(path)
+        return walk_folder(path, label_level)
     if not stat.S_ISREG(mode):
         raise SourceError("this is a pipe or a device, not a file")
     if suffix in SPREADSHEET_SUFFIXES:
