@@ -1,0 +1,174 @@
+"""The edges of a colour picture, at each octave of its size."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.features.colour_classes import classify_colours, colour_response, is_grey
+from viewmatch.jit import inline, kernel, summing_kernel
+
+Bytes = NDArray[np.uint8]
+
+HALF_TURN = 256
+"""The units of an orientation, so that the difference of two wraps round by itself in a signed byte."""
+_CHROMA_WEIGHT = 3.0
+"""Of a change in colour against one in lightness, both squared. Shadows and shading change only the second."""
+_DARK_LEVEL = 60.0
+"""Contrast is a step over the lightness plus this, which keeps the noise of black from counting."""
+
+
+class Edges(NamedTuple):
+    """Planes of one size."""
+
+    colours: Bytes
+    """(3, height, width) RGB, slightly smoothed."""
+    orientation: Bytes
+    """Of the gradient, from the x axis towards the y axis."""
+    strength: Bytes
+    """128 times the root of the contrast."""
+    crests: Bytes
+    """The orientation with its lowest bit set where an edge runs, and 0 elsewhere.
+
+    An edge is one pixel thick along the axis that is nearer to its gradient, so a walk along that axis meets it.
+    """
+
+
+class EdgePyramid:
+    """A frame's edges and colour classes. Each octave is worked out when it is first asked for."""
+
+    def __init__(self, pixels: Bytes) -> None:
+        self.height, self.width = pixels.shape[:2]
+        sample = pixels[:: max(self.height // 48, 1), :: max(self.width // 48, 1)].reshape(-1, 3)
+        self.grey = is_grey(sample)
+        self.response = colour_response(sample)
+        self._planes = [np.ascontiguousarray(np.moveaxis(pixels, 2, 0))]
+        self._edges: dict[int, Edges] = {}
+        self._classes: dict[int, NDArray[np.uint16]] = {}
+
+    def edges(self, octave: int) -> Edges:
+        """With pixels that are 2**octave of the frame's."""
+        if octave not in self._edges:
+            while len(self._planes) <= octave:
+                self._planes.append(_halved(self._planes[-1]))
+            self._edges[octave] = find_edges(self._planes[octave])
+        return self._edges[octave]
+
+    def classes(self, octave: int) -> NDArray[np.uint16]:
+        """For each pixel, a bit for each colour class that it may belong to."""
+        if octave not in self._classes:
+            self._classes[octave] = classify_colours(self.edges(octave).colours, self.response)
+        return self._classes[octave]
+
+
+def find_edges(planes: Bytes, least: int | None = None) -> Edges:
+    """Of (3, height, width) RGB planes. By default the `least` strength of an edge follows their noise and contrast."""
+    colours, orientation, strength = _gradients(np.require(planes, requirements="CW"))
+    if least is None:
+        sample = np.sort(strength[::3, ::3], axis=None, kind="stable")
+        noise, strong = float(sample[len(sample) // 8]), float(sample[-1 - len(sample) // 500])
+        least = round(max(min(max(1.8 * noise, 0.28 * strong), 0.6 * strong), 12))
+    return Edges(colours, orientation, strength, _crests(orientation, strength, least))
+
+
+@kernel
+def _halved(planes: Bytes) -> Bytes:
+    _, height, width = planes.shape
+    halved = np.zeros((3, max(height // 2, 1), max(width // 2, 1)), np.uint8)
+    for channel in range(3):
+        for y in range(height // 2):
+            upper, lower, out = planes[channel, 2 * y], planes[channel, 2 * y + 1], halved[channel, y]
+            for x in range(width // 2):
+                out[x] = (np.uint16(upper[2 * x]) + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2
+    return halved
+
+
+@summing_kernel
+def _gradients(planes: Bytes) -> tuple[Bytes, Bytes, Bytes]:
+    """Di Zenzo's colour gradient from 5×5 Sobel filters, with the border repeated."""
+    _, height, width = planes.shape
+    colours = np.empty_like(planes)
+    orientation, strength = np.empty((height, width), np.uint8), np.empty((height, width), np.uint8)
+    level, slope, near = np.empty(width + 4, np.int16), np.empty(width + 4, np.int16), np.empty(width + 4, np.int16)
+    across, down = np.empty((3, width), np.int16), np.empty((3, width), np.int16)
+    for y in range(height):
+        for channel in range(3):
+            _filter_columns(planes[channel], y, level[2:], slope[2:], near[2:])
+            for line in (level, slope, near):
+                line[0] = line[1] = line[2]
+                line[width + 2] = line[width + 3] = line[width + 1]
+            dx, dy, smooth = across[channel], down[channel], colours[channel, y]
+            for x in range(width):
+                dx[x] = level[x + 4] - level[x] + 2 * (level[x + 3] - level[x + 1])
+            for x in range(width):
+                dy[x] = slope[x] + slope[x + 4] + 4 * (slope[x + 1] + slope[x + 3]) + 6 * slope[x + 2]
+            for x in range(width):
+                smooth[x] = np.int16(near[x + 1] + 2 * near[x + 2] + near[x + 3] + 8) >> 4
+        _combine_channels(across, down, colours[0, y], colours[1, y], colours[2, y], orientation[y], strength[y])
+    return colours, orientation, strength
+
+
+@inline
+def _filter_columns(
+    plane: Bytes, y: int, level: NDArray[np.int16], slope: NDArray[np.int16], near: NDArray[np.int16]
+) -> None:
+    last = len(plane) - 1
+    a, b, c, d, e = (
+        plane[max(y - 2, 0)],
+        plane[max(y - 1, 0)],
+        plane[y],
+        plane[min(y + 1, last)],
+        plane[min(y + 2, last)],
+    )
+    for x in range(len(c)):
+        level[x] = np.int16(a[x]) + e[x] + 4 * (np.int16(b[x]) + d[x]) + 6 * np.int16(c[x])
+    for x in range(len(c)):
+        slope[x] = np.int16(e[x]) - np.int16(a[x]) + 2 * (np.int16(d[x]) - np.int16(b[x]))
+    for x in range(len(c)):
+        near[x] = np.int16(b[x]) + 2 * np.int16(c[x]) + d[x]
+
+
+@inline
+def _combine_channels(
+    across: NDArray[np.int16],
+    down: NDArray[np.int16],
+    r: Bytes,
+    g: Bytes,
+    b: Bytes,
+    orientation: Bytes,
+    strength: Bytes,
+) -> None:
+    f = np.float32
+    whole, common = f(_CHROMA_WEIGHT / 3), f((_CHROMA_WEIGHT - 1) / 9)
+    for x in range(len(strength)):
+        rx, gx, bx = f(across[0, x]), f(across[1, x]), f(across[2, x])
+        ry, gy, by = f(down[0, x]), f(down[1, x]), f(down[2, x])
+        lx, ly = rx + gx + bx, ry + gy + by
+        xx = whole * (rx * rx + gx * gx + bx * bx) - common * lx * lx
+        yy = whole * (ry * ry + gy * gy + by * by) - common * ly * ly
+        xy = whole * (rx * ry + gx * gy + bx * by) - common * lx * ly
+        cosine, sine = xx - yy, f(2) * xy
+        # A sharp step of one level gives 48 from the filters.
+        contrast = np.sqrt(abs(xx + yy)) / (f(16) * (f(r[x]) + f(g[x]) + f(b[x]) + f(3 * _DARK_LEVEL)))
+        strength[x] = np.int32(min(f(128) * np.sqrt(contrast) + f(0.5), f(255)))
+        # An arc tangent to within a quarter of a degree, which unlike the library's is vectorised.
+        ratio = min(abs(sine), abs(cosine)) / (max(abs(sine), abs(cosine)) + f(1e-9))
+        angle = ratio * (f(32) + f(11.12) * (f(1) - ratio))
+        angle = f(64) - angle if abs(sine) > abs(cosine) else angle
+        angle = f(128) - angle if cosine < 0 else angle
+        orientation[x] = np.int32((f(256) - angle if sine < 0 else angle) + f(0.5)) & 255
+
+
+@kernel
+def _crests(orientation: Bytes, strength: Bytes, least: int) -> Bytes:
+    height, width = strength.shape
+    crests, floor = np.zeros((height, width), np.uint8), np.uint8(least)
+    for y in range(1, height - 1):
+        above, below, row = strength[y - 1, 1:], strength[y + 1, 1:], strength[y]
+        angles, out = orientation[y, 1:], crests[y, 1:]
+        for x in range(width - 2):
+            left, here, right, up, down, angle = row[x], row[x + 1], row[x + 2], above[x], below[x], angles[x]
+            level = np.uint8(angle - 64) < 128
+            before, after = up if level else left, down if level else right
+            out[x] = np.uint8(angle | 1) if (here >= floor) & (here > before) & (here >= after) else np.uint8(0)
+    return crests

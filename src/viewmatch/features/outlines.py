@@ -1,0 +1,193 @@
+"""A view as a template of points: on its outline and inner edges, and on its surface."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from viewmatch.features.colour_classes import ANY, BRIGHTER, HUES, is_grey, taught_class
+from viewmatch.features.edges import HALF_TURN, Bytes, Edges, find_edges
+from viewmatch.jit import kernel
+
+POINTS = 128
+UNIT = 4096
+"""A template's size in its own coordinates, whose origin is its centre."""
+TEMPLATE = np.dtype(
+    [
+        ("centre", "<f4", 2),  # In the view's pixels, like `size`.
+        ("size", "<f4"),  # The geometric mean of length and width, but at least half of the length. 0: no edges.
+        ("cut_out", "u1"),
+        ("grey", "u1"),
+        # Each list is so ordered that its first points, however many, are spread evenly.
+        ("edge", "<i2", (2, POINTS)),
+        ("direction", "u1", POINTS),  # Across the edge, towards the side that has the class; in 256ths of a turn.
+        ("on_outline", "u1", POINTS),  # If so, the direction is inward.
+        ("edge_class", "u1", (2, POINTS)),  # Before a colour camera, and before a grey one.
+        ("surface", "<i2", (2, POINTS)),
+        ("colour", "u1", (3, POINTS)),
+        ("plain", "u1", POINTS),  # No edge is near.
+        ("surface_class", "u1", (2, POINTS)),
+    ],
+    align=True,
+)
+Templates = NDArray[np.void]
+Floats = NDArray[np.float64]
+
+_SIZE = 56
+"""Pixels of the size at which a view is described: the middle of those at which it is searched for."""
+_MARGIN = 5
+_SIDE = 2.5
+"""Pixels from an edge at which the colour of its side is read."""
+_INNER_STRENGTH = 44
+_FEWEST_EDGES = 12
+
+
+def outline_template(pixels: Bytes, mask: NDArray[np.bool_] | None = None) -> bytes:
+    """One `TEMPLATE`, from (height, width, 3) RGB. Without a mask, any edge may be the thing's."""
+    template = np.zeros((), TEMPLATE)
+    solid = np.ones(pixels.shape[:2], bool) if mask is None else mask
+    if not solid.any():
+        return template.tobytes()
+    rows, columns = np.flatnonzero(solid.any(axis=1)), np.flatnonzero(solid.any(axis=0))
+    window = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    pixels, solid = pixels[window], solid[window]
+    extent = np.array(solid.shape[::-1])
+    centre, size = _centre_and_size(solid)
+    shape = np.maximum(np.round(extent * _SIZE / size), 1).astype(int)
+    planes, alpha = _resized(pixels, solid, shape, mask is not None)
+    edges = find_edges(planes, _INNER_STRENGTH if mask is not None else None)
+    cover = find_edges(np.stack([alpha] * 3), 64)
+    colours = np.minimum(edges.colours * (255 / np.maximum(cover.colours[0], 1)), 255).astype(np.uint8)
+    middle = centre * shape / extent + _MARGIN
+
+    points, normals, outer, weights = _edge_points(edges, cover, colours, middle, mask is not None)
+    if len(points) < _FEWEST_EDGES:
+        return template.tobytes()
+    inside = _surface_points(cover.colours[0], middle, shape, mask is not None)
+    busy = _grown(_marked(points[~outer], alpha.shape), 3)
+    chosen = _spread_evenly(points, weights)
+    points, normals, outer = points[chosen], normals[chosen], outer[chosen]
+    inside = inside[_spread_evenly(inside, np.ones(len(inside)))]
+
+    grey = is_grey(_at(colours, inside))
+    sides = taught_class(_at(colours, points + _SIDE * normals))
+    if mask is not None:
+        sides[~outer, 1] = BRIGHTER
+        sides[~outer & (sides[:, 0] >= HUES), 0] = BRIGHTER
+    template["centre"], template["size"] = centre + np.array([columns[0], rows[0]]), size
+    template["cut_out"], template["grey"] = mask is not None, grey
+    for name, places in (("edge", points), ("surface", inside)):
+        template[name] = np.round((places - middle) * extent / shape * UNIT / size).clip(-32767, 32767).T
+    template["direction"] = np.round(np.arctan2(normals[:, 1], normals[:, 0]) * 128 / np.pi) % 256
+    template["on_outline"], template["plain"] = outer, ~_at(busy, inside)
+    template["colour"] = _at(colours, inside).T
+    # A grey view may be of a mesh, or of any colour before a grey camera.
+    template["edge_class"] = ANY if grey else sides.T
+    template["surface_class"] = ANY if grey else taught_class(_at(colours, inside)).T
+    return template.tobytes()
+
+
+def stack_templates(templates: Iterable[bytes]) -> Templates:
+    return np.frombuffer(bytearray().join(templates), TEMPLATE)
+
+
+def _centre_and_size(solid: NDArray[np.bool_]) -> tuple[Floats, float]:
+    """Of the rectangle round the mask that is smallest among a few orientations."""
+    rows = np.flatnonzero(solid.any(axis=1))
+    left, right = solid[rows].argmax(axis=1), solid.shape[1] - solid[rows, ::-1].argmax(axis=1)
+    rim = np.concatenate([left + 1j * rows, right + 1j * rows, left + 1j * (rows + 1), right + 1j * (rows + 1)])
+    turns = np.exp(1j * np.radians(np.arange(0, 90, 10)))
+    turned = (rim[:, None] / turns).view(np.float64).reshape(len(rim), -1, 2)
+    low, high = turned.min(axis=0), turned.max(axis=0)
+    best = np.prod(high - low, axis=1).argmin()
+    sides, centre = (high - low)[best], complex(*(high + low)[best] / 2) * turns[best]
+    return np.array([centre.real, centre.imag]), float(max(np.sqrt(sides.prod()), sides.max() / 2))
+
+
+def _resized(pixels: Bytes, solid: NDArray[np.bool_], shape: NDArray[np.int_], cut_out: bool) -> tuple[Bytes, Bytes]:
+    """RGB planes that are black outside the mask, and the mask's own plane, both with a margin."""
+    layers = pixels * solid[..., None], solid * np.uint8(255)
+    rgb, alpha = (Image.fromarray(layer).resize(shape.tolist(), Image.Resampling.HAMMING) for layer in layers)
+    planes = np.concatenate([np.moveaxis(np.asarray(rgb), 2, 0), np.asarray(alpha)[None]])
+    margins = (0, 0), (_MARGIN, _MARGIN), (_MARGIN, _MARGIN)
+    planes = np.pad(planes, margins) if cut_out else np.pad(planes, margins, "edge")
+    return planes[:3], planes[3]
+
+
+def _edge_points(
+    edges: Edges, cover: Edges, colours: Bytes, middle: Floats, cut_out: bool
+) -> tuple[Floats, Floats, NDArray[np.bool_], Floats]:
+    """Places, normals, which lie on the outline, and how much each is wanted."""
+    alpha = cover.colours[0]
+    allowed = np.zeros(alpha.shape, bool)
+    allowed[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN] = True
+    inner, across = _crest_points(edges, allowed & ~_grown(alpha < 200, 2))
+    strength = _at(edges.strength, inner)
+    if not cut_out:  # The side that faces the middle is the likelier to be the thing's, and so is an edge near it.
+        across *= np.where(((middle - inner) * across).sum(axis=1) < 0, -1, 1)[:, None]
+        corner = (((inner - middle) / (middle - _MARGIN)) ** 2).sum(axis=1)
+        return inner, across, np.zeros(len(inner), bool), strength * np.minimum(2.2 - corner, 1)
+    outline, inward = _crest_points(cover, alpha >= 0)
+    for points, normals, plane in ((outline, inward, alpha), (inner, across, colours.sum(axis=0))):
+        normals[_at(plane, points + 1.5 * normals) < _at(plane, points - 1.5 * normals)] *= -1
+    weights = np.concatenate([np.ones(len(outline)), 0.7 * np.minimum(strength / 90, 1)])
+    outer = np.arange(len(weights)) < len(outline)
+    return np.concatenate([outline, inner]), np.concatenate([inward, across]), outer, weights
+
+
+def _crest_points(edges: Edges, allowed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """Places to a fraction of a pixel, and normals."""
+    y, x = np.nonzero((edges.crests > 0) & allowed)
+    angles = edges.orientation[y, x] * (np.pi / HALF_TURN)
+    normals = np.stack([np.cos(angles), np.sin(angles)], 1)
+    dy = ((edges.orientation[y, x] - np.uint8(64)) < 128).astype(int)
+    before, here, after = (edges.strength[y + k * dy, x + k * (1 - dy)].astype(float) ** 2 for k in (-1, 0, 1))
+    shift = 0.5 * (after - before) / (2 * here - before - after)
+    return np.stack([x + 0.5 + shift * (1 - dy), y + 0.5 + shift * dy], 1), normals
+
+
+def _surface_points(alpha: Bytes, middle: Floats, shape: NDArray[np.int_], cut_out: bool) -> Floats:
+    """Pixels clear of the outline if the thing is thick enough; without a mask, those of the middle."""
+    if cut_out:
+        solid = alpha >= alpha.max() * 0.6
+        core = ~_grown(~solid, 2)
+        return np.argwhere(core if core.sum() > 0.3 * solid.sum() else solid)[:, ::-1] + 0.5
+    points = np.argwhere(alpha)[:, ::-1] + 0.5
+    return points[(((points - middle) / (0.4 * shape + 1)) ** 2).sum(axis=1) <= 1]
+
+
+def _at(planes: NDArray, points: Floats) -> NDArray:
+    x, y = np.clip(points, 0, np.array(planes.shape[:-3:-1]) - 1).astype(int).T
+    return planes[..., y, x].T
+
+
+def _marked(points: Floats, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    marks = np.zeros(shape, bool)
+    marks[points[:, 1].astype(int), points[:, 0].astype(int)] = True
+    return marks
+
+
+def _grown(marks: NDArray[np.bool_], steps: int) -> NDArray[np.bool_]:
+    for _ in range(steps):
+        old, marks = marks, marks.copy()
+        marks[1:] |= old[:-1]
+        marks[:-1] |= old[1:]
+        marks[:, 1:] |= old[:, :-1]
+        marks[:, :-1] |= old[:, 1:]
+    return marks
+
+
+def _spread_evenly(points: Floats, weights: Floats) -> NDArray[np.int64]:
+    return _farthest_points(points[:, 0].copy(), points[:, 1].copy(), weights**2)
+
+
+@kernel
+def _farthest_points(x: Floats, y: Floats, weights: Floats) -> NDArray[np.int64]:
+    """Each next point is the farthest from those before it, by weighted squared distance. Too few are repeated."""
+    chosen, gaps = np.empty(POINTS, np.int64), weights * 1e9
+    for n in range(POINTS):
+        chosen[n] = last = gaps.argmax() if n < len(x) else chosen[n - len(x)]
+        for i in range(len(x)):
+            gaps[i] = min(gaps[i], weights[i] * ((x[i] - x[last]) ** 2 + (y[i] - y[last]) ** 2))
+    return chosen

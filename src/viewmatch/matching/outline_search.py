@@ -1,0 +1,198 @@
+"""Proposing where things lie in a frame, by their outlines and colours: scan a coarse grid, then fit the best."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.features.edges import EdgePyramid
+from viewmatch.features.outlines import POINTS, Templates
+from viewmatch.jit import kernel
+from viewmatch.matching.outline_fit import fit_outlines
+from viewmatch.matching.outline_scan import CELLS, SCORES, probes_of, scan
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+_OCTAVE_SIZE = 36
+"""A thing is looked for in the octave where its size is from this to twice this."""
+_SMALLEST = 20
+_SIZE_STEP = 2 ** (1 / 3)
+_SIZE_PRIOR, _UPRIGHT_PRIOR = 0.06, 0.04
+"""What a score gains in the ranking for twice the size, which has fewer places to match by chance, and for standing
+as it was taught."""
+_ROUGH_FIT, _FINE_FIT = np.array([0.12, 0.07, 0.04]), np.array([0.06, 0.04, 0.03])
+
+
+@dataclass(frozen=True)
+class OutlineSearch:
+    """How much is looked at. Time grows with each."""
+
+    peaks: int = 4000
+    """Of the scan, shared among the templates."""
+    peaks_per_template: int = 4
+    hypotheses: int = 200
+    """Given at most, besides those that are `convincing`."""
+    convincing: float = 0.8
+    rivals: int = 4
+    """Hypotheses of one group that may share a place."""
+
+
+class OutlineHypotheses(NamedTuple):
+    """Best first."""
+
+    templates: Indices
+    matrices: Floats
+    """(n, 3, 3) affine maps from the view's pixels to the frame's."""
+    scores: Floats
+    """From 0 to 1: the share of the points that find their edge and colour."""
+
+
+def search_outlines(
+    frame: EdgePyramid,
+    templates: Templates,
+    angles: tuple[float, float] | None = None,
+    scales: tuple[float, float] | None = None,
+    groups: Indices | None = None,
+    settings: OutlineSearch = OutlineSearch(),
+) -> OutlineHypotheses:
+    """`angles` are degrees anticlockwise, and `scales` the frame's pixels for one of a view's; each rises.
+
+    Templates with the same number in `groups` show one thing, and compete for a place.
+    """
+    usable = np.flatnonzero(templates["size"] > 0)
+    groups = np.arange(len(templates)) if groups is None else groups
+    turns = (-np.pi, np.pi) if angles is None else (-np.radians(angles[1]), -np.radians(angles[0]))
+    sizes = _size_ranges(frame, templates["size"].astype(float), scales)
+    # A fit may leave a range that nobody asked for.
+    slack = np.inf if turns[1] - turns[0] >= 2 * np.pi else 0
+    limits = np.column_stack(
+        [np.tile([turns[0] - slack, turns[1] + slack], (len(sizes), 1)), sizes * ([0.8, 1.2] if scales is None else 1)]
+    )
+    quota = max(settings.peaks // max(len(usable), 1), settings.peaks_per_template)
+    indices, poses = _scan_sizes(frame, templates, usable, turns, sizes, quota)
+    scores = _fit(frame, templates, indices, poses, limits, 48, _ROUGH_FIT)
+    best = _best(groups[indices], poses, scores, 3 * settings.hypotheses, settings.convincing, 3 * settings.rivals)
+    indices, poses = indices[best], poses[best]
+    scores = _fit(frame, templates, indices, poses, limits, POINTS, _FINE_FIT)
+    distinct = _distinct(indices, poses, np.argsort(-scores, kind="stable"), 1, 0.3)
+    indices, poses, scores = indices[distinct], poses[distinct], scores[distinct]
+    best = _best(groups[indices], poses, scores, settings.hypotheses, settings.convincing, settings.rivals)
+    return OutlineHypotheses(indices[best], _matrices(templates[indices[best]], poses[best]), scores[best])
+
+
+def octave_of(sizes: Floats) -> Indices:
+    return np.maximum(np.floor(np.log2(sizes / _OCTAVE_SIZE) + 1e-6), 0).astype(np.int64)
+
+
+def _size_ranges(frame: EdgePyramid, taught: Floats, scales: tuple[float, float] | None) -> Floats:
+    """(templates, 2) in the frame's pixels. In a large frame, only what was taught small is looked for small."""
+    largest = 1.1 * np.sqrt(frame.width * frame.height)
+    if scales is not None:
+        return np.column_stack([np.maximum(taught * scales[0], _SMALLEST), np.minimum(taught * scales[1], largest)])
+    smallest = np.maximum(np.minimum(0.8 * taught, max(frame.width, frame.height) / 18), _OCTAVE_SIZE)
+    smallest = np.maximum(np.minimum(smallest, np.minimum(taught, largest / 2)), _SMALLEST)
+    return np.column_stack([smallest, np.full(len(taught), largest)])
+
+
+def _scan_sizes(
+    frame: EdgePyramid, templates: Templates, usable: Indices, turns: tuple[float, float], sizes: Floats, quota: int
+) -> tuple[Indices, Floats]:
+    """Each template's best peaks over all sizes: its index, and its pose in the frame."""
+    usable = usable[sizes[usable, 0] <= sizes[usable, 1]]
+    if not len(usable):
+        return np.empty(0, np.int64), np.empty((0, 6))
+    probes, tallies = probes_of(templates, frame.grey), np.zeros((len(templates), SCORES), np.int32)
+    # Level k serves the sizes from k to k + 1 steps above the smallest.
+    base = sizes[usable, 0].min()
+    steps = np.log(sizes[usable] / base) / np.log(_SIZE_STEP)
+    first, last = np.floor(steps[:, 0] + 0.1), np.floor(steps[:, 1] - 0.1)
+    last, found = np.maximum(first, last), []
+    for level in range(int(last.max()), -1, -1):
+        wanted = usable[(first <= level) & (level <= last)]
+        if not len(wanted):
+            continue
+        size = np.clip(base * _SIZE_STEP ** (level + 0.5), sizes[wanted, 0].min(), sizes[wanted, 1].max())
+        octave = int(octave_of(size))
+        # A larger size has fewer places, so each of them is the likelier to hold a thing.
+        bonus = min(level * 2 // 3, 8)
+        cell = size / CELLS / 2**octave
+        peaks = scan(frame.edges(octave), frame.classes(octave), cell, probes, wanted, turns, bonus, quota, tallies)
+        found.append(np.column_stack([peaks * [1, 1, 2**octave, 2**octave, 1], np.full(len(peaks), size)]))
+    peaks = np.concatenate(found)
+    peaks = peaks[np.lexsort((-peaks[:, 1], peaks[:, 0]))]
+    peaks = peaks[np.arange(len(peaks)) - np.searchsorted(peaks[:, 0], peaks[:, 0]) < quota]
+    return peaks[:, 0].astype(np.int64), np.pad(peaks[:, 2:], ((0, 0), (0, 2)))
+
+
+def _fit(
+    frame: EdgePyramid,
+    templates: Templates,
+    indices: Indices,
+    poses: Floats,
+    limits: Floats,
+    points: int,
+    reaches: Floats,
+) -> Floats:
+    """Improves `poses` in place, each in its own octave."""
+    scores, octaves = np.empty(len(indices)), octave_of(poses[:, 3])
+    for octave in np.unique(octaves).tolist():
+        rows, step = np.flatnonzero(octaves == octave), 2.0**octave
+        local, bounds = poses[rows] / [step, step, 1, step, 1, 1], limits[indices[rows]] / [1, 1, step, step]
+        edges, classes = frame.edges(octave), frame.classes(octave)
+        scores[rows] = fit_outlines(
+            edges.crests,
+            edges.strength,
+            classes,
+            templates,
+            int(frame.grey),
+            indices[rows],
+            local,
+            bounds,
+            points,
+            reaches,
+        )
+        poses[rows] = local * [step, step, 1, step, 1, 1]
+    return scores
+
+
+def _best(groups: Indices, poses: Floats, scores: Floats, count: int, convincing: float, rivals: int) -> Indices:
+    """Every group's best come before any group's worse ones: some things match clutter more easily than others."""
+    merits = scores + _SIZE_PRIOR * np.log2(poses[:, 3]) + _UPRIGHT_PRIOR * (np.cos(poses[:, 2]) > 0.7)
+    kept = _distinct(groups, poses, np.argsort(-merits, kind="stable"), rivals, np.inf)
+    by_group = np.argsort(groups[kept], kind="stable")
+    ranks = np.empty(len(kept))
+    ranks[by_group] = np.arange(len(kept)) - np.searchsorted(groups[kept][by_group], groups[kept][by_group])
+    chosen = scores[kept] >= convincing
+    chosen[np.argsort(0.08 * np.log1p(ranks) - merits[kept], kind="stable")[:count]] = True
+    kept = kept[chosen & (scores[kept] > 0.2)]
+    return kept[np.argsort(-scores[kept], kind="stable")]
+
+
+@kernel
+def _distinct(groups: Indices, poses: Floats, order: Indices, rivals: int, turn: float) -> Indices:
+    """Those in `order` that have fewer than `rivals` of their group before them at much the same place and angle."""
+    kept, count = np.empty_like(order), 0
+    latest, earlier = np.full(groups.max() + 1 if len(groups) else 0, -1), np.empty(len(groups), np.int64)
+    for i in order:
+        near, j = 0, latest[groups[i]]
+        while j >= 0 and near < rivals:
+            small, large = min(poses[i, 3], poses[j, 3]), max(poses[i, 3], poses[j, 3])
+            if (poses[i, 0] - poses[j, 0]) ** 2 + (poses[i, 1] - poses[j, 1]) ** 2 < (0.2 * small) ** 2:
+                near += large < 1.3 * small and abs((poses[i, 2] - poses[j, 2] + np.pi) % (2 * np.pi) - np.pi) < turn
+            j = earlier[j]
+        if near < rivals:
+            kept[count], earlier[i], latest[groups[i]] = i, latest[groups[i]], i
+            count += 1
+    return kept[:count]
+
+
+def _matrices(templates: Templates, poses: Floats) -> Floats:
+    turn, stretch = np.exp(1j * poses[:, 2]), poses[:, 4] + 1j * poses[:, 5]
+    right, down = np.array([turn + stretch, 1j * (turn - stretch)]) * poses[:, 3] / templates["size"]
+    shift = poses[:, 0] + 1j * poses[:, 1] - right * templates["centre"][:, 0] - down * templates["centre"][:, 1]
+    matrices = np.tile(np.eye(3), (len(poses), 1, 1))
+    columns = np.column_stack([right, down, shift])
+    matrices[:, 0], matrices[:, 1] = columns.real, columns.imag
+    return matrices
