@@ -63,7 +63,7 @@ class EdgePyramid:
 
 def find_edges(planes: Bytes, least: int | None = None) -> Edges:
     """Of (3, height, width) RGB planes. By default the `least` strength of an edge follows their noise and contrast."""
-    colours, orientation, strength = _gradients(np.require(planes, requirements="CW"))
+    colours, orientation, strength = _gradients(np.require(planes, requirements=["C", "W"]))
     if least is None:
         sample = np.sort(strength[::3, ::3], axis=None, kind="stable")
         noise, strong = float(sample[len(sample) // 8]), float(sample[-1 - len(sample) // 500])

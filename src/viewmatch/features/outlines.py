@@ -32,7 +32,7 @@ TEMPLATE = np.dtype(
     align=True,
 )
 Templates = NDArray[np.void]
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 
 _SIZE = 56
 """Pixels of the size at which a view is described: the middle of those at which it is searched for."""

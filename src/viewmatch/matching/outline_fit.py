@@ -55,7 +55,7 @@ def fit_outlines(
                 px, py = f(template.edge[0, i]), f(template.edge[1, i])
                 rx, ry = a * px + b * py, c * px + d * py
                 x, y = int(cx + rx), int(cy + ry)
-                direction = (2 * np.int64(template.direction[i]) + shift) & 511
+                direction = (2 * int(template.direction[i]) + shift) & 511
                 nx, ny = _COSINE[direction >> 1], _SINE[direction >> 1]
                 weight, gap = f(0), f(0)
                 level = abs(ny) > abs(nx)

@@ -204,7 +204,7 @@ def _peaks(
                         bits &= bits - np.uint64(1)
                         score = gain
                         for digit in range(_DIGITS):
-                            score += np.int64(digits[digit, word] >> bit & np.uint64(1)) << digit
+                            score += 1 << digit if digits[digit, word] >> bit & np.uint64(1) else 0
                         place = np.int64(bit & np.uint64(7)) * run + start + 8 * word + np.int64(bit >> np.uint64(3))
                         slot = (place + border) * _SECTORS + sectors[turn]
                         old = best[slot] >> 8
