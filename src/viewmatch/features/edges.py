@@ -27,6 +27,8 @@ class Edges(NamedTuple):
     """Of the gradient, from the x axis towards the y axis."""
     strength: Bytes
     """128 times the root of the contrast."""
+    slope: Bytes
+    """Grows with the root of the gradient. Unlike the strength, it does not peak on the dark side of an edge."""
     crests: Bytes
     """The orientation with its lowest bit set where an edge runs, and 0 elsewhere.
 
@@ -63,12 +65,12 @@ class EdgePyramid:
 
 def find_edges(planes: Bytes, least: int | None = None) -> Edges:
     """Of (3, height, width) RGB planes. By default the `least` strength of an edge follows their noise and contrast."""
-    colours, orientation, strength = _gradients(np.require(planes, requirements=["C", "W"]))
+    colours, orientation, strength, slope = _gradients(np.require(planes, requirements=["C", "W"]))
     if least is None:
         sample = np.sort(strength[::3, ::3], axis=None, kind="stable")
         noise, strong = float(sample[len(sample) // 8]), float(sample[-1 - len(sample) // 500])
         least = round(max(min(max(1.8 * noise, 0.28 * strong), 0.6 * strong), 12))
-    return Edges(colours, orientation, strength, _crests(orientation, strength, least))
+    return Edges(colours, orientation, strength, slope, _crests(orientation, strength, slope, least))
 
 
 @kernel
@@ -84,11 +86,11 @@ def _halved(planes: Bytes) -> Bytes:
 
 
 @summing_kernel
-def _gradients(planes: Bytes) -> tuple[Bytes, Bytes, Bytes]:
+def _gradients(planes: Bytes) -> tuple[Bytes, Bytes, Bytes, Bytes]:
     """Di Zenzo's colour gradient from 5×5 Sobel filters, with the border repeated."""
     _, height, width = planes.shape
     colours = np.empty_like(planes)
-    orientation, strength = np.empty((height, width), np.uint8), np.empty((height, width), np.uint8)
+    orientation, strength, steepness = np.empty_like(planes[0]), np.empty_like(planes[0]), np.empty_like(planes[0])
     level, slope, near = np.empty(width + 4, np.int16), np.empty(width + 4, np.int16), np.empty(width + 4, np.int16)
     across, down = np.empty((3, width), np.int16), np.empty((3, width), np.int16)
     for y in range(height):
@@ -104,8 +106,8 @@ def _gradients(planes: Bytes) -> tuple[Bytes, Bytes, Bytes]:
                 dy[x] = slope[x] + slope[x + 4] + 4 * (slope[x + 1] + slope[x + 3]) + 6 * slope[x + 2]
             for x in range(width):
                 smooth[x] = np.int16(near[x + 1] + 2 * near[x + 2] + near[x + 3] + 8) >> 4
-        _combine_channels(across, down, colours[0, y], colours[1, y], colours[2, y], orientation[y], strength[y])
-    return colours, orientation, strength
+        _combine_channels(across, down, colours, y, orientation[y], strength[y], steepness[y])
+    return colours, orientation, strength, steepness
 
 
 @inline
@@ -132,13 +134,13 @@ def _filter_columns(
 def _combine_channels(
     across: NDArray[np.int16],
     down: NDArray[np.int16],
-    r: Bytes,
-    g: Bytes,
-    b: Bytes,
+    colours: Bytes,
+    y: int,
     orientation: Bytes,
     strength: Bytes,
+    slope: Bytes,
 ) -> None:
-    f = np.float32
+    f, r, g, b = np.float32, colours[0, y], colours[1, y], colours[2, y]
     whole, common = f(_CHROMA_WEIGHT / 3), f((_CHROMA_WEIGHT - 1) / 9)
     for x in range(len(strength)):
         rx, gx, bx = f(across[0, x]), f(across[1, x]), f(across[2, x])
@@ -149,7 +151,9 @@ def _combine_channels(
         xy = whole * (rx * ry + gx * gy + bx * by) - common * lx * ly
         cosine, sine = xx - yy, f(2) * xy
         # A sharp step of one level gives 48 from the filters.
-        contrast = np.sqrt(abs(xx + yy)) / (f(16) * (f(r[x]) + f(g[x]) + f(b[x]) + f(3 * _DARK_LEVEL)))
+        steepness = np.sqrt(abs(xx + yy))
+        slope[x] = np.int32(min(f(2) * np.sqrt(steepness) + f(0.5), f(255)))
+        contrast = steepness / (f(16) * (f(r[x]) + f(g[x]) + f(b[x]) + f(3 * _DARK_LEVEL)))
         strength[x] = np.int32(min(f(128) * np.sqrt(contrast) + f(0.5), f(255)))
         # An arc tangent to within a quarter of a degree, which unlike the library's is vectorised.
         ratio = min(abs(sine), abs(cosine)) / (max(abs(sine), abs(cosine)) + f(1e-9))
@@ -160,15 +164,15 @@ def _combine_channels(
 
 
 @kernel
-def _crests(orientation: Bytes, strength: Bytes, least: int) -> Bytes:
+def _crests(orientation: Bytes, strength: Bytes, slope: Bytes, least: int) -> Bytes:
     height, width = strength.shape
     crests, floor = np.zeros((height, width), np.uint8), np.uint8(least)
     for y in range(1, height - 1):
-        above, below, row = strength[y - 1, 1:], strength[y + 1, 1:], strength[y]
-        angles, out = orientation[y, 1:], crests[y, 1:]
+        above, below, row = slope[y - 1, 1:], slope[y + 1, 1:], slope[y]
+        angles, strong, out = orientation[y, 1:], strength[y, 1:], crests[y, 1:]
         for x in range(width - 2):
             left, here, right, up, down, angle = row[x], row[x + 1], row[x + 2], above[x], below[x], angles[x]
             level = np.uint8(angle - 64) < 128
             before, after = up if level else left, down if level else right
-            out[x] = np.uint8(angle | 1) if (here >= floor) & (here > before) & (here >= after) else np.uint8(0)
+            out[x] = np.uint8(angle | 1) if (strong[x] >= floor) & (here > before) & (here >= after) else np.uint8(0)
     return crests

@@ -142,7 +142,7 @@ def _crest_points(edges: Edges, allowed: NDArray[np.bool_]) -> tuple[Floats, Flo
     angles = edges.orientation[y, x] * (np.pi / HALF_TURN)
     normals = np.stack([np.cos(angles), np.sin(angles)], 1)
     dy = ((edges.orientation[y, x] - np.uint8(64)) < 128).astype(int)
-    before, here, after = (edges.strength[y + k * dy, x + k * (1 - dy)].astype(float) ** 2 for k in (-1, 0, 1))
+    before, here, after = (edges.slope[y + k * dy, x + k * (1 - dy)].astype(float) ** 2 for k in (-1, 0, 1))
     shift = 0.5 * (after - before) / (2 * here - before - after)
     return np.stack([x + 0.5 + shift * (1 - dy), y + 0.5 + shift * dy], 1), normals
 

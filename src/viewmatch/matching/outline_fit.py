@@ -66,7 +66,7 @@ def fit_outlines(
                     away, weight = _nearest_edge(
                         lines, colours, y * width + x, width if level else 1, room, direction, side, bit
                     )
-                    gap = ny * (f(y + away + 0.5) - cy - ry) if level else nx * (f(x + away + 0.5) - cx - rx)
+                    gap = nx * (f(x + 0.5) - cx - rx) + ny * (f(y + 0.5) - cy - ry) + f(away) * (ny if level else nx)
                     weight /= f(1) + (gap * softness) ** 2
                 total += weight
                 terms[0, i], terms[1, i], terms[6, i], terms[7, i] = nx, ny, gap, weight
