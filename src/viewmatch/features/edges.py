@@ -69,7 +69,7 @@ def find_edges(planes: Bytes, least: int | None = None) -> Edges:
     if least is None:
         sample = np.sort(strength[::3, ::3], axis=None, kind="stable")
         noise, strong = float(sample[len(sample) // 8]), float(sample[-1 - len(sample) // 500])
-        least = round(max(min(max(1.8 * noise, 0.28 * strong), 0.6 * strong), 12))
+        least = round(max(min(max(2.6 * noise, 0.28 * strong), 0.45 * strong), 12))
     return Edges(colours, orientation, strength, slope, _crests(orientation, strength, slope, least))
 
 
