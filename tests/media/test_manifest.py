@@ -55,6 +55,19 @@ def test_every_form_gives_the_same_items(read, form, encoding):
     assert [(item.relative.as_posix(), item.label, item.pose) for item in read(FORMS[form], encoding)] == EXPECTED
 
 
+@pytest.mark.parametrize("label", ["№5", "М8", "Lego™", "é", "µ", "杯", "Ã©"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_unicode_is_read_as_such_however_little_of_it_there_is(read, monkeypatch, label, encoding):
+    assert read(f"path,label\nb.jpg,{label}\n", encoding)[0].label == label
+    monkeypatch.setenv("VIEWMATCH_CODE_PAGE", "cp1251")
+    assert read(f"path,label\nb.jpg,{label}\n", encoding)[0].label == label
+
+
+@pytest.mark.parametrize("label", ["Lego™", "Größe", "µ", "5 €"])
+def test_western_text_is_read_however_little_of_it_there_is(read, label):
+    assert read(f"path,label\nb.jpg,{label}\n", "cp1252")[0].label == label
+
+
 @pytest.mark.parametrize(("label", "code_page"), [("кружка", "cp1251"), ("κούπα", "cp1253"), ("コップ", "cp932")])
 def test_another_code_page_is_read_once_it_is_named_and_never_guessed(read, monkeypatch, label, code_page):
     text = f"path;label\nb.jpg;{label}\n"

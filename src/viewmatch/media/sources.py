@@ -43,7 +43,7 @@ def _walk_one(source: str | Path, label_level: int | None) -> Iterable[Item | Fa
     if suffix in SPREADSHEET_SUFFIXES:
         raise SourceError("a manifest is a CSV file; save the spreadsheet as CSV")
     if suffix in MANIFEST_SUFFIXES:
-        from viewmatch.media.manifest import read_manifest  # Its two libraries are slow to import.
+        from viewmatch.media.manifest import read_manifest  # Its library is slow to import.
 
         return read_manifest(path)
     return [Item(path, str(source), Path(path.name), is_video(path))]

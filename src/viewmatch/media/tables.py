@@ -1,13 +1,14 @@
 """Delimited text as spreadsheets save it: the encoding, the dialect, the header and the numbers."""
 
+import codecs
 import csv
 import io
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-import charset_normalizer
 import clevercsv
 
 from viewmatch.errors import SourceError
@@ -76,20 +77,17 @@ def _read_text(path: Path) -> str:
 
 
 def _decode(content: bytes) -> str:
-    # A few labels are too little text to tell code pages apart, so the detector chooses among the usual three only.
-    best = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if best is not None and best.encoding != "cp1252":
-        return str(best)
-    if code_page := os.environ.get(CODE_PAGE_VARIABLE):
-        try:
-            return content.decode(code_page)
-        except (LookupError, ValueError) as error:
-            raise SourceError(f"{CODE_PAGE_VARIABLE} does not fit the manifest: {error}") from None
-    if best is None or OTHER_SCRIPT.search(str(best)):
-        raise SourceError(
-            f"the manifest's encoding is not clear; save it as CSV UTF-8, or set {CODE_PAGE_VARIABLE}, say to cp1251"
-        )
-    return str(best)
+    with suppress(UnicodeDecodeError):
+        return content.decode("utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
+    code_page = os.environ.get(CODE_PAGE_VARIABLE)
+    with suppress(LookupError, ValueError):
+        text = content.decode(code_page or "cp1252")
+        if code_page or not OTHER_SCRIPT.search(text):
+            return text
+    raise SourceError(
+        f"the manifest is neither UTF-8 nor {code_page or 'Western'}; "
+        f"save it as CSV UTF-8, or set {CODE_PAGE_VARIABLE} to its code page, such as cp1251"
+    )
 
 
 def _find_header(lines: Iterator[str], key: str) -> tuple[int, str]:
