@@ -13,10 +13,12 @@ from PIL.ImageFile import ImageFile
 
 from viewmatch.errors import SourceError
 from viewmatch.media.arrays import from_array
+from viewmatch.media.cicp import to_bt709
 from viewmatch.media.deep_colour import deep_samples, has_deep_colour
 from viewmatch.media.limits import refuse_huge
 from viewmatch.media.picture import Box, Picture
 from viewmatch.media.profiles import to_srgb
+from viewmatch.media.tiffs import zero_is_white
 
 # Each reader is called directly. `Image.open` would apply the host program's pixel limit, which is below a phone's
 # largest photo, and would hand a file to any of its dozens of readers, one of which starts Ghostscript.
@@ -24,7 +26,7 @@ READERS = (
     (rb"\xff\xd8\xff", "PIL.JpegImagePlugin", "JpegImageFile"),
     (rb"\x89PNG", "PIL.PngImagePlugin", "PngImageFile"),
     (rb"RIFF....WEBP", "PIL.WebPImagePlugin", "WebPImageFile"),
-    (rb"II[*+]\x00|MM\x00[*+]", "PIL.TiffImagePlugin", "TiffImageFile"),
+    (rb"II[*+]\x00|MM\x00[*+]", "viewmatch.media.tiffs", "open_tiff"),
     (rb"BM", "PIL.BmpImagePlugin", "BmpImageFile"),
     (rb"GIF8", "PIL.GifImagePlugin", "GifImageFile"),
     (rb"P[1-6f]\s", "PIL.PpmImagePlugin", "PpmImageFile"),
@@ -32,6 +34,7 @@ READERS = (
     (rb"....ftyp(he[iv].|m[is]f1)", "pillow_heif.as_plugin", "HeifImageFile"),
 )
 FORMAT_NAMES = "JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC, AVIF or PPM"
+CODE_POINTS = {"AVIF": rb"\0\0\0\x13colrnclx\0(.)\0(.)", "PNG": rb"\0\0\0\x04cICP(.)(.)"}
 
 # For each EXIF orientation: swap the axes, then mirror left to right, then top to bottom.
 TURNS = {
@@ -53,6 +56,7 @@ def from_file(file: IO[bytes], box: Box | None = None, side: int | None = None) 
     """The first picture of a file. A JPEG is decoded smaller as long as `side` pixels remain along `box`."""
     image = _open(file)
     refuse_huge(*image.size)
+    _note_code_points(image, file)
     if image.format == "JPEG" and side is not None:
         return _reduced_jpeg(image, box, side)
     if has_deep_colour(image):
@@ -74,6 +78,16 @@ def _open(file: IO[bytes]) -> ImageFile:
         if re.match(signature, start, re.DOTALL):
             return cast(ImageFile, getattr(import_module(module), reader)(file))
     raise SourceError(f"this is not a picture in a known format ({FORMAT_NAMES})" if start else "the file is empty")
+
+
+def _note_code_points(image: Image.Image, file: IO[bytes]) -> None:
+    """pillow-heif reports a HEIC's code points. Pillow passes over those of AVIF and PNG, which precede the pixels."""
+    if pattern := CODE_POINTS.get(image.format or ""):
+        position = file.tell()
+        file.seek(0)
+        if found := re.search(pattern, file.read(2**16), re.DOTALL):
+            image.info["nclx_profile"] = {"color_primaries": found[1][0], "transfer_characteristics": found[2][0]}
+        file.seek(position)
 
 
 def _orientation(image: Image.Image) -> int:
@@ -112,6 +126,8 @@ def _widen_transparent_grey(image: Image.Image) -> None:
 def _samples(image: Image.Image) -> NDArray[Any]:
     if image.mode.startswith(("I", "F")):  # Converting these to RGB would clip them to white.
         grey = np.asarray(image)
+        if zero_is_white(image):
+            grey = (1 if image.mode == "F" else 65535) - grey
         if "transparency" not in image.info:
             return grey
         return np.dstack([grey, (grey != image.info["transparency"]) * np.uint8(255)])
@@ -128,9 +144,12 @@ def _finished(samples: NDArray[Any], image: Image.Image) -> Picture:
     if swapped:
         samples = samples.swapaxes(0, 1)
     picture = from_array(samples[:: -1 if mirrored_y else 1, :: -1 if mirrored_x else 1])
-    profile = image.info.get("icc_profile")
-    if not isinstance(profile, bytes) or image.mode == "CMYK":
+    profile, codes = image.info.get("icc_profile"), image.info.get("nclx_profile")
+    if profile and isinstance(profile, bytes) and image.mode != "CMYK":
+        is_grey = profile[16:20] == b"GRAY" and Image.getmodebase(image.mode) == "L"
+        pixels = np.asarray(to_srgb(Image.fromarray(picture.pixels[..., 0] if is_grey else picture.pixels), profile))
+    elif codes:
+        pixels = to_bt709(picture.pixels, codes["color_primaries"], codes["transfer_characteristics"])
+    else:
         return picture
-    is_grey = profile[16:20] == b"GRAY" and Image.getmodebase(image.mode) == "L"
-    pixels = np.asarray(to_srgb(Image.fromarray(picture.pixels[..., 0] if is_grey else picture.pixels), profile))
     return replace(picture, pixels=pixels if picture.mask is None else pixels * picture.mask[..., None])
