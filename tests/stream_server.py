@@ -2,6 +2,8 @@
 
 import base64
 import contextlib
+import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
@@ -26,21 +28,33 @@ def number_in(pixels):
 def publish(container, picture, keep_going):
     """Encode H.264 into an open container for as long as `keep_going` returns true."""
     stream = container.add_stream("libx264", rate=25, options={"tune": "zerolatency", "preset": "ultrafast", "g": "10"})
-    stream.height, stream.width = picture().shape[:2]
+    stream.codec_context.height, stream.codec_context.width = picture().shape[:2]
     stream.codec_context.thread_count = 1
     while keep_going():
         container.mux(stream.encode(av.VideoFrame.from_ndarray(picture(), format="rgb24")))
 
 
-class Camera:
-    """Serves `/mjpeg` and `/mpegts` without end, and `/file` if it was given the bytes of one."""
+def certificate(path, name, *options):
+    """A new certificate for this name, signed by itself unless OpenSSL's options say otherwise, and its `.key`."""
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", path.with_suffix(".key")]
+    command = ["openssl", "req", "-x509", *key, "-subj", f"/CN={name}", "-out", path, *options]
+    subprocess.run(command, check=True, capture_output=True)
+    return path
 
-    def __init__(self, picture=numbered, login=None, file=b""):
-        self.picture, self.login, self.file = picture, login, file
+
+class Camera:
+    """Serves `/mjpeg` and `/mpegts` without end, and the bytes of `files` by their names."""
+
+    def __init__(self, picture=numbered, login=None, files=None, certificate=None):
+        self.picture, self.login, self.files, self.asked = picture, login, files or {}, []
         self.state, self.sent, self.viewers = "on", 0, 0
         self._changed = threading.Condition()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.camera = self
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate, certificate.with_suffix(".key"))
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
         self.host = f"127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):
@@ -80,9 +94,13 @@ class Camera:
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         camera, path = self.server.camera, self.path.partition("?")[0]
+        camera.asked.append(path)
         if camera.login and self.headers["Authorization"] != f"Basic {base64.b64encode(camera.login).decode()}":
             self._begin(401, {"WWW-Authenticate": 'Basic realm="camera"', "Content-Length": "0"})
-        elif camera.state == "off" or path not in ("/mjpeg", "/mpegts", "/file"):
+        elif path[1:] in camera.files:
+            with contextlib.suppress(OSError):
+                self._send_file(camera.files[path[1:]])
+        elif camera.state == "off" or path not in ("/mjpeg", "/mpegts"):
             self.send_error(404)
         else:
             camera.add(viewers=1)
@@ -102,9 +120,13 @@ class _Handler(BaseHTTPRequestHandler):
         with av.open(_Unfailing(self.wfile), "w", "mpegts", {"flush_packets": "1"}) as container:
             publish(container, camera.newest, lambda: camera.next_frame() and not self.wfile.closed)
 
-    def _send_file(self, camera):
-        self._begin(200, {"Content-Length": str(len(camera.file))})
-        self.wfile.write(camera.file)
+    def _send_file(self, content):
+        if self.path.endswith("?chunked"):
+            self._begin(200, {"Transfer-Encoding": "chunked"})
+            self.wfile.write(b"%x\r\n%s\r\n0\r\n\r\n" % (len(content), content))
+        else:
+            self._begin(200, {"Content-Length": str(len(content))})
+            self.wfile.write(content)
 
     def _begin(self, status, headers):
         self.send_response(status)

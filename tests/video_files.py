@@ -6,6 +6,12 @@ import av
 import numpy as np
 from PIL import Image
 
+PLAYLISTS = {
+    "concat": "ffconcat version 1.0\nfile other.ts\n",
+    "hls": "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXT-X-MEDIA-SEQUENCE:0\n#EXTINF:0.2,\nother.ts\n#EXT-X-ENDLIST\n",
+}
+"""Text that would have FFmpeg open `other.ts`."""
+
 
 def texture(width, height, seed=0):
     """Coloured patches of many sizes with sharp edges, like a busy room."""
@@ -31,8 +37,8 @@ def write_video(path, frames, *, codec="libx264", options=None, container_option
     """25 frames a second, or at `times` in milliseconds. `prepare` may change the stream before it is written."""
     with av.open(f"file:{path}", "w", container_options=container_options or {}) as container:
         stream = container.add_stream(codec, rate=25, options=options or {})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.codec_context.thread_count = 1
         if times:
             stream.codec_context.time_base = Fraction(1, 1000)

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from command_line import DEADLINE, PROGRAM, viewmatch
 from PIL import Image
-from stream_server import Camera
+from stream_server import Camera, certificate
 from video_files import distance, played, texture, write_video
 
 from viewmatch import Gallery
@@ -156,12 +156,22 @@ def test_a_password_shows_in_no_refusal(places):
             assert "hunter" not in out + err
 
 
+def test_a_server_with_its_own_certificate_is_watched_once_that_is_trusted(places, clip, tmp_path):
+    own = certificate(tmp_path / "camera.pem", "camera")
+    with Camera(files={"sk_abc123": clip.read_bytes()}, certificate=own) as server:
+        url = f"https://{server.host}/sk_abc123"
+        refused, trusted = (viewmatch("watch", places, url, "--json", *flags) for flags in ([], ["--trust", own]))
+    assert refused.status == 1 and "--trust" in refused.err
+    assert trusted.status == 0 and len(trusted.records) == 12
+    assert "abc123" not in repr((refused, trusted))
+
+
 @posix
 def test_a_live_watch_reports_an_outage_learns_new_views_and_keeps_its_password(places, tmp_path):
     with Camera(lambda _: HALL, login=b"admin:hunter2") as camera:
         url = f"http://admin:hunter2@{camera.host}/mjpeg"
         with watching(places, url, "--json", "--changes", "--record", tmp_path / "seen.mp4") as process:
-            assert until(process, label="hall")["source"] == f"http://***@{camera.host}/mjpeg"
+            assert until(process, label="hall")["source"].startswith(f"http://{camera.host}/***")
             camera.set(state="off")
             until(process, status="offline")
             camera.set(state="on", picture=lambda _: LOFT[:119, :157])

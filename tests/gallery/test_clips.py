@@ -53,6 +53,23 @@ def test_a_turntable_spreads_yaw_over_one_turn(gallery, tmp_path):
     assert gallery.recognize(on_backdrop(render("box", 200))).pose["yaw"] == pytest.approx(200, abs=8)
 
 
+def test_a_turntable_goes_by_time_where_the_frame_rate_varies(gallery, tmp_path):
+    yaws = [*range(0, 90, 3), *range(90, 360, 15)]
+    sides, times = [on_backdrop(render("box", yaw)) for yaw in yaws], [10 * yaw for yaw in yaws]
+    list(teach_video(gallery, write_video(tmp_path / "turn.mp4", sides, times=times), "box", turntable=True))
+    origins, taught = gallery.origins(), sorted(view.pose["yaw"] for view in gallery.views())
+    assert all(view.pose == {"yaw": yaws[origins[view.id][1]]} for view in gallery.views())
+    assert np.diff([*taught, 360]).max() <= 30
+
+
+def test_a_turn_joined_from_recordings_whose_clocks_start_anew_goes_by_frames(gallery, tmp_path):
+    sides = [on_backdrop(render("box", yaw)) for yaw in range(0, 360, 15)]
+    parts = [write_video(tmp_path / "part.ts", half).read_bytes() for half in (sides[:12], sides[12:])]
+    (path := tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    list(teach_video(gallery, path, "box", turntable=True))
+    assert [view.pose["yaw"] for view in gallery.views()] == [15 * frame for _, frame in gallery.origins().values()]
+
+
 def test_a_truncated_clip_is_taught_as_far_as_it_goes_but_not_as_a_full_turn(gallery, walk):
     walk.write_bytes(walk.read_bytes()[: walk.stat().st_size * 2 // 3])
     for turntable in (True, False):

@@ -5,19 +5,22 @@ import threading
 import time
 import traceback
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from itertools import count, islice
+from types import SimpleNamespace
 
 import av
 import pytest
-from stream_server import DEADLINE, Camera, number_in, numbered, publish
-from video_files import write_video
+from stream_server import DEADLINE, Camera, certificate, number_in, numbered, publish
+from video_files import PLAYLISTS, write_video
 
-from viewmatch.errors import SourceError
+from viewmatch.errors import SourceError, UsageError
 from viewmatch.media import live
 from viewmatch.media.frames import Frame, Status
 from viewmatch.media.live import read_stream
 
 both_formats = pytest.mark.parametrize("path", ["mjpeg", "mpegts"])
+needs_mediamtx = pytest.mark.skipif(not shutil.which("mediamtx"), reason="the RTSP server mediamtx is not on the PATH")
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +36,11 @@ def until(events, wanted):
             return event
         assert time.monotonic() < deadline
     raise AssertionError("the stream ended")
+
+
+def first_frame(url, **options):
+    with closing(read_stream(url, **options)) as events:
+        return until(events, Frame)
 
 
 @both_formats
@@ -99,11 +107,102 @@ def test_closing_lets_go_of_the_camera():
         camera.wait_until(lambda: camera.viewers == 0)
 
 
-def test_a_file_on_a_server_gives_every_frame_and_ends(tmp_path):
-    path = write_video(tmp_path / "a.mp4", list(map(numbered, range(40))), container_options={"movflags": "faststart"})
-    with Camera(file=path.read_bytes()) as server:
-        frames = list(islice(read_stream(f"http://{server.host}/file"), 50))
+@pytest.mark.parametrize("name", ["a.mp4", "a.mp4?chunked", "a.mkv", "a.mkv?chunked", "a.ts", "a.h264", "a.mjpeg"])
+def test_a_file_on_a_server_gives_every_frame_and_ends(tmp_path, name):
+    path, codec = tmp_path / name.partition("?")[0], "mjpeg" if "mjpeg" in name else "libx264"
+    index_first = {"movflags": "faststart"} if "mp4" in name else {}
+    write_video(path, list(map(numbered, range(40))), codec=codec, container_options=index_first)
+    with Camera(files={path.name: path.read_bytes()}) as server:
+        frames = list(islice(read_stream(f"http://{server.host}/{name}"), 41))
     assert [number_in(frame.picture.pixels) for frame in frames] == list(range(40))
+    assert [frame.time for frame in frames] == pytest.approx([number / 25 for number in range(40)])
+
+
+@pytest.mark.parametrize("kind", PLAYLISTS)
+def test_a_video_on_a_server_opens_no_other_address(tmp_path, kind):
+    other = write_video(tmp_path / "other.ts", [numbered(7)] * 5).read_bytes()
+    with Camera(files={"list.mp4": PLAYLISTS[kind].encode(), "other.ts": other}) as server:
+        with pytest.raises(SourceError, match=r"not a video|Invalid data"):
+            next(read_stream(f"http://{server.host}/list.mp4"))
+        assert server.asked == ["/list.mp4"]
+
+
+@pytest.mark.parametrize("is_live", [False, True])
+def test_an_hls_playlist_that_is_named_as_such_is_played(tmp_path, is_live):
+    other = write_video(tmp_path / "other.ts", [numbered(7)] * 50).read_bytes()
+    playlist = PLAYLISTS["hls"].removesuffix("#EXT-X-ENDLIST\n" * is_live)
+    with (
+        Camera(files={"list.m3u8": playlist.encode(), "other.ts": other}) as server,
+        closing(read_stream(f"http://{server.host}/list.m3u8", stall=1)) as events,
+    ):
+        assert number_in(until(events, Frame).picture.pixels) == 7
+        assert until(events, "offline") if is_live else len(list(events)) == 49
+
+
+def test_a_live_mp4_is_not_taken_for_a_file(tmp_path):
+    fragments = {"movflags": "frag_keyframe+empty_moov"}
+    path = write_video(tmp_path / "a.mp4", [numbered(7)] * 40, options={"g": "10"}, container_options=fragments)
+    with (
+        Camera(files={"a.mp4": path.read_bytes()}) as server,
+        closing(read_stream(f"http://{server.host}/a.mp4?chunked")) as events,
+    ):
+        assert until(events, "offline")
+
+
+@pytest.mark.parametrize("options", [[], ["-addext", "subjectAltName=IP:192.0.2.1"]], ids=["name", "old address"])
+def test_a_cameras_own_certificate_is_refused_with_advice_until_it_is_trusted(tmp_path, options):
+    own, other = (certificate(tmp_path / name, "IPC camera", *options) for name in ("own.pem", "other.pem"))
+    with Camera(certificate=own) as camera:
+        url = f"https://{camera.host}/mjpeg"
+        for trust in (None, other):
+            with pytest.raises(SourceError, match=r"certificate is not trusted \(self.signed.*--trust"):
+                first_frame(url, trust=trust)
+        assert camera.asked == []
+        for trust in (own, "any"):
+            assert number_in(first_frame(url, trust=trust).picture.pixels) > 0
+        for wrong, cause in ((tmp_path / "missing.pem", "No such file"), (own.with_suffix(".key"), "PEM format")):
+            with pytest.raises(UsageError, match=cause):
+                first_frame(url, trust=wrong)
+
+
+@pytest.mark.parametrize("of_the_system", [False, True])
+def test_an_authority_vouches_only_for_the_host_that_it_names(tmp_path, monkeypatch, of_the_system):
+    authority = certificate(tmp_path / "authority.pem", "authority")
+    signed = ["-CA", authority, "-CAkey", authority.with_suffix(".key"), "-addext"]
+    right = certificate(tmp_path / "right.pem", "camera", *signed, "subjectAltName=IP:127.0.0.1")
+    wrong = certificate(tmp_path / "wrong.pem", "camera", *signed, "subjectAltName=DNS:other.invalid")
+    trust = None if of_the_system else authority
+    if of_the_system:
+        monkeypatch.setenv("SSL_CERT_FILE", str(authority))
+    with Camera(certificate=right) as camera:
+        assert number_in(first_frame(f"https://{camera.host}/mjpeg", trust=trust).picture.pixels) > 0
+    with Camera(certificate=wrong) as camera, pytest.raises(SourceError, match=r"not trusted.*mismatch"):
+        first_frame(f"https://{camera.host}/mjpeg", trust=trust)
+
+
+def test_a_mac_camera_that_is_unplugged_is_not_replaced_by_the_screen(monkeypatch):
+    devices, opened = ["FaceTime HD Camera", "USB Camera", "Capture screen 0"], []
+    with Camera() as camera:
+
+        def open_device(url, format, *_, **__):
+            opened.append(devices[int(url.removesuffix(":none"))])
+            return av.open(f"http://{camera.host}/mjpeg")
+
+        def listed(_):
+            lookups.release()
+            return [SimpleNamespace(description=name, media_types=["video"]) for name in devices]
+
+        lookups = threading.Semaphore(0)
+        monkeypatch.setattr(av, "enumerate_input_devices", listed)
+        monkeypatch.setattr(live, "live_address", partial(live.live_address, platform="darwin"))
+        monkeypatch.setattr(live, "open_container", open_device)
+        with closing(read_stream(1)) as events:
+            until(events, Frame)
+            devices.remove("USB Camera")
+            camera.set(state="off")
+            until(events, "offline")
+            assert all(lookups.acquire(timeout=DEADLINE) for _ in range(5))
+    assert opened == ["USB Camera"]
 
 
 def test_a_password_opens_the_stream_and_a_wrong_one_is_not_repeated(capfd):
@@ -111,7 +210,7 @@ def test_a_password_opens_the_stream_and_a_wrong_one_is_not_repeated(capfd):
         with closing(read_stream(f"http://admin:s3cr%23t@{camera.host}/mjpeg")) as events:
             until(events, Frame)
         url = f"http://admin:hunter2@{camera.host}/mjpeg?token=hunter3"
-        with pytest.raises(SourceError, match=r"\*\*\*@127.0.0.1.*401") as refusal:
+        with pytest.raises(SourceError, match=r"^http://127.0.0.1.*401") as refusal:
             next(read_stream(url))
     assert "hunter" not in "".join([*traceback.format_exception(refusal.value), *capfd.readouterr()])
 
@@ -129,17 +228,21 @@ def test_a_device_that_has_no_packet_yet_is_asked_again():
 
 
 @contextmanager
-def rtsp_server(folder):
+def rtsp_server(folder, own_certificate=None):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    off = "".join(f"{listener}: false\n" for listener in ("rtmp", "hls", "webrtc", "srt"))
-    settings = folder / "mediamtx.yml"
-    settings.write_text(f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{off}paths:\n  camera:\n")
+    scheme = "rtsps" if own_certificate else "rtsp"
+    lines = [f"{scheme}Address: 127.0.0.1:{port}", "rtspTransports: [tcp]"]
+    lines += [f"{listener}: false" for listener in ("rtmp", "hls", "webrtc", "srt")]
+    if own_certificate:
+        key = own_certificate.with_suffix(".key")
+        lines += ["rtspEncryption: strict", f"rtspServerCert: {own_certificate}", f"rtspServerKey: {key}"]
+    (settings := folder / "mediamtx.yml").write_text("\n".join([*lines, "paths:", "  camera:", ""]))
     with subprocess.Popen(["mediamtx", settings], cwd=folder, stdout=subprocess.PIPE, text=True) as server:
         try:
-            assert any("[RTSP]" in line for line in server.stdout)
-            yield f"rtsp://127.0.0.1:{port}/camera", server.stdout
+            assert any("[RTSP" in line for line in server.stdout)
+            yield f"{scheme}://127.0.0.1:{port}/camera", server.stdout
         finally:
             server.kill()
 
@@ -149,7 +252,8 @@ def publishing(url, log, first_number):
     stop, numbers = threading.Event(), count(first_number)
 
     def run():
-        with suppress(av.FFmpegError), av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}) as container:
+        options = {"rtsp_transport": "tcp", "tls_verify": "0"}
+        with suppress(av.FFmpegError), av.open(url, "w", "rtsp", options) as container:
             publish(container, lambda: numbered(next(numbers)), lambda: not stop.wait(0.02))
 
     (thread := threading.Thread(target=run)).start()
@@ -161,7 +265,7 @@ def publishing(url, log, first_number):
         thread.join()
 
 
-@pytest.mark.skipif(not shutil.which("mediamtx"), reason="the RTSP server mediamtx is not on the PATH")
+@needs_mediamtx
 def test_an_rtsp_stream_plays_and_resumes(tmp_path):
     with rtsp_server(tmp_path) as (url, log), closing(read_stream(url)) as events:
         with publishing(url, log, 0):
@@ -171,3 +275,14 @@ def test_an_rtsp_stream_plays_and_resumes(tmp_path):
         with publishing(url, log, 30_000):
             until(events, "online")
             assert number_in(until(events, Frame).picture.pixels) >= 30_000
+
+
+@needs_mediamtx
+def test_an_rtsps_stream_plays_once_its_certificate_is_trusted(tmp_path):
+    own, other = (certificate(tmp_path / name, "camera.invalid") for name in ("own.pem", "other.pem"))
+    with rtsp_server(tmp_path, own) as (url, log), publishing(url, log, 30_000):
+        for trust in (None, other):
+            with pytest.raises(SourceError, match="certificate is not trusted"):
+                first_frame(url, trust=trust)
+        for trust in (own, "any"):
+            assert number_in(first_frame(url, trust=trust).picture.pixels) >= 30_000

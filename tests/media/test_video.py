@@ -1,13 +1,15 @@
+import socket
 from fractions import Fraction
 from itertools import pairwise
 
 import av
 import numpy as np
 import pytest
-from video_files import distance, pan, played, texture, write_video
+from video_files import PLAYLISTS, distance, pan, played, texture, write_video
 
 from viewmatch.errors import SourceError
-from viewmatch.media import video
+from viewmatch.media import cicp, video
+from viewmatch.media.upright import Upright
 from viewmatch.media.video import count_frames, read_video
 
 COUNT = 60
@@ -28,6 +30,8 @@ KINDS = {
     "reordered.avi": {"options": OPEN_GROUPS},
     "mpeg4.avi": {"codec": "mpeg4", "options": {"g": "12"}},
     "jpeg.avi": {"codec": "mjpeg"},
+    "flash.flv": {"options": REORDERED},
+    "windows.wmv": {"codec": "wmv2", "options": {"g": "12"}},
     "bare.h264": {"options": REORDERED},
 }
 
@@ -145,6 +149,66 @@ def test_a_turned_or_mirrored_video_is_upright(tmp_path, quarters, mirrored):
         assert distance(frame.picture.pixels, expected[:, ::-1] if mirrored else expected) < 1
 
 
+@pytest.mark.parametrize("degrees", [1, 89, 91, -88, 179.5])
+def test_a_turn_that_is_a_little_off_counts_as_a_quarter_turn(tmp_path, degrees):
+    path = write_video(tmp_path / "a.mp4", FRAMES[:1], prepare=lambda stream: stream.set_display_rotation(degrees))
+    assert distance(next(read_video(path)).picture.pixels, np.rot90(played(path)[0][1], round(degrees / 90))) < 1
+
+
+def test_any_other_turn_is_refused_by_its_angle(tmp_path):
+    path = write_video(tmp_path / "a.mp4", FRAMES[:1], prepare=lambda stream: stream.set_display_rotation(30.2))
+    with pytest.raises(SourceError, match="turned by 30°"):
+        next(read_video(path))
+
+
+@pytest.mark.parametrize("code", range(1, 18))
+def test_any_colour_matrix_is_converted_or_refused_by_name(tmp_path, code):
+    path = write_video(tmp_path / "a.mp4", [np.full((32, 32, 3), 120, np.uint8)])
+    with av.open(path) as container:
+        frame, upright = next(container.decode(video=0)), Upright(container.streams.video[0])
+    frame.colorspace = code
+    if code in (1, 2, 3, 4, 5, 6, 7, 9):
+        assert distance(upright(frame).pixels, 120) < 2
+    else:
+        with pytest.raises(SourceError, match="its colours are coded in"):
+            upright(frame)
+
+
+def test_a_ycgco_video_is_refused_by_name(tmp_path):
+    path = write_video(tmp_path / "a.mp4", FRAMES[:2], options={"x264-params": "colormatrix=YCgCo"})
+    with pytest.raises(SourceError, match="YCgCo"):
+        next(read_video(path))
+
+
+@pytest.mark.parametrize("name", ["list.mp4", "list.ts", "list.m3u8"])
+@pytest.mark.parametrize("kind", PLAYLISTS)
+def test_a_video_file_opens_no_other_file(tmp_path, kind, name):
+    write_video(tmp_path / "other.ts", FRAMES[:5])
+    (tmp_path / name).write_text(PLAYLISTS[kind])
+    for read in (count_frames, lambda path: next(read_video(path))):
+        with pytest.raises(SourceError, match="not a video"):
+            read(tmp_path / name)
+
+
+def test_a_video_file_opens_no_address(tmp_path):
+    with socket.socket(type=socket.SOCK_DGRAM) as own:
+        own.bind(("127.0.0.1", 0))
+        session = f"v=0\nc=IN IP4 127.0.0.1\nm=video {own.getsockname()[1]} RTP/AVP 96\na=rtpmap:96 H264/90000\n"
+        (tmp_path / "session.mp4").write_text(session)
+        with pytest.raises(SourceError, match="playlist of other files is not followed"):
+            next(read_video(tmp_path / "session.mp4"))
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    def titled(stream):
+        stream.container.metadata["title"] = stream.metadata["title"] = "cafe noir"
+
+    path = write_video(tmp_path / "a.mkv", FRAMES[:3], prepare=titled)
+    assert path.read_bytes().count(b"cafe noir") == 2
+    path.write_bytes(path.read_bytes().replace(b"cafe noir", b"caf\xe9 noir"))
+    assert len(list(read_video(path))) == 3
+
+
 def test_a_real_phone_clip_is_upright(data):
     path = data / "videos" / "iphone_rotated.mov"
     assert distance(next(read_video(path)).picture.pixels, np.rot90(played(path)[0][1], -1)) < 1
@@ -170,12 +234,22 @@ def test_hdr_video_has_the_colours_of_an_ordinary_picture(tmp_path):
     signal = np.where(scene <= 1 / 12, np.sqrt(3 * scene), 0.1788 * np.log(abs(12 * scene - 0.2847)) + 0.5599)
 
     def as_a_phone_does(stream):
-        stream.pix_fmt = "yuv420p10le"
+        stream.codec_context.pix_fmt = "yuv420p10le"
         stream.codec_context.color_trc, stream.codec_context.color_primaries = 18, 9
         stream.set_display_rotation(-90)
 
     path = write_video(tmp_path / "hlg.mov", [np.full((32, 64, 3), 255 * signal, np.uint8)], prepare=as_a_phone_does)
     assert distance(next(read_video(path)).picture.pixels, colour) < 8 < 16 < distance(played(path)[0][1], colour)
+
+
+def test_hdr_clips_of_any_size_share_one_colour_table(tmp_path):
+    def hlg(stream):
+        stream.codec_context.color_trc, stream.codec_context.color_primaries = 18, 9
+
+    cicp._table.cache_clear()
+    for width in (32, 48, 64):
+        assert len(list(read_video(write_video(tmp_path / "a.mov", [texture(width, 32)] * 2, prepare=hlg)))) == 2
+    assert cicp._table.cache_info()[:2] == (5, 1)
 
 
 def test_a_name_with_a_colon_is_a_file(tmp_path, monkeypatch):

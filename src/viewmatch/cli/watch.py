@@ -60,6 +60,10 @@ def watch(
         Path | None, typer.Option("--record", metavar="OUT.mp4", help="Write a video with the answers drawn in.")
     ] = None,
     force: ForceOption = False,
+    trust: Annotated[
+        str | None,
+        typer.Option("--trust", metavar="FILE.pem", help="A camera's own certificate, or 'any' to check none."),
+    ] = None,
     top: Annotated[int, typer.Option("--top", min=1, metavar="N", help="Candidates in a line of JSON.")] = 5,
     min_confidence: MinConfidenceOption = None,
     method: MethodOption = DEFAULT_METHOD,
@@ -92,7 +96,7 @@ def watch(
     source = without_secrets(stream)
     with _ending_quietly(), Gallery(gallery, create=False) as opened, ExitStack() as stack:
         observations = watching.watch(
-            opened, stream, locate=locate, box=box, top=top, method=chosen, min_confidence=min_confidence
+            opened, stream, trust=trust, locate=locate, box=box, top=top, method=chosen, min_confidence=min_confidence
         )
         seen: Iterable[Observation] = stack.enter_context(closing(observations))
         if record:

@@ -1,8 +1,7 @@
 """Teaching from a video."""
 
-import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -40,13 +39,10 @@ def teach_video(
     Each view gets `pose`, and its time in seconds as `position`. With `turntable`, the clip is one full turn, and a
     view gets its `yaw` instead. A `position` or `yaw` in `pose` is that of the first frame.
     """
-    from viewmatch.media.video import count_frames, read_video
+    from viewmatch.media.video import read_video
 
     path, label, given = Path(path), clean_label(label), clean_pose(pose) or {}
-    frames_in_turn = count_frames(path) if turntable else 0
-    if turntable:
-        # This refuses a file that was cut short, before the part of a turn is taught as a whole one.
-        list(read_video(path, start=max(frames_in_turn - 1, 0)))
+    turned = _turntable(path) if turntable else None
     failures: list[SourceError] = []
 
     def frames() -> Iterator[Frame]:
@@ -57,15 +53,15 @@ def teach_video(
             failures.append(error)
 
     def lesson(frame: Frame) -> Lesson:
-        if turntable:
-            moved = {"yaw": round(given.get("yaw", 0) + 360 * frame.index / frames_in_turn, 3) % 360}
+        if turned:
+            moved = {"yaw": round(given.get("yaw", 0) + turned(frame), 3) % 360}
         else:
             moved = {"position": round(given.get("position", 0) + frame.time, 3)}
         return Lesson(frame.picture, label, given | moved, kind=kind, clip=str(path.resolve()), frame=frame.index)
 
-    longest_gap = frames_in_turn * TURNTABLE_STEP // 360 if turntable else math.inf
+    chosen = keyframes(frames(), kind, TURNTABLE_STEP, turned) if turned else keyframes(frames(), kind)
     result = None
-    for result in gallery.teach_many(map(lesson, keyframes(frames(), kind, longest_gap))):
+    for result in gallery.teach_many(map(lesson, chosen)):
         if isinstance(result, ViewmatchError):
             raise result
         yield result
@@ -73,3 +69,17 @@ def teach_video(
         raise failures[0]
     if result is None:
         raise SourceError("every frame of the video is blank")
+
+
+def _turntable(path: Path) -> Callable[[Frame], float]:
+    """The degrees turned by each frame. Phones vary their frame rate with the light, so these go by its time."""
+    from viewmatch.media.video import clock_runs_on, count_frames, read_video
+
+    count = count_frames(path)
+    # This also refuses a file that was cut short, before the part of a turn is taught as a whole one.
+    ends = [frame.time for frame in read_video(path, start=max(count - 2, 0))]
+    start = next(read_video(path)).time
+    if len(ends) < 2 or ends[-1] <= start or not clock_runs_on(path):
+        return lambda frame: 360 * frame.index / count
+    duration = ends[-1] + (ends[-1] - ends[-2]) - start  # The last frame lasts as long as the one before it.
+    return lambda frame: 360 * (frame.time - start) / duration

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from time import monotonic
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.media.frames import Frame, Status
@@ -19,6 +19,9 @@ from viewmatch.recognition.methods import DEFAULT_METHOD, make_method
 from viewmatch.recognition.results import Detection, Match, Pose
 from viewmatch.tracking.smoothing import UNKNOWN, DetectionFilter, Filter, MatchFilter, Numbered
 from viewmatch.tracking.tracker import Tracker
+
+if TYPE_CHECKING:
+    from viewmatch.media.tls import Trust
 
 Stream = str | int | os.PathLike[str] | Iterable[PictureLike | Frame | Status]
 """A camera, a URL, a video file or a folder of frames, or any pictures in the order of their time."""
@@ -156,9 +159,11 @@ class Watcher:
         return [self.latest]
 
 
-def watch(gallery: Recognizer, frames: Stream, **options: Any) -> Generator[Observation, None, None]:
+def watch(
+    gallery: Recognizer, frames: Stream, *, trust: "Trust" = None, **options: Any
+) -> Generator[Observation, None, None]:
     """One observation for each frame, at most one frame late. Close the iterator to let go of a camera."""
-    return _observations(Watcher(gallery, **options), frames)  # Wrong options are refused now, not at the first frame.
+    return _observations(Watcher(gallery, **options), frames, trust)  # Wrong options are refused now, not later.
 
 
 def changes(observations: Iterable[Observation]) -> Iterator[Observation]:
@@ -171,12 +176,12 @@ def changes(observations: Iterable[Observation]) -> Iterator[Observation]:
         previous = current
 
 
-def _observations(watcher: Watcher, frames: Stream) -> Generator[Observation, None, None]:
+def _observations(watcher: Watcher, frames: Stream, trust: "Trust") -> Generator[Observation, None, None]:
     with ExitStack() as stack:
         if isinstance(frames, str | int | os.PathLike):
             from viewmatch.media.live import read_stream
 
-            frames = stack.enter_context(closing(read_stream(frames)))
+            frames = stack.enter_context(closing(read_stream(frames, trust=trust)))
         try:
             for frame in frames:
                 yield from watcher.push(frame)

@@ -1,15 +1,22 @@
 """What the name of a stream means, and how it may be shown."""
 
+import hashlib
+import os
 import re
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from viewmatch.errors import SourceError
 
+if TYPE_CHECKING:
+    from av.device import DeviceInfo
+
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_HARMLESS_PARAMETER = re.compile(r"(action|camera|channel|fps|profile|resolution|stream|subtype)=\w*", re.IGNORECASE)
-_SECRET_IN_PATH = re.compile(r"((?:pass|pw|token|key|secret|auth)[a-z]*=).*", re.IGNORECASE | re.DOTALL)
+_DRIVE = re.compile(r"[A-Za-z]:|\\\\")
+_MISTYPED_URL = re.compile(r"[^/]{2,}:.*[/?@]|[a-z]{3,}//|.{2,}:.*@", re.IGNORECASE | re.DOTALL)
+_HOST = re.compile(r"(?:[^/?#]*@)?((?:[\w.-]+|\[[\w:.%]+\])(?::[0-9]+)?)([/?#][^@]*)?")
+"""With an @ after the first slash, either may be part of a secret, and there is no telling where the host is."""
 
 
 class Address(NamedTuple):
@@ -18,50 +25,76 @@ class Address(NamedTuple):
     url: str
     format: str | None
     options: dict[str, str]
+    also: str = ""
+    """Formats that open further addresses, and are allowed since the name itself asks for them."""
 
 
 def live_address(name: str, platform: str = sys.platform) -> Address | None:
     """How to open a URL, or a camera by number, device or `video=NAME`. None for any other name, which is a file's."""
     if _URL.match(name):
         # Over UDP, lost packets smear the picture. FFmpeg would also study a stream for five seconds before playing it.
-        return Address(name, None, {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000", "fpsprobesize": "0"})
+        options = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000", "fpsprobesize": "0"}
+        is_playlist = re.search(r"\.m3u8($|[?#])", name, re.IGNORECASE)
+        # FFmpeg chooses RTSP and RTP by the scheme alone, never by the content.
+        return Address(name, None, options, "hls" if is_playlist else "rtsp,rtp")
     numbered = re.fullmatch(r"[0-9]{1,3}", name)
     named = name.startswith("video=") and not Path(name).is_file()
     if platform == "win32" and (numbered or named):
         return Address(name if named else f"video={_directshow_camera(int(name))}", "dshow", {})
     if platform == "darwin" and (numbered or named):
         # FFmpeg asks for 29.97 frames a second, which the cameras of Macs refuse.
-        return Address(f"{name.removeprefix('video=')}:none", "avfoundation", {"framerate": "30"})
+        return Address(f"{_avfoundation_camera(name)}:none", "avfoundation", {"framerate": "30"})
     if numbered or name.startswith(("/dev/video", "/dev/v4l/")):
         return Address(f"/dev/video{int(name)}" if numbered else name, "v4l2", {})
     return None
 
 
 def without_secrets(name: str) -> str:
-    """The name with its user, its password and any parameter that might be a secret replaced by stars.
+    """Of a URL only the scheme, the host and the port, with a fingerprint for the rest. A file's name as it is.
 
     A mistyped URL is treated as a URL, and a password may hold any character, so no URL parser is asked.
     """
     scheme = found.group() if (found := _URL.match(name)) else ""
-    if not scheme and (":" not in name[2:] or Path(name[:255]).exists()):
+    if not scheme and (_DRIVE.match(name) or not _MISTYPED_URL.match(name[:4096]) or os.path.exists(name)):  # noqa: PTH110
         return name
-    credentials, at, rest = name.removeprefix(scheme).rpartition("@")
-    if "?" in credentials or "=" in credentials:
-        return f"{scheme}***"  # The @ may be inside a parameter, and then what follows it is part of a secret.
-    path, question_mark, query = rest.partition("?")
-    if _SECRET_IN_PATH.search(path):
-        rest = _SECRET_IN_PATH.sub(r"\1***", path)
-    elif question_mark:
-        parameters = (part if _HARMLESS_PARAMETER.fullmatch(part) else "***" for part in query.split("&"))
-        rest = f"{path}?{'&'.join(parameters)}"
-    return f"{scheme}{'***@' if at else ''}{rest}"
+    parts = _HOST.fullmatch(name.removeprefix(scheme)) if scheme else None
+    if parts is None:
+        return f"{scheme}***{_fingerprint(name)}"
+    host, rest = parts.groups("")
+    return f"{scheme}{host}{rest if rest in ('', '/') else f'/***{_fingerprint(rest)}'}"
+
+
+def _fingerprint(text: str) -> str:
+    """Enough to tell streams apart. It is short and slow to compute, so that it is of little use for trying guesses."""
+    return hashlib.scrypt(text.encode(errors="replace"), salt=b"viewmatch", n=2**14, r=8, p=1, dklen=3).hex()
 
 
 def _directshow_camera(number: int) -> str:
     """DirectShow opens devices by name only."""
+    return _numbered(_video_devices("dshow"), number).name
+
+
+def _avfoundation_camera(name: str) -> str:
+    """AVFoundation numbers the screens after the cameras, and takes a name such as "4K Camera" for the number 4."""
+    wanted = name.removeprefix("video=")
+    if not re.match(r"\s*[+-]?[0-9]", wanted):
+        return wanted
+    cameras = [device for device in _video_devices("avfoundation") if "Capture screen" not in device.description]
+    if wanted.isdecimal():
+        return str(cameras.index(_numbered(cameras, int(wanted))))
+    for number, camera in enumerate(cameras):
+        if camera.description.startswith(wanted):
+            return str(number)
+    raise SourceError("there is no camera of this name")
+
+
+def _video_devices(format: str) -> "list[DeviceInfo]":
     import av
 
-    cameras = [device.name for device in av.enumerate_input_devices("dshow") if "video" in device.media_types]
+    return [device for device in av.enumerate_input_devices(format) if "video" in device.media_types]
+
+
+def _numbered(cameras: "list[DeviceInfo]", number: int) -> "DeviceInfo":
     if number >= len(cameras):
         raise SourceError(f"there is no camera {number}; this computer has {len(cameras)}, numbered from 0")
     return cameras[number]

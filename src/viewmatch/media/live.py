@@ -4,6 +4,7 @@ Three parties work at their own pace, and each drops what the next cannot keep u
 the wire, another decodes them, and the consumer converts only the frames that it asks for.
 """
 
+import errno
 import os
 import threading
 import time
@@ -11,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,10 +20,12 @@ from typing import Any, NamedTuple
 import av
 from av.container import InputContainer
 
-from viewmatch.errors import SourceError
-from viewmatch.media.addresses import Address, live_address, without_secrets
+from viewmatch.errors import SourceError, ViewmatchError
+from viewmatch.media.addresses import live_address, without_secrets
+from viewmatch.media.containers import open_container
 from viewmatch.media.frame_folders import read_frame_folder
 from viewmatch.media.frames import Frame, Status
+from viewmatch.media.tls import Trust, certificate_fault, tls_options
 from viewmatch.media.upright import Upright
 from viewmatch.media.video import decode, play, read_video, video_stream
 
@@ -33,7 +37,7 @@ _MAX_BACKLOG = 1000
 
 
 def read_stream(
-    stream: str | int | os.PathLike[str], *, stall: float = STALL_SECONDS
+    stream: str | int | os.PathLike[str], *, trust: Trust = None, stall: float = STALL_SECONDS
 ) -> Generator[Frame | Status, None, None]:
     """Every frame of a folder or a file, also on a server. Of a live source the newest, and when it goes and returns.
 
@@ -42,32 +46,47 @@ def read_stream(
     """
     name = str(stream) if isinstance(stream, int) else os.fspath(stream)
     try:
-        address = live_address(name)
-        if address is None:
+        if live_address(name) is None:
             yield from read_frame_folder(Path(name)) if os.path.isdir(name) else read_video(name)  # noqa: PTH112
             return
-        container = _interruptibly(lambda: _connect(address, stall))
-        if container.duration and container.size:
+        connect = partial(_connect, name, trust, stall)
+        container = _interruptibly(connect)
+        if _is_file(container):
             with container:
                 yield from play(container)
         else:
-            yield from _Receiver(address, stall).frames(container)
+            yield from _Receiver(connect, stall).frames(container)
     except (SourceError, av.FFmpegError) as error:
         # FFmpeg's errors quote the URL, so neither their text nor they themselves may go on.
         cause = f"it cannot be read: {error.strerror}" if isinstance(error, av.FFmpegError) else error
         raise SourceError(f"{without_secrets(name)}: {cause}") from None
 
 
-def _connect(address: Address, stall: float) -> InputContainer:
+def _is_file(container: InputContainer) -> bool:
+    """Whether the source says where it ends. One that does not cannot be told from a camera."""
+    kind = container.format.name.partition(",")[0]
+    if kind == "hls":  # Its size is only that of the playlist.
+        return bool(container.duration)
+    if (container.size or 0) > 0:
+        return True
+    # Other durations are no sign of an end: a live MP4 has that of its first fragments.
+    return bool({"matroska": container.duration, "mov": video_stream(container).frames}.get(kind))
+
+
+def _connect(name: str, trust: Trust, stall: float) -> InputContainer:
+    # Looked up each time: on macOS, the number of a camera that was unplugged has gone to the screen.
+    address = live_address(name)
+    if address is None:
+        raise SourceError("it is no longer a camera")
+    options = address.options | tls_options(address.url, trust, stall)
     try:
-        container = av.open(
-            address.url, "r", address.format, address.options, metadata_errors="replace", timeout=(2 * stall, stall)
-        )
+        container = open_container(address.url, address.format, options, also=address.also, timeout=(2 * stall, stall))
     except av.ExitError:
         raise SourceError(f"it did not answer within {2 * stall:g} seconds") from None
     except av.FFmpegError as error:
+        fault = error.errno == errno.EIO and certificate_fault(address.url, trust, stall)
         raise SourceError(
-            f"the {'camera' if address.format else 'stream'} cannot be opened: {error.strerror}"
+            fault or f"the {'camera' if address.format else 'stream'} cannot be opened: {error.strerror}"
         ) from None
     try:
         video_stream(container)
@@ -99,8 +118,8 @@ class _Decoded(NamedTuple):
 
 
 class _Receiver:
-    def __init__(self, address: Address, stall: float) -> None:
-        self._address, self._stall = address, stall
+    def __init__(self, connect: Callable[[], InputContainer], stall: float) -> None:
+        self._connect, self._stall = connect, stall
         self._start = time.monotonic()
         self._numbers = count()
         self._closed = threading.Event()
@@ -146,7 +165,7 @@ class _Receiver:
     def _stay_connected(self, first: InputContainer) -> None:
         container: InputContainer | None = first
         while True:
-            with suppress(av.FFmpegError, SourceError), container or _connect(self._address, self._stall) as connection:
+            with suppress(av.FFmpegError, ViewmatchError), container or self._connect() as connection:
                 self._receive(connection)
             container = None
             self._publish(Status("offline", self._now()))

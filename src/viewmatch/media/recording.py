@@ -81,13 +81,14 @@ class Recording:
         options |= dict.fromkeys(("colorspace", "color_primaries", "color_trc"), "bt709")
         stream = container.add_stream("libx264", options=options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = (side + side % 2 for side in image.size)  # H.264 needs even sides.
-        stream.pix_fmt = "yuv420p"
-        stream.time_base = stream.codec_context.time_base = _TICK
+        codec = stream.codec_context
+        codec.width, codec.height = (side + side % 2 for side in image.size)  # H.264 needs even sides.
+        codec.pix_fmt = "yuv420p"
+        stream.time_base = codec.time_base = _TICK
         self._stream, self._container = stream, container
 
     def _fitted(self, image: Image.Image) -> Image.Image:
-        size = self._stream.width, self._stream.height
+        size = self._stream.codec_context.width, self._stream.codec_context.height
         if image.size == size:
             return image
         if all(0 <= wanted - side <= 1 for wanted, side in zip(size, image.size, strict=True)):

@@ -5,9 +5,11 @@ from typing import cast
 import av
 import av.filter
 import numpy as np
-from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
+from viewmatch.errors import SourceError
+from viewmatch.media.cicp import to_bt709
 from viewmatch.media.picture import Picture
 
 Step = tuple[str, str | None]
@@ -22,7 +24,22 @@ _TURNS: dict[tuple[int, ...], tuple[Step, ...]] = {
     (0, 1, 1, 0): (("transpose", "cclock_flip"),),
     (0, -1, -1, 0): (("transpose", "clock_flip"),),
 }
-_HDR = (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)
+_SLANT = 10
+"""Degrees by which a display matrix may miss a quarter turn, and still count as that."""
+
+# Colour matrices, by their code points in ITU-T H.273.
+_UNSPECIFIED, _RESERVED = 2, 3
+_UNCONVERTIBLE = {
+    8: "YCgCo",
+    10: "BT.2020 with constant luminance",
+    11: "SMPTE 2085",
+    12: "a matrix derived from its primaries",
+    13: "a matrix derived from its primaries",
+    14: "ICtCp",
+    15: "IPT-C2",
+    16: "YCgCo",
+    17: "YCgCo",
+}
 
 
 class Upright:
@@ -35,18 +52,21 @@ class Upright:
         self._graph: av.filter.Graph
 
     def __call__(self, frame: av.VideoFrame) -> Picture:
+        if coding := _UNCONVERTIBLE.get(frame.colorspace):
+            raise SourceError(f"its colours are coded in {coding}, which cannot be read; convert the video to BT.709")
+        if frame.colorspace == _RESERVED:  # Cheap cameras write this where they mean nothing.
+            frame.colorspace = _UNSPECIFIED
+        primaries, transfer = frame.color_primaries, frame.color_trc
         width, height = max(round(frame.width * self._pixel_aspect), 1), frame.height
         if steps := _turn(frame):
             # Before the conversion, a frame has half the bytes to move, in planes that vector instructions can turn.
             frame = self._turned(frame, steps)
             if steps[0][0] == "transpose":
                 width, height = height, width
+        rgb = self._reformatter.reformat(frame, width, height, "rgb24", threads=1)
+        pixels = np.ascontiguousarray(cast(NDArray[np.uint8], rgb.to_ndarray()))
         # Phones record HDR by default, and taken as it is, that is paler than their photos.
-        trc, primaries = (ColorTrc.BT709, ColorPrimaries.BT709) if frame.color_trc in _HDR else (None, None)
-        rgb = self._reformatter.reformat(
-            frame, width, height, "rgb24", dst_color_trc=trc, dst_color_primaries=primaries, threads=1
-        )
-        return Picture(np.ascontiguousarray(cast(NDArray[np.uint8], rgb.to_ndarray())))
+        return Picture(to_bt709(pixels, primaries, transfer))
 
     def _turned(self, frame: av.VideoFrame, steps: tuple[Step, ...]) -> av.VideoFrame:
         layout = (
@@ -68,5 +88,8 @@ def _turn(frame: av.VideoFrame) -> tuple[Step, ...]:
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return ()
-    corner = np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]]
-    return _TURNS.get(tuple(np.sign(corner).tolist()), ())
+    corner = np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]].reshape(2, 2).astype(float)
+    is_slight = np.abs(corner) <= np.tan(np.radians(_SLANT)) * np.abs(corner).max(axis=1, keepdims=True)
+    if not is_slight.any(axis=1).all():
+        raise SourceError(f"it is to be shown turned by {frame.rotation}°, and only quarter turns can be read")
+    return _TURNS.get(tuple(np.where(is_slight, 0, np.sign(corner)).astype(int).ravel().tolist()), ())

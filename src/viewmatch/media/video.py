@@ -10,7 +10,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ import av
 from av.container import InputContainer
 
 from viewmatch.errors import SourceError
+from viewmatch.media.containers import open_container
 from viewmatch.media.frames import USUAL_RATE, Frame
 from viewmatch.media.upright import Upright
 
@@ -47,6 +48,11 @@ def read_video(path: str | Path, *, start: int = 0, stop: int | None = None) -> 
 def count_frames(path: str | Path) -> int:
     """The number of frames, found without decoding any."""
     return _survey(Path(path))[1]
+
+
+def clock_runs_on(path: str | Path) -> bool:
+    """False for recordings that were joined, and whose times start anew with each."""
+    return all(first.pts < second.pts for first, second in pairwise(_survey(Path(path))[0]))
 
 
 def video_stream(container: InputContainer) -> av.VideoStream:
@@ -123,7 +129,7 @@ class _Packets:
         container, entries = self._container, self.stream.index_entries
         if "matroska" in container.format.name:  # Its index comes last, but its duration first.
             return (container.duration or 0) / av.time_base > self._end + 0.25
-        beyond = len(entries) and container.size and entries[-1].pos + entries[-1].size > container.size
+        beyond = len(entries) and 0 < (container.size or 0) < entries[-1].pos + entries[-1].size
         return self._broken_off or bool(beyond)
 
 
@@ -185,7 +191,7 @@ def _decoded(packets: _Packets) -> Iterator[av.VideoFrame]:
 def _opened(path: str | Path) -> Iterator[InputContainer]:
     try:
         # Without the prefix, FFmpeg takes a name such as "cam:1.mp4" for a URL.
-        with av.open(f"file:{path}", metadata_errors="replace") as container:
+        with open_container(f"file:{path}") as container:
             yield container
     except (av.InvalidDataError, av.EOFError):
         raise SourceError("the file is not a video, or ends before the video does") from None

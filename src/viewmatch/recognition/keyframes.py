@@ -1,8 +1,9 @@
 """The frames of a clip that are worth teaching: sharp, and unlike those kept before."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -45,8 +46,15 @@ class _Kept(NamedTuple):
     """One for each of the shifts."""
 
 
-def keyframes(frames: Iterable[Frame], kind: Kind, longest_gap: float = np.inf) -> Iterator[Frame]:
+def keyframes(
+    frames: Iterable[Frame],
+    kind: Kind,
+    longest_gap: float = np.inf,
+    place: Callable[[Frame], float] = attrgetter("index"),
+) -> Iterator[Frame]:
     """The frames to teach, at the taught size. While the picture changes at all, they are `longest_gap` apart at most.
+
+    The gap is in the units of `place`, and is closed by the first frame that reaches it.
 
     A scene is compared as a whole, so that a passer-by is not news. For an object only the part that has changed is
     compared, so that a small thing on a large, still backdrop counts as much as one that fills the frame.
@@ -65,10 +73,10 @@ def keyframes(frames: Iterable[Frame], kind: Kind, longest_gap: float = np.inf) 
 
     last, due = None, np.inf
     for last in _sharp(map(_look, frames)):
-        overdue = last.frame.index >= due and _difference(last, kept[-1], kind) >= _SLIGHT_NOVELTY
+        overdue = place(last.frame) >= due and _difference(last, kept[-1], kind) >= _SLIGHT_NOVELTY
         if overdue or is_new(last, _SCENE_NOVELTY if kind == "scene" else _OBJECT_NOVELTY):
             kept.append(_Kept(last.small, np.array([_outline(last.small, shift) for shift in _SHIFTS])))
-            due = last.frame.index + longest_gap
+            due = place(last.frame) + longest_gap - 1e-6  # Or rounding would decide about a frame that is just due.
             yield last.frame
     if last is not None and is_new(last, _SLIGHT_NOVELTY):
         yield last.frame
