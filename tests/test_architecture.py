@@ -1,4 +1,6 @@
+import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -28,3 +30,25 @@ def test_imports_point_down_and_never_to_opencv(package):
     assert imported
     assert not {other for other in imported if DEPTH.get(other, len(LAYERS)) < DEPTH[package]}
     assert "import cv2" not in sources
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions and for type checking count too. Python's own import of a parent package does not."""
+    root = Path(viewmatch.__file__).parent
+    modules = {
+        ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in root.rglob("*.py")
+    }
+
+    def imported_by(path):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                assert not node.level, f"{path} has a relative import"
+                names = (f"{node.module}.{alias.name}" for alias in node.names)
+                yield from (name if name in modules else node.module for name in names)
+
+    graph = {module: modules.keys() & set(imported_by(path)) for module, path in modules.items()}
+    order = list(TopologicalSorter(graph).static_order())  # A circle raises an error that names it.
+    assert order.index("viewmatch.evaluation.metrics") < order.index("viewmatch.evaluation.report")

@@ -107,3 +107,11 @@ def test_a_turntable_spreads_yaw_over_a_video_and_refuses_a_picture(folder):
     assert outcome.status == 1
     assert "query.jpg: --turntable needs a video" in outcome.messages[0]
     assert [pose["yaw"] for _, _, pose in views()] == list(range(0, 360, 30))
+
+
+def test_evaluate_reads_the_same_level_and_its_report_replaces_no_input(folder):
+    save(Path("sides/mug/front/a.png"), photo("mug", 25))
+    assert viewmatch("evaluate", "things.gallery", "sides", "--label-level", 1, "--json").records[0]["known"] == 1
+    Path("things.gallery").rename("things.html")
+    assert viewmatch("evaluate", "things.html", "--report", "things.html", "--force").status == 2
+    assert len(views("things.html")) == 9

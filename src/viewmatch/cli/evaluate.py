@@ -20,6 +20,7 @@ def evaluate(
         list[str] | None,
         typer.Argument(metavar="[SOURCE]...", help="Labelled folders or CSV manifests. No label means a stranger."),
     ] = None,
+    label_level: options.LabelLevelOption = None,
     as_json: options.JsonOption = False,
     report: Annotated[
         Path | None, typer.Option("--report", metavar="OUT.html", help="Write a page with plots and each mistake.")
@@ -48,11 +49,16 @@ def evaluate(
 
     chosen = options.chosen_method(method, measure, features, channels, filters, bins, normalization, scales, rotations)
     if report is not None:
-        _check_report_path(report, force)
+        _check_report_path(report, force, [gallery, *map(Path, sources or [])])
     with Gallery(gallery, create=False) as opened, progress_bar() as bar:
         task = bar.add_task("evaluating", total=None)
         found = evaluation.evaluate(
-            opened, sources or None, method=chosen, min_confidence=min_confidence, progress=lambda: bar.advance(task)
+            opened,
+            sources or None,
+            method=chosen,
+            min_confidence=min_confidence,
+            label_level=label_level,
+            progress=lambda: bar.advance(task),
         )
     for name, message in found.failures:
         complain(f"{name}: {message}")
@@ -71,14 +77,23 @@ def evaluate(
         raise typer.Exit(1)
 
 
-def _check_report_path(report: Path, force: bool) -> None:
+def _check_report_path(report: Path, force: bool, inputs: list[Path]) -> None:
     """Before the work, which can take minutes."""
     if report.suffix.lower() not in (".html", ".htm"):  # A slip must not put the page over a gallery or a manifest.
         raise UsageError(f"the report's name must end in .html, unlike {report}")
     if not report.parent.is_dir():
         raise ViewmatchError(f"cannot write {report}: there is no folder {report.parent}")
+    if any(_is_same_file(report, path) for path in inputs):
+        raise UsageError(f"{report} is being read, and cannot be the report too")
     if report.exists() and not force:
         raise ViewmatchError(f"{report} exists; --force overwrites it")
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    try:
+        return first.samefile(second)
+    except (OSError, ValueError):
+        return False
 
 
 def _print_summary(found: "Evaluation") -> None:

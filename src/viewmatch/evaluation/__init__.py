@@ -1,6 +1,6 @@
 """How good a gallery is: metrics, and the report."""
 
-from viewmatch.evaluation.metrics import Evaluation
+from viewmatch.evaluation.result import Evaluation
 from viewmatch.evaluation.running import evaluate
 
 __all__ = ["Evaluation", "evaluate"]

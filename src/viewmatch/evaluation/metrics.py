@@ -1,6 +1,5 @@
 """The figures of an evaluation. A share runs from 0 to 1, and is None where there was nothing to count."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
@@ -54,7 +53,7 @@ class LabelFigures(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Metrics:
     """What `evaluate` found."""
 
     gallery: str
@@ -188,12 +187,6 @@ class Evaluation:
             "labels": [row._asdict() for row in self.labels],
             "errors": [{"source": name, "error": message} for name, message in self.failures],
         }
-
-    def write_report(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """One HTML page that needs no other file and no network. Only `force` overwrites a file."""
-        from viewmatch.evaluation.report import write_report
-
-        write_report(self, path, force)
 
 
 def reliability(outcomes: Iterable[Outcome]) -> list[Bin]:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from viewmatch.errors import ViewmatchError
 from viewmatch.evaluation.boxes import Located
 from viewmatch.evaluation.markup import Html, image, table, tag
-from viewmatch.evaluation.metrics import GOOD_ACCURACY, Evaluation, LabelFigures, reliability, share
+from viewmatch.evaluation.metrics import GOOD_ACCURACY, LabelFigures, Metrics, reliability, share
 from viewmatch.evaluation.outcomes import MISTAKES, Outcome
 from viewmatch.evaluation.plots import reliability_plot, roc_plot
 from viewmatch.evaluation.summary import caveats, figures, listed, percent
@@ -28,16 +28,18 @@ MISTAKE_TITLES = {
 }
 
 
-def write_report(evaluation: Evaluation, path: str | os.PathLike[str], force: bool) -> None:
+def write_report(evaluation: Metrics, path: str | os.PathLike[str], force: bool) -> None:
     page = report_page(evaluation).encode(errors="backslashreplace")  # A file's name may not be valid Unicode.
     try:
-        with Path(path).open("wb" if force else "xb") as file:
+        if force:
+            Path(path).unlink(missing_ok=True)  # Writing through a link would change the file that it leads to.
+        with Path(path).open("xb") as file:
             file.write(page)
     except OSError as error:
         raise ViewmatchError(f"cannot write {path}: {error.strerror}") from error
 
 
-def report_page(evaluation: Evaluation) -> str:
+def report_page(evaluation: Metrics) -> str:
     policy = {
         "http-equiv": "Content-Security-Policy",
         "content": "default-src 'none'; img-src data:; style-src 'unsafe-inline'",
@@ -68,7 +70,7 @@ def report_page(evaluation: Evaluation) -> str:
     return "<!doctype html>\n" + tag("html", head, body, lang="en")
 
 
-def _header(evaluation: Evaluation) -> Html:
+def _header(evaluation: Metrics) -> Html:
     views = sum(info.views for info in evaluation.taught)
     settings = [f"{name} {value}" for name, value in evaluation.settings.items() if isinstance(value, str)]
     facts = [f"labels {len(evaluation.taught):,}", f"views {views:,}", f"method {evaluation.method_name}", *settings]
@@ -86,7 +88,7 @@ def _card(title: str, explanation: str, *content: Html) -> Html:
     return tag("section", tag("h2", title), tag("p", explanation), *content)
 
 
-def _plots(evaluation: Evaluation) -> Iterator[Html]:
+def _plots(evaluation: Metrics) -> Iterator[Html]:
     if evaluation.roc:
         text = "Every pair of a picture and a label, as the threshold on its score falls. Higher is better."
         yield _card("ROC curve", text, image(roc_plot(evaluation.roc), "The ROC curve", SVG))
@@ -99,7 +101,7 @@ def _plots(evaluation: Evaluation) -> Iterator[Html]:
         yield _card("Reliability", "No answer had a confidence. Only the default method gives one.")
 
 
-def _weak_labels(evaluation: Evaluation) -> Html:
+def _weak_labels(evaluation: Metrics) -> Html:
     title = "Labels that need more views"
     weak = [row for row in evaluation.labels if row.needs_views]
     if not weak:
@@ -118,7 +120,7 @@ def _weak_labels(evaluation: Evaluation) -> Html:
     return _card(title, text, *_folded(weak, lambda rows: table(("label", "views", "right"), map(cells, rows))))
 
 
-def _confusions(evaluation: Evaluation) -> Html:
+def _confusions(evaluation: Metrics) -> Html:
     title = "Most confused pairs"
     if not evaluation.confusions:
         return _card(title, "None: no known picture was closest to another label.")
@@ -126,7 +128,7 @@ def _confusions(evaluation: Evaluation) -> Html:
     return _card(title, "Known pictures whose closest label was another one, named or not.", *pairs)
 
 
-def _thresholds(evaluation: Evaluation) -> Iterator[Html]:
+def _thresholds(evaluation: Metrics) -> Iterator[Html]:
     if all(outcome.confidence is None for outcome in evaluation.outcomes):
         return
 
@@ -147,7 +149,7 @@ def _thresholds(evaluation: Evaluation) -> Iterator[Html]:
     yield _card("Other thresholds", "What --min-confidence would give. The one in use is bold.", table(header, rows))
 
 
-def _mistakes(evaluation: Evaluation) -> Iterator[Html]:
+def _mistakes(evaluation: Metrics) -> Iterator[Html]:
     def pairs(outcomes: Sequence[Outcome]) -> Html:
         return tag("div.mistakes", *(_mistake(outcome, evaluation.thumbnails) for outcome in outcomes))
 

@@ -14,8 +14,8 @@ from viewmatch.errors import GalleryError, SourceError
 from viewmatch.evaluation.boxes import Located, frames_to_search, score_frame
 from viewmatch.evaluation.cases import Case, cases_of, left_out_cases
 from viewmatch.evaluation.duplicates import are_duplicates, signature
-from viewmatch.evaluation.metrics import Evaluation
 from viewmatch.evaluation.outcomes import MISTAKES, Outcome, thumbnail
+from viewmatch.evaluation.result import Evaluation
 from viewmatch.gallery.gallery import LOCATE_SIDE, Gallery
 from viewmatch.media.reading import read_picture
 from viewmatch.media.sources import Failure, Item, walk
@@ -33,19 +33,21 @@ def evaluate(
     *,
     method: str | Method = DEFAULT_METHOD,
     min_confidence: float | None = None,
+    label_level: int | None = None,
     progress: Callable[[], object] = lambda: None,
     **settings: Any,
 ) -> Evaluation:
     """Test a gallery on labelled pictures, videos, folders and manifests or, without any, on its own views.
 
     A picture without a taught label is a stranger. Where a manifest has boxes, `locate` is scored too. A source that
-    cannot be read is listed in the result's `failures`. `progress` is called after each question.
+    cannot be read is listed in the result's `failures`. `progress` is called after each question. `label_level`
+    says which folder names the label, as in `teach_sources`.
     """
     labels = gallery.labels()
     if not labels:
         raise GalleryError(f"{gallery.path} has no views to evaluate; teach it some first")
     test = _Test(gallery, partial(gallery.recognize, method=method, min_confidence=min_confidence, **settings))
-    cases = left_out_cases(gallery) if sources is None else test.cases_from(sources)
+    cases = left_out_cases(gallery) if sources is None else test.cases_from(sources, label_level)
     outcomes = []
     for case in cases:
         try:
@@ -84,8 +86,8 @@ class _Test:
         # The first question loads the gallery and the kernels, which is no part of the speed.
         self._recognize(gallery.picture(gallery.views()[0].id))
 
-    def cases_from(self, sources: str | Path | Iterable[str | Path]) -> Iterator[Case]:
-        for item in walk([sources] if isinstance(sources, str | os.PathLike) else sources):
+    def cases_from(self, sources: str | Path | Iterable[str | Path], label_level: int | None) -> Iterator[Case]:
+        for item in walk([sources] if isinstance(sources, str | os.PathLike) else sources, label_level):
             if isinstance(item, Failure):
                 self.failures.append(item)
                 continue

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from viewmatch.evaluation.metrics import Evaluation
+from viewmatch.evaluation.metrics import Metrics
 from viewmatch.media.poses import ANGLE_AXES
 
 FEW_PICTURES = 30
@@ -14,7 +14,7 @@ class Figure(NamedTuple):
     meaning: str
 
 
-def figures(evaluation: Evaluation) -> list[Figure]:
+def figures(evaluation: Metrics) -> list[Figure]:
     """The figures that could be measured, the most important first."""
     rows = []
     if known := len(evaluation.known):
@@ -40,7 +40,7 @@ def figures(evaluation: Evaluation) -> list[Figure]:
     return rows
 
 
-def caveats(evaluation: Evaluation) -> list[str]:
+def caveats(evaluation: Metrics) -> list[str]:
     """What a reader must know before trusting the figures."""
     notes = []
     if evaluation.is_leave_one_out:
