@@ -4,8 +4,8 @@ import pytest
 from photo_folder import photo, save
 from video_files import write_video
 
-from viewmatch import ViewmatchError
-from viewmatch.batch import recognize_many
+from viewmatch import Gallery, ViewmatchError
+from viewmatch.batch import locate_many, recognize_many
 
 
 def explained(gallery, sources, folder="out", force=False):
@@ -42,6 +42,33 @@ def test_drawing_into_the_source_folder_never_replaces_another_source(gallery):
     with pytest.raises(ViewmatchError, match="another folder"):
         explained(gallery, "in", "in", force=True)
     assert [path.read_bytes() for path in sources] == originals
+
+
+@pytest.mark.parametrize("given", ["after", "before", "by a link", "in a folder", "in a manifest"])
+def test_force_replaces_no_other_input_of_the_run(gallery, given):
+    save(Path("sub/1.png"), photo("jar"))
+    original = save(Path("in/1.png"), photo("mug")).read_bytes()
+    Path("link.png").symlink_to("in/1.png")
+    Path("list.csv").write_text("path\nin/1.png\n")
+    other = {"by a link": "link.png", "in a folder": "in/..", "in a manifest": "list.csv"}.get(given, "in/1.png")
+    sources = [other, "sub/1.png"] if given == "before" else ["sub/1.png", *["query.jpg"] * 9, other]
+    answers = list(locate_many(gallery, iter(sources), draw="in", force=True, jobs=1))
+    assert Path("in/1.png").read_bytes() == original
+    assert "another folder" in answers[0].drawing_error and not any(answer.error for answer in answers)
+
+
+def test_force_does_not_replace_the_gallery(folder):
+    Path("out").mkdir()
+    with Gallery(Path("things.gallery").rename("out/query.jpg")) as gallery:
+        assert "input out/query.jpg" in explained(gallery, "query.jpg", force=True)[0]
+        assert len(gallery) == 9
+
+
+def test_the_users_own_pictures_in_the_output_folder_are_answered(gallery):
+    save(Path("photos/box/a.jpg"), photo("box"))
+    first = explained(gallery, "photos", "photos/mug")
+    assert len(first) == 10 and "photos/mug/mug/30.png" in first
+    assert explained(gallery, "photos", "photos/mug", force=True) == first
 
 
 def test_a_manifests_paths_cannot_lead_out_of_the_folder(gallery, folder):

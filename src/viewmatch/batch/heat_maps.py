@@ -1,6 +1,7 @@
 """A heat map of each picture and each frame, written into a folder."""
 
 from collections.abc import Generator, Mapping
+from functools import partial
 from typing import Any
 
 from viewmatch.batch.answer import Answer
@@ -35,5 +36,5 @@ def draw_heat_maps(
         raise GalleryError(f"{gallery.path} has no label {label!r}")
     all_priors(taught, clean_priors(priors), taught)
     return answers(
-        gallery, HeatMap(label, priors, settings), items_of(sources, output=folder), folder, force, None, None
+        gallery, HeatMap(label, priors, settings), sources, partial(items_of, output=folder), folder, force, None, None
     )

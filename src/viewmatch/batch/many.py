@@ -1,9 +1,11 @@
 """`recognize` and `locate` over any mix of pictures, videos, folders and manifests."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from viewmatch.batch.answer import Answer
 from viewmatch.batch.crew import usable_cores
 from viewmatch.batch.output_folder import OutputFolder
 from viewmatch.batch.questions import Location, Question, Recognition, Reply
-from viewmatch.batch.sources import Sources, items_of
+from viewmatch.batch.sources import Source, Sources, each_source, items_of
 from viewmatch.batch.threads import MAX_JOBS, ask_threads
 from viewmatch.errors import GalleryError, UsageError, ViewmatchError
 from viewmatch.gallery import Gallery
@@ -42,7 +44,9 @@ def recognize_many(
     files. The work runs on `jobs` threads, by default one for each core, or on the Dask cluster at `scheduler`.
     """
     question = Recognition(methods.make_method(method, **settings), top, min_confidence, drawn=explain is not None)
-    return answers(gallery, question, items_of(sources, box, explain), explain, force, jobs, scheduler)
+    return answers(
+        gallery, question, sources, partial(items_of, box=box, output=explain), explain, force, jobs, scheduler
+    )
 
 
 def locate_many(
@@ -60,14 +64,15 @@ def locate_many(
 
     A manifest's boxes say where the objects are, not where to look, so only `box` narrows the search.
     """
-    items = _each_picture_once(items_of(sources, output=draw), None if box is None else clean_box(box))
-    return answers(gallery, Location(min_confidence, drawn=draw is not None), items, draw, force, jobs, scheduler)
+    items = partial(_each_picture_once, box=None if box is None else clean_box(box), output=draw)
+    question = Location(min_confidence, drawn=draw is not None)
+    return answers(gallery, question, sources, items, draw, force, jobs, scheduler)
 
 
-def _each_picture_once(items: Iterable[Item | Failure], box: Box | None) -> Iterator[Item | Failure]:
+def _each_picture_once(sources: Sources, box: Box | None, output: Source | None) -> Iterator[Item | Failure]:
     """A manifest has a row with a box for each object in a picture, one after the other."""
     previous = None
-    for item in items:
+    for item in items_of(sources, output=output):
         if isinstance(item, Failure):
             yield item
         elif item.box is None or item.path != previous:
@@ -78,17 +83,23 @@ def _each_picture_once(items: Iterable[Item | Failure], box: Box | None) -> Iter
 def answers(
     gallery: Gallery,
     question: Question,
-    items: Iterable[Item | Failure],
+    sources: Sources,
+    items: Callable[[Sources], Iterable[Item | Failure]],
     folder: str | os.PathLike[str] | None,
     force: bool,
     jobs: int | None,
     scheduler: str | None,
 ) -> Generator[Answer, None, None]:
+    inputs: Iterable[Path] = ()
+    if folder is not None and force:
+        sources = list(each_source(sources))  # They are gone through twice.
+        paths = (item.path for item in items(sources) if isinstance(item, Item))
+        inputs = chain([gallery.path], map(Path, sources), paths)
     with ExitStack() as stack:
-        replies = stack.enter_context(closing(_replies(gallery, question, items, jobs, scheduler)))
+        replies = stack.enter_context(closing(_replies(gallery, question, items(sources), jobs, scheduler)))
         if not len(gallery):
             raise GalleryError(f"{gallery.path} has no views; teach it something first")
-        output = None if folder is None else stack.enter_context(closing(OutputFolder(Path(folder), force)))
+        output = None if folder is None else stack.enter_context(closing(OutputFolder(Path(folder), force, inputs)))
         for reply in replies:
             yield reply.answer if output is None else _with_drawing(reply, output)
 

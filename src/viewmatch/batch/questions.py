@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from io import BytesIO
 from typing import Any, NamedTuple
 
 from PIL import Image
 
 from viewmatch.batch.answer import Answer
-from viewmatch.batch.output_folder import FORMATS, drawing_name
+from viewmatch.batch.drawing_files import drawing_name, encode_drawing
 from viewmatch.errors import SourceError
 from viewmatch.gallery import Gallery
 from viewmatch.media.frames import Frame
@@ -120,9 +119,7 @@ def reply(gallery: Gallery, question: Question, item: Item | Failure, frame: Fra
         image = question.draw(gallery, picture, item.box, answer)
     except SourceError as error:
         return Reply(item, replace(blank, error=str(error)))
-    file = BytesIO()
-    image.save(file, FORMATS[drawing_name(item, answer.frame).suffix.lower()], quality=92, compress_level=3)
-    return Reply(item, answer, file.getvalue())
+    return Reply(item, answer, encode_drawing(image, drawing_name(item, answer.frame)))
 
 
 def failed(item: Item | Failure, message: str) -> Reply:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import groupby, islice
 from pathlib import Path
 
+from viewmatch.batch.drawing_files import is_drawing
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.media.sources import Failure, Item, walk
 from viewmatch.media.transform import clean_box
@@ -24,14 +25,14 @@ def each_source(sources: Sources) -> Iterable[Source]:
 def items_of(
     sources: Sources, box: Sequence[float] | None = None, output: Source | None = None, label_level: int | None = None
 ) -> Iterator[Item | Failure]:
-    """Each item, with `box` in place of its own. An `output` folder inside a source is passed over."""
+    """Each item, with `box` in place of its own. Drawings in an `output` folder inside a source are passed over."""
     region = None if box is None else clean_box(box)
     for source in each_source(sources):
         drawings = None if output is None else _inside(source, output)
         for item in walk([os.fspath(source)], label_level):
             if isinstance(item, Failure):
                 yield item
-            elif drawings is None or not item.relative.is_relative_to(drawings):
+            elif not (drawings and item.relative.is_relative_to(drawings) and is_drawing(item.path)):
                 yield item if region is None else item._replace(box=region)
 
 

@@ -1,11 +1,12 @@
 """What `recognize` and `locate` share: printing a batch's answers as they come."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viewmatch.cli.output import complain, counted, print_json, print_table, progress_of, say
+from viewmatch.errors import UsageError
 
 if TYPE_CHECKING:
     from viewmatch.batch import Answer
@@ -28,7 +29,9 @@ def print_answers(
     faults = drawings = 0
 
     def total() -> int:
-        return sum(map(count_answers, items_of(sources)))
+        with suppress(UsageError):  # The answers raise it too.
+            return sum(map(count_answers, items_of(sources, output=folder)))
+        return 0
 
     def reported(advance: Callable[[], None]) -> Iterator["Answer"]:
         nonlocal faults, drawings

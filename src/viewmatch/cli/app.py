@@ -18,6 +18,7 @@ from viewmatch.cli.recognize import recognize
 from viewmatch.cli.serve import serve
 from viewmatch.cli.teach import teach
 from viewmatch.cli.watch import watch
+from viewmatch.cli.windows import expanding_paths
 from viewmatch.errors import UsageError, ViewmatchError
 
 app = typer.Typer(pretty_exceptions_enable=False, context_settings={"help_option_names": ["--help", "-h"]})
@@ -28,7 +29,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A label may be in a script that the locale lacks.
     try:
-        return app(arguments, prog_name="viewmatch", standalone_mode=False) or 0
+        return app(arguments, prog_name="viewmatch", standalone_mode=False, windows_expand_args=False) or 0
     except typer.TyperException as error:
         complain(error.format_message())
         return error.exit_code
@@ -95,3 +96,5 @@ app.command()(manage.backup)
 app.command()(_compiling(evaluate))
 app.command()(_compiling(heatmap))
 app.command()(_compiling(serve))
+for registered in app.registered_commands:
+    registered.callback = registered.callback and expanding_paths(registered.callback)

@@ -1,5 +1,6 @@
 """Results to standard output; messages and progress to standard error. Users' text stays text on both."""
 
+import errno
 import json
 import math
 import sys
@@ -13,6 +14,8 @@ from typing import Any
 from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from viewmatch.cli import windows
 
 messages = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
@@ -31,7 +34,12 @@ def printable(text: object) -> str:
 
 def print_line(line: str) -> None:
     """A line of results, flushed so that a pipe gets it at once."""
-    print(line + "\n", end="", flush=True)  # One write, even where output is unbuffered.
+    try:
+        print(line + "\n", end="", flush=True)  # One write, even where output is unbuffered.
+    except OSError as error:
+        if error.errno == errno.EINVAL and windows.is_windows():  # That is its word for a closed pipe.
+            raise BrokenPipeError(errno.EPIPE, "the reader has gone") from error
+        raise
 
 
 def print_json(record: Mapping[str, Any]) -> None:
