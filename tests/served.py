@@ -1,6 +1,7 @@
 """A real `viewmatch serve` on a free loopback port, and pictures to send it."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from io import BytesIO
 from urllib.parse import urlsplit
 
 import httpx
+import pytest
 from PIL import Image
 
 from viewmatch import Gallery
@@ -56,6 +58,16 @@ class Served:
     def clear(self):
         with Gallery(self.gallery) as gallery:
             gallery.forget_view(*(view.id for view in gallery.views()))
+
+
+def certificate_options(folder):
+    """Makes a certificate for 127.0.0.1."""
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is needed to make a certificate")
+    certificate, key = folder / "cert.pem", folder / "key.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=viewmatch -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    return "--cert", certificate, "--key", key
 
 
 def jpeg(pixels):

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import subprocess
 import sys
@@ -11,7 +12,9 @@ from websockets.sync.client import connect
 
 from viewmatch import Gallery
 from viewmatch.demo.rendering import clutter, paste, render
+from viewmatch.gallery.editor import Editor, Seen
 from viewmatch.web import answers
+from viewmatch.web.edits import Edits
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +102,8 @@ def test_teach_keeps_pose_kind_and_box(server):
     taught = answers.Taught(**server.post("teach", photo("can"), **fields).json())
     assert (taught.label, taught.outcome) == ("hall", "added")
     newest = server.client.get("/api/views", params={"limit": 1}).json()
-    assert newest == [{"view": taught.view, "label": "hall", "kind": "scene", "pose": {"yaw": 30, "x": 1.5}}]
+    view = answers.View(**newest[0])
+    assert (view.view, view.label, view.kind, view.pose) == (taught.view, "hall", "scene", {"yaw": 30, "x": 1.5})
     for query, size in (("", (100, 80)), ("?side=50", (50, 40))):
         assert Image.open(BytesIO(server.client.get(f"/api/views/{taught.view}/picture{query}").content)).size == size
     assert server.post("teach", photo("can"), **fields).json()["outcome"] == "unchanged"
@@ -200,3 +204,44 @@ def test_many_clients_recognise_while_another_teaches(server):
         assert list(pool.map(lambda name: server.post("recognize", photo(name)).json()["label"], names)) == names
     with Gallery(server.gallery) as gallery:
         assert [view.id for view in gallery.views("duck")] == taught.result()
+
+
+def test_an_option_in_the_wrong_place_is_refused_rather_than_ignored(server):
+    refusal = server.post("recognize?top=1", photo("mug"))
+    assert (refusal.status_code, refusal.json()) == (422, {"error": "top: send it in the form, not in the address"})
+    assert server.client.get("/api/views?lable=mug").status_code == 422
+    assert server.client.delete("/api/labels?label=mug&sen=1").status_code == 422
+    with connect(server.url.replace("http", "ws") + "/api/frames?top=1", proxy=None) as socket:
+        assert "top" in exchange(socket, photo("mug"))["error"]
+
+
+def test_a_client_can_keep_a_copy_change_only_what_it_saw_and_undo(server):
+    overview = answers.Overview(**server.client.get("/api/gallery").json())
+    assert server.client.get("/api/gallery", params={"seen": overview.stamp}).json()["labels"] is None
+    box, jar, _ = overview.labels
+    assert server.client.delete("/api/labels", params={"label": "box", "seen": jar.stamp}).status_code == 409
+    assert server.client.delete("/api/labels", params={"label": "box", "seen": box.stamp, "undo": "k"}).is_success
+    assert server.post("teach", photo("can"), label="can", undo="k").is_success
+    assert server.client.post("/api/undo", data={"undo": "k"}).json() == {"views": 3}
+    assert answers.Overview(**server.client.get("/api/gallery").json()).labels == overview.labels
+    assert server.client.post("/api/undo", data={"undo": "k"}).status_code == 404
+
+
+def test_an_undo_key_that_is_never_given_up_expires(server):
+    async def forget_and_wait(gallery):
+        edits = Edits(Editor(gallery), undo_seconds=0.01)
+        await edits.change(lambda: gallery.forget("mug"), Seen([]), "k")
+        await asyncio.sleep(0.05)
+        edits.close()
+        return edits.drop("k")
+
+    with Gallery(server.gallery) as gallery:
+        assert asyncio.run(forget_and_wait(gallery)) is None
+
+
+def test_steady_frames_outlast_one_odd_frame_but_not_a_rename(server):
+    with frames_of(server) as socket:
+        socket.send('{"steady": true}')
+        assert {exchange(socket, photo(name))["label"] for name in ("mug", "mug", "jar", "mug")} == {"mug"}
+        server.client.post("/api/rename", data={"old": "mug", "new": "cup"})
+        assert exchange(socket, photo("mug"))["label"] == "cup"

@@ -1,12 +1,10 @@
 """Every request here goes to the test's own server on the loopback address. Foreign names appear in headers only."""
 
-import shutil
 import socket
 import ssl
-import subprocess
 
 import pytest
-from served import PATIENCE, Served, photo, teach_things
+from served import PATIENCE, Served, certificate_options, photo, teach_things
 from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
@@ -106,7 +104,14 @@ def test_any_other_address_or_name_brings_a_fresh_token(monkeypatch):
 def test_with_a_host_the_printed_token_is_needed(server):
     with Served(server.gallery, "--host", "127.0.0.1") as guarded:
         token = guarded.printed.partition("?token=")[2]
-        for path in ("/", "/api/labels", "/openapi.json", "/api/labels?token=", "/api/labels?token=é"):
+        for path in (
+            "/",
+            "/static/main.js",
+            "/api/labels",
+            "/openapi.json",
+            "/api/labels?token=",
+            "/api/labels?token=é",
+        ):
             assert guarded.client.get(path).status_code == 401
         assert guarded.client.get("/api/labels", headers={"authorization": "Bearer wrong"}).status_code == 401
         with pytest.raises(InvalidStatus, match="403"):
@@ -123,13 +128,10 @@ def test_with_a_host_the_printed_token_is_needed(server):
         assert guarded.counts()["mug"] == 2
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is needed to make a certificate")
 def test_https_with_a_token_from_the_environment(server, tmp_path):
-    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=viewmatch -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    options = ("--host", "127.0.0.1", "--cert", certificate, "--key", key)
-    with Served(server.gallery, *options, token="a;b", verify=ssl.create_default_context(cafile=certificate)) as secure:
+    options = certificate_options(tmp_path)
+    trust = ssl.create_default_context(cafile=options[1])
+    with Served(server.gallery, "--host", "127.0.0.1", *options, token="a;b", verify=trust) as secure:
         assert secure.printed == f"https://127.0.0.1:{secure.port}/"
         assert secure.client.get("/api/labels").status_code == 401
         assert "Secure" in secure.client.get("/", params={"token": "a;b"}).headers["set-cookie"]

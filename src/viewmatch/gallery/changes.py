@@ -8,6 +8,7 @@ from viewmatch.gallery.database import Database
 
 KEPT_CHANGES = 10_000
 """Whoever falls further behind than this reads the gallery anew."""
+LATEST = "SELECT id, token FROM changes ORDER BY id DESC LIMIT 1"
 
 
 class Position(NamedTuple):
@@ -23,7 +24,7 @@ def record(connection: sqlite3.Connection, views: Iterable[int]) -> None:
 
 
 def latest(database: Database) -> Position | None:
-    rows = database.rows("SELECT id, token FROM changes ORDER BY id DESC LIMIT 1")
+    rows = database.rows(LATEST)
     return Position(*rows[0]) if rows else None
 
 

@@ -8,8 +8,8 @@ import os
 import sqlite3
 import stat
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,7 @@ class Database:
         self._salvage = salvage
         self._lock = threading.RLock()
         self._closed = False
+        self._of_thread = threading.local()
         self._connection: sqlite3.Connection | None = None
         self._identity: tuple[int, int, int] | None = None
         self._modified = 0
@@ -80,7 +81,19 @@ class Database:
             with _transaction(connection):
                 if migrate:
                     schema.migrate(connection)
-                yield connection
+                with getattr(self._of_thread, "around", nullcontext)(connection):
+                    yield connection
+
+    @contextmanager
+    def around_transactions(
+        self, around: Callable[[sqlite3.Connection], AbstractContextManager[Any]]
+    ) -> Iterator[None]:
+        """Within the block, what this thread writes is wrapped in `around`, inside the same transaction."""
+        self._of_thread.around = around
+        try:
+            yield
+        finally:
+            del self._of_thread.around
 
     def compact(self) -> None:
         """Erase the last traces of forgotten views, if any are left."""

@@ -8,6 +8,7 @@ from viewmatch.recognition.method import Kind
 
 Pose = Annotated[dict[str, float] | None, Field(description="A number for each taught axis, or null.")]
 ViewId = Annotated[int, Field(description="The id of a taught view.")]
+Stamp = Annotated[str, Field(description="Stays the same for as long as the thing does. A change takes it as `seen`.")]
 
 
 class Error(BaseModel):
@@ -55,7 +56,7 @@ class Taught(AboutUpload):
 
 
 class Changed(BaseModel):
-    views: int = Field(description="How many views were renamed or removed.")
+    views: int = Field(description="How many views were renamed, removed or put back.")
 
 
 class Label(BaseModel):
@@ -64,8 +65,21 @@ class Label(BaseModel):
     views: int = Field(description="Their number.")
 
 
+class StampedLabel(Label):
+    newest: ViewId
+    stamp: Stamp
+
+
+class Overview(BaseModel):
+    stamp: Stamp
+    labels: list[StampedLabel] | None = Field(description="Null if the gallery is as `seen`.")
+    methods: list[str] = Field(description="The default is first.")
+    min_confidence: float = Field(description="The default.")
+
+
 class View(BaseModel):
     view: ViewId
     label: str
     kind: Kind
     pose: Pose
+    stamp: Stamp

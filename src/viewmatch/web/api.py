@@ -1,69 +1,133 @@
 """The HTTP API. Each docstring here is the operation's text in the OpenAPI description."""
 
-from io import BytesIO
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, HTTPException, Path, Query, Request
+from fastapi import APIRouter, Depends, Form, HTTPException, Path, Query, Request
 from fastapi.responses import JSONResponse, Response
 
 from viewmatch.gallery import Gallery
+from viewmatch.gallery.editor import Seen
+from viewmatch.gallery.stamps import StampedLabel, StampedView
 from viewmatch.media.labels import clean_label
 from viewmatch.media.transform import shrink, to_image
 from viewmatch.recognition.method import TAUGHT_SIDE
-from viewmatch.web import answers
-from viewmatch.web.forms import LocateForm, RecognizeForm, RenameForm, TeachForm, Upload
-from viewmatch.web.service import Json, Service
+from viewmatch.recognition.methods import METHODS, MIN_CONFIDENCE
+from viewmatch.web import answers, forms, pictures
+from viewmatch.web.service import Json, Result, Service
 
 MULTIPART = "multipart/form-data"
+PICTURE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/png": {}}}}}
 
-router = APIRouter(prefix="/api", responses={"4XX": {"model": answers.Error, "description": "Refused"}})
+
+async def _refuse_unread_options(request: Request) -> None:
+    """FastAPI would drop them in silence."""
+    read = {"token"}
+    for parameter in request.scope["route"].dependant.query_params:
+        read |= set(getattr(parameter.field_info.annotation, "model_fields", [parameter.name]))
+    if unread := request.query_params.keys() - read:
+        cause = "send it in the form, not in the address" if request.method == "POST" else "there is no such field"
+        raise HTTPException(422, f"{min(unread):.40}: {cause}")
 
 
-@router.post("/recognize", response_model=answers.Recognized)
-async def recognize(request: Request, form: Annotated[RecognizeForm, Form(media_type=MULTIPART)]) -> Response:
+router = APIRouter(
+    prefix="/api",
+    responses={"4XX": {"model": answers.Error, "description": "Refused"}},
+    dependencies=[Depends(_refuse_unread_options)],
+)
+
+
+@router.post("/recognize", response_model=answers.Recognized, tags=["ask"])
+async def recognize(request: Request, form: Annotated[forms.RecognizeForm, Form(media_type=MULTIPART)]) -> Response:
     """What the picture shows, and from where: the line of `viewmatch recognize --json`."""
     return _about(form, await _service(request).recognize(form.image.file.read, form))
 
 
-@router.post("/locate", response_model=answers.Located)
-async def locate(request: Request, form: Annotated[LocateForm, Form(media_type=MULTIPART)]) -> Response:
+@router.post("/locate", response_model=answers.Located, tags=["ask"])
+async def locate(request: Request, form: Annotated[forms.LocateForm, Form(media_type=MULTIPART)]) -> Response:
     """Which taught objects are in the picture, and where: the line of `viewmatch locate --json`."""
     return _about(form, await _service(request).locate(form.image.file.read, form))
 
 
-@router.post("/teach", response_model=answers.Taught)
-async def teach(request: Request, form: Annotated[TeachForm, Form(media_type=MULTIPART)]) -> Response:
+@router.post("/explain", **PICTURE, tags=["ask"])
+async def explain(request: Request, form: Annotated[forms.RecognizeForm, Form(media_type=MULTIPART)]) -> Response:
+    """Why the picture gets its answer: the drawing of `viewmatch recognize --explain`."""
+    service = _service(request)
+    return await service.compute(lambda: pictures.explanation(service.gallery, form.image.file.read(), form))
+
+
+@router.post("/preview", **PICTURE, tags=["ask"])
+async def preview(request: Request, form: Annotated[forms.Upload, Form(media_type=MULTIPART)]) -> Response:
+    """The picture as viewmatch sees it, as a JPEG or PNG file. The header `Picture-Size` has its full size."""
+    return await _service(request).compute(lambda: pictures.preview(form.image.file.read()))
+
+
+@router.post("/teach", response_model=answers.Taught, tags=["change"])
+async def teach(request: Request, form: Annotated[forms.TeachForm, Form(media_type=MULTIPART)]) -> Response:
     """Add a view. When the answer comes, it is on the disk and can be recognised."""
-    label, pose = clean_label(form.label), form.axes()
-    taught = await _service(request).change(
-        lambda: _gallery(request).teach(form.image.file.read(), label, pose=pose, box=form.region(), kind=form.kind)
+    label, options = clean_label(form.label), {"pose": form.axes(), "box": form.region(), "kind": form.kind}
+    taught = await _change(
+        request, form, lambda gallery: gallery.teach(form.image.file.read(), label, **options), labels=[label]
     )
     return _about(form, {"label": label, "view": taught.view, "outcome": taught.outcome})
 
 
-@router.get("/labels", response_model=list[answers.Label])
+@router.post("/rename", response_model=answers.Changed, tags=["change"])
+async def rename(request: Request, form: Annotated[forms.RenameForm, Form()]) -> Json:
+    """Rename a label."""
+
+    def work(gallery: Gallery) -> int:
+        return _having(gallery, form.old).rename(form.old, form.new, force=form.force)
+
+    return {"views": await _change(request, form, work, labels=[form.old, form.new])}
+
+
+@router.delete("/labels", response_model=answers.Changed, tags=["change"])
+async def forget(request: Request, query: Annotated[forms.ForgetLabel, Query()]) -> Json:
+    """Erase a label and all its views."""
+    label = query.label
+    return {
+        "views": await _change(request, query, lambda gallery: _having(gallery, label).forget(label), labels=[label])
+    }
+
+
+@router.delete("/views", response_model=answers.Changed, tags=["change"])
+async def forget_views(request: Request, query: Annotated[forms.ForgetViews, Query()]) -> Json:
+    """Erase views: all that are named, or none."""
+    distinct = set(query.view)
+    await _change(request, query, lambda gallery: gallery.forget_view(*distinct), views=distinct)
+    return {"views": len(distinct)}
+
+
+@router.post("/undo", response_model=answers.Changed, tags=["change"])
+async def undo(request: Request, form: Annotated[forms.UndoKey, Form()]) -> Json:
+    """Take back all changes that were made with a key."""
+    return {"views": await _service(request).edits.undo(form.undo)}
+
+
+@router.delete("/undo", status_code=204, tags=["change"])
+async def drop_undo(request: Request, query: Annotated[forms.UndoKey, Query()]) -> None:
+    """Make the changes with a key final. The server lets go of what they erased."""
+    _service(request).edits.drop(query.undo)
+
+
+@router.get("/labels", response_model=list[answers.Label], tags=["list"])
 def labels(request: Request) -> Response:
     """Every label, sorted: the lines of `viewmatch list --json`."""
-    return JSONResponse([info._asdict() for info in _gallery(request).labels()])
+    return JSONResponse([info._asdict() for info in _service(request).gallery.labels()])
 
 
-@router.post("/rename", response_model=answers.Changed)
-async def rename(request: Request, form: Annotated[RenameForm, Form()]) -> Json:
-    """Rename a label."""
-    count = await _service(request).change(
-        lambda: _having(_gallery(request), form.old).rename(form.old, form.new, force=form.force)
-    )
-    return {"views": count}
+@router.get("/gallery", response_model=answers.Overview, tags=["list"])
+def overview(
+    request: Request, seen: Annotated[str | None, Query(description="The gallery's stamp from the last time.")] = None
+) -> Response:
+    """The labels with their stamps, for a client that keeps a copy up to date."""
+    stamp, labels = _service(request).editor.overview()
+    listed = None if stamp == seen else [_label_json(label) for label in labels]
+    return JSONResponse({"stamp": stamp, "labels": listed, "methods": list(METHODS), "min_confidence": MIN_CONFIDENCE})
 
 
-# A label is never part of a path, where clients would take "a/b" and ".." for something else.
-@router.delete("/labels", response_model=answers.Changed)
-async def forget(request: Request, label: Annotated[str, Query(description="The label to forget.")]) -> Json:
-    """Erase a label and all its views."""
-    return {"views": await _service(request).change(lambda: _having(_gallery(request), label).forget(label))}
-
-
-@router.get("/views", response_model=list[answers.View])
+@router.get("/views", response_model=list[answers.View], tags=["list"])
 def views(
     request: Request,
     label: Annotated[str | None, Query(description="Only the views of this label.")] = None,
@@ -71,38 +135,26 @@ def views(
     limit: Annotated[int, Query(ge=1, description="List at most this many.")] = 100,
 ) -> Response:
     """The taught views, newest first."""
-    page = _gallery(request).views(label)[::-1][offset : offset + limit]
-    return JSONResponse([{"view": view.id, "label": view.label, "kind": view.kind, "pose": view.pose} for view in page])
+    return JSONResponse([_view_json(view) for view in _service(request).editor.views(label)[::-1][offset:][:limit]])
 
 
-@router.delete("/views", response_model=answers.Changed)
-async def forget_views(
-    request: Request, view: Annotated[list[int], Query(description="An id. Repeat it for several views.")]
-) -> Json:
-    """Erase views: all that are named, or none."""
-    distinct = set(view)
-    await _service(request).change(lambda: _gallery(request).forget_view(*distinct))
-    return {"views": len(distinct)}
-
-
-@router.get("/views/{view}/picture", response_class=Response, responses={200: {"content": {"image/png": {}}}})
+@router.get("/views/{view}/picture", **PICTURE, tags=["list"])
 def picture(
     request: Request,
     view: Annotated[int, Path(description="The id of a taught view.")],
     side: Annotated[int, Query(ge=1, le=TAUGHT_SIDE, description="The longest side in pixels.")] = TAUGHT_SIDE,
 ) -> Response:
     """The pixels that the gallery keeps of a view, as a PNG file."""
-    file = BytesIO()
-    to_image(shrink(_gallery(request).picture(view), side)).save(file, "PNG", compress_level=1)
-    return Response(file.getvalue(), media_type="image/png")
+    return pictures.png(to_image(shrink(_service(request).gallery.picture(view), side)))
 
 
 def _service(request: Request) -> Service:
     return request.app.state.service
 
 
-def _gallery(request: Request) -> Gallery:
-    return _service(request).gallery
+async def _change(request: Request, form: forms.Change, work: Callable[[Gallery], Result], **concerned: Any) -> Result:
+    service = _service(request)
+    return await service.edits.change(lambda: work(service.gallery), Seen(form.stamps(), **concerned), form.undo)
 
 
 def _having(gallery: Gallery, label: str) -> Gallery:
@@ -111,5 +163,15 @@ def _having(gallery: Gallery, label: str) -> Gallery:
     return gallery
 
 
-def _about(upload: Upload, answer: Json) -> Response:
+def _about(upload: forms.Upload, answer: Json) -> Response:
     return JSONResponse({"source": upload.image.filename, "frame": None} | answer)
+
+
+def _label_json(label: StampedLabel) -> Json:
+    view = label.newest
+    return {"label": view.label, "kind": view.kind, "views": label.views, "newest": view.id, "stamp": label.stamp}
+
+
+def _view_json(stamped: StampedView) -> Json:
+    view, stamp = stamped
+    return {"view": view.id, "label": view.label, "kind": view.kind, "pose": view.pose, "stamp": stamp}

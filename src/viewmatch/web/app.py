@@ -2,7 +2,6 @@
 
 import mimetypes
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.responses import FileResponse
@@ -11,17 +10,16 @@ from fastapi.staticfiles import StaticFiles
 from viewmatch.web.api import router
 from viewmatch.web.failures import explain_failures
 from viewmatch.web.frames import frames
-from viewmatch.web.guards import Access, Guard
+from viewmatch.web.guards import STATIC, Access, Guard
 from viewmatch.web.service import Service
 
-STATIC = Path(__file__).parent / "static"
 DESCRIPTION = """\
 Teach and recognise over HTTP. A refusal has a 4xx status and the body `{"error": "the cause"}`. \
 If the server has a token, send `Authorization: Bearer TOKEN`.
 
 For video there is a WebSocket at `/api/frames`. Each binary message is a picture file, and gets one JSON answer, \
 in order. A text message such as `{"locate": true}` or `{"box": "10,20,80,95", "top": 3}` replaces the options \
-for the frames after it."""
+for the frames after it, and `"steady": true` follows things from frame to frame."""
 
 
 def create_app(service: Service, access: Access) -> Guard:
@@ -31,7 +29,7 @@ def create_app(service: Service, access: Access) -> Guard:
         title="viewmatch",
         version=version("viewmatch"),
         description=DESCRIPTION,
-        docs_url=None,  # FastAPI's own documentation pages load their scripts from the network.
+        docs_url=None,  # FastAPI's own pages load from the network, and have inline scripts.
         redoc_url=None,
         form_limits={"max_files": 1},  # Of several pictures, all but the last would be dropped unseen.
     )
@@ -41,5 +39,6 @@ def create_app(service: Service, access: Access) -> Guard:
     app.add_route("/", lambda request: FileResponse(STATIC / "index.html"))
     app.add_route("/docs", lambda request: FileResponse(STATIC / "docs.html"))
     app.mount("/static", StaticFiles(directory=STATIC))
+    app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     explain_failures(app)
     return Guard(app, access)

@@ -16,10 +16,17 @@ def _only_a_file(value: Any) -> Any:
     return value
 
 
+def _blank_examples(schema: dict[str, Any]) -> None:
+    """Or Swagger UI would fill each optional field with "string", and send that."""
+    for name, field in schema["properties"].items():
+        if name not in schema.get("required", ()) and field.get("default") in (None, []):
+            field["examples"] = [field.get("default") if field.get("type") == "array" else ""]
+
+
 class Strict(BaseModel):
     """A misspelt field is refused, not dropped."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", json_schema_extra=_blank_examples)
 
 
 class Region(Strict):
@@ -55,9 +62,33 @@ class FrameSettings(RecognizeOptions):
     """A text message on the WebSocket."""
 
     locate: bool = False
+    steady: bool = False
 
 
-class TeachForm(Region, Upload):
+class Change(Strict):
+    seen: list[str] = Field(
+        [], description="The stamp of each label or view concerned. If one differs, nothing is done."
+    )
+    undo: str | None = Field(None, max_length=100, description="A key of your choice, for `POST /api/undo`.")
+
+    def stamps(self) -> list[str]:
+        return list(filter(None, self.seen))
+
+
+class UndoKey(Strict):
+    undo: str = Field(description="The key that was sent with the changes.")
+
+
+# A label is never part of a path, where clients would take "a/b" and ".." for something else.
+class ForgetLabel(Change):
+    label: str = Field(description="The label to forget.")
+
+
+class ForgetViews(Change):
+    view: list[int] = Field(description="An id. Repeat it for several views.")
+
+
+class TeachForm(Change, Region, Upload):
     label: str = Field(description="What the picture shows.")
     kind: Kind = Field("object", description="A thing, or a place that fills the frame.")
     pose: list[str] = Field([], description="Such as `yaw=30`. Repeat the field for each axis.")
@@ -66,7 +97,7 @@ class TeachForm(Region, Upload):
         return parse_pose(filter(None, self.pose))
 
 
-class RenameForm(Strict):
+class RenameForm(Change):
     old: str = Field(description="The label as it is.")
     new: str = Field(description="The label as it shall be.")
     force: bool = Field(False, description="Merge the two, if the new label exists.")

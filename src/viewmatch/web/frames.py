@@ -6,7 +6,8 @@ from itertools import count
 from fastapi import WebSocket, WebSocketDisconnect
 from pydantic import ValidationError
 
-from viewmatch.errors import ViewmatchError
+from viewmatch.errors import UsageError, ViewmatchError
+from viewmatch.gallery.watching import Watcher
 from viewmatch.web.failures import describe, describe_invalid
 from viewmatch.web.forms import FrameSettings
 from viewmatch.web.service import Json, Service
@@ -14,23 +15,47 @@ from viewmatch.web.service import Json, Service
 
 async def frames(socket: WebSocket) -> None:
     await socket.accept()
-    settings = "{}"
+    service = socket.app.state.service
+    run = _Run(service, "{}")
     numbers = count()
     with suppress(WebSocketDisconnect):
         while (message := await socket.receive())["type"] == "websocket.receive":
             if (picture := message.get("bytes")) is None:
-                settings = message["text"]
-            else:
-                answer = await _answer(socket.app.state.service, picture, settings)
-                await socket.send_json({"source": None, "frame": next(numbers)} | answer)
+                run = _Run(service, message["text"])
+                continue
+            # Bad settings fail each frame, so that none is answered with others, and answers stay in step with frames.
+            try:
+                if unread := socket.query_params.keys() - {"token"}:
+                    raise UsageError(f"{min(unread):.40}: send options as a text message, not in the address")
+                answer = await run.answer(picture)
+            except ValidationError as error:
+                answer = {"error": describe_invalid(error.errors())}
+            except ViewmatchError as error:
+                answer = {"error": describe(error)}
+            await socket.send_json({"source": None, "frame": next(numbers)} | answer)
 
 
-async def _answer(service: Service, picture: bytes, settings: str) -> Json:
-    """Bad settings fail each frame, so that none is answered with others, and answers stay in step with frames."""
-    try:
-        options = FrameSettings.model_validate_json(settings)
+class _Run:
+    """The frames that follow one text message."""
+
+    def __init__(self, service: Service, settings: str) -> None:
+        self._service = service
+        self._settings = settings
+        self._watcher: Watcher | None = None
+        self._stamp: str | None = None
+
+    async def answer(self, picture: bytes) -> Json:
+        options, service = FrameSettings.model_validate_json(self._settings), self._service
+        if options.steady:
+            return await service.compute(lambda: self._steadied(picture, options))
         return await (service.locate if options.locate else service.recognize)(lambda: picture, options)
-    except ValidationError as error:
-        return {"error": describe_invalid(error.errors())}
-    except ViewmatchError as error:
-        return {"error": describe(error)}
+
+    def _steadied(self, picture: bytes, options: FrameSettings) -> Json:
+        # After a change, the past would hold on to a label that has been renamed, corrected or forgotten.
+        stamp = self._service.editor.stamp()
+        if self._watcher is None or stamp != self._stamp:
+            settings = options.model_dump(exclude={"steady", "box"})
+            self._watcher, self._stamp = self._service.gallery.watcher(box=options.region(), **settings), stamp
+        self._watcher.push(picture)
+        seen = self._watcher.latest or self._watcher.flush()[-1]
+        return {key: value for key, value in seen.to_json().items() if key not in ("frame", "time")}

@@ -4,16 +4,20 @@ import hmac
 import ipaddress
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import quote, unquote
 
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MEGABYTE = 1_000_000
+STATIC = Path(__file__).parent / "static"
 
 _HOST = re.compile(r"(?:\[(?P<bracketed>[0-9a-f:.]+)\]|(?P<plain>[a-z0-9._-]+))(?::\d+)?")
+_PUBLIC = {"/static/base.css", "/static/icon.svg", "/static/locked.js"}
+"""What the page that asks for the token is made of."""
 _HEADERS = [
     (
         b"content-security-policy",
@@ -70,7 +74,7 @@ class Guard:
             if scope["type"] == "websocket":
                 await send({"type": "websocket.close"})  # Before the handshake, this is a 403.
             else:
-                await error_response(refusal)(scope, receive, send_with_headers)
+                await _refusing(connection, refusal)(scope, receive, send_with_headers)
         else:
             await self.app(scope, self._counting(receive), send_with_headers)
 
@@ -89,12 +93,12 @@ class Guard:
 
     def _check_token(self, connection: HTTPConnection) -> list[tuple[bytes, bytes]]:
         """A token in the address becomes a cookie, since a page can put no header on a picture or a WebSocket."""
-        if (token := self.access.token) is None:
+        if (token := self.access.token) is None or connection.scope["path"] in _PUBLIC:
             return []
         # Browsers share cookies between ports, and two servers on one machine must not overwrite each other's.
         cookie = f"viewmatch-{connection.scope['server'][1]}"
         scheme, _, bearer = connection.headers.get("authorization", "").partition(" ")
-        if _equal(connection.query_params.get("token", ""), token):
+        if any(_equal(offered, token) for offered in _tokens_in_address(connection)):
             secure = "; Secure" * _is_secure(connection)
             value = f"{cookie}={quote(token, safe='')}; Path=/; HttpOnly; SameSite=Strict{secure}"
             return [(b"set-cookie", value.encode())]
@@ -123,6 +127,21 @@ class Guard:
 
 def error_response(refusal: HTTPException) -> JSONResponse:
     return JSONResponse({"error": refusal.detail}, refusal.status_code, refusal.headers)
+
+
+def _refusing(connection: HTTPConnection, refusal: HTTPException) -> Response:
+    """A person who has opened an address gets words, and a program gets JSON."""
+    if connection.scope["path"].startswith("/api") or "text/html" not in connection.headers.get("accept", ""):
+        return error_response(refusal)
+    if refusal.status_code == 401:
+        return FileResponse(STATIC / "locked.html", 401, refusal.headers)
+    return PlainTextResponse(f"viewmatch refuses this: {refusal.detail}.", refusal.status_code)
+
+
+def _tokens_in_address(connection: HTTPConnection) -> list[str]:
+    """Programs escape a token. People paste it as it is, with any + or & or %, and browsers then escape its quotes."""
+    pasted = connection.scope["query_string"].decode("latin-1").partition("token=")[2]
+    return [connection.query_params.get("token", "").replace(" ", "+"), pasted, unquote(pasted)]
 
 
 def _is_secure(connection: HTTPConnection) -> bool:

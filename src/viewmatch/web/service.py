@@ -10,7 +10,9 @@ import numpy as np
 
 from viewmatch.batch.crew import Crew, usable_cores
 from viewmatch.gallery import Gallery
+from viewmatch.gallery.editor import Editor
 from viewmatch.recognition.results import Match
+from viewmatch.web.edits import Edits
 from viewmatch.web.forms import LocateOptions, RecognizeOptions
 
 Result = TypeVar("Result")
@@ -24,16 +26,16 @@ class Service:
         self.gallery = gallery
         jobs = jobs or usable_cores()
         self._askers, self._crew = ThreadPoolExecutor(jobs, "ask"), Crew(gallery, jobs)
-        # SQLite takes one writer at a time, and one that waits for its turn must not hold up the questions.
-        self._writer = ThreadPoolExecutor(1, "write")
+        self.editor = Editor(gallery)
+        self.edits = Edits(self.editor)
 
     def warm_up(self) -> None:
         """Load the gallery and the kernels before the first question. Any failure will recur there, and be told."""
         self._askers.submit(self.gallery.recognize, np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8))
 
     def close(self) -> None:
-        for threads in (self._askers, self._writer):
-            threads.shutdown(cancel_futures=True)
+        self._askers.shutdown(cancel_futures=True)
+        self.edits.close()
         self._crew.close()
 
     async def recognize(self, read: Reader, options: RecognizeOptions) -> Json:
@@ -45,10 +47,9 @@ class Service:
         found = await self._ask("locate", read, box=options.region(), min_confidence=options.min_confidence)
         return {"detections": [detection.to_json() for detection in found]}
 
-    async def change(self, work: Callable[[], Result]) -> Result:
-        return await asyncio.wrap_future(self._writer.submit(work))
+    async def compute(self, work: Callable[[], Result]) -> Result:
+        return await asyncio.wrap_future(self._askers.submit(work))
 
     async def _ask(self, question: str, read: Reader, **options: Any) -> Any:
         """The answer of the gallery's method of this name."""
-        work = self._askers.submit(lambda: self._crew.run(methodcaller(question, read(), **options)))
-        return await asyncio.wrap_future(work)
+        return await self.compute(lambda: self._crew.run(methodcaller(question, read(), **options)))

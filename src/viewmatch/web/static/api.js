@@ -1,5 +1,11 @@
 // The server's HTTP API and its WebSocket.
 
+import { inPixels } from "./boxes.js";
+
+const LISTING_MS = 10_000;
+/** The first answer after an install waits for the compiler, and a change for other programs that hold the file. */
+const WORK_MS = 180_000;
+
 export class ApiError extends Error {
   /** `status` is 0 if the server did not answer. */
   constructor(message, status = 0) {
@@ -10,49 +16,96 @@ export class ApiError extends Error {
 
 const gone = () => new ApiError("the server does not answer");
 
-async function request(method, path, body) {
-  const response = await fetch(`api/${path}`, { method, body }).catch(() => Promise.reject(gone()));
-  const answer = await response.json().catch(() => ({ error: `the server failed with status ${response.status}` }));
-  if (answer.error) throw new ApiError(answer.error, response.status);
-  return answer;
-}
-
-function post(path, fields) {
-  const form = new FormData();
+/** A list is a repeated field, and what is null or empty is left out. */
+function filled(form, fields) {
   for (const [name, values] of Object.entries(fields)) {
-    for (const value of [values].flat()) if (value != null) form.append(name, value);
+    for (const value of [values].flat()) if (value != null && value !== "") form.append(name, value);
   }
-  return request("POST", path, form);
+  return form;
 }
 
-// A shot is {image, box}: the bytes of a picture, and "left,top,width,height" or null.
-export const ask = (shot, locate) => post(locate ? "locate" : "recognize", shot);
-export const teach = (shot, lesson) => post("teach", { ...shot, ...lesson });
-export const labels = () => request("GET", "labels");
-export const views = (label, limit) => request("GET", `views?${new URLSearchParams({ label, limit })}`);
-export const rename = (old, name, force) => post("rename", { old, new: name, force });
-export const forget = (label) => request("DELETE", `labels?${new URLSearchParams({ label })}`);
-export const forgetViews = (ids) => request("DELETE", `views?${ids.map((view) => `view=${view}`).join("&")}`);
-export const thumbnail = (view) => `api/views/${view}/picture?side=128`;
+const address = (path, fields) => `api/${path}?${filled(new URLSearchParams(), fields)}`;
+const asJson = (response) => response.json();
+const asPicture = async (response) => ({ url: URL.createObjectURL(await response.blob()), headers: response.headers });
 
-let socket = null;
-
-function nextEvent(type) {
-  return new Promise((resolve, reject) => {
-    socket[`on${type}`] = resolve;
-    socket.onclose = () => reject(gone());
-  });
+async function request(method, path, fields, { limit = WORK_MS, read = asJson, signal, keepalive } = {}) {
+  const stop = new AbortController();
+  const timer = setTimeout(() => stop.abort(), limit);
+  signal?.addEventListener("abort", () => stop.abort());
+  const [url, body] = method === "POST" ? [`api/${path}`, filled(new FormData(), fields)] : [address(path, fields)];
+  try {
+    const response = await fetch(url, { method, body, keepalive, signal: stop.signal });
+    if (response.ok) return await read(response);
+    const refusal = await response.json().catch(() => ({}));
+    throw new ApiError(refusal.error ?? `the server failed with status ${response.status}`, response.status);
+  } catch (error) {
+    throw error instanceof ApiError ? error : gone();
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
-/** Like `ask`, over the WebSocket, which is opened as needed. One frame at a time, so answers never lag. */
-export async function askLive({ image, box }, locate) {
-  if (socket?.readyState !== WebSocket.OPEN) {
-    socket = new WebSocket(new URL("api/frames", location.href).href.replace(/^http/, "ws"));
-    await nextEvent("open");
+// A shot is {image, size, box}: the bytes of a picture, its width and height, and a box or null.
+const upload = ({ image, size, box }) => ({ image, box: inPixels(box, size)?.join() });
+
+export const ask = (shot, { locate, ...options }, signal) =>
+  request("POST", locate ? "locate" : "recognize", { ...upload(shot), ...options }, { signal });
+export const explain = (shot, options) => request("POST", "explain", { ...upload(shot), ...options }, { read: asPicture });
+
+export async function preview(image) {
+  const { url, headers } = await request("POST", "preview", { image }, { read: asPicture });
+  return { url, size: headers.get("picture-size").split(",").map(Number) };
+}
+
+export const overview = (seen) => request("GET", "gallery", { seen }, { limit: LISTING_MS });
+export const views = (fields) => request("GET", "views", fields, { limit: LISTING_MS });
+/** A stamp makes the address a new one when another picture takes the id, as in a gallery that was replaced. */
+export const picture = ({ view, stamp }, side) => `${address(`views/${view}/picture`, { side })}#${stamp}`;
+
+// Each change takes `seen`, the stamps of what the user was shown, and `undo`, the key that takes it back.
+export const teach = (shot, fields) => request("POST", "teach", { ...upload(shot), ...fields });
+export const rename = (fields) => request("POST", "rename", fields);
+export const forgetLabel = (fields) => request("DELETE", "labels", fields);
+export const forgetViews = (fields) => request("DELETE", "views", fields);
+export const undo = (key) => request("POST", "undo", { undo: key });
+export const dropUndo = (key) => request("DELETE", "undo", { undo: key }, { keepalive: true });
+
+/** Questions about a camera's frames, one at a time, so that answers never lag. `signal` closes the connection. */
+export class Frames {
+  #socket = null;
+  #options = null;
+
+  constructor(signal) {
+    signal.addEventListener("abort", () => this.#drop());
   }
-  socket.send(JSON.stringify({ locate, box }));
-  socket.send(image);
-  const answer = JSON.parse((await nextEvent("message")).data);
-  if (answer.error) throw new ApiError(answer.error, 422);
-  return answer;
+
+  async ask(shot, options) {
+    if (this.#socket?.readyState !== WebSocket.OPEN) {
+      this.#socket = new WebSocket(new URL("api/frames", location.href).href.replace(/^http/, "ws"));
+      this.#options = null;
+      await this.#next("open", LISTING_MS);
+    }
+    const { image, box } = upload(shot);
+    const text = JSON.stringify({ ...options, box, steady: true });
+    // New options make the server forget what it was following.
+    if (text !== this.#options) this.#socket.send((this.#options = text));
+    this.#socket.send(image);
+    const answer = JSON.parse((await this.#next("message", WORK_MS)).data);
+    if (answer.error) throw new ApiError(answer.error, 422);
+    return answer;
+  }
+
+  #next(type, limit) {
+    const timer = setTimeout(() => this.#drop(), limit);
+    return new Promise((resolve, reject) => {
+      this.#socket[`on${type}`] = resolve;
+      this.#socket.onclose = () => reject(gone());
+    }).finally(() => clearTimeout(timer));
+  }
+
+  /** A server that hangs would not confirm the closing, so nobody waits for that. */
+  #drop() {
+    this.#socket?.close();
+    this.#socket?.onclose();
+  }
 }

@@ -1,7 +1,5 @@
 // The browser's camera.
 
-import { byId } from "./dom.js";
-
 const JPEG_QUALITY = 0.9;
 const REASONS = {
   NotAllowedError: "The camera was refused. Allow it in the browser's settings for this page, or choose pictures.",
@@ -9,10 +7,9 @@ const REASONS = {
   NotReadableError: "The camera cannot be read. Another program may be using it.",
 };
 
-export const video = byId("video");
+/** It lives outside the rendered page, which shows it while it plays. */
+export const video = Object.assign(document.createElement("video"), { muted: true, playsInline: true });
 const canvas = document.createElement("canvas");
-
-export const isOn = () => video.srcObject !== null;
 
 /** Throws an error whose message tells the user what to do. `onLost` is called if the camera goes away. */
 export async function start(deviceId, onLost) {

@@ -1,4 +1,4 @@
-// Numbers as the page words them.
+// Numbers and names as the page words them.
 
 const ANGLES = new Set(["yaw", "pitch", "roll"]);
 
@@ -15,3 +15,13 @@ export const poseText = (pose) =>
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
 
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
+
+export const quoted = (label) => `“${label}”`;
+
+/** For searching: without case and accents. Some letters carry a stroke that Unicode does not split off. */
+export const plain = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/\p{Diacritic}/gu, "")
+    .toUpperCase()
+    .replace(/[ØŁĐ]/g, (letter) => ({ Ø: "O", Ł: "L", Đ: "D" })[letter]);

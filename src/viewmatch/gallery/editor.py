@@ -1,0 +1,85 @@
+"""A gallery as someone edits it who looks at a copy, which may be out of date, and who may think again."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple
+
+from viewmatch.errors import GalleryError
+from viewmatch.gallery import changes
+from viewmatch.gallery.gallery import Gallery
+from viewmatch.gallery.stamps import StampedLabel, StampedView, stamped_labels, stamped_views
+from viewmatch.gallery.undo import Undo
+from viewmatch.media.labels import clean_label
+
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+class Overview(NamedTuple):
+    stamp: str
+    """Of the whole gallery."""
+    labels: list[StampedLabel]
+
+
+class Seen(NamedTuple):
+    """The labels and views that a change concerns, and the stamps of those that existed when the user looked."""
+
+    stamps: Collection[str]
+    labels: Collection[str] = ()
+    views: Collection[int] = ()
+
+    def check(self, connection: sqlite3.Connection | None) -> None:
+        now: list[StampedLabel | StampedView] = []
+        if connection:
+            labels = json.dumps([clean_label(label) for label in self.labels])
+            now += stamped_labels(stamped_views(connection, f"label {_AMONG}", labels))
+            now += stamped_views(connection, f"id {_AMONG}", json.dumps(list(self.views)))
+        if {thing.stamp for thing in now} != set(self.stamps):
+            what = "a view" if self.views else " or ".join(f"“{label}”" for label in self.labels)
+            raise GalleryError(f"nothing was done, since {what} was changed elsewhere in the meantime")
+
+
+class Editor:
+    def __init__(self, gallery: Gallery) -> None:
+        self._database = gallery._database
+        self._overview = Overview("", [])
+
+    def stamp(self) -> str:
+        position = changes.latest(self._database)
+        return f"{position.id}.{position.token}" if position else "empty"
+
+    def overview(self) -> Overview:
+        """An open page asks every few seconds, so the views are read only after a change."""
+        with self._database.reading() as connection:
+            if (stamp := self.stamp()) != self._overview.stamp:
+                self._overview = Overview(stamp, stamped_labels(stamped_views(connection)) if connection else [])
+            return self._overview
+
+    def views(self, label: str | None) -> list[StampedView]:
+        with self._database.reading() as connection:
+            if connection is None:
+                return []
+            return stamped_views(connection, *(() if label is None else ("label = ?", clean_label(label))))
+
+    @contextmanager
+    def editing(self, seen: Seen | None, undo: Undo | None) -> Iterator[None]:
+        """What this thread does to the gallery in the block is refused unless it is as `seen`, and noted in `undo`."""
+
+        @contextmanager
+        def transaction(connection: sqlite3.Connection) -> Iterator[None]:
+            nonlocal seen
+            if seen:
+                seen.check(connection)
+                seen = None  # Later transactions meet the work of this one.
+            with undo.recording(connection) if undo else nullcontext():
+                yield
+
+        if seen:  # Also now, or a label that has gone would be refused for a less helpful reason.
+            with self._database.reading() as connection:
+                seen.check(connection)
+        with self._database.around_transactions(transaction):
+            yield
+
+    def undo(self, undo: Undo) -> int:
+        return undo.apply(self._database)

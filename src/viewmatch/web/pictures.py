@@ -1,0 +1,43 @@
+"""Pictures as answers: previews of uploads, taught views and explanations."""
+
+from io import BytesIO
+
+from fastapi.responses import Response
+from PIL import Image
+
+from viewmatch.batch.answer import Answer
+from viewmatch.batch.questions import Recognition
+from viewmatch.gallery import Gallery
+from viewmatch.media.reading import read_picture
+from viewmatch.media.transform import clean_box, shrink, to_image
+from viewmatch.recognition.methods import make_method
+from viewmatch.web.forms import RecognizeOptions
+
+PREVIEW_SIDE = 1280
+
+
+def png(image: Image.Image) -> Response:
+    file = BytesIO()
+    image.save(file, "PNG", compress_level=1)
+    return Response(file.getvalue(), media_type="image/png")
+
+
+def preview(data: bytes) -> Response:
+    picture = read_picture(data, side=PREVIEW_SIDE)
+    image = to_image(shrink(picture, PREVIEW_SIDE))
+    if picture.mask is None:
+        file = BytesIO()
+        image.save(file, "JPEG", quality=88)
+        response = Response(file.getvalue(), media_type="image/jpeg")
+    else:
+        response = png(image)
+    sides = zip(picture.origin, picture.pixels.shape[1::-1], strict=True)
+    response.headers["picture-size"] = ",".join(str(round(start + picture.scale * side)) for start, side in sides)
+    return response
+
+
+def explanation(gallery: Gallery, data: bytes, options: RecognizeOptions) -> Response:
+    method = make_method(options.method, measure=options.measure)
+    question = Recognition(method, options.top, options.min_confidence, drawn=True)
+    box = clean_box(options.region()) if options.box else None
+    return png(question.draw(gallery, data, box, question.ask(gallery, data, box, Answer("", None))))

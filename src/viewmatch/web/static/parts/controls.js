@@ -1,0 +1,26 @@
+// Small parts that several others use.
+
+import * as api from "../api.js";
+import { gallery } from "../state/gallery.js";
+import { html, useStore } from "../ui.js";
+
+/** While it is `off` it keeps the focus, which a disabled button would drop. */
+export function Button({ off, onClick, ...rest }) {
+  const press = (event) => (off ? event.preventDefault() : onClick?.(event));
+  return html`<button type="button" aria-disabled=${off ? "true" : undefined} onClick=${press} ...${rest} />`;
+}
+
+/** `options` are pairs of a value and its words. Choosing the present one again counts too. */
+export function Segments({ name, options, value, onChoose }) {
+  const segment = ([option, words]) => html`
+    <label>
+      <input type="radio" name=${name} checked=${option === value} onClick=${() => onChoose(option)} />${words}
+    </label>
+  `;
+  return html`<div class="segments" role="radiogroup" aria-label=${name}>${options.map(segment)}</div>`;
+}
+
+export function Thumbnail({ view, alt, side = 128 }) {
+  const { visit } = useStore(gallery);
+  return html`<img key=${visit} class="thumbnail" loading="lazy" src=${api.picture(view, side)} alt=${alt} />`;
+}

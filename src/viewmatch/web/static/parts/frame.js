@@ -1,0 +1,58 @@
+// A picture with the box that the user drags on it, or steers with the keyboard.
+
+import { clamp } from "../boxes.js";
+import { classes, html, useState } from "../ui.js";
+
+const SMALLEST = 0.02;
+const STEP = 0.02;
+const ARROWS = { ArrowLeft: [-STEP, 0], ArrowRight: [STEP, 0], ArrowUp: [0, -STEP], ArrowDown: [0, STEP] };
+
+function pointOf({ currentTarget, clientX, clientY }) {
+  const { left, top, width, height } = currentTarget.getBoundingClientRect();
+  return [clamp((clientX - left) / width, 0, 1), clamp((clientY - top) / height, 0, 1)];
+}
+
+function spanned([startX, startY], [x, y]) {
+  const box = [Math.min(x, startX), Math.min(y, startY), Math.abs(x - startX), Math.abs(y - startY)];
+  return Math.min(box[2], box[3]) < SMALLEST ? null : box;
+}
+
+function steered([left, top, width, height], [dx, dy], resizing) {
+  return resizing
+    ? [left, top, clamp(width + dx, SMALLEST, 1 - left), clamp(height + dy, SMALLEST, 1 - top)]
+    : [clamp(left + dx, 0, 1 - width), clamp(top + dy, 0, 1 - height), width, height];
+}
+
+/** Without `onBox` it only shows its children. */
+export function Frame({ size, box, onBox, children }) {
+  const [drag, setDrag] = useState(null);
+  const dragging = onBox && {
+    onPointerDown(event) {
+      if (event.button !== 0) return;
+      event.currentTarget.setPointerCapture(event.pointerId);
+      setDrag({ start: pointOf(event) });
+    },
+    onPointerMove: (event) => drag && setDrag({ ...drag, box: spanned(drag.start, pointOf(event)) }),
+    onPointerUp(event) {
+      if (drag) onBox(spanned(drag.start, pointOf(event)) ?? box);
+      setDrag(null);
+    },
+    onPointerCancel: () => setDrag(null),
+  };
+  const steer = (event) => {
+    if (!(event.key in ARROWS)) return;
+    event.preventDefault();
+    onBox(steered(box, ARROWS[event.key], event.shiftKey));
+  };
+  const shown = drag?.box ?? box;
+  const [left, top, width, height] = (shown ?? []).map((share) => `${100 * share}%`);
+  return html`
+    <div class=${classes({ frame: true, boxable: onBox })} style=${{ "--ratio": size[0] / size[1] }} ...${dragging}>
+      ${shown && html`
+        <div class="box" tabindex="0" role="group" style=${{ left, top, width, height }} onKeyDown=${steer}
+          aria-label="Box. Arrow keys move it; Shift and arrow keys resize it." />
+      `}
+      ${children}
+    </div>
+  `;
+}

@@ -1,0 +1,127 @@
+// The camera or the chosen pictures, and the ways to bring them in.
+
+import { CENTRED } from "../boxes.js";
+import { video } from "../camera.js";
+import { dialog } from "../state/dialog.js";
+import { clear, loadPreview, openPictures, setBox, show, sourceOf, stage, startCamera } from "../state/stage.js";
+import { classes, html, useEffect, useLayoutEffect, useRef, useState, useStore } from "../ui.js";
+import { joined, quoted, sentence } from "../words.js";
+import { Button } from "./controls.js";
+import { Frame } from "./frame.js";
+import { Overlay } from "./overlay.js";
+
+function receive(files) {
+  if (files.length && !dialog.state.Content) openPictures([...files]);
+}
+
+/** Takes files that are dropped or pasted anywhere on the page. True while some are dragged over it. */
+function useDropping() {
+  const [dropping, setDropping] = useState(false);
+  useLayoutEffect(() => {
+    const take = (event, { files }) => {
+      if (files.length) event.preventDefault();
+      setDropping(false);
+      receive(files);
+    };
+    document.onpaste = (event) => take(event, event.clipboardData);
+    document.ondrop = (event) => take(event, event.dataTransfer);
+    document.ondragleave = () => setDropping(false);
+    document.ondragover = (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      setDropping(true);
+    };
+  }, []);
+  return dropping;
+}
+
+function Video() {
+  const holder = useRef();
+  useLayoutEffect(() => holder.current.append(video), []);
+  return html`<div class="picture" ref=${holder} />`;
+}
+
+function Scene({ source, problem }) {
+  if (source?.size) {
+    return html`
+      <${Frame} key=${source.id} size=${source.size} box=${source.box} onBox=${setBox}>
+        ${source.url ? html`<img class="picture" src=${source.url} alt=${source.image.name} />` : html`<${Video} />`}
+        <${Overlay} size=${source.size} />
+      <//>
+    `;
+  }
+  if (source && !source.error) return html`<p class="muted">Reading the picture…</p>`;
+  if (source) problem = `${source.image.name}: ${source.error.message}.`;
+  return html`
+    <div class="welcome">
+      <img src="static/icon.svg" alt="" width="56" height="56" />
+      ${problem
+        ? html`<p class="problem" role="alert">${problem}</p>`
+        : html`<h2>Show it something</h2>
+            <p class="muted">Start the camera, or drop or paste pictures anywhere on this page.</p>`}
+    </div>
+  `;
+}
+
+function Slide({ picture: { id, image, url, error, taught, failure }, shown }) {
+  const element = useRef();
+  useEffect(() => {
+    const watcher = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && loadPreview(id));
+    watcher.observe(element.current);
+    return () => watcher.disconnect();
+  }, [id]);
+  const cause = failure ?? error?.message;
+  const title = joined(image.name, taught && `taught as ${quoted(taught)}`, cause && sentence(cause));
+  return html`
+    <button ref=${element} class=${classes({ taught, failed: cause })} title=${title} aria-label=${title}
+      aria-pressed=${shown} tabindex=${shown ? 0 : -1} onClick=${() => show(id)}>
+      ${url && html`<img src=${url} alt="" />`}
+    </button>
+  `;
+}
+
+/** One stop for the Tab key, however many pictures there are. */
+function Strip({ pictures, shown }) {
+  const step = (event) => {
+    const at = pictures.findIndex(({ id }) => id === shown) + { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    if (!pictures[at]) return;
+    event.preventDefault();
+    show(pictures[at].id);
+    event.currentTarget.children[at].focus();
+  };
+  return html`
+    <div id="strip" role="toolbar" aria-label="Chosen pictures" onKeyDown=${step}>
+      ${pictures.map((picture) => html`<${Slide} key=${picture.id} picture=${picture} shown=${picture.id === shown} />`)}
+    </div>
+  `;
+}
+
+export function Viewer() {
+  const { live, pictures, shown, problem } = useStore(stage);
+  const source = sourceOf(stage.state);
+  const dropping = useDropping();
+  const files = useRef();
+  const choose = ({ target }) => {
+    receive(target.files);
+    target.value = ""; // So that the same file can be chosen again.
+  };
+  return html`
+    <section id="viewer" class="card" aria-label="Camera or picture">
+      <div class="toolbar">
+        <${Button} class=${source ? "" : "primary"} onClick=${() => (live ? clear() : startCamera())}>
+          ${live ? "Stop camera" : "Start camera"}
+        <//>
+        <${Button} onClick=${() => files.current.click()}>Choose files<//>
+        <${Button} off=${!source?.size} title="Or drag a box on the picture" onClick=${() => setBox(source.box ? null : CENTRED)}>
+          ${source?.box ? "Remove box" : "Add box"}
+        <//>
+        <input id="files" ref=${files} type="file" accept="image/*,.heic,.heif" multiple hidden onChange=${choose} />
+      </div>
+      <div id="stage" class=${classes({ well: true, dropping })}>
+        <${Scene} source=${source} problem=${problem} />
+        ${live?.next && html`<${Button} class="small corner" onClick=${() => startCamera(live.next)}>Switch camera<//>`}
+      </div>
+      ${pictures.length > 1 && html`<${Strip} pictures=${pictures} shown=${shown} />`}
+    </section>
+  `;
+}

@@ -1,0 +1,66 @@
+// Asks the server about what is in view: about each frame of the camera, and about a picture when anything changes.
+
+import * as api from "../api.js";
+import { pause, Store } from "../ui.js";
+import { gallery, refresh } from "./gallery.js";
+import { sourceOf, stage, takeShot } from "./stage.js";
+
+const FRAME_MS = 50;
+const RETRY_MS = 1000;
+/** Keys and sliders change the question many times a second. */
+const SETTLE_MS = 60;
+const SLOW_MS = 2000;
+
+/** A `method` or `threshold` that is null is the server's default. */
+export const settings = new Store({ locate: false, method: null, threshold: null });
+/** `answer` is about `shot`, asked with `options`. It is `stale` while a newer one is awaited. */
+export const answers = new Store({ answer: null, shot: null, options: null, error: null, stale: false, slow: false });
+
+function chosenOptions() {
+  const { locate, method, threshold } = settings.state;
+  return { locate, method: (!locate && method) || undefined, min_confidence: threshold ?? undefined };
+}
+
+async function askOnce(send, signal) {
+  const slow = setTimeout(() => signal.aborted || answers.update({ slow: true }), SLOW_MS);
+  const options = chosenOptions();
+  const outcome = await takeShot()
+    .then(async (shot) => ({ shot, answer: await send(shot, options, signal), error: null }))
+    .catch((error) => ({ answer: null, error }));
+  clearTimeout(slow);
+  if (!signal.aborted) answers.update({ ...outcome, options, stale: false, slow: false });
+  return outcome;
+}
+
+async function keepAsking(live, signal) {
+  const frames = new api.Frames(signal);
+  const send = live ? (shot, options) => frames.ask(shot, options) : api.ask;
+  await pause(SETTLE_MS);
+  while (!signal.aborted) {
+    const [{ error }] = await Promise.all([askOnce(send, signal), pause(FRAME_MS)]);
+    if (signal.aborted || (!live && error?.status !== 0)) return;
+    if (error) await Promise.all([refresh(), pause(RETRY_MS)]);
+    await new Promise(requestAnimationFrame); // Rests while the tab is hidden.
+  }
+}
+
+let asking = new AbortController();
+let [subject, question] = [];
+
+function reconsider() {
+  const { labels, stamp, trouble } = gallery.state;
+  const source = sourceOf(stage.state);
+  const live = Boolean(stage.state.live);
+  const possible = Boolean(source?.size && labels?.length && !trouble);
+  const newSubject = JSON.stringify([possible, source?.id, source?.size, settings.state.locate]);
+  // The next frame of a camera meets the changed gallery by itself.
+  const newQuestion = JSON.stringify([newSubject, source?.box, settings.state, live || stamp]);
+  if (newQuestion === question) return;
+  answers.update({ stale: true, slow: false, ...(newSubject !== subject && { answer: null, error: null }) });
+  [subject, question] = [newSubject, newQuestion];
+  asking.abort();
+  asking = new AbortController();
+  if (possible) keepAsking(live, asking.signal);
+}
+
+for (const store of [gallery, stage, settings]) store.listen(reconsider);

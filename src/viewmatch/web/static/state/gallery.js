@@ -1,0 +1,41 @@
+// The gallery as the server last described it. Other tabs and programs may change it at any time.
+
+import * as api from "../api.js";
+import { pause, Store } from "../ui.js";
+
+const POLL_MS = 1500;
+
+export const gallery = new Store({
+  /** Each {key, label, kind, views, newest, stamp}; null until the server has answered. */
+  labels: null,
+  methods: [],
+  stamp: null,
+  /** Why the server cannot be used just now. */
+  trouble: null,
+  /** Counts the server's returns, after each of which all that failed to load is loaded again. */
+  visit: 0,
+});
+
+export const findLabel = (name) => gallery.state.labels?.find(({ label }) => label === name.normalize().trim());
+
+let [asked, shown] = [0, 0];
+
+export async function refresh() {
+  const turn = ++asked;
+  const { stamp, trouble, visit } = gallery.state;
+  const answer = await api.overview(trouble ? null : stamp).catch((error) => error);
+  if (turn < shown) return;
+  shown = turn;
+  if (answer instanceof Error) return gallery.update({ trouble: answer });
+  if (!answer.labels) return gallery.update({ trouble: null });
+  const labels = answer.labels.map((info) => ({ ...info, key: info.label }));
+  gallery.update({ ...answer, labels, trouble: null, visit: visit + Boolean(trouble) });
+}
+
+export async function followGallery() {
+  document.addEventListener("visibilitychange", () => document.hidden || refresh());
+  for (;;) {
+    if (!document.hidden) await refresh();
+    await pause(POLL_MS);
+  }
+}

@@ -1,0 +1,28 @@
+// What the form says about the next teaching.
+
+import { Store } from "../ui.js";
+import { findLabel } from "./gallery.js";
+
+/** A `kind` that is null follows the name. `spent` lists the fields that were last set for an earlier teaching. */
+export const lesson = new Store({ name: "", kind: null, pose: "", spent: [] });
+const BLANK = lesson.state;
+/** What holds for all views of a name, and for no other name. */
+const OF_THE_NAME = ["kind"];
+
+export const kindOf = ({ name, kind }) => kind ?? findLabel(name)?.kind ?? "object";
+
+export function setField(field, value) {
+  lesson.update({ [field]: value, spent: lesson.state.spent.filter((each) => each !== field) });
+}
+
+export function setName(name) {
+  lesson.update({ ...Object.fromEntries(lesson.state.spent.map((field) => [field, BLANK[field]])), name, spent: [] });
+}
+
+/** The form as the fields of a request. A pose is that of one teaching, and is cleared. */
+export function spendLesson() {
+  const { name, pose } = lesson.state;
+  const fields = { label: name, kind: kindOf(lesson.state), pose: pose.replace(/\s*=\s*/g, "=").match(/[^\s,]+/g) };
+  lesson.update({ pose: "", spent: OF_THE_NAME });
+  return fields;
+}

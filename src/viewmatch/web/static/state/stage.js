@@ -1,0 +1,92 @@
+// What is in view: the camera, or one of the pictures that were chosen, dropped or pasted.
+
+import * as api from "../api.js";
+import * as camera from "../camera.js";
+import { Store } from "../ui.js";
+import { gallery } from "./gallery.js";
+
+const EMPTY = { live: null, pictures: [], shown: null, problem: null };
+
+/**
+ * A source is {id, size, box}. `live` is the camera's, with `next`, the id of another camera. Each of the `pictures`
+ * has its file as `image`, the `url` of its preview or the `error` that there is instead, and how its last teaching
+ * went, as `taught` or `failure`. `shown` is the id of one of them.
+ */
+export const stage = new Store(EMPTY);
+let lastId = 0;
+
+export const sourceOf = ({ live, pictures, shown }) => live ?? pictures.find(({ id }) => id === shown);
+
+export function amend(id, changes) {
+  const amended = (source) => (source?.id === id ? { ...source, ...changes } : source);
+  stage.update({ live: amended(stage.state.live), pictures: stage.state.pictures.map(amended) });
+}
+
+/** The teaching with this undo key has been taken back. */
+export function unmarkTaught(key) {
+  for (const { id, undo } of stage.state.pictures) if (undo === key) amend(id, { taught: null });
+}
+
+export const setBox = (box) => amend(sourceOf(stage.state).id, { box });
+
+/** What is in view now. A picture goes to the server as the file it is, so the answer is the command line's. */
+export async function takeShot() {
+  const source = sourceOf(stage.state);
+  return source.image ? source : { ...source, image: await camera.grab() };
+}
+
+export function clear(problem = null) {
+  camera.stop();
+  for (const { url } of stage.state.pictures) URL.revokeObjectURL(url);
+  stage.update({ ...EMPTY, problem });
+}
+
+/** New files replace the old, which would else be taught along with them. */
+export function openPictures(files) {
+  clear();
+  const pictures = files.map((image) => ({ id: ++lastId, image, box: null }));
+  stage.update({ pictures });
+  show(pictures[0].id);
+}
+
+export function show(id) {
+  stage.update({ shown: id });
+  loadPreview(id);
+}
+
+const loading = new Set();
+
+/** The server makes it, since browsers cannot read some formats, and turn others differently. */
+export async function loadPreview(id) {
+  const picture = stage.state.pictures.find((each) => each.id === id);
+  if (!picture || picture.url || loading.has(id)) return;
+  loading.add(id);
+  amend(id, { error: null, ...(await api.preview(picture.image).catch((error) => ({ error }))) });
+  loading.delete(id);
+}
+
+gallery.listen(({ visit }, before) => {
+  if (visit !== before.visit) for (const { id, error } of stage.state.pictures) if (error) loadPreview(id);
+});
+
+const videoSize = () => [camera.video.videoWidth, camera.video.videoHeight];
+let starting = false;
+
+export async function startCamera(deviceId) {
+  if (starting) return;
+  starting = true;
+  clear();
+  try {
+    await camera.start(deviceId, () => clear("The camera was disconnected."));
+    const next = await camera.nextDevice();
+    // Pictures may have been dropped while the browser asked for permission.
+    if (stage.state.pictures.length) camera.stop();
+    else stage.update({ live: { id: ++lastId, size: videoSize(), box: null, next } });
+  } catch (error) {
+    if (!stage.state.pictures.length) clear(error.message);
+  }
+  starting = false;
+}
+
+// A phone was turned.
+camera.video.onresize = () => stage.state.live && amend(stage.state.live.id, { size: videoSize() });
