@@ -41,6 +41,7 @@ FORMS = {
     "spaces after commas": PLAIN.replace(",", ", "),
     "all quoted": '"' + PLAIN.strip().replace(",", '","').replace("\n", '"\n"') + '"',
     "empty rows": "\n" + SEMICOLONS.replace("\n", "\n;;\n\n"),
+    "the path last": "".join("\t".join(line.split(";")[::-1]) + "\n" for line in SEMICOLONS.splitlines()),
     "a title": "Photos, by path and label;;\n;;\n" + SEMICOLONS,
     "a separator hint": "sep=;\n" + SEMICOLONS,
     "empty columns": "".join(f",{line},,\n" for line in PLAIN.splitlines()),

@@ -8,6 +8,7 @@ from viewmatch.errors import SourceError, UsageError
 from viewmatch.media.addresses import without_secrets
 from viewmatch.media.folders import walk_folder
 from viewmatch.media.items import MANIFEST_SUFFIXES, Failure, Item, is_video
+from viewmatch.media.manifest import read_manifest
 from viewmatch.media.reading import describe_failure
 
 __all__ = ["Failure", "Item", "walk"]
@@ -43,7 +44,5 @@ def _walk_one(source: str | Path, label_level: int | None) -> Iterable[Item | Fa
     if suffix in SPREADSHEET_SUFFIXES:
         raise SourceError("a manifest is a CSV file; save the spreadsheet as CSV")
     if suffix in MANIFEST_SUFFIXES:
-        from viewmatch.media.manifest import read_manifest  # Its library is slow to import.
-
         return read_manifest(path)
     return [Item(path, str(source), Path(path.name), is_video(path))]

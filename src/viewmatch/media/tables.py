@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import clevercsv
-
 from viewmatch.errors import SourceError
 from viewmatch.media.limits import MAX_MANIFEST_BYTES
 
@@ -33,10 +31,7 @@ class Table:
     def __init__(self, path: Path, key: str) -> None:
         text = _read_text(path)
         self._lines = io.StringIO(text)
-        self._header_row, header = _find_header(self._lines, key)
-        # The header alone decides: rows are full of decimal commas, backslashes and apostrophes that mean no dialect.
-        dialect = clevercsv.Detector().detect(header, delimiters=list(DELIMITERS))
-        self._delimiter = (dialect and dialect.delimiter) or ","
+        self._header_row, header, self._delimiter = _find_header(self._lines, key)
         self._decimal_commas = self._delimiter != "," and bool(SURE_DECIMAL_COMMA.search(text))
         names = next(csv.reader([header], delimiter=self._delimiter, skipinitialspace=True))
         self.columns = [name.strip().lower() for name in names]
@@ -90,9 +85,10 @@ def _decode(content: bytes) -> str:
     )
 
 
-def _find_header(lines: Iterator[str], key: str) -> tuple[int, str]:
+def _find_header(lines: Iterator[str], key: str) -> tuple[int, str, str]:
+    """Its row, its text and its separator, which is the one beside `key`: rows are full of decimal commas."""
     names_key = re.compile(rf'(^|[{DELIMITERS}])[\s"]*{key}[\s"]*($|[{DELIMITERS}])', re.IGNORECASE)
     for number, line in zip(range(1, MAX_TITLE_LINES + 1), lines, strict=False):
-        if len(line) < csv.field_size_limit() and names_key.search(line):
-            return number, line
+        if len(line) < csv.field_size_limit() and (found := names_key.search(line)):
+            return number, line, found[2] or found[1] or ","
     raise SourceError(f"the manifest has no header with a column named {key!r}")
