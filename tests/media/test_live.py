@@ -7,10 +7,12 @@ import traceback
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from itertools import count, islice
+from pathlib import Path
 from types import SimpleNamespace
 
 import av
 import pytest
+from PIL import Image
 from stream_server import DEADLINE, Camera, certificate, number_in, numbered, publish
 from video_files import PLAYLISTS, write_video
 
@@ -203,6 +205,15 @@ def test_a_mac_camera_that_is_unplugged_is_not_replaced_by_the_screen(monkeypatc
             until(events, "offline")
             assert all(lookups.acquire(timeout=DEADLINE) for _ in range(5))
     assert opened == ["USB Camera"]
+
+
+def test_a_folder_that_is_named_by_a_number_is_no_camera(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(live, "_connect", lambda *_: pytest.fail("taken for a camera"))
+    Path("001").mkdir()
+    Image.fromarray(numbered(7)).save("001/0.png")
+    for name in (Path("001"), "./001", "001/"):
+        assert [number_in(frame.picture.pixels) for frame in read_stream(name)] == [7]
 
 
 def test_a_password_opens_the_stream_and_a_wrong_one_is_not_repeated(capfd):

@@ -46,8 +46,10 @@ def read_stream(
     """
     name = str(stream) if isinstance(stream, int) else os.fspath(stream)
     try:
-        if live_address(name) is None:
-            yield from read_frame_folder(Path(name)) if os.path.isdir(name) else read_video(name)  # noqa: PTH112
+        is_folder = os.path.isdir(name)  # noqa: PTH112 (`Path.is_dir` raises for a name that is too long)
+        # A `Path` drops the "./" that tells the folder 001 from the camera.
+        if (is_folder and isinstance(stream, os.PathLike)) or live_address(name) is None:
+            yield from read_frame_folder(Path(name)) if is_folder else read_video(name)
             return
         connect = partial(_connect, name, trust, stall)
         container = _interruptibly(connect)
