@@ -21,7 +21,8 @@ _BLOCK = 512  # Vectors in double precision at a time: enough for the full speed
 
 def svd_weights(vectors: NDArray[np.floating], queries: NDArray[np.floating]) -> NDArray[np.float64]:
     """The paper's batch solution, by the SVD of (n, length) vectors: (..., n) weights for (..., length) queries."""
-    return queries @ np.linalg.pinv(vectors.astype(np.float64))
+    # NumPy's default cut-off is below the rounding of some LAPACK builds, and would invert what repeated vectors leave.
+    return queries @ np.linalg.pinv(vectors.astype(np.float64), rtol=1e-10)
 
 
 class LeastSquares:
