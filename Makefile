@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check bench
+.PHONY: demo test check newest bench
 
 demo: .venv/.installed
 	$(BIN)/viewmatch demo
@@ -13,6 +13,9 @@ check: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+newest: .venv/.installed
+	.ci/newest
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks

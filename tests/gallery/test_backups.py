@@ -135,6 +135,7 @@ def test_a_forget_killed_at_any_statement_keeps_the_views_or_no_trace(taught, mo
     assert finished_later
 
 
+@pytest.mark.filterwarnings("ignore:pathlib.PurePath.as_uri")  # Only this test has a path that is not a `Path`.
 def test_a_unc_path_makes_a_uri_without_a_host(taught):
     assert files.uri(PureWindowsPath(r"\\nas\share\a b"), "mode=ro") == "file:////nas/share/a%20b?mode=ro"
     assert files.uri(PureWindowsPath(r"C:\a"), "mode=ro") == "file:///C:/a?mode=ro"
