@@ -25,7 +25,7 @@ from urllib.parse import urlsplit
 from PIL import Image
 
 from viewmatch import Gallery
-from viewmatch.batch.crew import usable_cores
+from viewmatch.batch.pool import usable_cores
 from viewmatch.demo.rendering import OBJECTS, clutter, paste, render
 
 CLIENTS = 16

@@ -1,4 +1,5 @@
 import gc
+import multiprocessing
 import sys
 import threading
 import time
@@ -6,12 +7,13 @@ from contextlib import closing
 from itertools import count, cycle, islice
 from pathlib import Path
 
+import psutil
 import pytest
 from photo_folder import photo
 from video_files import pan, write_video
 
 from viewmatch import Gallery, ViewmatchError
-from viewmatch.batch import crew, deputy, locate_many, many, recognize_many
+from viewmatch.batch import locate_many, many, pool, recognize_many
 from viewmatch.batch.ordering import TASKS_PER_THREAD
 from viewmatch.recognition.results import Match
 
@@ -49,7 +51,7 @@ def test_every_core_works_by_default_and_a_slow_picture_keeps_its_place(gallery,
 
 def test_endless_sources_are_drawn_only_as_needed_and_nothing_piles_up(gallery, monkeypatch):
     monkeypatch.setattr(Gallery, "recognize", lambda *_, **__: NOTHING)
-    monkeypatch.setattr(crew, "LONG_JOB", 10**9)
+    monkeypatch.setattr(pool, "LONG_JOB", 10**9)
     drawn = count()
     answers = recognize_many(gallery, ("query.jpg" for _ in drawn), jobs=2)
 
@@ -65,26 +67,27 @@ def test_endless_sources_are_drawn_only_as_needed_and_nothing_piles_up(gallery, 
 
 @pytest.mark.parametrize("killed", [False, True])
 def test_processes_join_a_long_job_give_the_same_answers_and_end_with_it(gallery, monkeypatch, killed):
-    answered, exchange = [], deputy.Deputy._exchange
+    answered, ask_worker = [], pool.Pool._ask_worker
 
-    def spy(helper, task):
-        if killed and len(answered) == 12:
-            helper._process.kill()
-            helper._process.wait()
-        answered.append((helper, exchange(helper, task)))
-        return answered[-1][1]
+    def spy(self, task):
+        if answer := ask_worker(self, task):
+            answered.append(answer)
+        return answer
 
-    monkeypatch.setattr(deputy.Deputy, "_exchange", spy)
-    monkeypatch.setattr(crew, "usable_cores", lambda: 2)
+    monkeypatch.setattr(pool.Pool, "_ask_worker", spy)
+    monkeypatch.setattr(pool, "usable_cores", lambda: 2)
+    monkeypatch.setattr(pool, "LONG_JOB", 5)
     sources = ["photos", "gone.jpg", "query.jpg"]
     alone = list(recognize_many(gallery, sources, jobs=1))
     deadline = time.monotonic() + 600
     with closing(recognize_many(gallery, cycle(sources), jobs=2)) as answers:
-        while len(answered) < 13 and time.monotonic() < deadline:
-            assert list(islice(answers, len(alone))) == alone
+        while len(answered) < 13:
+            assert list(islice(answers, len(alone))) == alone and time.monotonic() < deadline
+        (worker,) = multiprocessing.active_children()
+        if killed:
+            psutil.Process(worker.pid).kill()
         assert list(islice(answers, 3 * len(alone))) == 3 * alone
-    assert [answer is not None for _, answer in answered[:13]] == [True] * 12 + [not killed]
-    assert answered[0][0]._process.poll() is not None
+    assert not psutil.pid_exists(worker.pid)
 
 
 def test_a_video_that_is_cut_short_gives_its_frames_and_then_its_fault(gallery):

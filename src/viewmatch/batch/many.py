@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from viewmatch.batch.answer import Answer
-from viewmatch.batch.crew import usable_cores
 from viewmatch.batch.output_folder import OutputFolder
+from viewmatch.batch.pool import usable_cores
 from viewmatch.batch.questions import Location, Question, Recognition, Reply
 from viewmatch.batch.sources import Source, Sources, each_source, items_of
 from viewmatch.batch.threads import MAX_JOBS, ask_threads

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from viewmatch.batch.crew import Crew, usable_cores
+from viewmatch.batch.pool import Pool, usable_cores
 from viewmatch.gallery import Gallery
 from viewmatch.gallery.editor import Editor
 from viewmatch.recognition.results import Match
@@ -25,7 +25,8 @@ class Service:
     def __init__(self, gallery: Gallery, jobs: int | None) -> None:
         self.gallery = gallery
         jobs = jobs or usable_cores()
-        self._askers, self._crew = ThreadPoolExecutor(jobs, "ask"), Crew(gallery, jobs)
+        self._pool = Pool(gallery, jobs)
+        self._askers = ThreadPoolExecutor(self._pool.threads, "ask")
         self.editor = Editor(gallery)
         self.edits = Edits(self.editor)
 
@@ -36,7 +37,7 @@ class Service:
     def close(self) -> None:
         self._askers.shutdown(cancel_futures=True)
         self.edits.close()
-        self._crew.close()
+        self._pool.close()
 
     async def recognize(self, read: Reader, options: RecognizeOptions) -> Json:
         settings = options.model_dump(include={"top", "method", "measure", "min_confidence"})
@@ -52,4 +53,4 @@ class Service:
 
     async def _ask(self, question: str, read: Reader, **options: Any) -> Any:
         """The answer of the gallery's method of this name."""
-        return await self.compute(lambda: self._crew.run(methodcaller(question, read(), **options)))
+        return await self.compute(lambda: self._pool.run(methodcaller(question, read(), **options)))

@@ -1,0 +1,81 @@
+"""Questions from several threads at once, with worker processes behind the threads once the load has lasted."""
+
+import os
+import sys
+import threading
+from contextlib import suppress
+from typing import Any
+
+from viewmatch.batch.workers import Result, Task, Workers
+from viewmatch.gallery import Gallery
+
+LONG_JOB = 150
+"""Tasks that met another under way, after which more are likely enough to repay the second that a process takes to
+start."""
+MOST_COPIED_VIEWS = 20_000
+"""Each process holds the gallery's descriptors, so a larger gallery is left to threads, which share them."""
+TASKS_PER_WORKER = 2
+"""A worker finds its next task waiting, so it never idles while loky's threads queue for the parent's GIL."""
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, which `taskset` or a container may have cut down."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Pool:
+    """Answers `jobs` tasks at a time, on the threads that call it. Under lasting load, all but one go to workers."""
+
+    def __init__(self, gallery: Gallery, jobs: int) -> None:
+        self._gallery = gallery
+        self._size = 0 if hasattr(sys, "frozen") else min(jobs, usable_cores()) - 1
+        self.threads = jobs + (TASKS_PER_WORKER - 1) * self._size
+        """How many threads should call it. Some of them only wait for a worker."""
+        self._here, self._at_workers = threading.Semaphore(jobs), threading.Semaphore(0)
+        self._workers: Workers | None = None
+        self._busy = self._crowded = 0
+        self._is_closed = False
+        self._counting, self._starting = threading.Lock(), threading.Lock()
+
+    def run(self, task: Task[Result]) -> Result:
+        with self._counting:
+            if self._busy:
+                self._crowded += 1
+                if self._crowded == LONG_JOB and self._size:
+                    threading.Thread(target=self._start_workers, args=[task], daemon=True).start()
+            self._busy += 1
+        try:
+            answer = self._ask_worker(task)
+            return self.run_here(task) if answer is None else answer
+        finally:
+            with self._counting:
+                self._busy -= 1
+
+    def run_here(self, task: Task[Result]) -> Result:
+        with self._here:
+            return task(self._gallery)
+
+    def close(self) -> None:
+        with self._starting:
+            self._is_closed = True
+            if self._workers:
+                self._workers.close()
+
+    def _start_workers(self, example: Task[Any]) -> None:
+        """Until they have answered the example, and whenever they fail, the threads do the work."""
+        with self._starting, suppress(Exception):
+            if not self._is_closed and len(self._gallery) <= MOST_COPIED_VIEWS:
+                self._workers = Workers(self._gallery.path, self._size, example)
+                for warm_up in self._workers.warm_ups:
+                    warm_up.add_done_callback(lambda _: self._at_workers.release(TASKS_PER_WORKER))
+
+    def _ask_worker(self, task: Task[Result]) -> Result | None:
+        """None if none is free, or if it failed. The thread will then meet the fault too, and report it properly."""
+        if self._workers is None or not self._at_workers.acquire(blocking=False):
+            return None
+        try:
+            return self._workers.submit(task).result()
+        except Exception:
+            return None
+        finally:
+            self._at_workers.release()
