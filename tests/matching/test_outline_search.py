@@ -5,7 +5,7 @@ from drawn_parts import ARROW, BLUE, BRACKET, RED, WHITE, cut_out, mapped, placi
 
 from viewmatch.features.edges import EdgePyramid
 from viewmatch.features.outlines import outline_template, stack_templates
-from viewmatch.matching.bit_counts import BLOCK, bit_counter
+from viewmatch.matching.wide_words import BLOCK, bit_counter
 from viewmatch.matching.outline_search import search_outlines
 
 

@@ -37,7 +37,7 @@ def colour_response(sample: NDArray[np.uint8]) -> NDArray[np.float32]:
     """The RGB of white in a frame, from (n, 3) of its colours. There may be nothing white, so it errs to neutral."""
     palest = sample[np.argsort(sample.min(axis=1), kind="stable")[-max(len(sample) // 25, 1) :]].mean(axis=0) + 1
     level = max(np.percentile(sample.max(axis=1), 99), 64)
-    return (level * np.maximum(palest / palest.max(), 0.75)).astype(np.float32)
+    return (level * np.sqrt(np.maximum(palest / palest.max(), 0.7))).astype(np.float32)
 
 
 def classify_colours(planes: NDArray[np.uint8], white: NDArray[np.float32]) -> NDArray[np.uint16]:
@@ -55,7 +55,7 @@ def _hue_saturation_value(colours: NDArray[np.uint8]) -> tuple[NDArray[np.float6
 def _table() -> NDArray[np.uint16]:
     levels = (255 * ((np.arange(_STEPS) + 0.5) / _STEPS) ** 2).round().astype(np.uint8)
     hue, saturation, value = _hue_saturation_value(np.stack(np.meshgrid(*[levels] * 3, indexing="ij"), -1))
-    members = {k: (abs((hue - k / HUES + 0.5) % 1 - 0.5) < 0.095) & (saturation > 0.18) for k in range(HUES)}
+    members = {k: (abs((hue - k / HUES + 0.5) % 1 - 0.5) < 0.125) & (saturation > 0.15) for k in range(HUES)}
     members[LIGHT] = (saturation < 0.36) & (value > 0.33)
     members[GREY] = (saturation < 0.42) & (value > 0.1)
     members[DARK] = value < 0.36

@@ -12,6 +12,9 @@ Bytes = NDArray[np.uint8]
 
 HALF_TURN = 256
 """The units of an orientation, so that the difference of two wraps round by itself in a signed byte."""
+LINE_MARGIN = 8
+CALM = 0.8
+"""The side of an edge is calm where its `slope` stays below this share of the edge's."""
 _CHROMA_WEIGHT = 3.0
 """Of a change in colour against one in lightness, both squared. Shadows and shading change only the second."""
 _DARK_LEVEL = 60.0
@@ -34,6 +37,8 @@ class Edges(NamedTuple):
 
     An edge is one pixel thick along the axis that is nearer to its gradient, so a walk along that axis meets it.
     """
+    crest_lines: Bytes
+    """The rows of `crests` and then its columns, in one line that begins and ends with `LINE_MARGIN` zeros."""
 
 
 class EdgePyramid:
@@ -70,7 +75,9 @@ def find_edges(planes: Bytes, least: int | None = None) -> Edges:
         sample = np.sort(strength[::3, ::3], axis=None, kind="stable")
         noise, strong = float(sample[len(sample) // 8]), float(sample[-1 - len(sample) // 500])
         least = round(max(min(max(2.6 * noise, 0.28 * strong), 0.45 * strong), 12))
-    return Edges(colours, orientation, strength, slope, _crests(orientation, strength, slope, least))
+    crests, margin = _crests(orientation, strength, slope, least), np.zeros(LINE_MARGIN, np.uint8)
+    lines = np.concatenate([margin, crests.ravel(), crests.T.ravel(), margin])
+    return Edges(colours, orientation, strength, slope, crests, lines)
 
 
 @kernel

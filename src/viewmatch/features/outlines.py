@@ -23,9 +23,11 @@ TEMPLATE = np.dtype(
         ("edge", "<i2", (2, POINTS)),
         ("direction", "u1", POINTS),  # Across the edge, towards the side that has the class; in 256ths of a turn.
         ("on_outline", "u1", POINTS),  # If so, the direction is inward.
+        ("calm", "u1", POINTS),  # The side has no other edge near.
         ("edge_class", "u1", (2, POINTS)),  # Before a colour camera, and before a grey one.
         ("surface", "<i2", (2, POINTS)),
         ("colour", "u1", (3, POINTS)),
+        ("grain", "u1", (2, POINTS)),  # The orientation and the strength of the gradient.
         ("plain", "u1", POINTS),  # No edge is near.
         ("surface_class", "u1", (2, POINTS)),
     ],
@@ -65,7 +67,7 @@ def outline_template(pixels: Bytes, mask: NDArray[np.bool_] | None = None) -> by
     if len(points) < _FEWEST_EDGES:
         return template.tobytes()
     inside = _surface_points(cover.colours[0], middle, shape, mask is not None)
-    busy = _grown(_marked(points[~outer], alpha.shape), 3)
+    busy = _grown(_marked(points[~outer], alpha.shape), 1)
     chosen = _spread_evenly(points, weights)
     points, normals, outer = points[chosen], normals[chosen], outer[chosen]
     inside = inside[_spread_evenly(inside, np.ones(len(inside)))]
@@ -80,7 +82,10 @@ def outline_template(pixels: Bytes, mask: NDArray[np.bool_] | None = None) -> by
     for name, places in (("edge", points), ("surface", inside)):
         template[name] = np.round((places - middle) * extent / shape * UNIT / size).clip(-32767, 32767).T
     template["direction"] = np.round(np.arctan2(normals[:, 1], normals[:, 0]) * 128 / np.pi) % 256
-    template["on_outline"], template["plain"] = outer, ~_at(busy, inside)
+    template["on_outline"], template["plain"] = outer, ~_at(_grown(busy, 2), inside)
+    template["calm"] = ~(_at(busy, points + 4 * normals) | _at(busy, points + 6 * normals))
+    template["calm"] &= _at(cover.slope, points + 5 * normals) < 80
+    template["grain"] = _at(edges.orientation, inside), _at(edges.strength, inside) * (_at(cover.slope, inside) < 25)
     template["colour"] = _at(colours, inside).T
     # A grey view may be of a mesh, or of any colour before a grey camera.
     template["edge_class"] = ANY if grey else sides.T

@@ -1,16 +1,22 @@
 """Moving a template onto the edges near it, and scoring it there."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from viewmatch.features.edges import HALF_TURN, Bytes
+from viewmatch.features.colour_classes import BRIGHTER
+from viewmatch.features.edges import CALM, HALF_TURN, LINE_MARGIN, Edges
 from viewmatch.features.outlines import UNIT, Templates
 from viewmatch.jit import inline, summing_kernel
+from viewmatch.matching.wide_words import crests_in_window
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 
 _TOLERANCE = 30
 """Between the orientations of a point and its edge: 21 degrees."""
-_OTHER_COLOUR = 0.35
-"""What an edge counts for if the colour beside it is not the template's."""
+_OTHER_COLOUR, _RESTLESS, _SAME_OUTSIDE = 0.35, 0.5, 0.8
+"""What an edge counts for if its side has another colour or is not calm, and if the colour goes on beyond it."""
 _BUSY = 80
 _UNKNOWNS = 6
 _DAMPING, _STIFFNESS = 0.003, 0.008
@@ -19,17 +25,16 @@ _COSINE, _SINE = (wave(np.arange(256) * np.pi / 128).astype(np.float32) for wave
 
 @summing_kernel
 def fit_outlines(
-    crests: Bytes,
-    strength: Bytes,
+    edges: Edges,
     classes: NDArray[np.uint16],
     templates: Templates,
     camera: int,
     indices: NDArray[np.int64],
-    poses: NDArray[np.float64],
-    limits: NDArray[np.float64],
+    poses: Floats,
+    limits: Floats,
     points: int,
-    reaches: NDArray[np.float64],
-) -> NDArray[np.float64]:
+    reaches: Floats,
+) -> Floats:
     """Improves poses in place, by iterated closest points, and gives scores from 0 to 1.
 
     A pose is x, y, angle, size, and two numbers (u, v) by which it departs from a similarity, as a solid thing does
@@ -37,78 +42,77 @@ def fit_outlines(
     A row of `limits` has the least and greatest angle and size. There is a round for each of `reaches`, the share of
     the size within which an edge is looked for, and the last round only scores. `camera` is 1 for a grey one.
     """
-    height, width = crests.shape
-    lines, colours = crests.ravel(), classes.ravel()
+    height, width = classes.shape
+    lines, slopes, colours = edges.crest_lines, edges.slope.ravel(), classes.ravel()
     scores, terms = np.zeros(len(indices)), np.empty((_UNKNOWNS + 2, points), np.float32)
-    normal = np.empty((_UNKNOWNS, _UNKNOWNS + 1))
-    f = np.float32
+    normal, f, u, last = np.empty((_UNKNOWNS, _UNKNOWNS + 1)), np.float32, np.uint64, classes.size - 1
+    sides, nears, fars = _steps(2.4, width), _steps(3.2, width), _steps(4.6, width)
     for n in range(len(indices)):
         template, pose = templates[indices[n]], poses[n]
         for turn in range(len(reaches)):
-            cx, cy, scale = f(pose[0]), f(pose[1]), pose[3] / UNIT
-            cosine, sine = np.cos(pose[2]), np.sin(pose[2])
+            cx, cy, scale, cosine, sine = f(pose[0]), f(pose[1]), pose[3] / UNIT, np.cos(pose[2]), np.sin(pose[2])
             a, b = f(scale * (cosine + pose[4])), f(scale * (pose[5] - sine))
             c, d = f(scale * (sine + pose[5])), f(scale * (cosine - pose[4]))
-            shift, reach = int(np.rint(pose[2] * HALF_TURN / np.pi)), max(int(reaches[turn] * pose[3] + 0.5), 2)
+            shift = int(np.rint(pose[2] * HALF_TURN / np.pi))
+            reach = min(max(int(reaches[turn] * pose[3] + 0.5), 2), LINE_MARGIN - 1)
             softness, inverse, total = f(1.5 / reach), f(1 / pose[3]), f(0)
+            within = ((2 << 2 * reach) - 1) << LINE_MARGIN - reach
             for i in range(points):
                 px, py = f(template.edge[0, i]), f(template.edge[1, i])
                 rx, ry = a * px + b * py, c * px + d * py
                 x, y = int(cx + rx), int(cy + ry)
                 direction = (2 * int(template.direction[i]) + shift) & 511
-                nx, ny = _COSINE[direction >> 1], _SINE[direction >> 1]
-                weight, gap = f(0), f(0)
-                level = abs(ny) > abs(nx)
-                room = min(reach, min(y, height - 1 - y) - 3 if level else min(x, width - 1 - x) - 3)
-                if 3 <= x < width - 3 and 3 <= y < height - 3:
-                    side = int(np.rint(f(2.4) * ny)) * width + int(np.rint(f(2.4) * nx))
-                    bit = 1 << template.edge_class[camera, i]
-                    away, weight = _nearest_edge(
-                        lines, colours, y * width + x, width if level else 1, room, direction, side, bit
-                    )
-                    gap = nx * (f(x + 0.5) - cx - rx) + ny * (f(y + 0.5) - cy - ry) + f(away) * (ny if level else nx)
-                    weight /= f(1) + (gap * softness) ** 2
+                heading = u(direction >> 1)
+                nx, ny, weight, gap = _COSINE[heading], _SINE[heading], f(0), f(0)
+                if (x > 0) & (x < width - 1) & (y > 0) & (y < height - 1):
+                    level, here = abs(ny) > abs(nx), y * width + x
+                    start = (last + 1 + x * height + y) if level else here
+                    step, lean, colour = width if level else 1, ny if level else nx, template.edge_class[camera, i]
+                    offset = nx * (f(x + 0.5) - cx - rx) + ny * (f(y + 0.5) - cy - ry)
+                    outer = template.on_outline[i] & (colour < BRIGHTER)
+                    found = crests_in_window(lines, start, direction, _TOLERANCE) & within
+                    while found:
+                        away = trailing_zeros(found) - LINE_MARGIN
+                        found &= found - 1
+                        at = min(max(here + away * step, 0), last)
+                        inside = colours[u(min(max(at + sides[heading], 0), last))] >> colour & 1
+                        outside = colours[u(min(max(at - sides[heading], 0), last))] >> colour & outer
+                        beside = max(
+                            slopes[u(min(max(at + nears[heading], 0), last))],
+                            slopes[u(min(max(at + fars[heading], 0), last))],
+                        )
+                        restless = template.calm[i] & (f(beside) >= f(CALM) * f(slopes[u(at)]))
+                        distance = offset + f(away) * lean
+                        merit = (f(_SAME_OUTSIDE) if outside else f(1)) if inside else f(_OTHER_COLOUR)
+                        merit *= (f(_RESTLESS) if restless else f(1)) / (f(1) + (distance * softness) ** 2)
+                        gap, weight = distance if merit > weight else gap, max(merit, weight)
                 total += weight
                 terms[0, i], terms[1, i], terms[6, i], terms[7, i] = nx, ny, gap, weight
                 terms[2, i], terms[3, i] = (ny * rx - nx * ry) * inverse, (nx * rx + ny * ry) * inverse
                 terms[4, i], terms[5, i] = (nx * px - ny * py) * f(1 / UNIT), (nx * py + ny * px) * f(1 / UNIT)
             if turn < len(reaches) - 1:
                 _solve(terms, pose[4] * pose[3], pose[5] * pose[3], normal)
-                pose[4], pose[5] = pose[4] + normal[4, -1] * inverse, pose[5] + normal[5, -1] * inverse
                 pose[0], pose[1] = pose[0] + normal[0, -1], pose[1] + normal[1, -1]
                 pose[2] = min(max(pose[2] + normal[2, -1] * inverse, limits[n, 0]), limits[n, 1])
                 pose[3] = min(max(pose[3] + normal[3, -1], limits[n, 2]), limits[n, 3])
+                pose[4], pose[5] = pose[4] + normal[4, -1] * inverse, pose[5] + normal[5, -1] * inverse
                 continue
-            alike, busy = 0, 0
-            for i in range(points // 2):
+            alike, busy, count = 0, 0, points // 2
+            for i in range(count):
                 px, py = f(template.surface[0, i]), f(template.surface[1, i])
                 x, y = int(cx + a * px + b * py), int(cy + c * px + d * py)
                 if 0 <= x < width and 0 <= y < height:
-                    alike += colours[np.uint64(y * width + x)] >> template.surface_class[camera, i] & 1
-                    busy += template.plain[i] * min(strength[y, x], _BUSY)
+                    alike += colours[u(y * width + x)] >> template.surface_class[camera, i] & 1
+                    busy += template.plain[i] * min(edges.strength[y, x], _BUSY)
             # Among many edges every point finds one, so a surface that should be plain and is not counts against.
-            scores[n] = (
-                total / points * (0.4 + 0.6 * alike / (points // 2)) * (1 - 0.6 * (busy / _BUSY / (points // 2)) ** 2)
-            )
+            scores[n] = total / points * (0.4 + 0.6 * alike / count) * (1 - 0.6 * (busy / _BUSY / count) ** 2)
     return scores
 
 
 @inline
-def _nearest_edge(
-    lines: Bytes, colours: NDArray[np.uint16], start: int, step: int, reach: int, direction: int, side: int, bit: int
-) -> tuple[int, np.float32]:
-    """Steps to the nearest edge of this direction, preferring one with the colour `bit` at its side, and its weight."""
-    found, weight = 0, np.float32(0)
-    for k in range(1, 2 * reach + 2):
-        away = k >> 1 if k & 1 else -(k >> 1)
-        place = start + away * step
-        crest = lines[np.uint64(place)]
-        if (crest != 0) & (np.uint8(crest - direction + _TOLERANCE) <= 2 * _TOLERANCE):
-            if colours[np.uint64(place + side)] & bit:
-                return away, np.float32(1)
-            if not weight:
-                found, weight = away, np.float32(_OTHER_COLOUR)
-    return found, weight
+def _steps(length: float, width: int) -> NDArray[np.int64]:
+    """From a pixel to the one this far off in each direction."""
+    return (np.rint(length * _SINE) * width + np.rint(length * _COSINE)).astype(np.int64)
 
 
 @inline

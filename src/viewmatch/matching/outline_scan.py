@@ -14,7 +14,7 @@ from viewmatch.features.colour_classes import BRIGHTER, CLASSES
 from viewmatch.features.edges import HALF_TURN, Bytes, Edges
 from viewmatch.features.outlines import UNIT, Templates
 from viewmatch.jit import inline, kernel, summing_kernel
-from viewmatch.matching.bit_counts import BLOCK, bit_counter
+from viewmatch.matching.wide_words import BLOCK, bit_counter
 
 CELLS = 9
 """Across a template's size."""
@@ -56,7 +56,8 @@ def probes_of(templates: Templates, grey_camera: bool) -> Probes:
 
     places = joined(templates["edge"], templates["surface"]) * np.float32(CELLS / UNIT)
     kind = joined(templates["direction"] * np.float32(_DIRECTIONS / 256), templates["plain"] + np.float32(_SURFACE))
-    colour = joined(templates["edge_class"], templates["surface_class"])[:, int(grey_camera)].astype(np.int32)
+    colour = joined(templates["edge_class"] + CLASSES * templates["calm"][:, None], templates["surface_class"])
+    colour = colour[:, int(grey_camera)].astype(np.int32)
     x, y = places[:, 0].copy(), places[:, 1].copy()
     return Probes(x, y, kind, colour, np.sqrt((x * x + y * y).max(axis=1)))
 
@@ -77,24 +78,26 @@ def scan(
     Angles are in radians from the x axis towards the y axis. A score is the number of hits plus `bonus`. `tallies`
     counts each template's peaks by score over all scans, and peaks that are not among its `quota` best are skipped.
     """
-    cells = _responses(edges.crests, edges.strength, edges.colours[1], classes, cell)
+    cells = _responses(edges.crests, edges.strength, edges.slope, edges.colours[1], classes, cell)
     stride = int(classes.shape[1] / cell) + 1 + _GUTTER
     halo = -(-(int(probes.reach[wanted].max()) + 2) * (stride + 1) // BLOCK) * BLOCK
-    planes = _bit_planes(cells, np.bincount(probes.colour[wanted].ravel(), minlength=CLASSES) > 0, halo)
+    planes = _bit_planes(cells, np.bincount(probes.colour[wanted].ravel(), minlength=2 * CLASSES) > 0, halo)
     peaks = _peaks(planes, halo, stride, probes, wanted, angles[0], angles[1], bonus, quota, tallies)
     peaks[:, 2:4] *= cell
     return peaks[(peaks[:, 2] <= classes.shape[1]) & (peaks[:, 3] <= classes.shape[0])]
 
 
 @kernel
-def _responses(crests: Bytes, strength: Bytes, light: Bytes, classes: NDArray[np.uint16], cell: float) -> NDArray:
+def _responses(crests: Bytes, strength: Bytes, slope: Bytes, light: Bytes, classes: NDArray[np.uint16], cell: float) -> NDArray:
     """(kinds, cells) of class bits. Cell (i, j) is centred at `cell` times (i, j), and sees edges one cell away."""
     height, width = crests.shape
     stride, rows = int(width / cell) + 1 + _GUTTER, int(height / cell) + 2
-    cells = np.zeros((_KINDS, -(-stride * rows // (8 * BLOCK)) * 8 * BLOCK), np.uint16)
+    cells = np.zeros((_KINDS, -(-stride * rows // (8 * BLOCK)) * 8 * BLOCK), np.uint32)
     busy = np.zeros(cells.shape[1], np.uint8)
     turn = np.arange(HALF_TURN) * (np.pi / HALF_TURN)
     across, down = np.rint(2.4 * np.cos(turn)).astype(np.int64), np.rint(2.4 * np.sin(turn)).astype(np.int64)
+    nears = (np.rint(3.2 * np.sin(turn)) * width + np.rint(3.2 * np.cos(turn))).astype(np.int64)
+    flat, last = slope.ravel(), slope.size - 1
     columns, darker, step = np.empty(width, np.int64), np.uint16(~(1 << BRIGHTER) & 0xFFFF), 1 / cell
     for y in range(2, height - 2):
         count, row = 0, crests[y]
@@ -107,11 +110,18 @@ def _responses(crests: Bytes, strength: Bytes, light: Bytes, classes: NDArray[np
             x1, y1, x2, y2 = _u(x + across[angle]), _u(y + down[angle]), _u(x - across[angle]), _u(y - down[angle])
             rises = light[y1, x1] > light[y2, x2]
             place, direction = _u(first + int((x + 0.5) * step)), angle * (_DIRECTIONS // 2) // HALF_TURN
-            cells[_u(direction), place] |= classes[y1, x1] if rises else classes[y1, x1] & darker
-            cells[_u(direction + _DIRECTIONS // 2), place] |= classes[y2, x2] & darker if rises else classes[y2, x2]
+            one = classes[y1, x1] if rises else classes[y1, x1] & darker
+            other = classes[y2, x2] & darker if rises else classes[y2, x2]
+            limit = 0.8 * slope[y, x]
+            here, near, far = y * width + x, down[angle] * width + across[angle], 2 * (down[angle] * width + across[angle])
+            near = nears[angle]
+            calm = max(flat[min(max(here + near, 0), last)], flat[min(max(here + far, 0), last)]) < limit
+            cells[_u(direction), place] |= one | (one * calm) << CLASSES
+            calm = max(flat[min(max(here - near, 0), last)], flat[min(max(here - far, 0), last)]) < limit
+            cells[_u(direction + _DIRECTIONS // 2), place] |= other | (other * calm) << CLASSES
             busy[_u(nearest + int((x + 0.5) * step + 0.5))] |= strength[y, x] >= _STRONG
     # So far an edge is in the cell after it and the direction before it.
-    spread = np.zeros((_DIRECTIONS + 1, cells.shape[1]), np.uint16)
+    spread = np.zeros((_DIRECTIONS + 1, cells.shape[1]), np.uint32)
     for direction in range(_DIRECTIONS):
         a, out = cells[direction], spread[direction + 1]
         b, c, d = a[1:], a[stride:], a[stride + 1 :]
@@ -136,22 +146,22 @@ def _u(index: int) -> np.uint64:
 
 
 @kernel
-def _bit_planes(cells: NDArray[np.uint16], used: NDArray[np.bool_], halo: int) -> Bytes:
+def _bit_planes(cells: NDArray[np.uint32], used: NDArray[np.bool_], halo: int) -> Bytes:
     """(classes, kinds, bytes). The cells are cut into eight runs, one for each bit, so a shift is by whole bytes.
 
     Each run has a halo on both sides, which repeats the ends of its neighbours.
     """
     run = cells.shape[1] // 8
-    planes = np.empty((CLASSES, _KINDS, run + 2 * halo), np.uint8)
+    planes = np.empty((2 * CLASSES, _KINDS, run + 2 * halo), np.uint8)
     for kind in range(_KINDS):
         runs = cells[kind].reshape(8, run)
         for colour in np.flatnonzero(used):
-            plane, bit = planes[colour, kind], np.uint16(1 << colour)
+            plane, bit = planes[colour, kind], np.uint32(1 << colour)
             core = plane[halo:]
             for i in range(run):
                 byte = np.uint8(0)
                 for k in range(8):
-                    byte = np.uint8(byte | (np.uint8(1 << k) if np.uint16(runs[k, i] & bit) else np.uint8(0)))
+                    byte = np.uint8(byte | (np.uint8(1 << k) if np.uint32(runs[k, i] & bit) else np.uint8(0)))
                 core[i] = byte
             for done in range(0, halo, run):
                 length = min(run, halo - done)

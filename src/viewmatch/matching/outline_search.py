@@ -142,8 +142,7 @@ def _fit(
         local, bounds = poses[rows] / [step, step, 1, step, 1, 1], limits[indices[rows]] / [1, 1, step, step]
         edges, classes = frame.edges(octave), frame.classes(octave)
         scores[rows] = fit_outlines(
-            edges.crests,
-            edges.strength,
+            edges,
             classes,
             templates,
             int(frame.grey),

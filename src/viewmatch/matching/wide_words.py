@@ -1,4 +1,4 @@
-"""Counting, for 512 places at once, how many of a template's points hit: each place is one bit of a wide register."""
+"""Steps of the outline search that work on a whole vector register, for use in kernels."""
 
 from typing import Any
 
@@ -8,10 +8,32 @@ from numba.extending import intrinsic
 
 BLOCK = 64
 """Bytes that are counted at once. LLVM splits them over the registers that the processor has."""
+WINDOW = 16
+
+
+@intrinsic
+def crests_in_window(typing_context: Any, lines: Any, start: Any, orientation: Any, tolerance: Any) -> Any:
+    """A bit for each of the `WINDOW` bytes from `start` that is not 0 and is near `orientation`, modulo 256."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        window = ir.VectorType(ir.IntType(8), WINDOW)
+
+        def repeated(value: Any) -> Any:
+            first = builder.insert_element(window(None), builder.trunc(value, window.element), ir.IntType(32)(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WINDOW)(None))
+
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        values = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), window.as_pointer()), align=1)
+        above_least = builder.sub(values, repeated(builder.sub(arguments[2], arguments[3])))
+        near = builder.icmp_unsigned("<=", above_least, repeated(builder.add(arguments[3], arguments[3])))
+        found = builder.and_(near, builder.icmp_unsigned("!=", values, window(None)))
+        return builder.zext(builder.bitcast(found, ir.IntType(WINDOW)), ir.IntType(64))
+
+    return types.int64(lines, types.int64, types.int64, types.int64), generate
 
 
 def bit_counter(inputs: int) -> Any:
-    """`count(planes, start, offsets, first, least, digits)`, for use in kernels, all arrays being contiguous.
+    """`count(planes, start, offsets, first, least, digits)`, on contiguous arrays: each bit is a place in the frame.
 
     It adds, bit by bit, the `inputs` blocks of the bytes `planes` that begin at `start + offsets[first + i]`, and tells
     whether any sum reaches `least`. Block k of the 64-bit `digits` gets the sums' binary digit k, and that after the
