@@ -5,8 +5,8 @@ from drawn_parts import ARROW, BLUE, BRACKET, RED, WHITE, cut_out, mapped, placi
 
 from viewmatch.features.edges import EdgePyramid
 from viewmatch.features.outlines import outline_template, stack_templates
-from viewmatch.matching.wide_words import BLOCK, bit_counter
 from viewmatch.matching.outline_search import search_outlines
+from viewmatch.matching.wide_words import BLOCK, WINDOW, bit_counter, crests_in_window
 
 
 def search(frame, views, **ranges):
@@ -79,3 +79,12 @@ def test_odd_frames_and_views_are_searched_without_harm(shape):
     assert not len(search(noise, []).scores)
     assert np.isfinite(search(noise, views).matrices).all()
     assert not len(search(np.full((99, 99, 3), 128, np.uint8), views).scores)
+
+
+def test_a_window_of_crests_is_compared_as_numpy_compares_it():
+    call = numba.njit(lambda lines, start, orientation: crests_in_window(lines, start, orientation, 30))
+    lines = np.random.default_rng(0).integers(0, 256, 200, np.uint8) * (np.arange(200) % 3 > 0).astype(np.uint8)
+    for start, orientation in enumerate(range(0, 512, 5)):
+        window = lines[start : start + WINDOW].astype(int)
+        near = (window > 0) & (abs((window - orientation + 128) % 256 - 128) <= 30)
+        assert call(lines, start, orientation) == near @ 2 ** np.arange(WINDOW)

@@ -1,18 +1,23 @@
 """The edges of a colour picture, at each octave of its size."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.features.colour_classes import classify_colours, colour_response, is_grey
+from viewmatch.features.colour_classes import CLASSES, classify_colours, colour_response, is_grey
 from viewmatch.jit import inline, kernel, summing_kernel
 
 Bytes = NDArray[np.uint8]
 
 HALF_TURN = 256
 """The units of an orientation, so that the difference of two wraps round by itself in a signed byte."""
-LINE_MARGIN = 8
+LINE_MARGIN = 16
+COSINE, SINE = (wave(np.arange(256) * np.pi / 128).astype(np.float32) for wave in (np.cos, np.sin))
+"""Of a direction in 256ths of a turn."""
+SIDE, NEAR, FAR = np.float32(2.4), np.float32(3.2), np.float32(4.6)
+"""Pixels from an edge at which the colour of its side is read, and at which the side is tested for being calm."""
 CALM = 0.8
 """The side of an edge is calm where its `slope` stays below this share of the edge's."""
 _CHROMA_WEIGHT = 3.0
@@ -46,7 +51,7 @@ class EdgePyramid:
 
     def __init__(self, pixels: Bytes) -> None:
         self.height, self.width = pixels.shape[:2]
-        sample = pixels[:: max(self.height // 48, 1), :: max(self.width // 48, 1)].reshape(-1, 3)
+        self._sample = sample = pixels[:: max(self.height // 48, 1), :: max(self.width // 48, 1)].reshape(-1, 3)
         self.grey = is_grey(sample)
         self.response = colour_response(sample)
         self._planes = [np.ascontiguousarray(np.moveaxis(pixels, 2, 0))]
@@ -67,6 +72,12 @@ class EdgePyramid:
             self._classes[octave] = classify_colours(self.edges(octave).colours, self.response)
         return self._classes[octave]
 
+    @cached_property
+    def class_shares(self) -> NDArray[np.float64]:
+        """Of the frame, for each colour class."""
+        bits = classify_colours(self._sample.T[:, None].copy(), self.response).reshape(-1, 1)
+        return (bits >> np.arange(CLASSES) & 1).mean(axis=0)
+
 
 def find_edges(planes: Bytes, least: int | None = None) -> Edges:
     """Of (3, height, width) RGB planes. By default the `least` strength of an edge follows their noise and contrast."""
@@ -78,6 +89,12 @@ def find_edges(planes: Bytes, least: int | None = None) -> Edges:
     crests, margin = _crests(orientation, strength, slope, least), np.zeros(LINE_MARGIN, np.uint8)
     lines = np.concatenate([margin, crests.ravel(), crests.T.ravel(), margin])
     return Edges(colours, orientation, strength, slope, crests, lines)
+
+
+@kernel
+def pixel_steps(length: np.float32, width: int) -> NDArray[np.int64]:
+    """In a flattened plane, from a pixel to the one this far off in each direction."""
+    return (np.rint(length * SINE) * width + np.rint(length * COSINE)).astype(np.int64)
 
 
 @kernel

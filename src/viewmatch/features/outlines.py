@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from viewmatch.features.colour_classes import ANY, BRIGHTER, HUES, is_grey, taught_class
-from viewmatch.features.edges import HALF_TURN, Bytes, Edges, find_edges
+from viewmatch.features.edges import HALF_TURN, SIDE, Bytes, Edges, find_edges
 from viewmatch.jit import kernel
 
 POINTS = 128
@@ -24,10 +24,13 @@ TEMPLATE = np.dtype(
         ("direction", "u1", POINTS),  # Across the edge, towards the side that has the class; in 256ths of a turn.
         ("on_outline", "u1", POINTS),  # If so, the direction is inward.
         ("calm", "u1", POINTS),  # The side has no other edge near.
+        ("side", "u1", (3, POINTS)),  # Its RGB.
+        ("bend", "u1", POINTS),  # How much the edge turns nearby, up to 255 for 28 degrees.
         ("edge_class", "u1", (2, POINTS)),  # Before a colour camera, and before a grey one.
         ("surface", "<i2", (2, POINTS)),
         ("colour", "u1", (3, POINTS)),
         ("grain", "u1", (2, POINTS)),  # The orientation and the strength of the gradient.
+        ("neighbour", "u1", POINTS),  # Another point, about a tenth of the size away.
         ("plain", "u1", POINTS),  # No edge is near.
         ("surface_class", "u1", (2, POINTS)),
     ],
@@ -39,8 +42,7 @@ Floats = NDArray[np.floating]
 _SIZE = 56
 """Pixels of the size at which a view is described: the middle of those at which it is searched for."""
 _MARGIN = 5
-_SIDE = 2.5
-"""Pixels from an edge at which the colour of its side is read."""
+_NEARBY = 0.1 * _SIZE
 _INNER_STRENGTH = 44
 _FEWEST_EDGES = 12
 
@@ -73,7 +75,7 @@ def outline_template(pixels: Bytes, mask: NDArray[np.bool_] | None = None) -> by
     inside = inside[_spread_evenly(inside, np.ones(len(inside)))]
 
     grey = is_grey(_at(colours, inside))
-    sides = taught_class(_at(colours, points + _SIDE * normals))
+    sides = taught_class(_at(colours, points + SIDE * normals))
     if mask is not None:
         sides[~outer, 1] = BRIGHTER
         sides[~outer & (sides[:, 0] >= HUES), 0] = BRIGHTER
@@ -86,6 +88,9 @@ def outline_template(pixels: Bytes, mask: NDArray[np.bool_] | None = None) -> by
     template["calm"] = ~(_at(busy, points + 4 * normals) | _at(busy, points + 6 * normals))
     template["calm"] &= _at(cover.slope, points + 5 * normals) < 80
     template["grain"] = _at(edges.orientation, inside), _at(edges.strength, inside) * (_at(cover.slope, inside) < 25)
+    template["side"] = _at(colours, points + SIDE * normals).T
+    template["bend"] = _bends(points, normals)
+    template["neighbour"] = abs(_distances(inside) - _NEARBY).argmin(axis=1)
     template["colour"] = _at(colours, inside).T
     # A grey view may be of a mesh, or of any colour before a grey camera.
     template["edge_class"] = ANY if grey else sides.T
@@ -160,6 +165,18 @@ def _surface_points(alpha: Bytes, middle: Floats, shape: NDArray[np.int_], cut_o
         return np.argwhere(core if core.sum() > 0.3 * solid.sum() else solid)[:, ::-1] + 0.5
     points = np.argwhere(alpha)[:, ::-1] + 0.5
     return points[(((points - middle) / (0.4 * shape + 1)) ** 2).sum(axis=1) <= 1]
+
+
+def _bends(points: Floats, normals: Floats) -> Floats:
+    cosines = normals @ normals.T
+    further_along = (abs(_distances(points) / _NEARBY - 1) - cosines).argmin(axis=1)
+    angles = np.arccos(cosines[np.arange(len(points)), further_along].clip(-1, 1))
+    return np.minimum(angles / np.radians(28), 1) * 255
+
+
+def _distances(points: Floats) -> Floats:
+    places = points @ np.array([1, 1j])
+    return abs(places[:, None] - places)
 
 
 def _at(planes: NDArray, points: Floats) -> NDArray:

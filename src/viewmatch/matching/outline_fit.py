@@ -5,10 +5,10 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from viewmatch.features.colour_classes import BRIGHTER
-from viewmatch.features.edges import CALM, HALF_TURN, LINE_MARGIN, Edges
+from viewmatch.features.edges import CALM, COSINE, FAR, HALF_TURN, LINE_MARGIN, NEAR, SIDE, SINE, Edges, pixel_steps
 from viewmatch.features.outlines import UNIT, Templates
 from viewmatch.jit import inline, summing_kernel
-from viewmatch.matching.wide_words import crests_in_window
+from viewmatch.matching.wide_words import WINDOW, crests_in_window
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -17,10 +17,10 @@ _TOLERANCE = 30
 """Between the orientations of a point and its edge: 21 degrees."""
 _OTHER_COLOUR, _RESTLESS, _SAME_OUTSIDE = 0.35, 0.5, 0.8
 """What an edge counts for if its side has another colour or is not calm, and if the colour goes on beyond it."""
+_MIDDLE = WINDOW // 2
 _BUSY = 80
 _UNKNOWNS = 6
 _DAMPING, _STIFFNESS = 0.003, 0.008
-_COSINE, _SINE = (wave(np.arange(256) * np.pi / 128).astype(np.float32) for wave in (np.cos, np.sin))
 
 
 @summing_kernel
@@ -46,7 +46,7 @@ def fit_outlines(
     lines, slopes, colours = edges.crest_lines, edges.slope.ravel(), classes.ravel()
     scores, terms = np.zeros(len(indices)), np.empty((_UNKNOWNS + 2, points), np.float32)
     normal, f, u, last = np.empty((_UNKNOWNS, _UNKNOWNS + 1)), np.float32, np.uint64, classes.size - 1
-    sides, nears, fars = _steps(2.4, width), _steps(3.2, width), _steps(4.6, width)
+    sides, nears, fars = pixel_steps(SIDE, width), pixel_steps(NEAR, width), pixel_steps(FAR, width)
     for n in range(len(indices)):
         template, pose = templates[indices[n]], poses[n]
         for turn in range(len(reaches)):
@@ -54,25 +54,25 @@ def fit_outlines(
             a, b = f(scale * (cosine + pose[4])), f(scale * (pose[5] - sine))
             c, d = f(scale * (sine + pose[5])), f(scale * (cosine - pose[4]))
             shift = int(np.rint(pose[2] * HALF_TURN / np.pi))
-            reach = min(max(int(reaches[turn] * pose[3] + 0.5), 2), LINE_MARGIN - 1)
+            reach = min(max(int(reaches[turn] * pose[3] + 0.5), 2), _MIDDLE - 1)
             softness, inverse, total = f(1.5 / reach), f(1 / pose[3]), f(0)
-            within = ((2 << 2 * reach) - 1) << LINE_MARGIN - reach
+            within = ((2 << 2 * reach) - 1) << _MIDDLE - reach
             for i in range(points):
                 px, py = f(template.edge[0, i]), f(template.edge[1, i])
                 rx, ry = a * px + b * py, c * px + d * py
                 x, y = int(cx + rx), int(cy + ry)
                 direction = (2 * int(template.direction[i]) + shift) & 511
                 heading = u(direction >> 1)
-                nx, ny, weight, gap = _COSINE[heading], _SINE[heading], f(0), f(0)
+                nx, ny, weight, gap = COSINE[heading], SINE[heading], f(0), f(0)
                 if (x > 0) & (x < width - 1) & (y > 0) & (y < height - 1):
                     level, here = abs(ny) > abs(nx), y * width + x
                     start = (last + 1 + x * height + y) if level else here
                     step, lean, colour = width if level else 1, ny if level else nx, template.edge_class[camera, i]
                     offset = nx * (f(x + 0.5) - cx - rx) + ny * (f(y + 0.5) - cy - ry)
                     outer = template.on_outline[i] & (colour < BRIGHTER)
-                    found = crests_in_window(lines, start, direction, _TOLERANCE) & within
+                    found = crests_in_window(lines, LINE_MARGIN + start - _MIDDLE, direction, _TOLERANCE) & within
                     while found:
-                        away = trailing_zeros(found) - LINE_MARGIN
+                        away = trailing_zeros(found) - _MIDDLE
                         found &= found - 1
                         at = min(max(here + away * step, 0), last)
                         inside = colours[u(min(max(at + sides[heading], 0), last))] >> colour & 1
@@ -107,12 +107,6 @@ def fit_outlines(
             # Among many edges every point finds one, so a surface that should be plain and is not counts against.
             scores[n] = total / points * (0.4 + 0.6 * alike / count) * (1 - 0.6 * (busy / _BUSY / count) ** 2)
     return scores
-
-
-@inline
-def _steps(length: float, width: int) -> NDArray[np.int64]:
-    """From a pixel to the one this far off in each direction."""
-    return (np.rint(length * _SINE) * width + np.rint(length * _COSINE)).astype(np.int64)
 
 
 @inline

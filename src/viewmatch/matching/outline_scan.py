@@ -11,7 +11,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from viewmatch.features.colour_classes import BRIGHTER, CLASSES
-from viewmatch.features.edges import HALF_TURN, Bytes, Edges
+from viewmatch.features.edges import CALM, FAR, NEAR, SIDE, Bytes, Edges, pixel_steps
 from viewmatch.features.outlines import UNIT, Templates
 from viewmatch.jit import inline, kernel, summing_kernel
 from viewmatch.matching.wide_words import BLOCK, bit_counter
@@ -24,6 +24,7 @@ _DIRECTIONS = 16
 _SURFACE, _PLAIN_SURFACE, _KINDS = _DIRECTIONS, _DIRECTIONS + 1, _DIRECTIONS + 2
 """A cell has a response for each direction of edge, for its colour, and for its colour where it has no strong edge."""
 _STRONG = 60
+_NOT_BRIGHTER = np.uint16(0xFFFF ^ 1 << BRIGHTER)
 _GUTTER = 3
 """Empty cells between the end of a row and the start of the next."""
 _DIGITS = SCAN_POINTS.bit_length()
@@ -78,7 +79,7 @@ def scan(
     Angles are in radians from the x axis towards the y axis. A score is the number of hits plus `bonus`. `tallies`
     counts each template's peaks by score over all scans, and peaks that are not among its `quota` best are skipped.
     """
-    cells = _responses(edges.crests, edges.strength, edges.slope, edges.colours[1], classes, cell)
+    cells = _responses(edges, classes, cell)
     stride = int(classes.shape[1] / cell) + 1 + _GUTTER
     halo = -(-(int(probes.reach[wanted].max()) + 2) * (stride + 1) // BLOCK) * BLOCK
     planes = _bit_planes(cells, np.bincount(probes.colour[wanted].ravel(), minlength=2 * CLASSES) > 0, halo)
@@ -88,38 +89,33 @@ def scan(
 
 
 @kernel
-def _responses(crests: Bytes, strength: Bytes, slope: Bytes, light: Bytes, classes: NDArray[np.uint16], cell: float) -> NDArray:
-    """(kinds, cells) of class bits. Cell (i, j) is centred at `cell` times (i, j), and sees edges one cell away."""
-    height, width = crests.shape
+def _responses(edges: Edges, classes: NDArray[np.uint16], cell: float) -> NDArray[np.uint32]:
+    """(kinds, cells) of class bits. Cell (i, j) is centred at `cell` times (i, j), and sees edges one cell away.
+
+    The upper bits are the classes once more, for sides that are calm.
+    """
+    height, width = classes.shape
     stride, rows = int(width / cell) + 1 + _GUTTER, int(height / cell) + 2
     cells = np.zeros((_KINDS, -(-stride * rows // (8 * BLOCK)) * 8 * BLOCK), np.uint32)
     busy = np.zeros(cells.shape[1], np.uint8)
-    turn = np.arange(HALF_TURN) * (np.pi / HALF_TURN)
-    across, down = np.rint(2.4 * np.cos(turn)).astype(np.int64), np.rint(2.4 * np.sin(turn)).astype(np.int64)
-    nears = (np.rint(3.2 * np.sin(turn)) * width + np.rint(3.2 * np.cos(turn))).astype(np.int64)
-    flat, last = slope.ravel(), slope.size - 1
-    columns, darker, step = np.empty(width, np.int64), np.uint16(~(1 << BRIGHTER) & 0xFFFF), 1 / cell
+    sides, nears, fars = pixel_steps(SIDE, width), pixel_steps(NEAR, width), pixel_steps(FAR, width)
+    colours, lights, slopes = classes.ravel(), edges.colours[1].ravel(), edges.slope.ravel()
+    columns, step, last = np.empty(width, np.int64), 1 / cell, classes.size - 1
     for y in range(2, height - 2):
-        count, row = 0, crests[y]
+        count, row = 0, edges.crests[y]
         for x in range(2, width - 2):
             columns[count] = x
             count += row[x] & 1
         first, nearest = (int((y + 0.5) * step) + 1) * stride + 1, int((y + 0.5) * step + 0.5) * stride
         for x in columns[:count]:
-            angle = row[x]
-            x1, y1, x2, y2 = _u(x + across[angle]), _u(y + down[angle]), _u(x - across[angle]), _u(y - down[angle])
-            rises = light[y1, x1] > light[y2, x2]
-            place, direction = _u(first + int((x + 0.5) * step)), angle * (_DIRECTIONS // 2) // HALF_TURN
-            one = classes[y1, x1] if rises else classes[y1, x1] & darker
-            other = classes[y2, x2] & darker if rises else classes[y2, x2]
-            limit = 0.8 * slope[y, x]
-            here, near, far = y * width + x, down[angle] * width + across[angle], 2 * (down[angle] * width + across[angle])
-            near = nears[angle]
-            calm = max(flat[min(max(here + near, 0), last)], flat[min(max(here + far, 0), last)]) < limit
-            cells[_u(direction), place] |= one | (one * calm) << CLASSES
-            calm = max(flat[min(max(here - near, 0), last)], flat[min(max(here - far, 0), last)]) < limit
-            cells[_u(direction + _DIRECTIONS // 2), place] |= other | (other * calm) << CLASSES
-            busy[_u(nearest + int((x + 0.5) * step + 0.5))] |= strength[y, x] >= _STRONG
+            here, place = y * width + x, _u(first + int((x + 0.5) * step))
+            for heading in (_u(row[x] >> 1), _u((row[x] >> 1) + 128)):
+                side, other = _u(here + sides[heading]), _u(here - sides[heading])
+                bits = colours[side] if lights[side] > lights[other] else colours[side] & _NOT_BRIGHTER
+                near, far = min(max(here + nears[heading], 0), last), min(max(here + fars[heading], 0), last)
+                calm = max(slopes[_u(near)], slopes[_u(far)]) < CALM * slopes[_u(here)]
+                cells[heading // _u(256 // _DIRECTIONS), place] |= bits | (bits * calm) << CLASSES
+            busy[_u(nearest + int((x + 0.5) * step + 0.5))] |= edges.strength[y, x] >= _STRONG
     # So far an edge is in the cell after it and the direction before it.
     spread = np.zeros((_DIRECTIONS + 1, cells.shape[1]), np.uint32)
     for direction in range(_DIRECTIONS):

@@ -1,0 +1,1 @@
+"""How well a view, laid on a picture, agrees with it."""

@@ -1,0 +1,285 @@
+"""How well a template's outline, colours and pattern agree with a frame, allowing for what a solid thing may change.
+
+It may be seen between two taught views, in other light, and partly hidden, so each point is judged alone and broadly.
+"""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from viewmatch.features.edges import COSINE, HALF_TURN, LINE_MARGIN, SIDE, SINE, Bytes, EdgePyramid, Edges
+from viewmatch.features.outlines import POINTS, UNIT, Templates
+from viewmatch.jit import Real, inline, summing_kernel
+from viewmatch.matching.outline_search import octave_of
+from viewmatch.matching.wide_words import WINDOW, crests_in_window
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Colour = tuple[Real, Real, Real]
+"""Logarithms: lightness, red against green, and yellow against blue. A change of light adds a constant to each."""
+
+MEASUREMENTS = {
+    "edges": "the share of the edge points that find their edge with their colour beside it; bends count most",
+    "intricacy": "how much the taught edges bend, since straight ones are matched by chance",
+    "contrast": "how much of the outline parts two colours",
+    "misfit": "how much of the outline has the thing's colour end near it, but not on it",
+    "colour": "the share of the surface that has its colour, times how rare that colour is in the frame",
+    "pattern": "the correlation of lightness over the surface, plus that of colour",
+    "lost_pattern": "the taught contrast of the surface that is not seen",
+    "grain": "the agreement of the gradients' orientations over the surface",
+    "visible": "the share that is within the frame and not behind a thing already found",
+    "detail": "the logarithm of the size in pixels, as far as more would be used",
+    "standing": "1 at the taught angle, falling to 0 at a quarter turn",
+}
+_FROM_PIXELS = len(MEASUREMENTS) - 2
+COVER_STEP = 4
+"""The frame's pixels in one of a map of what is covered."""
+
+_LOG = np.log(np.arange(256) + 12).astype(np.float32)
+_FINER = 1.25
+"""Than the search, in size."""
+
+
+def measure_outlines(
+    frame: EdgePyramid, templates: Templates, indices: NDArray[np.int64], matrices: Floats, covered: Bytes | None = None
+) -> Floats:
+    """(n, `MEASUREMENTS`) for the templates at `indices`, under (n, 3, 3) matrices from their views into the frame."""
+    own = np.tile(np.eye(3), (len(indices), 1, 1))
+    own[:, 0, 0] = own[:, 1, 1] = templates["size"][indices] / UNIT
+    own[:, :2, 2] = templates["centre"][indices]
+    matrices = matrices @ own
+    matrices /= matrices[:, 2:, 2:]
+    linear = matrices[:, :2, :2] - matrices[:, :2, 2:] * matrices[:, 2:, :2]
+    sizes = np.maximum(np.sqrt(abs(np.linalg.det(linear))) * UNIT, 1)
+    angles = np.arctan2(linear[:, 1, 0] - linear[:, 0, 1], linear[:, 0, 0] + linear[:, 1, 1])
+    found = np.zeros((len(indices), len(MEASUREMENTS)))
+    found[:, -2], found[:, -1] = np.log2(np.minimum(sizes, 100)), np.maximum(np.cos(angles), 0) ** 2
+    octaves = octave_of(np.minimum(sizes, max(frame.width, frame.height)) / _FINER)
+    covered = nothing_covered(frame) if covered is None else covered
+    white = np.round(frame.response).astype(np.uint8)
+    for octave in np.unique(octaves).tolist():
+        rows, step = np.flatnonzero(octaves == octave), 2.0**octave
+        local = (matrices[rows] / np.array([[step], [step], [1]])).astype(np.float32)
+        poses = np.column_stack([sizes[rows] / step, angles[rows]])
+        found[rows, :-2] = _measure(
+            frame.edges(octave), covered, step / COVER_STEP, white, frame.grey, templates, indices[rows], local, poses
+        )
+    surprise = -np.log(frame.class_shares[templates["surface_class"][indices, int(frame.grey)]] + 0.02)
+    found[:, 4] *= surprise.mean(axis=1)
+    return found
+
+
+def nothing_covered(frame: EdgePyramid) -> Bytes:
+    return np.zeros((frame.height // COVER_STEP + 1, frame.width // COVER_STEP + 1), np.uint8)
+
+
+@summing_kernel
+def _measure(
+    edges: Edges,
+    covered: Bytes,
+    to_covered: float,
+    white: Bytes,
+    grey_camera: bool,
+    templates: Templates,
+    indices: NDArray[np.int64],
+    matrices: Singles,
+    poses: Floats,
+) -> Floats:
+    found, f = np.zeros((len(indices), _FROM_PIXELS)), np.float32
+    seen, taught = np.empty((3, POINTS), np.float32), np.empty((3, POINTS), np.float32)
+    shown, alike = np.empty(POINTS, np.float32), np.empty(POINTS, np.float32)
+    lightness, redness, yellowness = _colour(white[0], white[1], white[2], False)
+    for n in range(len(indices)):
+        template, matrix, out = templates[indices[n]], matrices[n], found[n]
+        turn, agreement, structure = int(np.rint(poses[n, 1] * HALF_TURN / np.pi)), f(0), f(3)
+        for i in range(POINTS):
+            x, y = _mapped(matrix, template.surface[0, i], template.surface[1, i])
+            shown[i] = _is_shown(edges.slope, covered, to_covered, x, y)
+            row, column = _clamped(edges.slope, x, y)
+            seen[0, i], seen[1, i], seen[2, i] = _colour_at(edges.colours, x, y)
+            taught[0, i], taught[1, i], taught[2, i] = _taught(template.colour, i, grey_camera)
+            weight = shown[i] * f(min(template.grain[1, i], 50) / 50) ** 2
+            agreement += weight * COSINE[(int(edges.orientation[row, column]) - template.grain[0, i] - turn) & 255]
+            structure += weight
+        out[7], out[8] = agreement / structure, shown.sum() / POINTS
+        if not out[8]:
+            continue
+        # Things are mostly darker in a room than they were taught.
+        light = f(lightness - _LOG[255] - 0.2), redness, yellowness
+        if template.grey:
+            light = np.median(seen[0] - taught[0]), np.median(seen[1]), np.median(seen[2])
+        out[4] = _weigh(seen, taught, shown, light, f(0.5), alike) / shown.sum()
+        for _ in range(3):
+            light = (
+                _mean_change(seen, taught, alike, 0),
+                _mean_change(seen, taught, alike, 1),
+                _mean_change(seen, taught, alike, 2),
+            )
+            _weigh(seen, taught, shown, light, f(1), alike)
+        out[5] = _correlation(seen, taught, alike, 0, 1, 0.001) + _correlation(seen, taught, shown, 1, 3, 0.002)
+        out[6] = taught[0].std() * (1 - _step_correlation(seen[0], taught[0], shown, template.neighbour))
+        out[0], out[1], out[2], out[3] = _measure_edges(
+            edges, covered, to_covered, grey_camera, template, matrix, f(poses[n, 0]), turn, light
+        )
+    return found
+
+
+@summing_kernel
+def _measure_edges(
+    edges: Edges,
+    covered: Bytes,
+    to_covered: float,
+    grey_camera: bool,
+    template: Templates,
+    matrix: Singles,
+    size: Real,
+    turn: int,
+    light: Colour,
+) -> tuple[Real, Real, Real, Real]:
+    """Edges, intricacy, contrast and misfit."""
+    f, (height, width) = np.float32, edges.slope.shape
+    reach, close = min(int(0.16 * size), LINE_MARGIN - 1), max(int(0.05 * size + 0.5), 2)
+    within = ((2 << 2 * reach) - 1) << LINE_MARGIN - reach
+    hits, bends, shown, contrast, outer, misfit = f(0), f(1e-6), f(1e-6), f(0), f(1e-6), f(0)
+    for i in range(POINTS):
+        px, py = _mapped(matrix, template.edge[0, i], template.edge[1, i])
+        direction = (2 * int(template.direction[i]) + turn) & 511
+        nx, ny = COSINE[direction >> 1], SINE[direction >> 1]
+        if not _is_shown(edges.slope, covered, to_covered, px + SIDE * nx, py + SIDE * ny):
+            continue
+        y, x = _clamped(edges.slope, px, py)
+        level, is_outer = abs(ny) > abs(nx), template.on_outline[i] or not template.cut_out
+        start, lean = (height * width + x * height + y, ny) if level else (y * width + x, nx)
+        offset = nx * (f(x + 0.5) - px) + ny * (f(y + 0.5) - py)
+        own = _taught(template.side, i, grey_camera)
+        own = own[0] + light[0], own[1] + light[1], own[2] + light[2]
+        crests = crests_in_window(edges.crest_lines, start, direction, 70)
+        crests = (crests | crests_in_window(edges.crest_lines, start + WINDOW, direction, 70) << WINDOW) & within
+        match, exact, gap, border = f(0), f(0), f(0), f(0)
+        while crests:
+            away = trailing_zeros(crests) - LINE_MARGIN
+            crests &= crests - 1
+            distance = offset + f(away) * lean
+            if abs(away) <= close:
+                twist = f(((int(edges.crest_lines[start + LINE_MARGIN + away]) - direction + 128) & 255) - 128)
+                merit = (f(1) - (twist * f(1 / 36)) ** 2) / (f(1) + (distance / (f(0.035) * size)) ** 2)
+                if merit > match:
+                    match, gap = merit, distance
+                    exact = max(f(1) - (twist * f(1 / 16)) ** 2, f(0)) / (f(1) + (distance / (f(0.025) * size)) ** 2)
+            if is_outer:
+                inside, outside = _sides(edges.colours, px + distance * nx, py + distance * ny, nx, ny)
+                border = max(border, _likeness(inside, own) * (f(1) - _likeness(outside, own)))
+        inside, outside = _sides(edges.colours, px + gap * nx, py + gap * ny, nx, ny)
+        bend = f(template.bend[i]) * f(1 / 255) + f(0.15)
+        hits, bends, shown = (
+            hits + min(f(1.6) * match, f(1)) * _likeness(inside, own) * bend,
+            bends + bend,
+            shown + f(1),
+        )
+        if is_outer:
+            contrast, outer = contrast + np.sqrt(max(f(1) - _likeness(inside, outside), f(0))), outer + f(1)
+            misfit += border * (f(1) - exact)
+    return hits / bends, bends / shown, contrast / outer, misfit / shown
+
+
+@inline
+def _mapped(matrix: Singles, x: int, y: int) -> tuple[Real, Real]:
+    u, v = np.float32(x), np.float32(y)
+    depth = max(matrix[2, 0] * u + matrix[2, 1] * v + matrix[2, 2], np.float32(0.01))
+    return (matrix[0, 0] * u + matrix[0, 1] * v + matrix[0, 2]) / depth, (
+        matrix[1, 0] * u + matrix[1, 1] * v + matrix[1, 2]
+    ) / depth
+
+
+@inline
+def _is_shown(plane: Bytes, covered: Bytes, to_covered: float, x: Real, y: Real) -> bool:
+    row, column = _clamped(covered, x * to_covered, y * to_covered)
+    return bool((x >= 0) & (x < plane.shape[1]) & (y >= 0) & (y < plane.shape[0]) & (covered[row, column] == 0))
+
+
+@inline
+def _clamped(plane: Bytes, x: Real, y: Real) -> tuple[int, int]:
+    return min(max(int(y), 0), plane.shape[-2] - 1), min(max(int(x), 0), plane.shape[-1] - 1)
+
+
+@inline
+def _colour(red: int, green: int, blue: int, grey: bool) -> Colour:
+    f = np.float32
+    if grey:
+        return _LOG[(77 * red + 151 * green + 28 * blue) >> 8], f(0), f(0)
+    r, g, b = _LOG[red], _LOG[green], _LOG[blue]
+    return (r + g + b) * f(1 / 3), (r - g) * f(0.707), (r + g - b - b) * f(0.408)
+
+
+@inline
+def _taught(colours: Bytes, i: int, grey: bool) -> Colour:
+    return _colour(colours[0, i], colours[1, i], colours[2, i], grey)
+
+
+@summing_kernel
+def _colour_at(planes: Bytes, x: Real, y: Real) -> Colour:
+    row, column = _clamped(planes, x, y)
+    return _colour(planes[0, row, column], planes[1, row, column], planes[2, row, column], False)
+
+
+@inline
+def _sides(planes: Bytes, x: Real, y: Real, nx: Real, ny: Real) -> tuple[Colour, Colour]:
+    return _colour_at(planes, x + SIDE * nx, y + SIDE * ny), _colour_at(planes, x - SIDE * nx, y - SIDE * ny)
+
+
+@summing_kernel
+def _likeness(seen: Colour, expected: Colour) -> Real:
+    """From 0 to 1. Shading changes lightness much, and cameras differ more in saturation than in hue."""
+    f, red, yellow = np.float32, seen[1] - expected[1], seen[2] - expected[2]
+    a, b = expected[1] + f(1e-4), expected[2]
+    chroma = np.sqrt(a * a + b * b) + f(1e-9)
+    saturation = (red * a + yellow * b) / (chroma * (f(0.1) + f(0.3) * chroma))
+    hue = (red * b - yellow * a) / (chroma * (f(0.1) + f(0.1) * chroma))
+    distance = ((seen[0] - expected[0]) * f(1 / 0.45)) ** 2 + saturation * saturation + hue * hue
+    return f(1) / (f(1) + f(0.25) * distance * distance)
+
+
+@summing_kernel
+def _weigh(seen: Singles, taught: Singles, shown: Singles, light: Colour, heed: Real, alike: Singles) -> Real:
+    """Fills `alike` with each shown point's likeness under this light, and sums it. `heed` scales lightness."""
+    for i in range(POINTS):
+        expected = heed * (taught[0, i] + light[0]), taught[1, i] + light[1], taught[2, i] + light[2]
+        alike[i] = shown[i] * _likeness((heed * seen[0, i], seen[1, i], seen[2, i]), expected)
+    return alike.sum()
+
+
+@summing_kernel
+def _mean_change(seen: Singles, taught: Singles, weights: Singles, channel: int) -> Real:
+    total, weight = np.float32(0), np.float32(1e-12)
+    for i in range(POINTS):
+        total, weight = total + weights[i] * (seen[channel, i] - taught[channel, i]), weight + weights[i]
+    return total / weight
+
+
+@summing_kernel
+def _correlation(seen: Singles, taught: Singles, weights: Singles, first: int, stop: int, noise: float) -> float:
+    """Over these channels. Variances below `noise` count for little."""
+    total, both, seen_variance, taught_variance = weights.sum() + 1e-12, 0.0, noise, noise
+    for channel in range(first, stop):
+        a = b = aa = bb = ab = 0.0
+        for i in range(POINTS):
+            w, u, v = weights[i] / total, float(seen[channel, i]), float(taught[channel, i])
+            a, b, aa, bb, ab = a + w * u, b + w * v, aa + w * u * u, bb + w * v * v, ab + w * u * v
+        both, seen_variance, taught_variance = (
+            both + ab - a * b,
+            seen_variance + aa - a * a,
+            taught_variance + bb - b * b,
+        )
+    return both / np.sqrt(seen_variance * taught_variance)
+
+
+@inline
+def _step_correlation(seen: Singles, taught: Singles, shown: Singles, neighbours: Bytes) -> float:
+    """Of the steps from each point to its neighbour, limited so that no highlight rules."""
+    both, seen_energy, taught_energy = 0.0, 2.0, 2.0
+    for i in range(POINTS):
+        j = neighbours[i]
+        u, v, weight = 5 * (seen[i] - seen[j]), 5 * (taught[i] - taught[j]), shown[i] * shown[j]
+        u, v = weight * u / np.sqrt(1 + u * u), weight * v / np.sqrt(1 + v * v)
+        both, seen_energy, taught_energy = both + u * v, seen_energy + u * u, taught_energy + v * v
+    return both / np.sqrt(seen_energy * taught_energy)
