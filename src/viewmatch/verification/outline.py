@@ -3,6 +3,8 @@
 It may be seen between two taught views, in other light, and partly hidden, so each point is judged alone and broadly.
 """
 
+from typing import Any
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
@@ -105,7 +107,7 @@ def _measure(
         if not out[8]:
             continue
         # Things are mostly darker in a room than they were taught.
-        light = f(lightness - _LOG[255] - 0.2), redness, yellowness
+        light: Colour = f(lightness - _LOG[255] - 0.2), redness, yellowness
         if template.grey:
             light = np.median(seen[0] - taught[0]), np.median(seen[1]), np.median(seen[2])
         out[4] = _weigh(seen, taught, shown, light, f(0.5), alike) / shown.sum()
@@ -130,7 +132,7 @@ def _measure_edges(
     covered: Bytes,
     to_covered: float,
     grey_camera: bool,
-    template: Templates,
+    template: Any,
     matrix: Singles,
     size: Real,
     turn: int,
