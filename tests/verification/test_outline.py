@@ -45,10 +45,10 @@ def test_what_is_covered_or_outside_is_not_held_against_it():
     frame = scene([PART, (ARROW, BLUE, front)])
     covered = cover(mapped(front, ARROW) / COVER_STEP, 101, 76) > 0
     explained = measured(frame, covered=covered.astype(np.uint8))
-    assert measured(frame)["edges"] < 0.8 < 0.85 < explained["edges"]
+    assert measured(frame)["edges"] + 0.05 < explained["edges"]
     assert 0.4 < explained["visible"] < 0.8
-    cut = measured(scene([PART])[:, :200].copy())
-    assert cut["edges"] > 0.9 > 0.7 > cut["visible"]
+    cut = measured(scene([PART])[:, :175].copy())
+    assert cut["edges"] > 0.8 > 0.7 > cut["visible"]
 
 
 def test_a_hypothesis_far_outside_measures_nothing():

@@ -1,0 +1,151 @@
+"""A thing's present looks, by which it is followed while no taught view fits it.
+
+As in Bertinetto et al.'s Staple, a correlation filter on orientation channels finds the shift, and colours that tell
+the thing from its surroundings help. The filter adapts in every frame. The colours are learnt only where a taught view
+was verified, so they cannot drift onto the backdrop or a hand.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.features.edges import HALF_TURN, find_edges
+from viewmatch.media.picture import Box, Picture
+
+Singles = NDArray[np.float32]
+
+_CELLS, _CELL, _INNER = 32, 3, 14
+"""Cells across a patch, pixels across a cell, and cells across the thing's box in the middle of the patch."""
+_BOX = np.s_[..., (_CELLS - _INNER) // 2 : (_CELLS + _INNER) // 2, (_CELLS - _INNER) // 2 : (_CELLS + _INNER) // 2]
+_ORIENTATIONS, _LEVELS = 8, 12
+_RATE, _VERIFIED_RATE = 0.05, 0.15
+_ZOOMS = (1 / 1.04, 1.04)
+_COLOUR_WEIGHT = 0.3
+_OFFSETS = np.fft.fftfreq(_CELLS, 1 / _CELLS)
+_WINDOW = np.outer(*[np.hanning(_CELLS + 2)[1:-1]] * 2).astype(np.float32)
+_PEAK = np.fft.rfft2(np.exp(-(_OFFSETS[:, None] ** 2 + _OFFSETS**2) / 2.4)).astype(np.complex64)
+_CELL_OF_PIXEL = np.add.outer(*(np.arange(_CELLS * _CELL) // _CELL * step for step in (_CELLS, 1))).ravel()
+_FROM_MIDDLE = (np.arange(_CELLS) - (_CELLS - 1) / 2) / (_INNER / 2)
+_CORE = np.maximum(1.1 - _FROM_MIDDLE[:, None] ** 2 - _FROM_MIDDLE**2, 0)
+_AROUND = np.maximum.outer(abs(_FROM_MIDDLE), abs(_FROM_MIDDLE)) > 1
+
+
+class Sighting(NamedTuple):
+    box: Box
+    likeness: float
+    """The correlation of what is in the box with the thing's recent looks."""
+    colour: float
+    """How much of the thing's own colour is in the box, as a share of what there was when it was verified."""
+
+
+class _Patch(NamedTuple):
+    channels: Singles
+    """(channels, cells, cells)."""
+    colours: NDArray[np.int64]
+    """The histogram bin of each pixel."""
+
+    @property
+    def spectrum(self) -> NDArray[np.complex64]:
+        return np.fft.rfft2(self.channels * _WINDOW)
+
+
+class Appearance:
+    def __init__(self, picture: Picture, box: Box) -> None:
+        self._numerator = self._denominator = self._looks = self._inside = self._around = np.zeros(())
+        self._learn(_patch(picture, box), 1.0, 1.0)
+
+    def learn(self, picture: Picture, box: Box, verified: bool) -> None:
+        self._learn(_patch(picture, box), _VERIFIED_RATE if verified else _RATE, _VERIFIED_RATE * verified)
+
+    def find(self, picture: Picture, guesses: list[Box]) -> Sighting:
+        """The likeliest box within about half its size of one of the guesses."""
+        _, box = max(self._shifted(picture, guess) for guess in guesses)
+        peak, box = self._shifted(picture, box)
+        zoomed_peak, zoomed = max(self._shifted(picture, _moved(box, 0, 0, zoom)) for zoom in _ZOOMS)
+        if zoomed_peak > 1.02 * peak:
+            box = _moved(zoomed, 0, 0, (box.width / zoomed.width) ** 0.4)
+        patch = _patch(picture, box)
+        now, before = (_centred(channels[_BOX]) for channels in (patch.channels, self._looks))
+        likeness = float(np.vdot(now, before) / np.sqrt(np.vdot(now, now) * np.vdot(before, before) + 1e-3))
+        colour = (self._ownership(patch) * _CORE).sum() / _CORE.sum() / max(self._own @ self._inside, 1e-3)
+        return Sighting(box, likeness, float(colour))
+
+    def _learn(self, patch: _Patch, rate: float, colour_rate: float) -> None:
+        spectrum = patch.spectrum
+        self._numerator = (1 - rate) * self._numerator + rate * _PEAK * spectrum.conj()
+        self._denominator = (1 - rate) * self._denominator + rate * (abs(spectrum) ** 2).sum(axis=0)
+        self._looks = (1 - 2 * rate) * self._looks + 2 * rate * patch.channels if rate < 1 else patch.channels
+        self._inside = (1 - colour_rate) * self._inside + colour_rate * _histogram(patch, _CORE)
+        self._around = (1 - colour_rate) * self._around + colour_rate * _histogram(patch, _AROUND)
+        self._own = self._inside / (self._inside + self._around + 1e-4)
+
+    def _ownership(self, patch: _Patch) -> NDArray[np.floating]:
+        """For each cell, the probability by its colours that it is of the thing."""
+        return np.bincount(_CELL_OF_PIXEL, self._own[patch.colours]).reshape(_CELLS, _CELLS) / _CELL**2
+
+    def _shifted(self, picture: Picture, box: Box) -> tuple[float, Box]:
+        patch = _patch(picture, box)
+        filtered = (self._numerator * patch.spectrum).sum(axis=0) / (self._denominator + 1)
+        owned = np.fft.rfft2(self._ownership(patch)) * np.fft.rfft2(_CORE / _CORE.sum()).conj()
+        response = np.fft.irfft2((1 - _COLOUR_WEIGHT) * filtered + _COLOUR_WEIGHT * owned)
+        row, column = np.unravel_index(response.argmax(), response.shape)
+        down = _OFFSETS[row] + _vertex(response[:, column], int(row))
+        right = _OFFSETS[column] + _vertex(response[row], int(column))
+        return float(response[row, column]), _moved(box, right * box.width / _INNER, down * box.height / _INNER, 1)
+
+
+def _patch(picture: Picture, box: Box) -> _Patch:
+    """Of a box in the user's pixels and its surroundings. The picture's border is repeated."""
+    side, pixels = _CELLS * _CELL, picture.pixels
+    steps = (np.arange(2 * side) + 0.5 - side) / (2 * _CELL * _INNER) + 0.5
+    for axis, start, length in (
+        (0, box.top - picture.origin[1], box.height),
+        (1, box.left - picture.origin[0], box.width),
+    ):
+        samples = pixels.take(((start + steps * length) / picture.scale).astype(int), axis, mode="clip")
+        even, odd = (samples[::2], samples[1::2]) if axis == 0 else (samples[:, ::2], samples[:, 1::2])
+        pixels = (even >> 1) + (odd >> 1) + (even & 1)
+    edges = find_edges(np.moveaxis(pixels, 2, 0), 255)
+    position, strength = edges.orientation.ravel() * (_ORIENTATIONS / HALF_TURN), edges.strength.ravel() / 128
+    lower = position.astype(int)
+    oriented = sum(
+        np.bincount(bins % _ORIENTATIONS * _CELLS**2 + _CELL_OF_PIXEL, weights * strength**2, _ORIENTATIONS * _CELLS**2)
+        for bins, weights in ((lower, lower + 1 - position), (lower + 1, position - lower))
+    )
+    oriented = np.reshape(oriented, (_ORIENTATIONS, _CELLS, _CELLS))
+    oriented = np.sqrt(oriented / (oriented.sum(axis=0) + oriented.sum(axis=0).mean() + 0.1))
+    red, green, blue = np.log(edges.colours[:, 1::_CELL, 1::_CELL] + np.float32(30))
+    channels = np.concatenate(
+        [oriented, [0.2 * (red + green + blue), 0.5 * (red - green), 0.25 * (red + green - 2 * blue)]]
+    )
+    levels = edges.colours.reshape(3, -1).astype(np.int64) * _LEVELS >> 8
+    return _Patch(_centred(channels).astype(np.float32), (levels[0] * _LEVELS + levels[1]) * _LEVELS + levels[2])
+
+
+def _centred(channels: NDArray[np.floating]) -> NDArray[np.floating]:
+    return channels - channels.mean(axis=(1, 2), keepdims=True)
+
+
+def _histogram(patch: _Patch, weights: NDArray) -> NDArray[np.floating]:
+    """Spread to the neighbouring bins, since the light changes as the thing moves."""
+    counts = np.bincount(patch.colours, weights.ravel()[_CELL_OF_PIXEL], _LEVELS**3).reshape((_LEVELS,) * 3)
+    spread = np.eye(_LEVELS) + 0.3 * (np.eye(_LEVELS, k=1) + np.eye(_LEVELS, k=-1))
+    for _ in range(3):
+        counts = np.moveaxis(counts @ spread, 2, 0)
+    return counts.ravel() / counts.sum()
+
+
+def _vertex(values: NDArray[np.floating], peak: int) -> float:
+    before, here, after = values.take([peak - 1, peak, peak + 1], mode="wrap")
+    return float(0.5 * (after - before) / (2 * here - before - after + 1e-9))
+
+
+def _moved(box: Box, right: float, down: float, zoom: float) -> Box:
+    width, height = zoom * box.width, zoom * box.height
+    return Box(
+        float(box.left + right + (box.width - width) / 2),
+        float(box.top + down + (box.height - height) / 2),
+        width,
+        height,
+    )
