@@ -5,6 +5,7 @@ the thing from its surroundings help. The filter adapts in every frame. The colo
 was verified, so they cannot drift onto the backdrop or a hand.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ _CELLS, _CELL, _INNER = 32, 3, 14
 _BOX = np.s_[..., (_CELLS - _INNER) // 2 : (_CELLS + _INNER) // 2, (_CELLS - _INNER) // 2 : (_CELLS + _INNER) // 2]
 _ORIENTATIONS, _LEVELS = 8, 12
 _RATE, _VERIFIED_RATE = 0.05, 0.15
-_ZOOMS = (1 / 1.04, 1.04)
+_ZOOM, _TURN, _DAMPING = 0.06, 6.0, 0.6
 _COLOUR_WEIGHT = 0.3
 _OFFSETS = np.fft.fftfreq(_CELLS, 1 / _CELLS)
 _WINDOW = np.outer(*[np.hanning(_CELLS + 2)[1:-1]] * 2).astype(np.float32)
@@ -31,8 +32,36 @@ _CORE = np.maximum(1.1 - _FROM_MIDDLE[:, None] ** 2 - _FROM_MIDDLE**2, 0)
 _AROUND = np.maximum.outer(abs(_FROM_MIDDLE), abs(_FROM_MIDDLE)) > 1
 
 
+class Region(NamedTuple):
+    """A rectangle in the user's pixels, by its middle, turned anticlockwise by `angle` degrees."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    angle: float = 0.0
+
+    @classmethod
+    def of(cls, box: Box) -> "Region":
+        return cls(box.left + box.width / 2, box.top + box.height / 2, box.width, box.height)
+
+    @property
+    def box(self) -> Box:
+        """Round the ellipse within it, since few things fill their corners."""
+        cosine, sine = math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))
+        width, height = (
+            math.hypot(self.width * cosine, self.height * sine),
+            math.hypot(self.width * sine, self.height * cosine),
+        )
+        return Box(float(self.x - width / 2), float(self.y - height / 2), width, height)
+
+    def changed(self, log_zoom: float, turn: float) -> "Region":
+        zoom = math.exp(log_zoom)
+        return Region(self.x, self.y, zoom * self.width, zoom * self.height, self.angle + turn)
+
+
 class Sighting(NamedTuple):
-    box: Box
+    region: Region
     likeness: float
     """The correlation of what is in the box with the thing's recent looks."""
     colour: float
@@ -46,30 +75,35 @@ class _Patch(NamedTuple):
     """The histogram bin of each pixel."""
 
     @property
-    def spectrum(self) -> NDArray[np.complex64]:
+    def spectrum(self) -> NDArray[np.complexfloating]:
         return np.fft.rfft2(self.channels * _WINDOW)
 
 
 class Appearance:
-    def __init__(self, picture: Picture, box: Box) -> None:
-        self._numerator = self._denominator = self._looks = self._inside = self._around = np.zeros(())
-        self._learn(_patch(picture, box), 1.0, 1.0)
+    def __init__(self, picture: Picture, region: Region) -> None:
+        nothing: NDArray = np.zeros(())
+        self._numerator = self._denominator = self._looks = self._inside = self._around = nothing
+        self._learn(_patch(picture, region), 1.0, 1.0)
 
-    def learn(self, picture: Picture, box: Box, verified: bool) -> None:
-        self._learn(_patch(picture, box), _VERIFIED_RATE if verified else _RATE, _VERIFIED_RATE * verified)
+    def learn(self, picture: Picture, region: Region, verified: bool) -> None:
+        self._learn(_patch(picture, region), _VERIFIED_RATE if verified else _RATE, _VERIFIED_RATE * verified)
 
-    def find(self, picture: Picture, guesses: list[Box]) -> Sighting:
-        """The likeliest box within about half its size of one of the guesses."""
-        _, box = max(self._shifted(picture, guess) for guess in guesses)
-        peak, box = self._shifted(picture, box)
-        zoomed_peak, zoomed = max(self._shifted(picture, _moved(box, 0, 0, zoom)) for zoom in _ZOOMS)
-        if zoomed_peak > 1.02 * peak:
-            box = _moved(zoomed, 0, 0, (box.width / zoomed.width) ** 0.4)
-        patch = _patch(picture, box)
+    def find(self, picture: Picture, guesses: list[Region]) -> Sighting:
+        """The likeliest region within about half its size of one of the guesses."""
+        _, region = max(self._shifted(picture, guess) for guess in set(guesses))
+        peak, region = self._shifted(picture, region)
+        changes = []
+        for zoom, turn in ((_ZOOM, 0), (0, _TURN)):
+            less, more = (self._shifted(picture, region.changed(sign * zoom, sign * turn))[0] for sign in (-1, 1))
+            changes.append(
+                _DAMPING * (more - less) / max(2 * (2 * peak - less - more), abs(more - less), 0.05 * peak, 1e-9)
+            )
+        region = region.changed(changes[0] * _ZOOM, changes[1] * _TURN)
+        patch = _patch(picture, region)
         now, before = (_centred(channels[_BOX]) for channels in (patch.channels, self._looks))
         likeness = float(np.vdot(now, before) / np.sqrt(np.vdot(now, now) * np.vdot(before, before) + 1e-3))
         colour = (self._ownership(patch) * _CORE).sum() / _CORE.sum() / max(self._own @ self._inside, 1e-3)
-        return Sighting(box, likeness, float(colour))
+        return Sighting(region, likeness, float(colour))
 
     def _learn(self, patch: _Patch, rate: float, colour_rate: float) -> None:
         spectrum = patch.spectrum
@@ -84,28 +118,32 @@ class Appearance:
         """For each cell, the probability by its colours that it is of the thing."""
         return np.bincount(_CELL_OF_PIXEL, self._own[patch.colours]).reshape(_CELLS, _CELLS) / _CELL**2
 
-    def _shifted(self, picture: Picture, box: Box) -> tuple[float, Box]:
-        patch = _patch(picture, box)
+    def _shifted(self, picture: Picture, region: Region) -> tuple[float, Region]:
+        patch = _patch(picture, region)
         filtered = (self._numerator * patch.spectrum).sum(axis=0) / (self._denominator + 1)
         owned = np.fft.rfft2(self._ownership(patch)) * np.fft.rfft2(_CORE / _CORE.sum()).conj()
         response = np.fft.irfft2((1 - _COLOUR_WEIGHT) * filtered + _COLOUR_WEIGHT * owned)
         row, column = np.unravel_index(response.argmax(), response.shape)
         down = _OFFSETS[row] + _vertex(response[:, column], int(row))
         right = _OFFSETS[column] + _vertex(response[row], int(column))
-        return float(response[row, column]), _moved(box, right * box.width / _INNER, down * box.height / _INNER, 1)
+        shift = complex(right * region.width, down * region.height) / _INNER * np.exp(-1j * np.radians(region.angle))
+        return float(response[row, column]), region._replace(x=region.x + shift.real, y=region.y + shift.imag)
 
 
-def _patch(picture: Picture, box: Box) -> _Patch:
-    """Of a box in the user's pixels and its surroundings. The picture's border is repeated."""
+def _patch(picture: Picture, region: Region) -> _Patch:
+    """Of a region and its surroundings. The picture's border is repeated."""
     side, pixels = _CELLS * _CELL, picture.pixels
-    steps = (np.arange(2 * side) + 0.5 - side) / (2 * _CELL * _INNER) + 0.5
-    for axis, start, length in (
-        (0, box.top - picture.origin[1], box.height),
-        (1, box.left - picture.origin[0], box.width),
-    ):
-        samples = pixels.take(((start + steps * length) / picture.scale).astype(int), axis, mode="clip")
-        even, odd = (samples[::2], samples[1::2]) if axis == 0 else (samples[:, ::2], samples[:, 1::2])
-        pixels = (even >> 1) + (odd >> 1) + (even & 1)
+    turn = np.exp(-1j * np.radians(region.angle)) / picture.scale
+    # Two samples a pixel, along its diagonal.
+    steps = (np.arange(side) + np.array([[0.25], [0.75]]) - side / 2) / (_CELL * _INNER)
+    middle = (complex(region.x, region.y) - complex(*picture.origin)) / picture.scale
+    places = (middle + steps * region.width * turn)[:, None] + (1j * steps * region.height * turn)[..., None]
+    rows, columns = (
+        places.imag.astype(int).clip(0, len(pixels) - 1),
+        places.real.astype(int).clip(0, pixels.shape[1] - 1),
+    )
+    first, second = pixels.reshape(-1, 3).take(rows * pixels.shape[1] + columns, axis=0)
+    pixels = (first >> 1) + (second >> 1) + (first & 1)
     edges = find_edges(np.moveaxis(pixels, 2, 0), 255)
     position, strength = edges.orientation.ravel() * (_ORIENTATIONS / HALF_TURN), edges.strength.ravel() / 128
     lower = position.astype(int)
@@ -129,7 +167,7 @@ def _centred(channels: NDArray[np.floating]) -> NDArray[np.floating]:
 
 def _histogram(patch: _Patch, weights: NDArray) -> NDArray[np.floating]:
     """Spread to the neighbouring bins, since the light changes as the thing moves."""
-    counts = np.bincount(patch.colours, weights.ravel()[_CELL_OF_PIXEL], _LEVELS**3).reshape((_LEVELS,) * 3)
+    counts: NDArray = np.bincount(patch.colours, weights.ravel()[_CELL_OF_PIXEL], _LEVELS**3).reshape((_LEVELS,) * 3)
     spread = np.eye(_LEVELS) + 0.3 * (np.eye(_LEVELS, k=1) + np.eye(_LEVELS, k=-1))
     for _ in range(3):
         counts = np.moveaxis(counts @ spread, 2, 0)
@@ -139,13 +177,3 @@ def _histogram(patch: _Patch, weights: NDArray) -> NDArray[np.floating]:
 def _vertex(values: NDArray[np.floating], peak: int) -> float:
     before, here, after = values.take([peak - 1, peak, peak + 1], mode="wrap")
     return float(0.5 * (after - before) / (2 * here - before - after + 1e-9))
-
-
-def _moved(box: Box, right: float, down: float, zoom: float) -> Box:
-    width, height = zoom * box.width, zoom * box.height
-    return Box(
-        float(box.left + right + (box.width - width) / 2),
-        float(box.top + down + (box.height - height) / 2),
-        width,
-        height,
-    )

@@ -8,9 +8,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.media.picture import Picture
+from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.methods import MIN_CONFIDENCE
 from viewmatch.recognition.results import Detection
+from viewmatch.tracking.follower import Follower, Following
 
 
 class Locate(Protocol):
@@ -30,6 +31,8 @@ _MEMORY = 30
 """Frames for which a lost object keeps its id."""
 _COASTING = 5
 """Frames for which a lost object is still looked for where its motion would have taken it."""
+_SOUGHT = 15
+"""Frames for which a lost object is still looked for by its latest looks."""
 _CHANGED_LEVELS = 24
 _CUT_SHARE, _MOTION_SHARE = 0.4, 0.002
 
@@ -38,9 +41,12 @@ _CUT_SHARE, _MOTION_SHARE = 0.4, 0.002
 class _Track:
     found: Detection
     seen: int
+    follower: Follower
     velocity: NDArray[np.float64] | None = None
     """Pixels a frame; None until it has been seen twice."""
     misses: int = 0
+    verified: bool = True
+    """Whether a taught view fitted it in the last frame."""
 
     def expected(self, frame: int) -> Detection:
         if self.velocity is None:
@@ -54,10 +60,13 @@ class _Track:
 
 
 class Tracker:
-    """Aligns the known objects anew in each frame, and searches after a cut, after a loss, and now and then."""
+    """Aligns the known objects anew in each frame, and searches after a cut, after a loss, and now and then.
 
-    def __init__(self, locate: Locate, min_confidence: float | None = None) -> None:
-        self._locate = locate
+    An object that no taught view fits for the moment is followed by its present looks.
+    """
+
+    def __init__(self, locate: Locate, min_confidence: float | None = None, following: Following | None = None) -> None:
+        self._locate, self._following = locate, following or Following()
         self._to_begin = MIN_CONFIDENCE if min_confidence is None else min_confidence
         self._to_keep = _KEEPING_CONFIDENCE if min_confidence is None else min_confidence
         self._tracks: list[_Track] = []
@@ -70,20 +79,19 @@ class Tracker:
         """The objects in the frame of this number. Numbers must rise, but may skip."""
         self._credit, self._waited = min(self._credit + 1, _SAVINGS), self._waited + 1
         samples = _samples(picture)
-        self._urgent |= _changed_share(samples, self._previous) > _CUT_SHARE
+        is_cut = _changed_share(samples, self._previous) > _CUT_SHARE
+        self._urgent |= is_cut
         self._previous = samples
         near = [track.expected(frame) for track in self._tracks if track.misses <= _COASTING]
         if not self._wants_search(samples):
             found = self._find(picture, near, False) if near else []
             pairs = self._pairs(found, frame)
-            self._urgent |= any(
-                not track.misses and row not in pairs.values() for row, track in enumerate(self._tracks)
-            )
+            self._urgent |= any(track.verified and row not in pairs.values() for row, track in enumerate(self._tracks))
             if not self._wants_search(samples):
-                return self._update(found, pairs, frame)
+                return self._update(picture, found, pairs, frame, is_cut)
         self._credit, self._waited, self._urgent, self._searched = self._credit - _SEARCH_COST, 0, False, samples
         found = self._find(picture, near, True)
-        return self._update(found, self._pairs(found, frame), frame)
+        return self._update(picture, found, self._pairs(found, frame), frame, is_cut)
 
     def _find(self, picture: Picture, near: list[Detection], search: bool) -> list[Detection]:
         return [
@@ -113,16 +121,37 @@ class Tracker:
             row: column for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if costs[row, column] < 1
         }
 
-    def _update(self, found: list[Detection], pairs: dict[int, int], frame: int) -> list[Detection]:
+    def _update(
+        self, picture: Picture, found: list[Detection], pairs: dict[int, int], frame: int, is_cut: bool
+    ) -> list[Detection]:
         for track in self._tracks:
-            track.misses += 1
+            track.misses, track.verified = track.misses + 1, False
         for row, new in enumerate(found):
             if row in pairs:
-                self._tracks[pairs[row]].update(new, frame)
+                track = self._tracks[pairs[row]]
+                track.update(new, frame)
             else:
-                self._tracks.append(_Track(replace(new, id=next(self._ids)), frame))
+                track = _Track(replace(new, id=next(self._ids)), frame, Follower(self._following))
+                self._tracks.append(track)
+            track.verified = True
+            track.follower.verified(picture, new)
+        self._follow(picture, [new.box for new in found], frame, is_cut)
         self._tracks = [track for track in self._tracks if track.misses <= _MEMORY]
         return [track.found for track in self._tracks if not track.misses]
+
+    def _follow(self, picture: Picture, taken: list[Box], frame: int, is_cut: bool) -> None:
+        """Look for the tracks that were not verified by their present looks, those seen last first."""
+        missed = sorted(
+            (track for track in self._tracks if 0 < track.misses <= _SOUGHT), key=lambda track: track.misses
+        )
+        for track in missed[: self._following.most_things]:
+            expected = track.expected(frame) if track.misses <= _COASTING else track.found
+            followed = track.follower.follow(picture, expected.box, taken)
+            if followed and followed.confidence >= self._to_keep:
+                track.update(followed, frame)
+                taken.append(followed.box)
+            elif is_cut:
+                track.follower.give_up()
 
 
 def centre(found: Detection) -> tuple[float, float]:
