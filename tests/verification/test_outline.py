@@ -41,7 +41,7 @@ def test_print_that_is_missing_counts_and_print_that_is_there_does_too():
 
 
 def test_what_is_covered_or_outside_is_not_held_against_it():
-    front = placing(235, 120, 0, 1.3)
+    front = placing(190, 115, 0, 1.3)
     frame = scene([PART, (ARROW, BLUE, front)])
     covered = cover(mapped(front, ARROW) / COVER_STEP, 101, 76) > 0
     explained = measured(frame, covered=covered.astype(np.uint8))
