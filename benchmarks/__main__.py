@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from benchmarks import locating, scale, speed
+from benchmarks import locating, metric_poses, scale, speed
 from benchmarks.staging import Stage
 
 PARTS = {
@@ -15,6 +15,9 @@ PARTS = {
     "recognizing": speed.recognizing,
     "locating": speed.locating,
     "finding": locating.finding,
+    "drawn-poses": metric_poses.drawn,
+    "real-poses": metric_poses.real,
+    "mesh-costs": metric_poses.costs,
     "two-cores": speed.two_cores,
     "serving": speed.served,
     "scale": scale.growing,

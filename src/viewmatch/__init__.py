@@ -7,12 +7,14 @@ from viewmatch.errors import GalleryError, SourceError, UsageError, ViewmatchErr
 
 if TYPE_CHECKING:
     from viewmatch.gallery import Gallery, Lesson
+    from viewmatch.geometry.camera import Camera
     from viewmatch.media.picture import Box
     from viewmatch.recognition.encoding import encode
     from viewmatch.recognition.results import Candidate, Detection, Match
 
 __all__ = [
     "Box",
+    "Camera",
     "Candidate",
     "Detection",
     "Gallery",
@@ -28,6 +30,7 @@ __all__ = [
 # Imported on first use, so that `viewmatch --help` waits for none of them.
 _MODULES = {
     "Box": "viewmatch.media.picture",
+    "Camera": "viewmatch.geometry.camera",
     "Candidate": "viewmatch.recognition.results",
     "Detection": "viewmatch.recognition.results",
     "Gallery": "viewmatch.gallery",

@@ -17,6 +17,7 @@ from viewmatch.batch.sources import Source, Sources, each_source, items_of
 from viewmatch.batch.threads import MAX_JOBS, ask_threads
 from viewmatch.errors import GalleryError, UsageError, ViewmatchError
 from viewmatch.gallery import Gallery
+from viewmatch.geometry.calibration import CameraLike, read_camera
 from viewmatch.media.picture import Box
 from viewmatch.media.sources import Failure, Item
 from viewmatch.media.transform import clean_box
@@ -54,6 +55,7 @@ def locate_many(
     sources: Sources,
     *,
     box: Sequence[float] | None = None,
+    camera: CameraLike | None = None,
     min_confidence: float | None = None,
     draw: str | os.PathLike[str] | None = None,
     force: bool = False,
@@ -65,7 +67,7 @@ def locate_many(
     A manifest's boxes say where the objects are, not where to look, so only `box` narrows the search.
     """
     items = partial(_each_picture_once, box=None if box is None else clean_box(box), output=draw)
-    question = Location(min_confidence, drawn=draw is not None)
+    question = Location(min_confidence, drawn=draw is not None, camera=None if camera is None else read_camera(camera))
     return answers(gallery, question, sources, items, draw, force, jobs, scheduler)
 
 

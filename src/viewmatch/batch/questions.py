@@ -10,6 +10,7 @@ from viewmatch.batch.answer import Answer
 from viewmatch.batch.drawing_files import drawing_name, encode_drawing
 from viewmatch.errors import SourceError
 from viewmatch.gallery import Gallery
+from viewmatch.geometry.camera import Camera
 from viewmatch.media.frames import Frame
 from viewmatch.media.picture import Box
 from viewmatch.media.reading import PictureLike, read_picture
@@ -49,9 +50,11 @@ class Recognition:
 class Location:
     min_confidence: float | None
     drawn: bool
+    camera: Camera | None = None
 
     def ask(self, gallery: Gallery, picture: PictureLike, box: Box | None, blank: Answer) -> Answer:
-        return replace(blank, detections=gallery.locate(picture, box=box, min_confidence=self.min_confidence))
+        found = gallery.locate(picture, box=box, min_confidence=self.min_confidence, camera=self.camera)
+        return replace(blank, detections=found)
 
     def draw(self, gallery: Gallery, picture: PictureLike, box: Box | None, answer: Answer) -> Image.Image:
         from viewmatch.drawing.annotate import annotate

@@ -1,12 +1,14 @@
 """Teaching from any mix of pictures, videos, folders and manifests."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, tee
 from typing import Any, NamedTuple, cast
 
 from viewmatch.batch.sources import Sources, each_source, items_of, refuse_namesake_folders
 from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.gallery import Gallery, Lesson, Taught
+from viewmatch.gallery.meshes import OWN_MEASURES, TaughtMesh
+from viewmatch.media.items import is_mesh
 from viewmatch.media.labels import clean_label
 from viewmatch.media.poses import clean_pose
 from viewmatch.media.sources import Failure, Item
@@ -20,11 +22,16 @@ class TaughtSource(NamedTuple):
     label: str | None
     taught: Taught | None = None
     error: str | None = None
+    mesh: TaughtMesh | None = None
+    """All that came of a mesh, whose first view is `taught`."""
 
     def to_json(self) -> dict[str, Any]:
         if self.taught is None:
             return {"source": self.source, "error": self.error}
-        return {"source": self.source, "label": self.label, "view": self.taught.view, "outcome": self.taught.outcome}
+        record = {"source": self.source, "label": self.label, "view": self.taught.view, "outcome": self.taught.outcome}
+        if self.mesh is None:
+            return record
+        return record | {"views": len(self.mesh.views), "extent": [round(side, 3) for side in self.mesh.extent]}
 
 
 def teach_sources(
@@ -37,13 +44,22 @@ def teach_sources(
     kind: Kind | None = None,
     turntable: bool = False,
     label_level: int | None = None,
+    size: float | None = None,
+    point: Sequence[float] | None = None,
+    units: str | None = None,
+    up: str | None = None,
+    elevation: Sequence[float] | None = None,
+    progress: Callable[[float], object] = lambda share: None,
 ) -> Generator[TaughtSource, None, None]:
     """Teach as the result is iterated. A view is on the disk when it is yielded, and a bad source stops no other.
 
     The arguments win over what a manifest or a folder says; `pose` does so axis by axis. With `turntable`, each source
     must be a video of one full turn. `label_level` says which folder names the label: 0 is the source, 1 those in it.
     Without it, that is each file's own, and different folders of one name are refused before anything is taught.
+    `size` and `point` are those of `Gallery.teach`, and the rest those of `Gallery.teach_mesh`.
     """
+    given = {"size": size, "point": point, "units": units, "up": up, "elevation": elevation}
+    measures: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     label, pose = None if label is None else clean_label(label), clean_pose(pose)
     if label is None and label_level is None:
         sources = list(each_source(sources))
@@ -56,6 +72,11 @@ def teach_sources(
             return Failure(item.name, "it has no label; give one with --label")
         if turntable and not item.is_video:
             return Failure(item.name, "--turntable needs a video; give a picture its angle with --pose yaw=DEGREES")
+        if not is_mesh(item.path) and measures.keys() & {"units", "up", "elevation"}:
+            return Failure(item.name, "only a mesh takes --units, --up and --elevation")
+        item = item._replace(measures=item.measures._replace(**measures))
+        if item.is_video and (item.measures.size is not None or item.measures.point is not None):
+            return Failure(item.name, "a size or a point belongs to one picture, not to a video")
         try:
             name = clean_label(label or item.label or "")
         except UsageError as error:
@@ -70,22 +91,41 @@ def teach_sources(
         for item in run:
             if isinstance(item, Failure):
                 yield TaughtSource(item.name, None, error=item.message)
+            elif is_mesh(item.path):
+                yield _teach_mesh(gallery, item, progress)
             else:
                 yield from _teach_video(gallery, item, turntable)
 
 
 def _is_picture(item: Item | Failure) -> bool:
-    return isinstance(item, Item) and not item.is_video
+    return isinstance(item, Item) and not item.is_video and not is_mesh(item.path)
 
 
 def _teach_pictures(gallery: Gallery, pictures: Iterable[Item]) -> Iterator[TaughtSource]:
     ahead, behind = tee(pictures)
-    lessons = (Lesson(item.path, item.label or "", item.pose, item.box, item.kind, scale=item.scale) for item in ahead)
-    for result, item in zip(gallery.teach_many(lessons), behind, strict=True):
+    for result, item in zip(gallery.teach_many(map(_lesson, ahead)), behind, strict=True):
         if isinstance(result, ViewmatchError):
             yield TaughtSource(item.name, item.label, error=str(result))
         else:
             yield TaughtSource(item.name, item.label, result)
+
+
+def _lesson(item: Item) -> Lesson:
+    lesson = Lesson(item.path, item.label or "", item.pose, item.box, item.kind, scale=item.scale)
+    return lesson._replace(size=item.measures.size, point=item.measures.point)
+
+
+def _teach_mesh(gallery: Gallery, item: Item, progress: Callable[[float], object]) -> TaughtSource:
+    size, point, units, up, elevation, *_ = item.measures
+    if item.pose or item.box or size is not None or item.kind == "scene":
+        return TaughtSource(item.name, item.label, error=OWN_MEASURES)
+    try:
+        mesh = gallery.teach_mesh(
+            item.path, item.label or "", units=units, up=up, elevation=elevation, point=point, progress=progress
+        )
+    except ViewmatchError as error:
+        return TaughtSource(item.name, item.label, error=str(error))
+    return TaughtSource(item.name, item.label, mesh.views[0], mesh=mesh)
 
 
 def _teach_video(gallery: Gallery, video: Item, turntable: bool) -> Iterator[TaughtSource]:

@@ -26,6 +26,7 @@ def evaluate(
         Path | None, typer.Option("--report", metavar="OUT.html", help="Write a page with plots and each mistake.")
     ] = None,
     force: options.ForceOption = False,
+    camera: options.CameraOption = None,
     min_confidence: options.MinConfidenceOption = None,
     method: options.MethodOption = DEFAULT_METHOD,
     measure: options.MeasureOption = None,
@@ -58,6 +59,7 @@ def evaluate(
             method=chosen,
             min_confidence=min_confidence,
             label_level=label_level,
+            camera=camera,
             progress=lambda: bar.advance(task),
         )
     for name, message in found.failures:

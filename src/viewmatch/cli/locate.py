@@ -1,5 +1,6 @@
 """`viewmatch locate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,6 +22,7 @@ def locate(
         Path | None, typer.Option("--draw", metavar="FOLDER", help="Write the pictures with their boxes and labels.")
     ] = None,
     box: options.BoxOption = None,
+    camera: options.CameraOption = None,
     min_confidence: options.MinConfidenceOption = None,
     force: options.ForceOption = False,
     jobs: options.JobsOption = None,
@@ -31,6 +33,7 @@ def locate(
     Examples:
       viewmatch locate things.gallery shelf.jpg
       viewmatch locate things.gallery photos --json --draw found
+      viewmatch locate things.gallery bench.jpg --camera camera.yaml --json
     """
     from viewmatch.batch import locate_many
     from viewmatch.gallery import Gallery
@@ -40,18 +43,20 @@ def locate(
             opened,
             sources,
             box=box,
+            camera=camera,
             min_confidence=min_confidence,
             draw=draw,
             force=force,
             jobs=jobs,
             scheduler=scheduler,
         )
-        titles = ["label", "confidence", "box", "pose"]
-        if not print_answers(answers, sources, draw, as_json=as_json, titles=titles, rows_of=_rows_of):
+        titles = ["label", "confidence", "box", "pose", *["translation (mm)"] * (camera is not None)]
+        rows_of = partial(_rows_of, columns=len(titles))
+        if not print_answers(answers, sources, draw, as_json=as_json, titles=titles, rows_of=rows_of):
             raise typer.Exit(1)
 
 
-def _rows_of(answer: "Answer") -> list[list[str]]:
+def _rows_of(answer: "Answer", columns: int) -> list[list[str]]:
     """A box is written as `--box` takes it."""
     rows = [
         [
@@ -59,7 +64,8 @@ def _rows_of(answer: "Answer") -> list[list[str]]:
             percent(found.confidence),
             ",".join(str(round(n)) for n in found.box),
             pose_text(found.pose) or "-",
+            ",".join(f"{n:z.1f}" for n in found.translation or ()) or "-",
         ]
         for found in answer.detections or []
     ]
-    return rows or [["(nothing)", "-", "-", "-"]]
+    return [row[:columns] for row in rows or [["(nothing)", "-", "-", "-", "-"]]]

@@ -1,12 +1,23 @@
 """`viewmatch list`, `rename`, `forget`, `export` and `backup`: looking after a gallery. None of them needs Numba."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from viewmatch.cli.options import ForceOption, GalleryArgument, JsonOption, parse_count
-from viewmatch.cli.output import counted, pose_text, print_json, print_line, print_table, printable, progress_bar, say
+from viewmatch.cli.output import (
+    counted,
+    extent_text,
+    pose_text,
+    print_json,
+    print_line,
+    print_table,
+    printable,
+    progress_bar,
+    say,
+)
 from viewmatch.errors import GalleryError, UsageError
 
 if TYPE_CHECKING:
@@ -27,7 +38,7 @@ def list_(
       viewmatch list things.gallery mug --json
     """
     with _open(gallery) as opened:
-        records = [info._asdict() for info in opened.labels()] if label is None else _view_records(opened, label)
+        records = _label_records(opened) if label is None else _view_records(opened, label)
     if not records:
         say(f"{gallery} has no views.")
     elif as_json:
@@ -59,7 +70,10 @@ def forget(
     view: Annotated[
         list[int] | None,
         typer.Option(
-            "--view", parser=parse_count, metavar="ID", help="Forget only this view; `list GALLERY LABEL` has the ids."
+            "--view",
+            parser=parse_count,
+            metavar="ID",
+            help="Forget only this view or mesh; `list GALLERY LABEL` has ids.",
         ),
     ] = None,
 ) -> None:
@@ -78,8 +92,7 @@ def forget(
         else:
             if label is not None and (strays := views - {each.id for each in opened.views(label)}):
                 raise GalleryError(f"{gallery} has no view {min(strays)} of {label!r}")
-            opened.forget_view(*sorted(views))
-            forgotten = len(views)
+            forgotten = opened.forget_view(*views)
     print_line(printable(f"{gallery}: {counted(forgotten, 'view')} forgotten"))
 
 
@@ -130,16 +143,27 @@ def _open(path: Path) -> "Gallery":
     return Gallery(path, create=False)
 
 
+def _label_records(gallery: "Gallery") -> list[dict[str, Any]]:
+    meshes = Counter(mesh.label for mesh in gallery.meshes())
+    return [info._asdict() | ({"meshes": meshes[info.label]} if meshes else {}) for info in gallery.labels()]
+
+
 def _view_records(gallery: "Gallery", label: str) -> list[dict[str, Any]]:
     if not (views := gallery.views(label)):
         raise GalleryError(f"{gallery.path} has no label {label!r}")
-    origins = gallery.origins()
-    return [
-        {"view": view.id, "label": view.label, "kind": view.kind, "pose": view.pose}
+    origins, meshes = gallery.origins(), {mesh.views[0]: mesh for mesh in gallery.meshes(label)}
+    records = [
+        {"view": view.id, "label": view.label, "kind": view.kind, "pose": None if view.mesh else view.pose}
         | dict(zip(("clip", "frame"), origins.get(view.id, (None, None)), strict=True))
+        | {"size": view.size, "point": view.point, "mesh": extent_text(meshes[view.id].extent) if view.mesh else None}
         for view in views
+        if view.mesh is None or view.id in meshes
     ]
+    unused = {key for key in ("size", "point", "mesh") if all(record[key] is None for record in records)}
+    return [{key: value for key, value in record.items() if key not in unused} for record in records]
 
 
 def _cell(value: object) -> object:
+    if isinstance(value, tuple):
+        return ",".join(f"{number:g}" for number in value)
     return "-" if value is None else pose_text(value) if isinstance(value, dict) else value

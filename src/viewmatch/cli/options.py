@@ -74,6 +74,14 @@ LabelLevelOption = Annotated[
         "--label-level", min=0, metavar="N", help="Which folder is the label: 0 is the one given, 1 those in it."
     ),
 ]
+CameraOption = Annotated[
+    str | None,
+    typer.Option(
+        "--camera",
+        metavar="FX,FY,CX,CY[,K1,...]|FILE",
+        help="The camera's numbers, or its calibration file from OpenCV or ROS, for poses in millimetres.",
+    ),
+]
 MinConfidenceOption = Annotated[
     float | None,
     typer.Option(

@@ -76,7 +76,7 @@ def progress_bar() -> Progress:
 
 
 @contextmanager
-def progress_of(description: str, count: Callable[[], int]) -> Iterator[Callable[[], None]]:
+def progress_of(description: str, count: Callable[[], int]) -> Iterator[Callable[..., None]]:
     """A bar and the function that advances it. Its total is counted on the side, so the work starts at once."""
     with progress_bar() as progress:
         task = progress.add_task(description, total=None)
@@ -126,6 +126,10 @@ class StreamedTable:
 def pose_text(pose: Mapping[str, float] | None) -> str:
     """A pose as `--pose` takes it."""
     return " ".join(f"{axis}={round(value, 2):z.12g}" for axis, value in (pose or {}).items())
+
+
+def extent_text(extent: Sequence[float]) -> str:
+    return " x ".join(f"{float(f'{side:.4g}'):g}" for side in extent) + " mm"
 
 
 def counted(number: int, noun: str) -> str:

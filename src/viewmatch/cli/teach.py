@@ -1,17 +1,32 @@
 """`viewmatch teach`."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from viewmatch.cli import options
-from viewmatch.cli.output import complain, counted, pose_text, print_json, print_line, printable, progress_of, say
+from viewmatch.cli.output import (
+    complain,
+    counted,
+    extent_text,
+    pose_text,
+    print_json,
+    print_line,
+    printable,
+    progress_of,
+    say,
+)
 from viewmatch.media.poses import parse_pose
 from viewmatch.recognition.method import Kind
 
 if TYPE_CHECKING:
     from viewmatch.batch import TaughtSource
+
+
+def _metric(flag: str, metavar: str, description: str, numbers: bool = False) -> Any:
+    parser = options.parse_numbers if numbers else None
+    return typer.Option(flag, metavar=metavar, help=description, parser=parser, rich_help_panel="Metric pose")
 
 
 def teach(
@@ -38,6 +53,23 @@ def teach(
     turntable: Annotated[
         bool, typer.Option("--turntable", help="The video shows one full turn: spread yaw over it.")
     ] = False,
+    size: Annotated[
+        float | None, _metric("--size", "MM", "The width of a flat thing: that of its box, or else of its picture.")
+    ] = None,
+    point: Annotated[
+        Any, _metric("--point", "X,Y[,Z]", "A point to report: pixels of the picture, or mm of the mesh.", numbers=True)
+    ] = None,
+    units: Annotated[
+        Literal["um", "mm", "cm", "m", "in"] | None,
+        _metric("--units", "um|mm|cm|m|in", "Of a mesh (default: m for glTF, else mm)."),
+    ] = None,
+    up: Annotated[
+        Literal["x", "y", "z", "-x", "-y", "-z"] | None,
+        _metric("--up", "AXIS", "The mesh stands with this axis up, such as z or -y: leave out the sides from below."),
+    ] = None,
+    elevation: Annotated[
+        Any, _metric("--elevation", "LOW,HIGH", "With --up: the camera's degrees above the table.", numbers=True)
+    ] = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Add views to a gallery, which is created if need be.
@@ -48,6 +80,7 @@ def teach(
       viewmatch teach things.gallery mug.jpg --label mug --pose yaw=0
       viewmatch teach things.gallery photos
       viewmatch teach things.gallery turn.mp4 --label mug --turntable
+      viewmatch teach things.gallery part.ply --label part --up z
       viewmatch teach places.gallery walk.mp4 --label hall --kind scene
     """
     from viewmatch.batch import teach_sources
@@ -69,11 +102,19 @@ def teach(
                 kind=kind,
                 turntable=turntable,
                 label_level=label_level,
+                size=size,
+                point=point,
+                units=units,
+                up=up,
+                elevation=elevation,
+                progress=advance,
             ):
                 _report(result, as_json)
-                outcomes[result.taught.outcome if result.taught else "failed"] += 1
+                views = result.mesh.views if result.mesh else [result.taught]
+                outcomes.update(view.outcome if view else "failed" for view in views)
                 labels |= {result.label} if result.taught else set()
-                if result.source != source:  # A video gives many views, but is one step of the bar.
+                # A video gives many views, but is one step of the bar. A mesh has made its step bit by bit.
+                if result.source != source and not result.mesh:
                     source = result.source
                     advance()
     except KeyboardInterrupt:
@@ -88,6 +129,13 @@ def teach(
 def _report(result: "TaughtSource", as_json: bool) -> None:
     if result.taught is None:
         complain(f"{result.source}: {result.error}")
+    elif mesh := result.mesh:
+        for name in mesh.missing:
+            say(f"{result.source}: it names {name}, which is not with it; it is taught without")
+        colours = "with colours" if mesh.coloured else "without colours, so it matches any"
+        again = "; it replaces the same file as it was taught before" * mesh.replaced
+        if not as_json:
+            print_line(printable(f"{result.source}: a mesh of {extent_text(mesh.extent)}, {colours}{again}"))
     elif old := result.taught.previous:
         before = f"the {old.kind} {old.label} {pose_text(old.pose)}".rstrip()
         say(f"{result.source}: corrected view {old.id}, which was taught as {before}")

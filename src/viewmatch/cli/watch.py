@@ -15,6 +15,7 @@ import typer
 from viewmatch.cli.options import (
     BinsOption,
     BoxOption,
+    CameraOption,
     ChannelsOption,
     FeaturesOption,
     FiltersOption,
@@ -56,6 +57,7 @@ def watch(
     ] = False,
     locate: Annotated[bool, typer.Option("--locate", help="Find objects in the frame and follow them.")] = False,
     box: BoxOption = None,
+    camera: CameraOption = None,
     record: Annotated[
         Path | None, typer.Option("--record", metavar="OUT.mp4", help="Write a video with the answers drawn in.")
     ] = None,
@@ -96,7 +98,15 @@ def watch(
     source = without_secrets(stream)
     with _ending_quietly(), Gallery(gallery, create=False) as opened, ExitStack() as stack:
         observations = watching.watch(
-            opened, stream, trust=trust, locate=locate, box=box, top=top, method=chosen, min_confidence=min_confidence
+            opened,
+            stream,
+            trust=trust,
+            locate=locate,
+            box=box,
+            camera=camera,
+            top=top,
+            method=chosen,
+            min_confidence=min_confidence,
         )
         seen: Iterable[Observation] = stack.enter_context(closing(observations))
         if record:

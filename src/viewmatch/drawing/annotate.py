@@ -12,11 +12,15 @@ from viewmatch.media.picture import Box
 from viewmatch.media.poses import ANGLE_AXES
 from viewmatch.recognition.results import Detection, Match
 
+AXIS_COLOURS = (255, 60, 50), (60, 220, 70), (70, 130, 255)
+"""x, y and z, as in most 3-D programs."""
+
 
 def annotate(pixels: NDArray[np.uint8], answer: Match | Sequence[Detection], scale: float = 1.0) -> Image.Image:
     """A copy of the pixels with a box and a tag for each detection, or with a match's tag and outline.
 
-    `scale` is the `Picture.scale` of the pixels: the answer's coordinates are divided by it.
+    A thing with a metric pose has its outline and axes in place of the box. `scale` is the `Picture.scale` of the
+    pixels: the answer's coordinates are divided by it.
     """
     image = Image.fromarray(pixels)
     size = max(11, round(max(image.size) / 50))
@@ -27,7 +31,12 @@ def annotate(pixels: NDArray[np.uint8], answer: Match | Sequence[Detection], sca
         return image
     boxes = [Box(*(number / scale for number in detection.box)) for detection in answer]
     for detection, box in zip(answer, boxes, strict=True):
-        draw_box(image, box, label_colour(detection.label))
+        if detection.fit is None:
+            draw_box(image, box, label_colour(detection.label))
+        else:
+            for line in detection.fit.outline or [detection.corners]:
+                draw_outline(image, np.array(line) / scale, label_colour(detection.label))
+            _draw_axes(image, np.array(detection.fit.axes) / scale)
     # Tags come last, so that no line crosses them, and each takes the place where it hides the least of the others.
     tags: list[Box] = []
     for detection, box in zip(answer, boxes, strict=True):
@@ -50,8 +59,18 @@ def draw_box(image: Image.Image, box: Box, colour: Colour) -> None:
 
 def draw_outline(image: Image.Image, corners: NDArray[np.floating], colour: Colour) -> None:
     """A closed line with a dark rim, which shows on any backdrop."""
+    _draw_line(image, np.array([*corners, *corners[:2]]), colour)
+
+
+def _draw_axes(image: Image.Image, axes: NDArray[np.floating]) -> None:
+    for end, colour in zip(axes[1:], AXIS_COLOURS, strict=True):
+        _draw_line(image, np.array([axes[0], end]), colour)
+
+
+def _draw_line(image: Image.Image, places: NDArray[np.floating], colour: Colour) -> None:
     width = max(2, round(max(image.size) / 320))
-    points = [(x, y) for x, y in np.round([*corners, *corners[:2]]).tolist()]
+    # A point near the camera's plane projects further than Pillow can count.
+    points = [(x, y) for x, y in np.round(places).clip(-(10**6), 10**6).tolist()]
     pen = ImageDraw.Draw(image)
     pen.line(points, INK, width + 2, joint="curve")
     pen.line(points, colour, width, joint="curve")
@@ -61,6 +80,8 @@ def _details(answer: Match | Detection) -> str:
     text = f" #{answer.id}" if isinstance(answer, Detection) and answer.id is not None else ""
     if answer.confidence is not None:
         text += f" {min(answer.confidence, 0.99):.0%}"  # Rounding must not claim certainty.
+    if isinstance(answer, Detection) and answer.translation is not None:
+        return f"{text} · {np.linalg.norm(answer.translation):,.0f} mm"
     for axis, value in (answer.pose or {}).items():
         text += f" · {axis} {round(value)}°" if axis in ANGLE_AXES else f" · {axis} {round(value, 2) + 0:.8g}"
     return text

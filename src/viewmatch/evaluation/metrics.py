@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from viewmatch.evaluation.boxes import Located, box_figures
+from viewmatch.evaluation.metric_poses import PoseMiss, pose_figures
 from viewmatch.evaluation.outcomes import Outcome, Verdict
 from viewmatch.evaluation.roc import Roc, roc_curve
 from viewmatch.gallery.store import LabelInfo
@@ -66,6 +67,8 @@ class Metrics:
     failures: Sequence[Failure]
     thumbnails: dict[int, bytes] = field(repr=False)
     """JPEGs of the taught views that took part in a mistake, by id."""
+    pose_misses: Sequence[PoseMiss | None] = field(default=(), repr=False)
+    has_true_poses: bool = field(default=False, repr=False)
 
     @cached_property
     def known(self) -> list[Outcome]:
@@ -135,6 +138,10 @@ class Metrics:
     def boxes(self) -> dict[str, Any] | None:
         return box_figures(self.located)
 
+    @property
+    def poses(self) -> dict[str, Any] | None:
+        return pose_figures(self.pose_misses)
+
     @cached_property
     def confusions(self) -> list[Confusion]:
         """Taught things that were closest to another label, the most frequent pair first."""
@@ -182,6 +189,7 @@ class Metrics:
             "pose_error": {axis: error._asdict() for axis, error in self.pose_error.items()},
             "median_ms": self.median_ms,
             "boxes": self.boxes,
+            "poses": self.poses,
             "reliability": [row._asdict() for row in reliability(self.outcomes)],
             "confusions": [row._asdict() for row in self.confusions],
             "labels": [row._asdict() for row in self.labels],

@@ -14,14 +14,18 @@ from viewmatch.errors import GalleryError, SourceError
 from viewmatch.evaluation.boxes import Located, frames_to_search, score_frame
 from viewmatch.evaluation.cases import Case, cases_of, left_out_cases
 from viewmatch.evaluation.duplicates import are_duplicates, signature
+from viewmatch.evaluation.metric_poses import PoseMiss, posed_pictures, score_poses
 from viewmatch.evaluation.outcomes import MISTAKES, Outcome, thumbnail
 from viewmatch.evaluation.result import Evaluation
 from viewmatch.gallery.gallery import LOCATE_SIDE, Gallery
+from viewmatch.geometry.calibration import CameraLike, read_camera
+from viewmatch.geometry.camera import Camera
 from viewmatch.media.reading import read_picture
 from viewmatch.media.sources import Failure, Item, walk
 from viewmatch.recognition import methods
 from viewmatch.recognition.method import Method
 from viewmatch.recognition.methods import DEFAULT_METHOD, make_method
+from viewmatch.recognition.results import Detection
 
 SCORED_LABELS = 100
 """How many candidates are asked for. In the ROC curve, any further labels tie for last."""
@@ -34,6 +38,7 @@ def evaluate(
     method: str | Method = DEFAULT_METHOD,
     min_confidence: float | None = None,
     label_level: int | None = None,
+    camera: CameraLike | None = None,
     progress: Callable[[], object] = lambda: None,
     **settings: Any,
 ) -> Evaluation:
@@ -41,8 +46,9 @@ def evaluate(
 
     A picture without a taught label is a stranger. Where a manifest has boxes, `locate` is scored too. A source that
     cannot be read is listed in the result's `failures`. `progress` is called after each question. `label_level`
-    says which folder names the label, as in `teach_sources`.
+    says which folder names the label, as in `teach_sources`. With a `camera`, the manifest's poses are scored.
     """
+    camera = None if camera is None else read_camera(camera)
     labels = gallery.labels()
     if not labels:
         raise GalleryError(f"{gallery.path} has no views to evaluate; teach it some first")
@@ -58,9 +64,13 @@ def evaluate(
     located = []
     chosen = make_method(method, **settings)
     if test.items and any(item.box for item in test.items) and chosen == make_method():  # No other method locates.
-        for frame in test.locate(min_confidence):
+        for frame in test.locate(min_confidence, camera):
             located.append(frame)
             progress()
+    misses = []
+    for rows in posed_pictures(test.items, test.kinds) if camera and chosen == make_method() else ():
+        misses += test.measure(rows, min_confidence, camera)
+        progress()
     shown = {outcome.closest.view for outcome in outcomes if outcome.thumbnail and outcome.closest}
     return Evaluation(
         gallery=gallery.path.name,
@@ -70,6 +80,8 @@ def evaluate(
         taught=labels,
         outcomes=outcomes,
         located=located,
+        pose_misses=misses,
+        has_true_poses=any(item.measures.translation for item in test.items),
         failures=list(dict.fromkeys(test.failures)),
         thumbnails={view: thumbnail(gallery.picture(view)) for view in shown},
     )
@@ -81,6 +93,7 @@ class _Test:
         self.kinds = {info.label: info.kind for info in gallery.labels()}
         self.items: list[Item] = []
         self.failures: list[Failure] = []
+        self._found: dict[Path, list[Detection]] = {}
         self._recognize = partial(recognize, top=min(len(self.kinds), SCORED_LABELS))
         self._signature = lru_cache(4096)(lambda view: signature(gallery.picture(view)))
         # The first question loads the gallery and the kernels, which is no part of the speed.
@@ -123,13 +136,23 @@ class _Test:
             return replace(outcome, was_taught=True)
         return outcome
 
-    def locate(self, min_confidence: float | None) -> Iterator[Located]:
+    def locate(self, min_confidence: float | None, camera: Camera | None) -> Iterator[Located]:
         objects = {label for label, kind in self.kinds.items() if kind == "object"}
         for item, truths in frames_to_search(self.items, objects):
             try:
                 picture = read_picture(item.path, side=LOCATE_SIDE)
                 start = time.perf_counter()
-                detections = self.gallery.locate(picture, min_confidence=min_confidence)
+                detections = self.gallery.locate(picture, min_confidence=min_confidence, camera=camera)
+                self._found[item.path] = detections
                 yield score_frame(item.name, picture, truths, detections, time.perf_counter() - start)
             except SourceError as error:
                 self.failures.append(Failure(item.name, str(error)))
+
+    def measure(self, rows: list[Item], min_confidence: float | None, camera: Camera | None) -> list[PoseMiss | None]:
+        try:
+            if (found := self._found.get(rows[0].path)) is None:
+                found = self.gallery.locate(rows[0].path, min_confidence=min_confidence, camera=camera)
+        except SourceError as error:
+            self.failures.append(Failure(rows[0].name, str(error)))
+            return []
+        return score_poses(rows, found)

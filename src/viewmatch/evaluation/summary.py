@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from viewmatch.evaluation.metric_poses import CLOSE_DEGREES, CLOSE_SHARE
 from viewmatch.evaluation.metrics import Metrics
 from viewmatch.media.poses import ANGLE_AXES
 
@@ -35,6 +36,13 @@ def figures(evaluation: Metrics) -> list[Figure]:
     if boxes := evaluation.boxes:
         counts = f"{boxes['found']:,} found, {boxes['missed']:,} missed, {boxes['false']:,} false"
         rows.append(Figure("boxes (F1)", percent(boxes["f1"]), counts))
+    if poses := evaluation.poses:
+        meaning = f"of {poses['shown']:,} are within {CLOSE_DEGREES}° and {CLOSE_SHARE:.0%} of their distance"
+        rows.append(Figure("poses", percent(poses["close"]), meaning))
+        if poses["found"]:
+            median = f"median of the {poses['found']:,} that were found"
+            rows.append(Figure("rotation error", f"{poses['median_degrees']:.1f}°", median))
+            rows.append(Figure("translation error", f"{poses['median_mm']:.1f} mm", median))
     if evaluation.median_ms is not None:
         rows.append(Figure("speed", f"{evaluation.median_ms:.1f} ms", "median for one picture, once it is read"))
     return rows
@@ -55,6 +63,8 @@ def caveats(evaluation: Metrics) -> list[str]:
         repeated = sum(outcome.was_taught for outcome in evaluation.known)
         if repeated > len(evaluation.known) / 20:
             notes.append(f"Near-duplicates of taught views, which flatter the figures: {repeated:,} of the pictures.")
+    if evaluation.has_true_poses and not evaluation.poses:
+        notes.append("The rotations and translations were not scored. That needs --camera, and the default method.")
     if evaluation.outcomes and not evaluation.strangers:
         notes.append("False accepts were not measured. Add pictures of things that were never taught, with no label.")
     if 0 < len(evaluation.known) < FEW_PICTURES:

@@ -1,4 +1,4 @@
-"""A gallery as PNG files and a manifest, from which `teach` builds an equal one."""
+"""A gallery as PNG files, meshes and a manifest, from which `teach` builds an equal one."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -8,8 +8,9 @@ from typing import NoReturn
 
 from viewmatch.errors import GalleryError
 from viewmatch.gallery.database import DamagedFile, Database
-from viewmatch.gallery.export_folder import MANIFEST, add_file, drafting
+from viewmatch.gallery.export_folder import MANIFEST, add_file, add_folder, drafting
 from viewmatch.gallery.store import MissingView, Store
+from viewmatch.media.items import Measures
 from viewmatch.media.manifest import Row, write_manifest
 from viewmatch.media.transform import to_image
 from viewmatch.recognition.method import View
@@ -18,11 +19,18 @@ from viewmatch.recognition.method import View
 def export(store: Store, folder: Path, *, force: bool, damage: Sequence[DamagedFile] = ()) -> Path:
     """A damaged view does not stop the others: exporting is how they are rescued."""
     rows, failures = [], list(damage)
+    meshes: set[str] = set()
+    exported = 0
     try:
         with drafting(folder, force=force) as draft:
             for view in (views := store.ids()):
                 try:
-                    rows.append(_write(store, store.view(view), draft))
+                    if (found := store.view(view)).mesh is None:
+                        rows.append(_write(store, found, draft))
+                    elif found.mesh not in meshes:
+                        rows.append(_write_mesh(store.mesh(found.mesh), found, draft))
+                        meshes.add(found.mesh)
+                    exported += 1
                 except MissingView:  # Forgotten since the export began.
                     continue
                 except DamagedFile as error:
@@ -33,7 +41,7 @@ def export(store: Store, folder: Path, *, force: bool, damage: Sequence[DamagedF
     except OSError as error:
         raise GalleryError(f"cannot export to {folder}: {error.strerror or error}") from error
     if failures:
-        raise GalleryError(f"{failures[0]}; {len(rows)} of {len(views)} views were exported")
+        raise GalleryError(f"{failures[0]}; {exported} of {len(views)} views were exported")
     return folder / MANIFEST
 
 
@@ -47,4 +55,15 @@ def rescue(path: Path, damage: DamagedFile, folder: Path, *, force: bool) -> NoR
 def _write(store: Store, view: View, draft: Path) -> Row:
     picture, png = store.picture(view.id), BytesIO()
     to_image(picture).save(png, "PNG")
-    return Row(add_file(draft, view, png.getvalue(), ".png"), view.label, view.kind, view.pose, picture.scale)
+    path = add_file(draft, view, png.getvalue(), ".png")
+    return Row(path, view.label, view.kind, view.pose, picture.scale, measures=Measures(view.size, view.point))
+
+
+def _write_mesh(data: bytes, view: View, draft: Path) -> Row:
+    """The files that were taught, and no rendering of them."""
+    from viewmatch.geometry.packing import PackedMesh
+
+    mesh = PackedMesh(data)
+    path, *others = add_folder(draft, view, {name: mesh.file(number) for number, name in enumerate(mesh.names)})
+    measures = Measures(None, view.point, mesh.units, mesh.sides.up, mesh.sides.elevation)
+    return Row(path, view.label, view.kind, measures=measures, files=tuple(others))

@@ -8,7 +8,7 @@ import csv
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -21,19 +21,33 @@ from viewmatch.recognition.method import View
 MANIFEST = "manifest.csv"
 _DRAFT = ".viewmatch-export"
 _OLD_MANIFEST = "previous.csv"
-_OWN_NAME = re.compile(r"[\w -]+/\d{6,}(-[0-9a-f]{8})?\.\w+")
+_OWN_NAME = re.compile(r"[\w -]+/\d{6,}(-[0-9a-f]{8})?(\.\w+|(/(?!\.\.(/|$))[^/\\:]+)+)")
 _LONGEST_NAME = 60
 """Characters, of up to four bytes each, where a file system allows 255 bytes."""
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
 def add_file(draft: Path, view: View, content: bytes, suffix: str) -> str:
-    """Returns its path for the manifest. The folder resembles the label as far as is safe on any system."""
+    """Returns its path for the manifest."""
+    return _add(draft, f"{_stem(view, content)}{suffix}", content)
+
+
+def add_folder(draft: Path, view: View, files: Mapping[str, bytes]) -> list[str]:
+    """For files that name each other. Returns their paths for the manifest."""
+    stem = _stem(view, b"".join(files.values()))
+    return [_add(draft, f"{stem}/{name}", content) for name, content in files.items()]
+
+
+def _stem(view: View, content: bytes) -> str:
+    """Its folder resembles the label as far as is safe on any system."""
     folder = re.sub(r"[^\w -]+", "_", view.label)[:_LONGEST_NAME].strip(" -_") or "label"
     if _WINDOWS_DEVICE.fullmatch(folder):
         folder += "_"
-    name = f"{folder}/{view.id:06d}-{xxh32_hexdigest(content)}{suffix}"
-    (draft / folder).mkdir(exist_ok=True)
+    return f"{folder}/{view.id:06d}-{xxh32_hexdigest(content)}"
+
+
+def _add(draft: Path, name: str, content: bytes) -> str:
+    (draft / name).parent.mkdir(parents=True, exist_ok=True)
     (draft / name).write_bytes(content)
     return name
 
@@ -67,12 +81,13 @@ def _move_in(draft: Path, folder: Path) -> None:
     names = _listed(draft / MANIFEST) or set()
     for name in names:
         path = folder / name
-        if path.parent.is_symlink() or path.parent.is_file():
-            raise GalleryError(f"{path.parent} is in the way, and stays; choose another folder")
+        for parent in _parents(folder, name):
+            if parent.is_symlink() or parent.is_file():
+                raise GalleryError(f"{parent} is in the way, and stays; choose another folder")
         if name not in old and os.path.lexists(path):
             raise GalleryError(f"{path} is not part of the export there, and stays; choose another folder")
     for name in names:
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (draft / name).replace(folder / name)
     (draft / MANIFEST).replace(folder / MANIFEST)
 
@@ -88,15 +103,21 @@ def _clear_up(folder: Path, draft: Path) -> None:
     for name in (moved | (_listed(draft / _OLD_MANIFEST) or set())) - kept:
         path, namesake = folder / name, namesakes.get(name.casefold())
         if (
-            path.parent.is_symlink()
+            any(parent.is_symlink() for parent in _parents(folder, name))
             or not path.is_file()
             or (namesake and namesake.exists() and namesake.samefile(path))
         ):
             continue
         path.unlink()
         with suppress(OSError):  # It holds other files.
-            path.parent.rmdir()
+            for parent in _parents(folder, name):
+                parent.rmdir()
     shutil.rmtree(draft)
+
+
+def _parents(folder: Path, name: str) -> list[Path]:
+    """The folders between the export's and a file, the innermost first."""
+    return [folder / parent for parent in Path(name).parents[:-1]]
 
 
 def _listed(manifest: Path) -> set[str] | None:

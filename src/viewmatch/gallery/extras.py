@@ -27,6 +27,10 @@ def clean_mesh_point(point: object) -> tuple[float, ...]:
     return _numbers(point, (3,), "a point of a mesh")
 
 
+def clean_elevation(elevation: object) -> tuple[float, float]:
+    return _numbers(elevation, (2,), "the elevation")
+
+
 def point_in(kept: Picture, point: object) -> tuple[float, float]:
     """A point of the user's picture, in pixels of the part that is kept of it."""
     x, y = _numbers(point, (2,), "a point of a picture")

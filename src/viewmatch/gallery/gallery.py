@@ -5,8 +5,9 @@ import os
 import threading
 import time
 from collections.abc import Collection, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -16,8 +17,12 @@ from viewmatch.gallery import clips, watching
 from viewmatch.gallery.database import Database
 from viewmatch.gallery.follower import Follower
 from viewmatch.gallery.lessons import Lesson, Taught, prepare, visible_part
-from viewmatch.gallery.store import DEFAULT_KIND, Entry, LabelInfo, Store
+from viewmatch.gallery.meshes import OWN_MEASURES, MeshInfo, TaughtMesh, list_meshes, teach_mesh
+from viewmatch.gallery.store import DEFAULT_KIND, Entry, LabelInfo, MissingView, Store
 from viewmatch.gallery.threads import one_blas_thread
+from viewmatch.geometry.calibration import CameraLike, read_camera
+from viewmatch.geometry.camera import Camera
+from viewmatch.media.items import is_mesh
 from viewmatch.media.labels import clean_label
 from viewmatch.media.picture import Picture
 from viewmatch.media.reading import PictureLike, read_picture
@@ -26,6 +31,7 @@ from viewmatch.recognition.method import Kind, Method, View
 from viewmatch.recognition.results import Detection, Match
 
 if TYPE_CHECKING:
+    from viewmatch.recognition.measuring import Measurer
     from viewmatch.recognition.probability_map import ProbabilityMap
 
 RECOGNIZE_SIDE = 768
@@ -79,14 +85,22 @@ class Gallery:
         bgr: bool = False,
         clip: str | None = None,
         frame: int | None = None,
+        size: float | None = None,
+        point: Sequence[float] | None = None,
     ) -> Taught:
         """Add a view, which is on the disk and can be recognised when this returns.
 
         The same pixels are never added twice: a new label or pose corrects the old view, and what is not said stays.
         A new view without a `kind` has that of its label, or else is an object. `clip` and `frame` note which video a
-        view came from, so that an evaluation can keep neighbouring frames apart.
+        view came from, so that an evaluation can keep neighbouring frames apart. `size` is the width of a flat
+        thing in millimetres, and `point` a place in the picture that comes back with each detection. The path of a
+        mesh goes to `teach_mesh`, and gives its first view.
         """
-        (result,) = self.teach_many([Lesson(picture, label, pose, box, kind, bgr, clip, frame)])
+        if isinstance(picture, str | os.PathLike) and is_mesh(Path(picture)):
+            if pose or box is not None or size is not None or kind == "scene":
+                raise UsageError(OWN_MEASURES)
+            return self.teach_mesh(picture, label, point=point).views[0]
+        (result,) = self.teach_many([Lesson(picture, label, pose, box, kind, bgr, clip, frame, size=size, point=point)])
         if isinstance(result, ViewmatchError):
             raise result
         return result
@@ -110,6 +124,13 @@ class Gallery:
         """Teach the frames of a video that add something. The options are `kind`, `box`, `pose` and `turntable`."""
         options["kind"] = options.get("kind") or self.kind(label) or DEFAULT_KIND
         return list(clips.teach_video(self, path, label, **options))
+
+    def teach_mesh(self, source: str | os.PathLike[str] | bytes, label: str, **options: Any) -> TaughtMesh:
+        """Teach a PLY, OBJ, STL or glTF file, by rendering its sides.
+
+        The options are `units`, `up`, `elevation`, `point` and `progress`. Bytes need the `name` of their file.
+        """
+        return teach_mesh(self._store, methods.make_method(), source, label, **options)
 
     def recognize(
         self,
@@ -147,15 +168,29 @@ class Gallery:
         min_confidence: float | None = None,
         near: Sequence[Detection] = (),
         search: bool = True,
+        camera: CameraLike | None = None,
     ) -> list[Detection]:
         """Every taught object in the picture.
 
         `near` are the detections of the frame before, which are followed first. With `search=False`, nothing else is
-        looked for, which is much cheaper.
+        looked for, which is much cheaper. With a `camera`, meshes and things of known size get their metric pose.
         """
         threshold = _threshold(min_confidence)
+        if camera is not None:  # The calibration is that of the whole picture.
+            whole = read_picture(picture, bgr=bgr, side=LOCATE_SIDE if box is None else None)
+            picture, camera = whole, read_camera(camera).for_picture(whole)
         query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
-        return self._follower(methods.make_method()).ask(lambda matcher: matcher.locate(query, threshold, near, search))
+        found = self._follower(methods.make_method()).ask(
+            lambda matcher: matcher.locate(query, threshold, near, search)
+        )
+        return self._measured(found, query if camera is None else whole, camera, near)
+
+    def measure(
+        self, picture: PictureLike, found: Sequence[Detection], *, camera: CameraLike, near: Sequence[Detection] = ()
+    ) -> list[Detection]:
+        """The picture's detections with their metric poses. Those of `near`, the frame before, steady them."""
+        whole = read_picture(picture, side=LOCATE_SIDE)
+        return self._measured(found, whole, read_camera(camera).for_picture(whole), near)
 
     def watch(self, frames: watching.Stream, **options: Any) -> Generator[watching.Observation, None, None]:
         """An answer for each frame of a camera, a URL, a video file, a folder or any pictures, steadied over time.
@@ -188,6 +223,10 @@ class Gallery:
         """The views of one label or of all, oldest first."""
         return self._store.views(None if label is None else clean_label(label))
 
+    def meshes(self, label: str | None = None) -> list[MeshInfo]:
+        """The meshes of one label or of all, oldest first."""
+        return list_meshes(self._store, None if label is None else clean_label(label))
+
     def picture(self, view: int) -> Picture:
         """The pixels and mask that the gallery keeps of a view."""
         return self._store.picture(operator.index(view))
@@ -204,9 +243,14 @@ class Gallery:
         """Erase a label's pixels and descriptors from the file, and return its number of views."""
         return self._store.forget(clean_label(label))
 
-    def forget_view(self, *views: int) -> None:
-        """Erase views by id. Each call rewrites the file, so give many at once."""
-        self._store.forget_views([operator.index(view) for view in views])
+    def forget_view(self, *views: int) -> int:
+        """Erase views by id, and return how many went: a mesh goes whole. Each call rewrites the file, so give many."""
+        ids = {operator.index(view) for view in views}
+        for view in sorted(ids):
+            if (found := self._store.view(view)).mesh is not None:
+                ids.update(other.id for other in self._store.views(found.label) if other.mesh == found.mesh)
+        self._store.forget_views(sorted(ids))
+        return len(ids)
 
     def export(self, folder: str | os.PathLike[str], *, force: bool = False) -> Path:
         """Write each view as a PNG file, and return the manifest from which `teach` builds an equal gallery."""
@@ -217,6 +261,25 @@ class Gallery:
     def backup(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Copy the gallery as it is at one instant, even while it is being taught. The copy is checked."""
         self._database.back_up(Path(path), force=force)
+
+    @cached_property
+    def _measurer(self) -> "Measurer":
+        from viewmatch.recognition.measuring import Measurer  # Looking after a gallery needs no Numba.
+
+        return Measurer(self._store)
+
+    def _measured(
+        self, found: Sequence[Detection], picture: Picture, camera: Camera | None, near: Sequence[Detection]
+    ) -> list[Detection]:
+        from viewmatch.recognition.measuring import distinct
+
+        measured = []
+        with one_blas_thread():
+            for detection in found:
+                with suppress(MissingView):  # It has just been forgotten.
+                    detection = self._measurer.measure(detection, picture, camera, near)
+                measured.append(detection)
+        return distinct(measured)
 
     def _follower(self, method: Method) -> Follower:
         with self._followers_lock:  # Or threads that start together would each build a matcher.

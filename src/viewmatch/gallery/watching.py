@@ -11,6 +11,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from viewmatch.errors import SourceError, UsageError
+from viewmatch.geometry.calibration import CameraLike, read_camera
 from viewmatch.media.frames import Frame, Status
 from viewmatch.media.picture import Picture
 from viewmatch.media.reading import PictureLike, read_picture
@@ -35,6 +36,9 @@ class Recognizer(Protocol):
 
     @property
     def locate(self) -> Callable[..., list[Detection]]: ...
+
+    @property
+    def measure(self) -> Callable[..., list[Detection]]: ...
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,7 @@ class Watcher:
         *,
         locate: bool = False,
         box: Sequence[float] | None = None,
+        camera: CameraLike | None = None,
         bgr: bool = False,
         top: int = 5,
         method: str | Method = DEFAULT_METHOD,
@@ -91,6 +96,9 @@ class Watcher:
         chosen = make_method(method, **settings)
         if locate and chosen != make_method():
             raise UsageError(f"only the method {DEFAULT_METHOD} can locate objects")
+        if camera is not None and not locate:
+            raise UsageError("a camera gives the poses of located objects; add --locate (locate=True)")
+        self._camera, self._gallery = None if camera is None else read_camera(camera), gallery
         self.latest = None
         self._box, self._bgr = box, bgr
         self._tracker = Tracker(gallery.locate, min_confidence) if locate else None
@@ -142,6 +150,8 @@ class Watcher:
 
     def _answer(self, picture: Picture, number: int) -> Match | list[Detection]:
         region = read_picture(picture, box=self._box)
+        if self._camera:
+            self._camera.for_picture(picture)  # A frame of another shape is refused before it changes anything.
         if self._tracker:
             return self._tracker(region, number)
         try:
@@ -155,6 +165,9 @@ class Watcher:
             return []
         (frame, now), self._held = self._held, None
         seen, answer = Observation(frame.time, frame.index, frame.picture), self._filter.settle(now, following)
+        if self._camera:  # Only what shows is measured, and from the pose that it had in the frame before.
+            before = (self.latest and self.latest.detections) or ()
+            answer = self._gallery.measure(frame.picture, answer, camera=self._camera, near=before)
         self.latest = replace(seen, detections=answer) if self._tracker else replace(seen, match=answer)
         return [self.latest]
 

@@ -13,7 +13,21 @@ VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv", ".3gp"}
     | {".ts", ".mts", ".m2ts", ".mjpeg", ".mjpg", ".h264", ".y4m"}
 )
+MESH_SUFFIXES = (".ply", ".obj", ".stl", ".gltf", ".glb")
 MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
+
+
+class Measures(NamedTuple):
+    """What a manifest's row says about millimetres. Each but the last two is an argument of teaching."""
+
+    size: float | None = None
+    point: tuple[float, ...] | None = None
+    units: str | None = None
+    up: str | None = None
+    elevation: tuple[float, ...] | None = None
+    rotation: tuple[float, ...] | None = None
+    """With `translation`, the true pose in a test picture: nine numbers, row by row."""
+    translation: tuple[float, ...] | None = None
 
 
 class Item(NamedTuple):
@@ -31,6 +45,7 @@ class Item(NamedTuple):
     pose: dict[str, float] | None = None
     scale: float = 1.0
     """For an exported view, the `Picture.scale` at which its gallery kept it."""
+    measures: Measures = Measures()
 
 
 class Failure(NamedTuple):
@@ -38,6 +53,10 @@ class Failure(NamedTuple):
 
     name: str
     message: str
+
+
+def is_mesh(path: Path) -> bool:
+    return path.suffix.lower() in MESH_SUFFIXES
 
 
 def is_video(path: Path) -> bool:

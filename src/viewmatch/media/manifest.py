@@ -5,11 +5,12 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Literal, NamedTuple, TypeVar
 
 from viewmatch.errors import SourceError, ViewmatchError
-from viewmatch.media.items import Failure, Item, is_video
+from viewmatch.media.items import Failure, Item, Measures, is_mesh, is_video
 from viewmatch.media.labels import clean_label
 from viewmatch.media.limits import MAX_POSE_AXES, MAX_POSE_VALUE
 from viewmatch.media.picture import Box
@@ -20,7 +21,8 @@ Value = TypeVar("Value")
 
 POSE_PREFIX = "pose_"
 SCALE_COLUMN = "viewmatch_scale"
-COLUMNS = ("path", "label", "kind", *Box._fields, SCALE_COLUMN)
+POINT_COLUMNS, ELEVATION_COLUMNS = ("point_x", "point_y", "point_z"), ("elevation_low", "elevation_high")
+COLUMNS = ("path", "label", "kind", *Box._fields, "size", *POINT_COLUMNS, SCALE_COLUMN)
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first. Labels that have apostrophes of
 # their own there get one more, so that taking one away always gives the label back.
 FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
@@ -35,6 +37,9 @@ class Row(NamedTuple):
     pose: dict[str, float] | None = None
     scale: float = 1.0
     box: Box | None = None
+    measures: Measures = Measures()
+    files: tuple[str, ...] = ()
+    """The materials and textures of an exported mesh, listed so that the next export knows them for its own."""
 
 
 def write_manifest(path: Path, rows: Iterable[Row | Item]) -> None:
@@ -57,7 +62,16 @@ def _record(row: Row | Item) -> dict[str, str | float]:
         SCALE_COLUMN: float(row.scale),
     }
     pose = {axis if axis in STANDARD_AXES else POSE_PREFIX + axis: value for axis, value in (row.pose or {}).items()}
-    return record | (row.box._asdict() if row.box else {}) | pose
+    return record | (row.box._asdict() if row.box else {}) | pose | _metric_cells(row)
+
+
+def _metric_cells(row: Row | Item) -> dict[str, str | float]:
+    size, point, units, up, elevation, *_ = row.measures
+    cells = {"size": size, "units": units, "up": f"'{up}" if up and FORMULA.match(up) else up}
+    for columns, values in ((POINT_COLUMNS, point), (ELEVATION_COLUMNS, elevation)):
+        cells |= zip(columns, values or (), strict=False)
+    cells |= {f"viewmatch_file_{number}": name for number, name in enumerate(getattr(row, "files", ()), 1)}
+    return {column: value for column, value in cells.items() if value is not None}
 
 
 def read_manifest(path: Path) -> Iterator[Item | Failure]:
@@ -120,6 +134,7 @@ class _Cells:
             self.box(),
             pose or None,
             self.read(SCALE_COLUMN, self.positive) or 1.0,
+            measures=self.measures(path),
         )
 
     def read(self, column: str, parse: Callable[[str], Value]) -> Value | None:
@@ -143,6 +158,24 @@ class _Cells:
             numbers.append(number)
         return Box(*numbers)
 
+    def measures(self, path: Path) -> Measures:
+        measures = Measures(self.read("size", self.positive), self.numbers(POINT_COLUMNS[: 3 if is_mesh(path) else 2]))
+        if is_mesh(path):
+            units, up = (self.read(column, lambda text: text.lower().removeprefix("'")) for column in ("units", "up"))
+            return measures._replace(units=units, up=up, elevation=self.numbers(ELEVATION_COLUMNS))
+        # A column `rotation` on its own may well be an angle of the user's.
+        if self.cells.get("rotation") and self.cells.get("translation"):
+            rotation, translation = self.read("rotation", _listed(9)), self.read("translation", _listed(3))
+            return measures._replace(rotation=rotation, translation=translation)
+        return measures
+
+    def numbers(self, columns: tuple[str, ...]) -> tuple[float, ...] | None:
+        """All of them, or none."""
+        numbers = tuple(number for column in columns if (number := self.read(column, self.finite)) is not None)
+        if 0 < len(numbers) < len(columns):
+            raise self.error(columns[0], f"give all of {', '.join(columns)}, or none")
+        return numbers or None
+
     def finite(self, text: str) -> float:
         if abs(number := self.table.number(text)) > MAX_POSE_VALUE:
             raise SourceError(f"{text[:40]} is too large")
@@ -152,6 +185,17 @@ class _Cells:
         if (number := self.finite(text)) <= 0:
             raise SourceError(f"{text[:40]} must be above 0")
         return number
+
+
+def _listed(count: int) -> Callable[[str], tuple[float, ...]]:
+    def parse(text: str) -> tuple[float, ...]:
+        with suppress(ValueError):
+            numbers = tuple(map(float, re.findall(r"[^][\s,]+", text)))
+            if len(numbers) == count and all(abs(number) <= MAX_POSE_VALUE for number in numbers):
+                return numbers
+        raise SourceError(f"it needs {count} numbers, as in [1, 0, ...]")
+
+    return parse
 
 
 def _label(text: str) -> str:

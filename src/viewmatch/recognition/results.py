@@ -1,7 +1,7 @@
 """What a method answers, and its JSON form. Coordinates are pixels of the user's upright picture."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from viewmatch.media.picture import Box
 
@@ -42,6 +42,18 @@ class Match:
         return _shared_json(self) | {"candidates": [candidate.to_json() for candidate in self.candidates]}
 
 
+class PoseFit(NamedTuple):
+    """What drawing a metric pose needs, and following it into the next frame."""
+
+    model: str | int
+    """The key of the mesh, or the view of the flat thing."""
+    score: float
+    axes: Corners
+    """The origin and the ends of the x, y and z axes, in the frame."""
+    outline: tuple[Corners, ...] = ()
+    """Closed lines around a mesh."""
+
+
 @dataclass(frozen=True)
 class Detection:
     """One taught object, found in a frame. `id` follows it from frame to frame, where it is watched."""
@@ -55,10 +67,25 @@ class Detection:
     scale: float
     corners: Corners
     id: int | None = None
+    rotation: tuple[tuple[float, ...], ...] | None = None
+    """With `translation`: a point p of the thing lies at `rotation @ p + translation` before the camera."""
+    translation: tuple[float, ...] | None = None
+    """Millimetres: x right, y down, z forward."""
+    point: tuple[float, ...] | None = None
+    """Where the point that was marked in teaching lies in the frame."""
+    point_mm: tuple[float, ...] | None = None
+    """Where it lies before the camera."""
+    fit: PoseFit | None = field(default=None, repr=False)
 
     def to_json(self) -> dict[str, Any]:
         tracked = {} if self.id is None else {"id": self.id}
-        return tracked | _shared_json(self) | {"box": _rounded(self.box, 1), "view": self.view}
+        metric = {
+            "rotation": _rounded(self.rotation, 6),
+            "translation": _rounded(self.translation, 3),
+            "point": _rounded(self.point, 2),
+            "point_mm": _rounded(self.point_mm, 3),
+        }
+        return tracked | _shared_json(self) | {"box": _rounded(self.box, 1), "view": self.view} | metric
 
 
 def _shared_json(answer: Match | Detection) -> dict[str, Any]:
