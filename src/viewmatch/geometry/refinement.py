@@ -1,28 +1,45 @@
 """Refine the pose of a mesh against a picture: along its edges, and by its looks."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from viewmatch.arrays import Doubles
+from viewmatch.arrays import Doubles, Floats
 from viewmatch.geometry import edge_fitting, steadying
 from viewmatch.geometry.appearance_fitting import compare
 from viewmatch.geometry.camera import Camera
 from viewmatch.geometry.close_up import apparent_size, close_up
 from viewmatch.geometry.mesh import Mesh
-from viewmatch.geometry.rendering import Surface, render
+from viewmatch.geometry.rendering import render
 from viewmatch.geometry.rigid import Fit, RigidPose, degrees_between, motion
 from viewmatch.media.picture import Picture
 
-Schedule = Sequence[tuple[float, float]]
-"""For each rendering: the pixels between the places on a normal, and within how many of those an edge is expected."""
-ROUGH: Schedule = ((1.5, 3), (1.5, 2), (1, 2), (1, 1.5))
-CLOSE: Schedule = ((1, 2), (1, 1.5), (1, 1), (1, 1))
 
-COARSE_SPAN, FINE_SPANS = 80, (128, 224)
-"""The pixels that the mesh's sphere spans in the search, and at least and at most in the last fit."""
+class Step(NamedTuple):
+    """One rendering, and the move that follows from it."""
+
+    stride: float
+    """The pixels between the places on an edge's normal."""
+    spread: float
+    """Within how many of those the edge is expected."""
+    looks: bool = False
+
+
+class Detail(NamedTuple):
+    cells: int
+    """Of the simplified mesh."""
+    spans: tuple[int, int]
+    """The pixels that its sphere spans in the close-up, at least and at most."""
+
+
+WIDE, NEAR, LAST = Step(1.5, 3), Step(1, 2), Step(1, 1.5, looks=True)
+ROUGH = (WIDE, Step(1.5, 2), NEAR, Step(1, 1.5))
+CLOSE = (Step(1, 2, looks=True), LAST, Step(1, 1, looks=True), Step(1, 1, looks=True))
+COARSE, MEDIUM, FINE = Detail(40, (80, 80)), Detail(64, (112, 128)), Detail(128, (128, 224))
+"""For searching, for following, and for the last fit of a search."""
+
 TILT, TILTS = 20, 6
 """A silhouette changes little with a tilt, so the search also starts from a ring of so many degrees and poses."""
 FINALISTS = 3
@@ -30,6 +47,8 @@ LOOKS_IN_STEP, LOOKS_IN_SCORE = 0.2, 3.0
 """The weight of the looks against the edges. In a step it is small, as neighbouring pixels share their errors."""
 USUAL_STEP = 0.05
 """Radians, or radii. It holds back a step in a direction about which the picture says little."""
+SETTLED = 1.5
+"""Pixels. In following, wide steps go on until one moves the edges by less."""
 LOST, CLEARLY_BETTER = 0.4, 0.15
 """The fall of the score from one frame to the next that starts a new search, and the gain for which a pose may jump."""
 
@@ -40,15 +59,11 @@ class Model:
     """A mesh, and what refinement needs of it."""
 
     def __init__(self, mesh: Mesh) -> None:
-        self.mesh = mesh
+        self.mesh, self.simplified = mesh, cache(mesh.simplified)
 
-    @cached_property
+    @property
     def coarse(self) -> Mesh:
-        return self.mesh.simplified(COARSE_SPAN // 2)
-
-    @cached_property
-    def fine(self) -> Mesh:
-        return self.mesh.simplified(FINE_SPANS[0])
+        return self.simplified(COARSE.cells)
 
     @cached_property
     def free_turns(self) -> tuple[Doubles, Doubles]:
@@ -57,90 +72,83 @@ class Model:
 
 def refine(model: Model, start: RigidPose, frame: Picture, camera: Camera) -> Fit:
     """The best pose within some 30° of `start`."""
-    search = _Fitter(model, start, frame, camera, fine=False)
+    search = _Fitter(model, COARSE, start, frame, camera)
     turns = np.arange(TILTS) * 2 * np.pi / TILTS
     tilts = np.radians(TILT) * np.column_stack([np.cos(turns), np.sin(turns)])
     starts = [start, *(search.tilted(start, tilt) for tilt in tilts)]
-    fits = sorted((search.scored(search.fit(pose, ROUGH, looks=False)) for pose in starts), key=_score, reverse=True)
-    search.learn_colours(fits[0].pose)
-    best = max((search.scored(search.fit(fit.pose, CLOSE)) for fit in fits[:FINALISTS]), key=_score)
-    return _finished(model, best.pose, frame, camera, CLOSE)
+    fits = sorted((search.fit(pose, *ROUGH, LAST) for pose in starts), key=_score, reverse=True)
+    search.forget_colours()
+    best = max((search.fit(fit.pose, *CLOSE) for fit in fits[:FINALISTS]), key=_score)
+    return _Fitter(model, FINE, best.pose, frame, camera).fit(best.pose, *CLOSE)
 
 
 def follow(model: Model, start: RigidPose, previous: Fit, frame: Picture, camera: Camera) -> Fit:
     """From the pose of a moment ago, moved to where `start` has the thing. Of equal poses, it keeps the one it had."""
-    centre = model.mesh.centre
-    before, now = previous.pose.apply(centre), start.apply(centre)
-    moved = RigidPose(previous.pose.rotation, previous.pose.translation + now * before[2] / now[2] - before)
-    search = _Fitter(model, moved, frame, camera, fine=False)
-    pose = search.fit(moved, ROUGH[1:], looks=False)
-    fit = _finished(model, pose, frame, camera, CLOSE[1:3])
+    before, now = previous.pose.apply(model.mesh.centre), start.apply(model.mesh.centre)
+    pose = RigidPose(previous.pose.rotation, previous.pose.translation + now * before[2] / now[2] - before)
+    fitter = _Fitter(model, MEDIUM, pose, frame, camera)
+    for _ in range(4):
+        pose = fitter.fit(pose, WIDE).pose
+        if fitter.moved < SETTLED:
+            break
+    fit = fitter.fit(pose, NEAR, LAST)
     doubted = fit.score < previous.score - LOST
     if not doubted and degrees_between(start.rotation, pose.rotation) > 2 * TILT:
         # Without this test, a pose that was wrong once would stay wrong for as long as its score held.
-        doubted = (
-            search.scored(search.fit(start, ROUGH, looks=False)).score > search.scored(pose).score + CLEARLY_BETTER
-        )
-    if doubted and (fresh := refine(model, start, frame, camera)).score > fit.score + CLEARLY_BETTER:
-        fit = fresh
+        doubted = fitter.fit(start, WIDE, WIDE, NEAR, LAST).score > fit.score + CLEARLY_BETTER
+    if doubted:
+        fresh = fitter.fit(refine(model, start, frame, camera).pose, LAST)
+        fit = fresh if fresh.score > fit.score + CLEARLY_BETTER else fit
     return Fit(steadying.unspun(fit.pose, previous.pose, *model.free_turns), fit.score)
-
-
-def _finished(model: Model, pose: RigidPose, frame: Picture, camera: Camera, schedule: Schedule) -> Fit:
-    fitter = _Fitter(model, pose, frame, camera, fine=True)
-    return fitter.scored(fitter.fit(pose, schedule))
 
 
 class _Fitter:
     """Fits poses in one close-up. It takes and gives them before the real camera."""
 
-    def __init__(self, model: Model, pose: RigidPose, frame: Picture, camera: Camera, *, fine: bool) -> None:
-        self._mesh, self._centre, self._radius = (
-            model.fine if fine else model.coarse,
-            model.mesh.centre,
-            model.mesh.radius,
-        )
+    def __init__(self, model: Model, detail: Detail, pose: RigidPose, frame: Picture, camera: Camera) -> None:
+        self._mesh, self._centre, self._radius = model.simplified(detail.cells), model.mesh.centre, model.mesh.radius
         sphere = pose.apply(self._centre), self._radius
-        span = float(np.clip(apparent_size(frame, camera, *sphere), *FINE_SPANS)) if fine else COARSE_SPAN
+        span = float(np.clip(apparent_size(frame, camera, *sphere), *detail.spans))
         self._side = round(span) + 32
         self._pixels, self._camera, self._turn = close_up(frame, camera, *sphere, span, self._side)
         self._tensor = edge_fitting.gradient_tensor(self._pixels)
-        self.learn_colours(pose)
+        self._sides: Floats | None = None
+        self.moved = 0.0
+        """The root mean square of the pixels by which the last step moved the edges."""
 
-    def learn_colours(self, pose: RigidPose) -> None:
-        self._sides = edge_fitting.foreground(self._pixels, self._look(pose.turned(self._turn))[0].depth > 0)
+    def forget_colours(self) -> None:
+        """Those of the thing and its surroundings are learnt from the next pose, and serve all that follow."""
+        self._sides = None
 
     def tilted(self, pose: RigidPose, tilt: Doubles) -> RigidPose:
         pose = pose.turned(self._turn)
         return pose.stepped(np.array([*tilt, 0, 0, 0, 0]), pose.apply(self._centre)).turned(self._turn.T)
 
-    def fit(self, pose: RigidPose, schedule: Schedule, *, looks: bool = True) -> RigidPose:
-        pose = pose.turned(self._turn)
-        for stride, spread in schedule:
-            (surface, edges), pivot = self._look(pose), pose.apply(self._centre)
-            usual = USUAL_STEP * np.array([1, 1, 1, self._radius, self._radius, pivot[2] / 2])
-            hessian, gradient, step = np.diag(1 / usual**2), np.zeros(6), np.zeros(6)
-            if looks:
-                agreement = compare(surface, self._pixels, self._camera, pivot)
-                hessian, gradient = hessian + LOOKS_IN_STEP * agreement.hessian, LOOKS_IN_STEP * agreement.gradient
-            likelihoods = edge_fitting.likelihoods(edges, self._tensor, self._sides, float(stride))
-            jacobian = motion(edges.points, edges.normals, pivot) * (self._camera.fx / stride)
-            for _ in range(4):  # Expectation and maximisation in turn, which need no new rendering.
-                shifts, weights = edge_fitting.expected_shifts(likelihoods, jacobian @ step, float(spread))
-                weighted = jacobian.T * weights
-                step = np.linalg.solve(hessian + weighted @ jacobian, gradient + weighted @ shifts)
-            pose = pose.stepped(step.clip(-8 * usual, 8 * usual), pivot)
-        return pose.turned(self._turn.T)
+    def fit(self, pose: RigidPose, *steps: Step) -> Fit:
+        """The score is that of the last rendering."""
+        fit = Fit(pose.turned(self._turn), -np.inf)
+        for step in steps:
+            fit = self._stepped(fit.pose, step)
+        return Fit(fit.pose.turned(self._turn.T), fit.score)
 
-    def scored(self, pose: RigidPose) -> Fit:
-        local = pose.turned(self._turn)
-        surface, edges = self._look(local)
+    def _stepped(self, pose: RigidPose, step: Step) -> Fit:
+        surface, pivot = render(self._mesh, pose, self._camera, self._side, self._side), pose.apply(self._centre)
+        edges = edge_fitting.model_edges(surface, self._camera, 0.15 * self._radius)
         if not len(edges.points):
             return Fit(pose, -np.inf)
-        likeness = compare(surface, self._pixels, self._camera, local.apply(self._centre)).likeness
-        likelihoods = edge_fitting.likelihoods(edges, self._tensor, self._sides, 1.0)
-        return Fit(pose, edge_fitting.edge_score(likelihoods) + LOOKS_IN_SCORE * likeness)
-
-    def _look(self, local: RigidPose) -> tuple[Surface, edge_fitting.Edges]:
-        surface = render(self._mesh, local, self._camera, self._side, self._side)
-        return surface, edge_fitting.model_edges(surface, self._camera, 0.15 * self._radius)
+        if self._sides is None:
+            self._sides = edge_fitting.foreground(self._pixels, surface.depth > 0)
+        likelihoods = edge_fitting.likelihoods(edges, self._tensor, self._sides, float(step.stride))
+        usual = USUAL_STEP * np.array([1, 1, 1, self._radius, self._radius, pivot[2] / 2])
+        hessian, gradient, score = np.diag(1 / usual**2), np.zeros(6), edge_fitting.edge_score(likelihoods)
+        if step.looks:
+            agreement = compare(surface, self._pixels, self._camera, pivot)
+            hessian, gradient = hessian + LOOKS_IN_STEP * agreement.hessian, LOOKS_IN_STEP * agreement.gradient
+            score += LOOKS_IN_SCORE * agreement.likeness
+        jacobian, move = motion(edges.points, edges.normals, pivot) * (self._camera.fx / step.stride), np.zeros(6)
+        for _ in range(4):  # Expectation and maximisation in turn, which need no new rendering.
+            shifts, weights = edge_fitting.expected_shifts(likelihoods, jacobian @ move, float(step.spread))
+            weighted = jacobian.T * weights
+            move = np.linalg.solve(hessian + weighted @ jacobian, gradient + weighted @ shifts)
+        self.moved = step.stride * float(np.sqrt(np.mean(np.square(jacobian @ move))))
+        return Fit(pose.stepped(move.clip(-8 * usual, 8 * usual), pivot), score)
