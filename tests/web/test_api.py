@@ -5,14 +5,18 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
+import numpy as np
 import pytest
 from PIL import Image
+from posed import cover, cover_frame
 from served import PATIENCE, Served, jpeg, photo, teach_things
 from websockets.sync.client import connect
 
 from viewmatch import Gallery
+from viewmatch.demo.part import CAMERA, write_files
 from viewmatch.demo.rendering import clutter, paste, render
 from viewmatch.gallery.editor import Editor, Seen
+from viewmatch.geometry.rigid import RigidPose, rotation_about
 from viewmatch.web import answers
 from viewmatch.web.edits import Edits
 
@@ -90,7 +94,7 @@ def test_locate_answers_alike_everywhere(server, tmp_path):
 
     over_http = server.post("locate", picture.read_bytes()).json()
     assert over_http["detections"] == expected
-    assert answers.Located(**over_http).model_dump(mode="json") == over_http
+    assert answers.Located(**over_http).model_dump(mode="json", exclude_unset=True) == over_http
     assert command_line("locate", server.gallery, picture)["detections"] == expected
     with frames_of(server) as socket:
         socket.send('{"locate": true}')
@@ -245,3 +249,32 @@ def test_steady_frames_outlast_one_odd_frame_but_not_a_rename(server):
         assert {exchange(socket, photo(name))["label"] for name in ("mug", "mug", "jar", "mug")} == {"mug"}
         server.client.post("/api/rename", data={"old": "mug", "new": "cup"})
         assert exchange(socket, photo("mug"))["label"] == "cup"
+
+
+def test_a_size_and_a_camera_give_pythons_metric_pose(server, tmp_path):
+    write_files(tmp_path)
+    desk = jpeg(cover_frame(RigidPose(rotation_about((0.25, -0.2, 0.3)), np.array([20.0, -10, 350])), CAMERA))
+    server.post("teach", jpeg(cover()), label="cover", size=120, point="180,45").raise_for_status()
+    with Gallery(server.gallery) as gallery:
+        expected = [found.to_json() for found in gallery.locate(desk, camera=CAMERA)]
+    assert expected[0]["point_mm"]
+    for camera in ("700,700,319.5,239.5", (tmp_path / "camera.yaml").read_text()):
+        assert server.post("locate", desk, camera=camera).json()["detections"] == expected
+    assert server.post("locate", desk, camera=str(tmp_path / "camera.yaml")).status_code == 422
+    with frames_of(server) as socket:
+        socket.send(json.dumps({"locate": True, "steady": True, "camera": camera, "overlay": True}))
+        (found,) = [exchange(socket, desk) for _ in range(3)][-1]["detections"]
+        assert found["axes"][0] == pytest.approx(CAMERA.project(found["translation"]), abs=0.1)
+        socket.send(json.dumps({"camera": camera}))
+        assert "camera needs locate" in exchange(socket, desk)["error"]
+
+
+def test_an_uploaded_mesh_opens_no_file_that_it_names(server, tmp_path):
+    (tmp_path / "red.mtl").write_text("newmtl red\nKd 1 0 0\n")
+    corners = "v 0 0 0\nv 40 0 0\nv 0 30 0\nv 0 0 20\nusemtl red\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+    upload = {"mesh": (str(tmp_path / "wedge.obj"), f"mtllib {tmp_path / 'red.mtl'}\n{corners}".encode())}
+    fields = {"label": "wedge", "units": "cm", "up": "z", "elevation": "80,90"}
+    taught = answers.TaughtMesh(**server.client.post("/api/teach-mesh", files=upload, data=fields).json())
+    assert (taught.extent, taught.coloured, taught.missing) == ([400, 300, 200], False, [str(tmp_path / "red.mtl")])
+    assert (taught.outcome, taught.views) == ("added", server.counts()["wedge"])
+    assert server.client.post("/api/teach-mesh", files={"mesh": ("a.ply", b"ply")}, data=fields).status_code == 422

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from viewmatch.recognition.method import Kind
 
 Pose = Annotated[dict[str, float] | None, Field(description="A number for each taught axis, or null.")]
+Point = tuple[float, float]
 ViewId = Annotated[int, Field(description="The id of a taught view.")]
 Stamp = Annotated[str, Field(description="Stays the same for as long as the thing does. A change takes it as `seen`.")]
 
@@ -26,7 +27,7 @@ class Placed(BaseModel):
     pose: Pose
     angle: float | None = Field(description="Degrees anticlockwise in the picture plane.")
     scale: float | None = Field(description="Size in this picture over size in the taught one.")
-    corners: list[tuple[float, float]] | None = Field(description="Of the taught view, as it lies in the picture.")
+    corners: list[Point] | None = Field(description="Of the taught view, as it lies in the picture.")
 
 
 class Candidate(BaseModel):
@@ -43,6 +44,12 @@ class Recognized(Placed, AboutUpload):
 class Detection(Placed):
     box: tuple[float, float, float, float] = Field(description="Left, top, width, height.")
     view: ViewId
+    rotation: list[list[float]] | None = Field(description="A point `p` lies at `rotation @ p + translation`.")
+    translation: list[float] | None = Field(description="Millimetres before the camera: x right, y down, z forward.")
+    point: Point | None = Field(description="Where the marked point lies in the picture.")
+    point_mm: list[float] | None = Field(description="Where it lies before the camera.")
+    axes: list[Point] = Field([], description="With `overlay`: the origin, and the ends of the x, y and z axes.")
+    outline: list[list[Point]] = Field([], description="With `overlay`: closed lines around a mesh.")
 
 
 class Located(AboutUpload):
@@ -53,6 +60,15 @@ class Taught(AboutUpload):
     label: str
     view: ViewId
     outcome: Literal["added", "unchanged", "corrected"] = Field(description="The same pixels are never added twice.")
+
+
+class TaughtMesh(BaseModel):
+    label: str
+    views: int = Field(description="How many were rendered.")
+    outcome: Literal["added", "unchanged", "corrected"]
+    extent: list[float] = Field(description="Its length along x, y and z, in millimetres.")
+    coloured: bool = Field(description="If not, it matches a part of any colour.")
+    missing: list[str] = Field(description="The materials and textures that it names, which were left out.")
 
 
 class Changed(BaseModel):
@@ -82,4 +98,6 @@ class View(BaseModel):
     label: str
     kind: Kind
     pose: Pose
+    size: float | None = Field(description="The width of a flat thing, in millimetres.")
+    mesh: bool = Field(description="Whether it was rendered of a mesh.")
     stamp: Stamp

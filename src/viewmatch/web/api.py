@@ -59,17 +59,29 @@ async def explain(request: Request, form: Annotated[forms.RecognizeForm, Form(me
 @router.post("/preview", **PICTURE, tags=["ask"])
 async def preview(request: Request, form: Annotated[forms.Upload, Form(media_type=MULTIPART)]) -> Response:
     """The picture as viewmatch sees it, as a JPEG or PNG file. The header `Picture-Size` has its full size."""
-    return await _service(request).compute(lambda: pictures.preview(form.image.file.read()))
+    return await _service(request).preview(form.image.file.read)
 
 
 @router.post("/teach", response_model=answers.Taught, tags=["change"])
 async def teach(request: Request, form: Annotated[forms.TeachForm, Form(media_type=MULTIPART)]) -> Response:
     """Add a view. When the answer comes, it is on the disk and can be recognised."""
-    label, options = clean_label(form.label), {"pose": form.axes(), "box": form.region(), "kind": form.kind}
+    label, options = clean_label(form.label), form.for_teach()
     taught = await _change(
         request, form, lambda gallery: gallery.teach(form.image.file.read(), label, **options), labels=[label]
     )
     return _about(form, {"label": label, "view": taught.view, "outcome": taught.outcome})
+
+
+@router.post("/teach-mesh", response_model=answers.TaughtMesh, tags=["change"])
+async def teach_mesh(request: Request, form: Annotated[forms.MeshForm, Form(media_type=MULTIPART)]) -> Json:
+    """Teach a mesh by rendering its sides. No file that it names is opened."""
+    label, options = clean_label(form.label), form.for_teach_mesh()
+    taught = await _change(
+        request, form, lambda gallery: gallery.teach_mesh(form.mesh.file.read(), label, **options), labels=[label]
+    )
+    outcomes = {view.outcome for view in taught.views}
+    outcome = outcomes.pop() if len(outcomes) == 1 and not taught.replaced else "corrected"
+    return taught._asdict() | {"label": label, "views": len(taught.views), "outcome": outcome}
 
 
 @router.post("/rename", response_model=answers.Changed, tags=["change"])
@@ -93,10 +105,8 @@ async def forget(request: Request, query: Annotated[forms.ForgetLabel, Query()])
 
 @router.delete("/views", response_model=answers.Changed, tags=["change"])
 async def forget_views(request: Request, query: Annotated[forms.ForgetViews, Query()]) -> Json:
-    """Erase views: all that are named, or none."""
-    distinct = set(query.view)
-    await _change(request, query, lambda gallery: gallery.forget_view(*distinct), views=distinct)
-    return {"views": len(distinct)}
+    """Erase views: all that are named, or none. A mesh goes whole."""
+    return {"views": await _change(request, query, lambda gallery: gallery.forget_view(*query.view), views=query.view)}
 
 
 @router.post("/undo", response_model=answers.Changed, tags=["change"])
@@ -174,4 +184,5 @@ def _label_json(label: StampedLabel) -> Json:
 
 def _view_json(stamped: StampedView) -> Json:
     view, stamp = stamped
-    return {"view": view.id, "label": view.label, "kind": view.kind, "pose": view.pose, "stamp": stamp}
+    described = {"view": view.id, "label": view.label, "kind": view.kind, "pose": view.pose}
+    return described | {"size": view.size, "mesh": view.mesh is not None, "stamp": stamp}

@@ -1,10 +1,11 @@
 """What clients send. The gallery checks the meaning of each value, as it does for every caller."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from fastapi import UploadFile
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from viewmatch.geometry.calibration import parse_calibration, parse_camera
 from viewmatch.media.poses import parse_pose
 from viewmatch.recognition.method import Kind
 from viewmatch.recognition.methods import DEFAULT_METHOD, METHODS, MIN_CONFIDENCE
@@ -12,7 +13,7 @@ from viewmatch.recognition.methods import DEFAULT_METHOD, METHODS, MIN_CONFIDENC
 
 def _only_a_file(value: Any) -> Any:
     if isinstance(value, str):
-        raise ValueError("upload the picture as a file; the server reads no path and no URL")
+        raise ValueError("upload it as a file; the server reads no path and no URL")
     return value
 
 
@@ -21,6 +22,10 @@ def _blank_examples(schema: dict[str, Any]) -> None:
     for name, field in schema["properties"].items():
         if name not in schema.get("required", ()) and field.get("default") in (None, []):
             field["examples"] = [field.get("default") if field.get("type") == "array" else ""]
+
+
+def _numbers(text: str | None) -> Any:
+    return text.split(",") if text else None
 
 
 class Strict(BaseModel):
@@ -33,21 +38,36 @@ class Region(Strict):
     box: str | None = Field(None, description="Use only this region: `left,top,width,height` in pixels.")
 
     def region(self) -> Any:
-        return self.box.split(",") if self.box else None
+        return _numbers(self.box)
 
 
 class Upload(Strict):
     image: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="The picture file.")]
 
 
-class LocateOptions(Region):
+class Question(Region):
     min_confidence: float = Field(MIN_CONFIDENCE, description="Name nothing below this confidence, from 0 to 1.")
 
 
-class RecognizeOptions(LocateOptions):
+class LocateOptions(Question):
+    camera: str | None = Field(None, description="`FX,FY,CX,CY[,K1,...]`, or the text of a calibration file.")
+    overlay: bool = Field(False, description="Add `axes` and `outline` to each detection that has a metric pose.")
+
+    def for_locate(self) -> dict[str, Any]:
+        # Text must not reach the gallery, which would take it for a path.
+        text = self.camera or ""
+        is_file = ":" in text or "<" in text
+        camera = parse_calibration(text.encode(errors="replace")) if is_file else parse_camera(text) if text else None
+        return {"box": self.region(), "min_confidence": self.min_confidence, "camera": camera}
+
+
+class RecognizeOptions(Question):
     top: int = Field(5, description="How many of the closest labels to list.")
     method: str = Field(DEFAULT_METHOD, description=f"One of {', '.join(f'`{name}`' for name in METHODS)}.")
     measure: str | None = Field(None, description="The measure of a published method.")
+
+    def for_recognize(self) -> dict[str, Any]:
+        return {"box": self.region()} | self.model_dump(include={"top", "method", "measure", "min_confidence"})
 
 
 class LocateForm(LocateOptions, Upload):
@@ -58,11 +78,20 @@ class RecognizeForm(RecognizeOptions, Upload):
     pass
 
 
-class FrameSettings(RecognizeOptions):
+class FrameSettings(RecognizeOptions, LocateOptions):
     """A text message on the WebSocket."""
 
     locate: bool = False
     steady: bool = False
+
+    @model_validator(mode="after")
+    def _only_what_is_read(self) -> Self:
+        given = self.model_dump(exclude_defaults=True).keys()
+        if self.locate and (unread := given & {"method", "measure"}):
+            raise ValueError(f"{min(unread)} does not go with locate")
+        if not self.locate and (unread := given & LocateOptions.model_fields.keys() - Question.model_fields.keys()):
+            raise ValueError(f"{min(unread)} needs locate")
+        return self
 
 
 class Change(Strict):
@@ -90,11 +119,27 @@ class ForgetViews(Change):
 
 class TeachForm(Change, Region, Upload):
     label: str = Field(description="What the picture shows.")
-    kind: Kind = Field("object", description="A thing, or a place that fills the frame.")
+    kind: Kind | None = Field(None, description="A thing, or a place. By default that of the label, or else `object`.")
     pose: list[str] = Field([], description="Such as `yaw=30`. Repeat the field for each axis.")
+    size: float | None = Field(None, description="The width of a flat thing's box or picture, in millimetres.")
+    point: str | None = Field(None, description="`x,y` in the picture. It comes back with each detection.")
 
-    def axes(self) -> dict[str, float]:
-        return parse_pose(filter(None, self.pose))
+    def for_teach(self) -> dict[str, Any]:
+        pose = parse_pose(filter(None, self.pose))
+        return {"pose": pose, "box": self.region(), "kind": self.kind, "size": self.size, "point": _numbers(self.point)}
+
+
+class MeshForm(Change):
+    mesh: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="A PLY, OBJ, STL or glTF file.")]
+    label: str = Field(description="What it is.")
+    units: str | None = Field(None, description="`um`, `mm`, `cm`, `m` or `in`. By default the format's, or `mm`.")
+    up: str | None = Field(None, description="The axis that points up, such as `z`. Leaves out the views from below.")
+    elevation: str | None = Field(None, description="`lowest,highest` angle of the camera above the table.")
+    point: str | None = Field(None, description="`x,y,z` in the mesh. It comes back with each detection.")
+
+    def for_teach_mesh(self) -> dict[str, Any]:
+        numbers = {"elevation": _numbers(self.elevation), "point": _numbers(self.point)}
+        return {"name": self.mesh.filename or "", "units": self.units, "up": self.up} | numbers
 
 
 class RenameForm(Change):

@@ -10,7 +10,7 @@ from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.gallery.watching import Watcher
 from viewmatch.web.failures import describe, describe_invalid
 from viewmatch.web.forms import FrameSettings
-from viewmatch.web.service import Json, Service
+from viewmatch.web.service import Json, Service, located
 
 
 async def frames(socket: WebSocket) -> None:
@@ -54,8 +54,8 @@ class _Run:
         # After a change, the past would hold on to a label that has been renamed, corrected or forgotten.
         stamp = self._service.editor.stamp()
         if self._watcher is None or stamp != self._stamp:
-            settings = options.model_dump(exclude={"steady", "box"})
-            self._watcher, self._stamp = self._service.gallery.watcher(box=options.region(), **settings), stamp
+            settings = options.for_locate() if options.locate else options.for_recognize()
+            self._watcher, self._stamp = self._service.gallery.watcher(locate=options.locate, **settings), stamp
         self._watcher.push(picture)
         seen = self._watcher.latest or self._watcher.flush()[-1]
-        return {key: value for key, value in seen.to_json().items() if key not in ("frame", "time")}
+        return seen.match.to_json() if seen.match else located(seen.detections or [], options)

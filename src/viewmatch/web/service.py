@@ -7,11 +7,13 @@ from operator import methodcaller
 from typing import Any, TypeVar
 
 import numpy as np
+from fastapi import Response
 
 from viewmatch.batch.pool import Pool, usable_cores
 from viewmatch.gallery import Gallery
 from viewmatch.gallery.editor import Editor
-from viewmatch.recognition.results import Match
+from viewmatch.recognition.results import Detection, Match
+from viewmatch.web import pictures
 from viewmatch.web.edits import Edits
 from viewmatch.web.forms import LocateOptions, RecognizeOptions
 
@@ -27,6 +29,8 @@ class Service:
         jobs = jobs or usable_cores()
         self._pool = Pool(gallery, jobs)
         self._askers = ThreadPoolExecutor(self._pool.threads, "ask")
+        # Questions can wait a minute for the compiler, and a picture must show meanwhile.
+        self._previewer = ThreadPoolExecutor(1, "preview")
         self.editor = Editor(gallery)
         self.edits = Edits(self.editor)
 
@@ -35,18 +39,20 @@ class Service:
         self._askers.submit(self.gallery.recognize, np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8))
 
     def close(self) -> None:
-        self._askers.shutdown(cancel_futures=True)
+        for threads in (self._askers, self._previewer):
+            threads.shutdown(cancel_futures=True)
         self.edits.close()
         self._pool.close()
 
     async def recognize(self, read: Reader, options: RecognizeOptions) -> Json:
-        settings = options.model_dump(include={"top", "method", "measure", "min_confidence"})
-        match: Match = await self._ask("recognize", read, box=options.region(), **settings)
+        match: Match = await self._ask("recognize", read, **options.for_recognize())
         return match.to_json()
 
     async def locate(self, read: Reader, options: LocateOptions) -> Json:
-        found = await self._ask("locate", read, box=options.region(), min_confidence=options.min_confidence)
-        return {"detections": [detection.to_json() for detection in found]}
+        return located(await self._ask("locate", read, **options.for_locate()), options)
+
+    async def preview(self, read: Reader) -> Response:
+        return await asyncio.wrap_future(self._previewer.submit(lambda: pictures.preview(read())))
 
     async def compute(self, work: Callable[[], Result]) -> Result:
         return await asyncio.wrap_future(self._askers.submit(work))
@@ -54,3 +60,13 @@ class Service:
     async def _ask(self, question: str, read: Reader, **options: Any) -> Any:
         """The answer of the gallery's method of this name."""
         return await self.compute(lambda: self._pool.run(methodcaller(question, read(), **options)))
+
+
+def located(detections: list[Detection], options: LocateOptions) -> Json:
+    def overlay(found: Detection) -> Json:
+        if not (options.overlay and found.fit):
+            return {}
+        lines = [np.round(line, 1).tolist() for line in (found.fit.axes, *found.fit.outline)]
+        return {"axes": lines[0], "outline": lines[1:]}
+
+    return {"detections": [found.to_json() | overlay(found) for found in detections]}

@@ -160,7 +160,7 @@ def test_many_files_show_progress_and_count_their_failures_and_a_label_stays_tex
     button(page, "Teach all 5").click()
     expect(page.get_by_role("progressbar")).to_have_attribute("max", "5")
     let_pass()
-    says(page, f"Taught 2 views of “{label}”. Knew 1 view already. Could not teach 2 pictures (notes.jpg: ")
+    says(page, f"Taught 2 views of “{label}”. Knew 1 view already. Could not teach 2 files (notes.jpg: ")
     expect(page.locator("#strip .failed")).to_have_count(2)
     for place in ("#verdict", "#labels .name", "#candidates .name", ".tag bdi"):
         expect(page.locator(place)).to_have_text(label)
@@ -169,7 +169,7 @@ def test_many_files_show_progress_and_count_their_failures_and_a_label_stays_tex
     page.route("**/api/teach", lambda route: route.abort())
     choose(page, **{f"jar{yaw}": photo("jar", yaw) for yaw in (0, 12, 30)})
     button(page, "Teach all 3").click()
-    says(page, "Could not teach 1 picture (jar0.jpg: the server does not answer). Stopped with 2 pictures left.")
+    says(page, "Could not teach 1 file (jar0.jpg: the server does not answer). Stopped with 2 files left.")
 
 
 @pytest.mark.parametrize("form", ["heic", "webp"])
@@ -217,3 +217,9 @@ def test_a_refused_camera_is_explained(page):
     page.context.grant_permissions([])
     button(page, "Start camera").click()
     expect(page.get_by_role("alert")).to_contain_text("The camera was refused")
+
+
+def test_a_file_over_the_limit_is_not_taken_for_a_lost_server(page, tmp_path):
+    (tmp_path / "huge.jpg").write_bytes(bytes(33_000_000))
+    page.locator("#files").set_input_files(tmp_path / "huge.jpg")
+    expect(page.get_by_role("alert")).to_contain_text("huge.jpg: the upload is larger than the limit of 32 MB")

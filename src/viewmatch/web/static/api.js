@@ -5,6 +5,7 @@ import { inPixels } from "./boxes.js";
 const LISTING_MS = 10_000;
 /** The first answer after an install waits for the compiler, and a change for other programs that hold the file. */
 const WORK_MS = 180_000;
+const MESH_MS = 900_000;
 
 export class ApiError extends Error {
   /** `status` is 0 if the server did not answer. */
@@ -45,7 +46,7 @@ async function request(method, path, fields, { limit = WORK_MS, read = asJson, s
   }
 }
 
-// A shot is {image, size, box}: the bytes of a picture, its width and height, and a box or null.
+// A shot is {image, size, box}: the bytes of a picture, its width and height, and a box or null. It may have a point.
 const upload = ({ image, size, box }) => ({ image, box: inPixels(box, size)?.join() });
 
 export const ask = (shot, { locate, ...options }, signal) =>
@@ -63,7 +64,9 @@ export const views = (fields) => request("GET", "views", fields, { limit: LISTIN
 export const picture = ({ view, stamp }, side) => `${address(`views/${view}/picture`, { side })}#${stamp}`;
 
 // Each change takes `seen`, the stamps of what the user was shown, and `undo`, the key that takes it back.
-export const teach = (shot, fields) => request("POST", "teach", { ...upload(shot), ...fields });
+export const teach = (shot, fields) =>
+  request("POST", "teach", { ...upload(shot), point: inPixels(shot.point, shot.size)?.join(), ...fields });
+export const teachMesh = (fields) => request("POST", "teach-mesh", fields, { limit: MESH_MS });
 export const rename = (fields) => request("POST", "rename", fields);
 export const forgetLabel = (fields) => request("DELETE", "labels", fields);
 export const forgetViews = (fields) => request("DELETE", "views", fields);

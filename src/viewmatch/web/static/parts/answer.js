@@ -1,4 +1,4 @@
-// The answer in words, the closest taught views, and the settings of the question.
+// The answer in words, and the closest taught views.
 
 import * as api from "../api.js";
 import { useAim, useSteady } from "../pointer.js";
@@ -11,6 +11,7 @@ import { counted, joined, percent, poseText, sentence } from "../words.js";
 import { Button, Segments, Thumbnail } from "./controls.js";
 import { offerToTeach } from "./correction.js";
 import { Sheet } from "./dialog.js";
+import { Settings } from "./settings.js";
 
 const QUESTIONS = [
   [false, "Recognise"],
@@ -46,7 +47,7 @@ function rowsOf(answer) {
   }));
 }
 
-function Row({ row: { label, view, score, share, named, teachable, gone } }) {
+function Row({ row: { label, view, score, share, translation, named, teachable, gone } }) {
   const info = findLabel(label);
   return html`
     <li class=${classes({ named: named && !gone, gone })}>
@@ -55,6 +56,7 @@ function Row({ row: { label, view, score, share, named, teachable, gone } }) {
         <bdi class="name" title=${label}>${label}</bdi>
         ${share !== null && html`<span class="bar" style=${{ "--share": percent(gone ? 0 : share) }} />`}
         <span class="score">${gone ? "–" : share === null ? score.toPrecision(3) : percent(share)}</span>
+        ${translation && html`<span class="name place">${translation.map((mm, axis) => `${"xyz"[axis]} ${mm.toFixed(1)}`).join(", ")} mm</span>`}
       </div>
       ${teachable && html`
         <${Button} class="small" aria-label="It's this: ${label}" off=${!info} onClick=${() => offerToTeach(info)}>It's this<//>
@@ -86,28 +88,6 @@ function Why({ shot, options: { method, min_confidence } }) {
           : html`<p class=${error ? "problem" : "muted"}>${error ? sentence(error.message) : "Drawing…"}</p>`}
       </div>
     <//>
-  `;
-}
-
-function Settings() {
-  const { locate, method, threshold } = useStore(settings);
-  const { methods, min_confidence } = useStore(gallery);
-  const least = threshold ?? min_confidence ?? 0;
-  return html`
-    <div class="settings">
-      <label>
-        Method
-        <select disabled=${locate} value=${(!locate && method) || methods[0]}
-          onChange=${({ target }) => settings.update({ method: target.value })}>
-          ${methods.map((name) => html`<option value=${name}>${name}</option>`)}
-        </select>
-      </label>
-      <label title="Below this confidence, the answer is “Unknown”">
-        <span>Threshold ${percent(least)}</span>
-        <input type="range" min="0" max="1" step="0.01" value=${least}
-          onInput=${({ target }) => settings.update({ threshold: target.valueAsNumber })} />
-      </label>
-    </div>
   `;
 }
 

@@ -46,11 +46,11 @@ export function Enlarged({ views, first }) {
   const step = (by) => views[at + by] && setAt(at + by);
   return html`
     <div onKeyDown=${({ key }) => step({ ArrowLeft: -1, ArrowRight: 1 }[key])}>
-      <${Sheet} title=${view.label} action="Remove" danger wide onAccept=${() => forgetViews([view])}>
+      <${Sheet} title=${view.label} action=${view.mesh ? "Remove the whole mesh" : "Remove"} danger wide onAccept=${() => forgetViews([view])}>
         <div class="well"><${Thumbnail} view=${view} side=${null} alt="View ${view.view} of ${view.label}" /></div>
         <div class="row">
           <${Button} aria-label="Newer view" off=${at === 0} onClick=${() => step(-1)}>‹<//>
-          <p class="muted caption">${joined(`View ${view.view}`, poseText(view.pose))}</p>
+          <p class="muted caption">${joined(`View ${view.view}`, poseText(view.pose), view.size && `${+view.size.toFixed(1)} mm wide`)}</p>
           <${Button} aria-label="Older view" off=${at === views.length - 1} onClick=${() => step(1)}>›<//>
         </div>
       <//>

@@ -35,6 +35,7 @@ function useViews({ label, stamp, gone }, limit) {
   return gone ? [] : views;
 }
 
+/** The views of a mesh go together, so one of them is neither removed nor selected. */
 function Tile({ view, selected, onOpen }) {
   const [removing, setRemoving] = useState(false);
   const name = `view ${view.view} of ${view.label}`;
@@ -49,10 +50,10 @@ function Tile({ view, selected, onOpen }) {
   return html`
     <li class=${classes({ gone: off })}>
       <${Button} class="tile" aria-label="${selecting ? "Select" : "Enlarge"} ${name}" aria-pressed=${selected}
-        title=${poseText(view.pose)} off=${off} onClick=${onOpen}>
+        title=${poseText(view.pose)} off=${off || (selecting && view.mesh)} onClick=${onOpen}>
         ${!view.gone && html`<${Thumbnail} view=${view} alt="" />`}
       <//>
-      ${!selecting && html`
+      ${!selecting && !view.mesh && html`
         <${Button} class="remove" aria-label="Remove ${name}" title="Remove this view" off=${off} onClick=${remove}>×<//>
       `}
     </li>
@@ -83,7 +84,7 @@ export function Card({ info, selected, onSelect }) {
     const range = last < 0 ? [views[at]] : views.slice(Math.min(last, at), Math.max(last, at) + 1);
     const others = selected.filter(({ key }) => !range.some((view) => view.key === key));
     lastPicked.current = views[at].key;
-    onSelect(isSelected(views[at]) ? others : [...others, ...range.filter((view) => !view.gone)]);
+    onSelect(isSelected(views[at]) ? others : [...others, ...range.filter((view) => !view.gone && !view.mesh)]);
   };
   const enlarge = (at) => openDialog(Enlarged, { views: views.filter((view) => !view.gone), first: views[at] });
   const action = (words, name, onClick, off) =>

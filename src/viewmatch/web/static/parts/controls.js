@@ -24,3 +24,15 @@ export function Thumbnail({ view, alt, side = 128 }) {
   const { visit } = useStore(gallery);
   return html`<img key=${visit} class="thumbnail" loading="lazy" src=${api.picture(view, side)} alt=${alt} />`;
 }
+
+/** `options` are pairs of a value and its words. */
+export function Choice({ words, options, value, onChoose }) {
+  return html`
+    <label class="field">
+      ${words}
+      <select value=${value} onChange=${({ target }) => onChoose(target.value)}>
+        ${options.map(([option, text]) => html`<option value=${option}>${text}</option>`)}
+      </select>
+    </label>
+  `;
+}

@@ -1,7 +1,7 @@
 // A picture with the box that the user drags on it, or steers with the keyboard.
 
 import { clamp } from "../boxes.js";
-import { classes, html, useState } from "../ui.js";
+import { html, useState } from "../ui.js";
 
 const SMALLEST = 0.02;
 const STEP = 0.02;
@@ -23,10 +23,29 @@ function steered([left, top, width, height], [dx, dy], resizing) {
     : [clamp(left + dx, 0, 1 - width), clamp(top + dy, 0, 1 - height), width, height];
 }
 
-/** Without `onBox` it only shows its children. */
+/** A mark inside a `Frame`, which is dragged or steered. */
+export function Point({ point, onPoint }) {
+  const grab = (event) => {
+    event.stopPropagation();
+    event.currentTarget.setPointerCapture(event.pointerId);
+  };
+  const move = ({ currentTarget, pointerId, clientX, clientY }) => {
+    if (currentTarget.hasPointerCapture(pointerId)) onPoint(pointOf({ currentTarget: currentTarget.parentNode, clientX, clientY }));
+  };
+  const steer = (event) => {
+    if (!(event.key in ARROWS)) return;
+    event.preventDefault();
+    onPoint(point.map((share, axis) => clamp(share + ARROWS[event.key][axis] / 4, 0, 1)));
+  };
+  return html`
+    <div class="point" tabindex="0" role="group" aria-label="Point. Arrow keys move it." onPointerDown=${grab}
+      onPointerMove=${move} onKeyDown=${steer} style=${{ left: `${100 * point[0]}%`, top: `${100 * point[1]}%` }} />
+  `;
+}
+
 export function Frame({ size, box, onBox, children }) {
   const [drag, setDrag] = useState(null);
-  const dragging = onBox && {
+  const dragging = {
     onPointerDown(event) {
       if (event.button !== 0) return;
       event.currentTarget.setPointerCapture(event.pointerId);
@@ -47,7 +66,7 @@ export function Frame({ size, box, onBox, children }) {
   const shown = drag?.box ?? box;
   const [left, top, width, height] = (shown ?? []).map((share) => `${100 * share}%`);
   return html`
-    <div class=${classes({ frame: true, boxable: onBox })} style=${{ "--ratio": size[0] / size[1] }} ...${dragging}>
+    <div class="frame" style=${{ "--ratio": size[0] / size[1] }} ...${dragging}>
       ${shown && html`
         <div class="box" tabindex="0" role="group" style=${{ left, top, width, height }} onKeyDown=${steer}
           aria-label="Box. Arrow keys move it; Shift and arrow keys resize it." />

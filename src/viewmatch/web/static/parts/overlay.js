@@ -3,7 +3,7 @@
 import { around } from "../boxes.js";
 import { answers } from "../state/answers.js";
 import { classes, html, useStore } from "../ui.js";
-import { joined, percent, poseText } from "../words.js";
+import { distanceText, joined, percent, poseText } from "../words.js";
 
 /** Above its outline, and reaching towards the middle of the picture, where there is room. */
 function Tag({ points, size, children }) {
@@ -17,22 +17,32 @@ function Tag({ points, size, children }) {
   return html`<span class="tag" style=${style}>${children}</span>`;
 }
 
-function caption({ label, confidence, pose }) {
+function caption({ label, confidence, pose, translation }) {
   if (label === null) return "Unknown";
-  return html`<bdi>${label}</bdi> ${joined(confidence !== null && percent(confidence), poseText(pose))}`;
+  return html`<bdi>${label}</bdi> ${joined(confidence !== null && percent(confidence), distanceText(translation) || poseText(pose))}`;
+}
+
+function Shapes({ thing: { corners, outline, axes, point }, radius }) {
+  const [origin, ...ends] = axes ?? [];
+  return html`
+    ${(outline?.length ? outline : [corners]).map((line) => html`<polygon points=${line.join(" ")} />`)}
+    ${ends.map((end, axis) => html`<polyline class="axis ${"xyz"[axis]}" points="${origin} ${end}" />`)}
+    ${point && html`<circle cx=${point[0]} cy=${point[1]} r=${radius} />`}
+  `;
 }
 
 export function Overlay({ size }) {
   const { answer, stale } = useStore(answers);
   if (!answer) return null;
   const marks = (answer.detections ?? [answer]).map((thing) => ({
+    thing,
     points: thing.label === null ? null : thing.corners,
     words: caption(thing),
   }));
   return html`
     <div class=${classes({ overlay: true, stale })} aria-hidden="true">
       <svg viewBox="0 0 ${size.join(" ")}" preserveAspectRatio="none">
-        ${marks.map(({ points }) => points && html`<polygon points=${points.join(" ")} />`)}
+        ${marks.map(({ points, thing }) => points && html`<${Shapes} thing=${thing} radius=${size[0] / 100} />`)}
       </svg>
       ${marks.map(({ points, words }) => html`<${Tag} points=${points} size=${size}>${words}<//>`)}
     </div>

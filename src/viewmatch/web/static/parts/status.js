@@ -12,7 +12,7 @@ import { Button } from "./controls.js";
 addEventListener("keydown", (event) => {
   const isUndo = (event.ctrlKey || event.metaKey) && !event.shiftKey && event.key === "z";
   const isTyping = event.target.matches("input:not([type=radio], [type=checkbox], [type=range])");
-  if (isUndo && !isTyping && !dialog.state.Content && !teaching.state.total) undo();
+  if (isUndo && !isTyping && !dialog.state.Content) undo();
 });
 
 function troubleText({ status, message }) {
@@ -30,15 +30,15 @@ export function Status() {
   const { notice } = useStore(notices);
   const { done, total, held } = useStore(teaching);
   const progress = total > 0 && (held ? `Teaching: ${counted(done, "view")} so far…` : `Teaching ${done + 1} of ${total}…`);
-  const text = progress || [notice?.text, trouble && troubleText(trouble)].filter(Boolean).join(" ");
-  const failed = !progress && (trouble || notice?.failed);
+  const text = [progress, notice?.text, trouble && troubleText(trouble)].filter(Boolean).join(" ");
+  const failed = trouble || notice?.failed;
   return html`
     <footer id="status" class=${classes({ telling: text, failed })}>
       ${total > 1 && !held && html`<progress max=${total} value=${done} aria-label="Teaching" />`}
       <div>
         <${Button} class="small" hidden=${total < 2 || held} onClick=${stopTeaching}>Stop<//>
         <p role="status">${text || (labels ? totals(labels) : "Connecting…")}</p>
-        <${Button} class="small" off=${total > 0 || !notice?.undo} title="Ctrl+Z" onClick=${undo}>Undo<//>
+        <${Button} class="small" off=${!notice?.undo} title="Ctrl+Z" onClick=${undo}>Undo<//>
       </div>
     </footer>
   `;

@@ -28,10 +28,10 @@ export function proposedBox() {
   return found?.label && found.corners ? around(found.corners, shot.size) : CENTRED;
 }
 
-function hint({ source, live, kind, needsBox }) {
+function hint({ source, holdable, kind, needsBox }) {
   if (!source) return "First start the camera, or choose files.";
   if (needsBox) return "Drag a box around the thing, so that the room is not taught with it.";
-  if (live) return kind === "object" ? "Keep the thing in the box, and turn it while you hold." : "Look around while you hold.";
+  if (holdable) return kind === "object" ? "Keep the thing in the box, and turn it while you hold." : "Look around while you hold.";
   if (source.box) return "Only what is in the box is taught.";
   return kind === "object" ? "The whole picture is taught. Drag a box to leave out the backdrop." : "The whole picture is taught.";
 }
@@ -49,7 +49,7 @@ function Suggestions({ name }) {
 
 export function Teach() {
   useStore(gallery);
-  const { name } = useStore(lesson);
+  const { name, size } = useStore(lesson);
   const { live, pictures } = useStore(stage);
   const { held } = useStore(teaching);
   const [form, proposedAt] = [useRef(), useRef(-Infinity)];
@@ -58,7 +58,9 @@ export function Teach() {
   const untaught = pictures.filter(({ taught }) => !taught);
 
   const justProposed = () => performance.now() - proposedAt.current < GLANCE_MS;
-  const canHold = () => live && !needsBox && !justProposed() && form.current.checkValidity();
+  // A size holds for one frame only, since the thing would not go on filling the box.
+  const holdable = live && !(kind === "object" && size);
+  const canHold = () => holdable && !needsBox && !justProposed() && form.current.checkValidity();
   const press = (event) => {
     if (event.repeat) return event.preventDefault();
     if (!canHold()) return;
@@ -94,12 +96,16 @@ export function Teach() {
       <input aria-label="Name" placeholder="Name it" list="known-labels" dir="auto" required value=${name}
         onInput=${({ target }) => setName(target.value)} />
       <${Suggestions} name=${name} />
-      <div class="row"><${Field} name="pose" words="Pose" placeholder="optional: yaw=30, pitch=10" /></div>
+      <div class="row">
+        <${Field} name="pose" words="Pose, if known" placeholder="yaw=30, pitch=10" />
+        <${Field} name="size" words="Width, mm" type="number" min="0" step="any" disabled=${kind !== "object"}
+          title="Of a flat thing that fills the box, or else the picture. With a camera, it gives a metric pose." />
+      </div>
       <div class="action">
         <div id="crop" class="well">${source?.size && !needsBox && html`<${Crop} url=${source.url} box=${source.box} />`}</div>
         <div class="row">
           <${Button} id="hold" type="submit" class=${classes({ primary: true, held })} off=${!source?.size} ...${holding}>
-            ${needsBox ? "Place a box" : pictures.length ? "Teach this" : "Hold to teach"}
+            ${needsBox ? "Place a box" : holdable || !source ? "Hold to teach" : "Teach this"}
           <//>
           ${pictures.length > 1 && html`
             <${Button} id="teach-all" off=${!untaught.length} onClick=${teachRest}>
@@ -107,7 +113,7 @@ export function Teach() {
             <//>
           `}
         </div>
-        <p class="muted hint">${hint({ source, live, kind, needsBox })}</p>
+        <p class="muted hint">${hint({ source, holdable, kind, needsBox })}</p>
       </div>
     </form>
   `;

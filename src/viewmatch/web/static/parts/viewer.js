@@ -1,17 +1,21 @@
 // The camera or the chosen pictures, and the ways to bring them in.
 
-import { CENTRED } from "../boxes.js";
+import { CENTRED, centreOf } from "../boxes.js";
 import { video } from "../camera.js";
-import { dialog } from "../state/dialog.js";
-import { clear, loadPreview, openPictures, setBox, show, sourceOf, stage, startCamera } from "../state/stage.js";
+import { dialog, openDialog } from "../state/dialog.js";
+import { clear, loadPreview, openPictures, setBox, setPoint, show, sourceOf, stage, startCamera } from "../state/stage.js";
 import { classes, html, useEffect, useLayoutEffect, useRef, useState, useStore } from "../ui.js";
 import { joined, quoted, sentence } from "../words.js";
 import { Button } from "./controls.js";
-import { Frame } from "./frame.js";
+import { Frame, Point } from "./frame.js";
+import { isMesh, Mesh, MESH_SUFFIXES } from "./mesh.js";
 import { Overlay } from "./overlay.js";
 
 function receive(files) {
-  if (files.length && !dialog.state.Content) openPictures([...files]);
+  if (!files.length || dialog.state.Content) return;
+  const meshes = [...files].filter(isMesh);
+  if (meshes.length) openDialog(Mesh, { file: meshes[0], others: files.length - 1 });
+  else openPictures([...files]);
 }
 
 /** Takes files that are dropped or pasted anywhere on the page. True while some are dragged over it. */
@@ -47,6 +51,7 @@ function Scene({ source, problem }) {
       <${Frame} key=${source.id} size=${source.size} box=${source.box} onBox=${setBox}>
         ${source.url ? html`<img class="picture" src=${source.url} alt=${source.image.name} />` : html`<${Video} />`}
         <${Overlay} size=${source.size} />
+        ${source.point && html`<${Point} point=${source.point} onPoint=${setPoint} />`}
       <//>
     `;
   }
@@ -58,7 +63,7 @@ function Scene({ source, problem }) {
       ${problem
         ? html`<p class="problem" role="alert">${problem}</p>`
         : html`<h2>Show it something</h2>
-            <p class="muted">Start the camera, or drop or paste pictures anywhere on this page.</p>`}
+            <p class="muted">Start the camera, or drop or paste pictures or a mesh anywhere on this page.</p>`}
     </div>
   `;
 }
@@ -115,7 +120,11 @@ export function Viewer() {
         <${Button} off=${!source?.size} title="Or drag a box on the picture" onClick=${() => setBox(source.box ? null : CENTRED)}>
           ${source?.box ? "Remove box" : "Add box"}
         <//>
-        <input id="files" ref=${files} type="file" accept="image/*,.heic,.heif" multiple hidden onChange=${choose} />
+        <${Button} off=${!source?.url} title="Such as where to grip. It is taught with the picture, and located with it."
+          onClick=${() => setPoint(source.point ? null : centreOf(source.box ?? CENTRED))}>
+          ${source?.point ? "Remove point" : "Add point"}
+        <//>
+        <input id="files" ref=${files} type="file" accept="image/*,.heic,.heif,${MESH_SUFFIXES}" multiple hidden onChange=${choose} />
       </div>
       <div id="stage" class=${classes({ well: true, dropping })}>
         <${Scene} source=${source} problem=${problem} />

@@ -12,13 +12,14 @@ const SETTLE_MS = 60;
 const SLOW_MS = 2000;
 
 /** A `method` or `threshold` that is null is the server's default. */
-export const settings = new Store({ locate: false, method: null, threshold: null });
+export const settings = new Store({ locate: false, method: null, threshold: null, camera: "" });
 /** `answer` is about `shot`, asked with `options`. It is `stale` while a newer one is awaited. */
 export const answers = new Store({ answer: null, shot: null, options: null, error: null, stale: false, slow: false });
 
 function chosenOptions() {
-  const { locate, method, threshold } = settings.state;
-  return { locate, method: (!locate && method) || undefined, min_confidence: threshold ?? undefined };
+  const { locate, method, threshold, camera } = settings.state;
+  const own = locate ? { camera: camera || undefined, overlay: true } : { method: method ?? undefined };
+  return { locate, min_confidence: threshold ?? undefined, ...own };
 }
 
 async function askOnce(send, signal) {

@@ -8,11 +8,12 @@ import { unmarkTaught } from "./stage.js";
 
 const stamps = (...things) => things.filter(Boolean).map(({ stamp }) => stamp);
 
-async function change(send, fields, text) {
+/** `words` makes the notice from the number of views that were changed. */
+async function change(send, fields, words) {
   const undo = newUndoKey();
   try {
-    await send({ ...fields, undo });
-    notify({ text, undo });
+    const { views } = await send({ ...fields, undo });
+    notify({ text: words(counted(views, "view")), undo });
   } catch (error) {
     if (error.status) complain(error);
     else notify({ text: "The server did not answer, so the change may not have been made.", failed: true, undo });
@@ -25,19 +26,19 @@ export function rename(old, name, into) {
   const text = into
     ? `Merged ${quoted(old.label)} into ${quoted(name)}.`
     : `Renamed ${quoted(old.label)} to ${quoted(name)}.`;
-  return change(api.rename, { old: old.label, new: name, force: Boolean(into), seen: stamps(old, into) }, text);
+  return change(api.rename, { old: old.label, new: name, force: Boolean(into), seen: stamps(old, into) }, () => text);
 }
 
 export function forgetLabel(info) {
-  const text = `Forgot ${quoted(info.label)} and its ${counted(info.views, "view")}.`;
-  return change(api.forgetLabel, { label: info.label, seen: stamps(info) }, text);
+  const words = (views) => `Forgot ${quoted(info.label)} and its ${views}.`;
+  return change(api.forgetLabel, { label: info.label, seen: stamps(info) }, words);
 }
 
 export function forgetViews(views) {
   const labels = new Set(views.map(({ label }) => label));
   const whose = labels.size > 1 ? counted(labels.size, "label") : quoted(views[0].label);
   const fields = { view: views.map(({ view }) => view), seen: stamps(...views) };
-  return change(api.forgetViews, fields, `Removed ${counted(views.length, "view")} of ${whose}.`);
+  return change(api.forgetViews, fields, (removed) => `Removed ${removed} of ${whose}.`);
 }
 
 export async function undo() {

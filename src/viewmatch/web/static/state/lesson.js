@@ -4,7 +4,7 @@ import { Store } from "../ui.js";
 import { findLabel } from "./gallery.js";
 
 /** A `kind` that is null follows the name. `spent` lists the fields that were last set for an earlier teaching. */
-export const lesson = new Store({ name: "", kind: null, pose: "", spent: [] });
+export const lesson = new Store({ name: "", kind: null, pose: "", size: "", spent: [] });
 const BLANK = lesson.state;
 /** What holds for all views of a name, and for no other name. */
 const OF_THE_NAME = ["kind"];
@@ -19,10 +19,10 @@ export function setName(name) {
   lesson.update({ ...Object.fromEntries(lesson.state.spent.map((field) => [field, BLANK[field]])), name, spent: [] });
 }
 
-/** The form as the fields of a request. A pose is that of one teaching, and is cleared. */
+/** The form as the fields of a request. A pose and a size are those of one teaching, and are cleared. */
 export function spendLesson() {
-  const { name, pose } = lesson.state;
-  const fields = { label: name, kind: kindOf(lesson.state), pose: pose.replace(/\s*=\s*/g, "=").match(/[^\s,]+/g) };
-  lesson.update({ pose: "", spent: OF_THE_NAME });
-  return fields;
+  const { name, pose, size } = lesson.state;
+  const kind = kindOf(lesson.state);
+  lesson.update({ pose: "", size: "", spent: OF_THE_NAME });
+  return { label: name, kind, pose: pose.replace(/\s*=\s*/g, "=").match(/[^\s,]+/g), size: kind === "object" ? size : null };
 }

@@ -3,13 +3,13 @@
 import * as api from "../api.js";
 import * as camera from "../camera.js";
 import { Store } from "../ui.js";
-import { gallery } from "./gallery.js";
 
+const RETRY_MS = 2000;
 const EMPTY = { live: null, pictures: [], shown: null, problem: null };
 
 /**
  * A source is {id, size, box}. `live` is the camera's, with `next`, the id of another camera. Each of the `pictures`
- * has its file as `image`, the `url` of its preview or the `error` that there is instead, and how its last teaching
+ * has its file as `image`, maybe a marked `point`, the `url` of its preview or the `error` that there is instead, and how its last teaching
  * went, as `taught` or `failure`. `shown` is the id of one of them.
  */
 export const stage = new Store(EMPTY);
@@ -34,6 +34,8 @@ export async function takeShot() {
   const source = sourceOf(stage.state);
   return source.image ? source : { ...source, image: await camera.grab() };
 }
+
+export const setPoint = (point) => amend(stage.state.shown, { point });
 
 export function clear(problem = null) {
   camera.stop();
@@ -61,13 +63,11 @@ export async function loadPreview(id) {
   const picture = stage.state.pictures.find((each) => each.id === id);
   if (!picture || picture.url || loading.has(id)) return;
   loading.add(id);
-  amend(id, { error: null, ...(await api.preview(picture.image).catch((error) => ({ error }))) });
+  const preview = await api.preview(picture.image).catch((error) => ({ error }));
+  amend(id, { error: null, ...preview });
   loading.delete(id);
+  if (preview.error?.status === 0) setTimeout(loadPreview, RETRY_MS, id);
 }
-
-gallery.listen(({ visit }, before) => {
-  if (visit !== before.visit) for (const { id, error } of stage.state.pictures) if (error) loadPreview(id);
-});
 
 const videoSize = () => [camera.video.videoWidth, camera.video.videoHeight];
 let starting = false;

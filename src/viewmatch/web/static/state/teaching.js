@@ -19,8 +19,13 @@ const queue = [];
 let working = false;
 
 /** `shot` may be a promise. `fields` are those of the request. */
-export function teach(shot, fields) {
-  queue.push({ shot, fields });
+export const teach = (shot, fields) => enqueue(async (undo) => sendShot(await shot, { ...fields, undo }));
+
+export const teachMesh = (fields) =>
+  enqueue((undo) => api.teachMesh({ ...fields, undo }).catch((error) => ({ error, name: fields.mesh.name })));
+
+function enqueue(send) {
+  queue.push(send);
   teaching.update({ total: teaching.state.total + 1 });
   if (!working) work();
 }
@@ -35,10 +40,14 @@ export function stopTeaching() {
 async function work() {
   working = true;
   leftOut = 0;
+  notify(null); // Its Undo would be taken for that of this teaching.
   const [undo, results] = [newUndoKey(), []];
   while (queue.length || teaching.state.held) {
     if (queue.length) {
-      results.push(await send(queue.shift(), undo));
+      const result = await queue.shift()(undo);
+      // One bad file says nothing about the others. A server that is gone does, and so does a refused frame.
+      if (result.error && !(result.error.status && result.name)) stopTeaching();
+      results.push(result);
       teaching.update({ done: results.length });
     } else await pause(HOLD_INTERVAL_MS / 5);
   }
@@ -49,28 +58,31 @@ async function work() {
   await refresh();
 }
 
-async function send({ shot, fields }, undo) {
-  shot = await shot;
-  const result = await api.teach(shot, { ...fields, undo }).catch((error) => ({ error, name: shot.image?.name }));
-  amend(shot.id, { taught: result.label, failure: result.error?.message, undo });
-  // One bad file says nothing about the others. A server that is gone does, and so does a refused frame.
-  if (result.error && !(result.error.status && result.name)) stopTeaching();
+async function sendShot(shot, fields) {
+  const result = await api.teach(shot, fields).catch((error) => ({ error, name: shot.image?.name }));
+  amend(shot.id, { taught: result.label, failure: result.error?.message, undo: fields.undo });
   return result;
+}
+
+function aboutMesh({ extent, missing }) {
+  const size = `The mesh measures ${extent.map((side) => +side.toPrecision(3)).join(" × ")} mm.`;
+  return missing.length ? `${size} An upload cannot bring ${missing.join(" and ")}: use a GLB file.` : size;
 }
 
 function report(results) {
   const [added, corrected, known, failed] = ["added", "corrected", "unchanged", undefined].map((wanted) =>
     results.filter(({ outcome }) => outcome === wanted),
   );
-  const views = ({ length }) => counted(length, "view");
+  const views = (some) => counted(some.reduce((sum, { views = 1 }) => sum + views, 0), "view");
   const names = (some) => [...new Set(some.map(({ label }) => quoted(label)))].join(" and ");
   const cause = ({ name, error }) => (name ? `${name}: ${error.message}` : error.message);
   const sentences = [
     added.length && `Taught ${views(added)} of ${names(added)}.`,
     corrected.length && `Corrected ${views(corrected)} taught before, now ${names(corrected)}.`,
     known.length && `Knew ${views(known)} already.`,
-    failed.length && `Could not teach ${counted(failed.length, "picture")} (${cause(failed[0])}).`,
-    leftOut && `Stopped with ${counted(leftOut, "picture")} left.`,
+    ...results.filter(({ extent }) => extent).map(aboutMesh),
+    failed.length && `Could not teach ${counted(failed.length, "file")} (${cause(failed[0])}).`,
+    leftOut && `Stopped with ${counted(leftOut, "file")} left.`,
   ];
   return sentences.filter(Boolean).join(" ");
 }

@@ -1,0 +1,60 @@
+// How the question is asked: the method or the camera, and the threshold.
+
+import { settings } from "../state/answers.js";
+import { openDialog } from "../state/dialog.js";
+import { gallery } from "../state/gallery.js";
+import { sourceOf, stage } from "../state/stage.js";
+import { html, useRef, useState, useStore } from "../ui.js";
+import { percent } from "../words.js";
+import { Button, Choice } from "./controls.js";
+import { Sheet } from "./dialog.js";
+
+/** Enough for the server to tell that a file is too large, or no calibration. */
+const MOST_BYTES = 4_000_001;
+
+function Calibration() {
+  const [text, setText] = useState(settings.state.camera);
+  const file = useRef();
+  const size = sourceOf(stage.state)?.size;
+  const load = async ({ target }) => target.files[0] && setText(await target.files[0].slice(0, MOST_BYTES).text());
+  return html`
+    <${Sheet} title="The camera" action="Use" onAccept=${() => settings.update({ camera: text.trim() })}>
+      <p class="muted">
+        With its calibration, meshes and things of known width get their axes and their place in millimetres.
+        ${size && ` Numbers are in pixels of the ${size.join(" × ")} in view.`}
+      </p>
+      <label class="field">
+        FX,FY,CX,CY[,K1,…], or a file of OpenCV or ROS
+        <textarea rows="5" spellcheck=${false} value=${text} onInput=${({ target }) => setText(target.value)} />
+      </label>
+      <div class="row"><${Button} onClick=${() => file.current.click()}>Load a file<//></div>
+      <input ref=${file} type="file" accept=".yaml,.yml,.xml,.json" hidden onChange=${load} />
+    <//>
+  `;
+}
+
+export function Settings() {
+  const { locate, method, threshold, camera } = useStore(settings);
+  const { methods, min_confidence } = useStore(gallery);
+  const least = threshold ?? min_confidence ?? 0;
+  return html`
+    <div class="row settings">
+      ${locate
+        ? html`
+            <div class="field">
+              Camera
+              <${Button} onClick=${() => openDialog(Calibration, {})}>${camera ? "Change…" : "Calibration…"}<//>
+            </div>
+          `
+        : html`
+            <${Choice} words="Method" options=${methods.map((name) => [name, name])} value=${method ?? methods[0]}
+              onChoose=${(method) => settings.update({ method })} />
+          `}
+      <label class="field" title="Below this confidence, nothing is named">
+        <span>Threshold ${percent(least)}</span>
+        <input type="range" min="0" max="1" step="0.01" value=${least}
+          onInput=${({ target }) => settings.update({ threshold: target.valueAsNumber })} />
+      </label>
+    </div>
+  `;
+}
