@@ -1,79 +1,89 @@
-"""Fit the default method's rules anew and write them into the package: `python -m benchmarks.calibration`.
+"""Fit every decision of the default method: `python -m benchmarks.calibration [TASK...]`.
 
-Run it after any change to a cue or to a cascade. It takes about seven minutes.
+Each data set is also scored by a fit that left it out. Those scores are what is printed and plotted.
 """
 
 import argparse
 import json
+import pickle
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 
+import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.calibration.fitting import Question, fit
-from benchmarks.calibration.frames import searches
-from benchmarks.calibration.questions import locations, memorized, recognitions
-from benchmarks.calibration.situations import situations
+from benchmarks.calibration.fitting import Question, Table, fit, unsigned
+from benchmarks.calibration.reliability import Scored, plot_reliability
+from benchmarks.calibration.tasks import TASKS, Task
 from benchmarks.staging import Stage
-from viewmatch.recognition.objects import examining, searching
-from viewmatch.recognition.objects.decision import Rules, chances
-from viewmatch.recognition.objects.recognizing import SETTLED
-
-
-def fit_recognition(pairs: Sequence[tuple[Question | None, Question]]) -> tuple[Rules, Rules]:
-    """The close look is fitted to the pictures that a glance does not settle, since it will see no others."""
-    glance = fit([first for first, _ in pairs if first], reasons=2, vetoes=3)
-    unsettled = [
-        second
-        for first, second in pairs
-        if not first or chances(first.labels, glance.log_odds(first.cues))[0][0] < SETTLED
-    ]
-    return glance, fit(unsettled, reasons=5, vetoes=5)
-
-
-def write(rules: dict[str, tuple[Rules, Sequence[str]]]) -> None:
-    """As JSON with one cue a line."""
-
-    def table(values: Sequence[Sequence[float]], cues: Sequence[str]) -> str:
-        rows = zip((*cues, "constant"), values, strict=True)
-        return ",\n".join(f'      "{cue}": {json.dumps([round(value, 3) for value in row])}' for cue, row in rows)
-
-    tasks = (
-        f'  "{task}": {{\n    "reasons": {{\n{table(fitted.reasons, cues)}\n    }},\n'
-        f'    "vetoes": {{\n{table(fitted.vetoes, cues)}\n    }}\n  }}'
-        for task, (fitted, cues) in rules.items()
-    )
-    Path(str(files("viewmatch.recognition.objects") / "calibration.json")).write_text(
-        "{\n" + ",\n".join(tasks) + "\n}\n"
-    )
-
-
-def for_recognize(data: Path) -> dict[str, tuple[Rules, Sequence[str]]]:
-    with threadpool_limits(1):
-        staged = situations(Stage(data, 100))
-        glance, close = fit_recognition(
-            [pair for _, (taught, asked) in staged for pair in recognitions(memorized(taught), asked)]
-        )
-    return {"glance": (glance, examining.GLANCE_CUES), "recognize": (close, examining.CUES)}
-
-
-def for_locate(data: Path) -> dict[str, tuple[Rules, Sequence[str]]]:
-    with threadpool_limits(1):
-        spots = [
-            spot for _, taught, frames in searches(Stage(data, 101)) for spot in locations(memorized(taught), frames)
-        ]
-        return {"locate": (fit(spots, reasons=5, vetoes=4), searching.CUES)}
+from viewmatch.recognition.decision import Decision
+from viewmatch.recognition.evidence import Evidence
+from viewmatch.recognition.methods import MIN_CONFIDENCE
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join(TASKS))
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the folder of public data")
-    data = parser.parse_args().data
-    with ProcessPoolExecutor(1) as pool:
-        locating = pool.submit(for_locate, data)
-        write(for_recognize(data) | locating.result())
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the measurements, for fitting again")
+    parser.add_argument("--plot", type=Path, help="where to draw the reliability of these tasks")
+    options = parser.parse_args()
+    if unknown := set(options.tasks) - set(TASKS):
+        parser.error(f"there is no task {unknown.pop()!r}")
+    cv2.setNumThreads(1)
+    path, scored = Path(str(files("viewmatch.recognition") / "calibration.json")), {}
+    for name in options.tasks or TASKS:
+        with threadpool_limits(1):
+            questions = _questions(TASKS[name], Stage(options.data, 0), options.keep and options.keep / name)
+            decision, scored[name] = _fitted(TASKS[name], questions)
+        model = {
+            "ranking": dict(decision.ranking),
+            "reasons": dict(zip(TASKS[name].reasons, map(dict, decision.reasons), strict=True)),
+            "doubts": dict(zip(TASKS[name].doubts, map(dict, decision.doubts), strict=True)),
+        }
+        path.write_text(json.dumps(json.loads(path.read_text()) | {name: model}, indent=1) + "\n")
+        _report(name, questions, scored[name])
+    if options.plot:
+        plot_reliability(scored, options.plot)
+
+
+def _questions(task: Task, stage: Stage, kept: Path | None) -> list[Question]:
+    if kept and kept.exists():
+        return pickle.loads(kept.read_bytes())
+    questions = list(task.questions(stage))
+    if kept:
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_bytes(pickle.dumps(questions))
+    return questions
+
+
+def _fitted(task: Task, questions: Sequence[Question]) -> tuple[Decision, Scored]:
+    rules = task.ranking, list(task.reasons.values()), list(task.doubts.values())
+    table = Table(questions, sorted(set(unsigned(" ".join([rules[0], *rules[1], *rules[2]]).split()))))
+    without = {name: fit(table, *rules, name) for name in set(table.data_sets)}
+    confidences, right = np.array([_answer(without[question.data_set], question) for question in questions]).T
+    return fit(table, *rules), Scored(table.data_sets, confidences, right > 0)
+
+
+def _answer(decision: Decision, question: Question) -> tuple[float, bool]:
+    """Each hypothesis is stood in for by whether it is right."""
+    verdict = decision.decide(list(map(Evidence, question.right, question.labels, question.measurements)))
+    return verdict.confidence, verdict.ranked[0].hypothesis
+
+
+def _report(task: str, questions: Sequence[Question], scored: Scored) -> None:
+    kinds = np.array([question.kind or question.data_set for question in questions])
+    known, accepted = np.array([question.known for question in questions]), scored.confidences >= MIN_CONFIDENCE
+    print(f"{task:34}{'asked':>6}{'known':>7}{'top-1':>7}{'accepted':>10}{'wrong':>7}")
+    for kind in dict.fromkeys(kinds):
+        rows = kinds == kind
+        shares = [
+            100 * hits[rows].sum() / max(known[rows].sum(), 1) for hits in (scored.right, scored.right & accepted)
+        ]
+        wrong = np.count_nonzero(rows & accepted & ~scored.right)
+        print(f"  {kind:32}{rows.sum():6}{known[rows].sum():7}{shares[0]:6.0f}%{shares[1]:9.0f}%{wrong:7}")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from benchmarks.calibration.screens import compressed, on_paper, shades, widgets
 from benchmarks.calibration.situations import Labelled, greyed
 from benchmarks.staging import PAL, Stage
 from viewmatch.media.picture import Box, Picture
@@ -14,8 +15,8 @@ from viewmatch.media.reading import read_picture
 
 class Frame(NamedTuple):
     picture: Picture
-    boxes: list[tuple[str, Box]]
-    """Strangers too, under labels that were not taught."""
+    boxes: list[tuple[str, Box | None]]
+    """Strangers too, under labels that were not taught. A thing without a box is somewhere in the frame."""
 
 
 def spots(stage: Stage) -> Iterator[np.ndarray]:
@@ -30,7 +31,7 @@ def _hidden(stage: Stage) -> float:
 
 def objects(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     random = stage.random
-    numbers, count, way = random.permutation(100) + 1, random.choice([1, 1, 3, 8, 20, 20, 30]), random.choice(4)
+    numbers, count, way = random.permutation(100) + 1, random.choice([1, 3, 8, 20, 20, 20]), random.choice(4)
     yaws = range(0, 360, 30) if count > 3 or stage.chance(0.3) else [0]
 
     def taught(number: int, yaw: int) -> Picture:
@@ -41,7 +42,7 @@ def objects(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
         return Picture(stage.view(number, yaw)) if way == 1 else stage.taught_cut_out(number, yaw)
 
     frames = []
-    for _ in range(20):
+    for _ in range(8):
         frame, boxes = stage.backdrop(*PAL), []
         if stage.chance(0.25):  # Nearly a plain wall.
             frame = cv2.addWeighted(frame, 0.15, np.full_like(frame, random.integers(40, 230)), 0.85, 0)
@@ -114,14 +115,33 @@ def parts(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     return [(str(number), read_picture(shapes[number])) for number in range(random.choice([1, 3, 5]))], frames
 
 
-def searches(stage: Stage) -> Iterator[tuple[str, list[Labelled], list[Frame]]]:
-    """Many of each kind, some with a grey camera on one side."""
-    for kind, count in ((objects, 120), (prints, 20), (parts, 48)):
+def look_alikes(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
+    """Buttons that differ in their words, or parts in their shade, on a screen. Some are partly behind something."""
+    random, things = stage.random, (widgets if stage.chance(0.7) else shades)(stage, 4)
+    paper, margin = random.integers(215, 250), random.choice([0, 6, 6])
+    frame, boxes = np.full((300, 640, 3), paper, np.uint8), []
+    scale = 1 if stage.chance(0.6) else random.uniform(0.9, 1.3)
+    for place, number in enumerate(random.permutation(4)):
+        corner = np.array([30 + 320 * (place % 2), 10 + 145 * (place // 2)])
+        centre = corner + (scale * np.array(things[number].shape[1::-1]) - 1) / 2
+        boxes.append((str(number), stage.paste(frame, things[number], centre, scale, 0, 0.15 * stage.chance(0.15))))
+    taught = [(str(n), Picture(on_paper(things[n], paper, margin))) for n in range(random.integers(1, 4))]
+    return taught, [Frame(Picture(compressed(frame) if stage.chance(0.3) else frame), boxes)]
+
+
+def searches(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Frame]]]:
+    """Many of each kind, with their data set and kind. Some have a grey camera on one side."""
+    for kind, data_set, count in (
+        (objects, "COIL-100", 24),
+        (prints, "staged prints", 5),
+        (parts, "drawn", 8),
+        (look_alikes, "drawn", 70),
+    ):
         for number in range(count):
             taught, frames = kind(stage)
-            grey = number % (6 if kind is prints else 10)
+            grey = (number + 7) % 10
             if grey == 0:
                 taught = greyed(taught)
             elif grey == 1:
                 frames = [Frame(greyed([("", picture)])[0][1], boxes) for picture, boxes in frames]
-            yield kind.__name__ + " in grey" * (grey < 2), taught, frames
+            yield data_set, kind.__name__ + " in grey" * (grey < 2), taught, frames

@@ -1,75 +1,104 @@
-"""Running the cascades on staged pictures, to learn which cues go with right answers."""
+"""Running the pipeline on pictures with known answers, to learn which measurements go with right ones."""
 
-from collections.abc import Iterable, Iterator, Sequence
-
-import numpy as np
+from collections.abc import Iterator, Sequence
 
 from benchmarks.calibration.fitting import Question
-from benchmarks.calibration.frames import Frame
-from benchmarks.calibration.situations import Labelled
-from viewmatch.media.picture import Picture
-from viewmatch.recognition.method import View
-from viewmatch.recognition.objects.description import describe
-from viewmatch.recognition.objects.examining import Examination
-from viewmatch.recognition.objects.locating import prepare
-from viewmatch.recognition.objects.maps import followed_by
-from viewmatch.recognition.objects.memory import Memory
-from viewmatch.recognition.objects.placement import bounds
-from viewmatch.recognition.objects.searching import search, sightings
-from viewmatch.recognition.objects.subject import find_subject
+from benchmarks.calibration.frames import Frame, searches
+from benchmarks.calibration.photographs import photographed_frames, photographed_situations
+from benchmarks.calibration.situations import Labelled, situations
+from benchmarks.staging import Stage
+from viewmatch.gallery.records import digest
+from viewmatch.media.picture import Box, Picture
+from viewmatch.recognition.evidence import Evidence
+from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.method import Descriptor, View
+from viewmatch.recognition.objects import ObjectMatcher, Objects
+from viewmatch.recognition.placement import bounds
+from viewmatch.recognition.proposers.protocol import Query
+from viewmatch.recognition.search import Search
+from viewmatch.recognition.suppression import places
+
+_DESCRIPTORS: dict[tuple[str, bytes], Descriptor] = {}
 
 
 class _Source:
     """A gallery without a file."""
 
-    def __init__(self, taught: Sequence[Labelled]) -> None:
-        self.taught, self.descriptors = taught, [describe(picture) for _, picture in taught]
-
-    def details(self, views: Sequence[int]) -> list[bytes]:
-        return [self.descriptors[view].detail for view in views]
+    def __init__(self, taught: Sequence[Labelled], descriptors: Sequence[Descriptor]) -> None:
+        self._taught, self._descriptors = taught, descriptors
 
     def picture(self, view: int) -> Picture:
-        return self.taught[view][1]
+        return self._taught[view][1]
+
+    def details(self, views: Sequence[int]) -> list[bytes]:
+        return [self._descriptors[view].detail for view in views]
 
 
-def memorized(taught: Sequence[Labelled]) -> Memory:
-    source = _Source(taught)
-    memory = Memory(source)
+def memorized(objects: Objects, taught: Sequence[Labelled]) -> ObjectMatcher:
+    def describe(picture: Picture) -> Descriptor:
+        if (key := (objects.key, digest(picture))) not in _DESCRIPTORS:
+            _DESCRIPTORS[key] = objects.describe(picture)
+        return _DESCRIPTORS[key]
+
+    descriptors = [describe(picture) for _, picture in taught]
+    matcher = objects.matcher(_Source(taught, descriptors))
     views = [View(number, label, "object", None) for number, (label, _) in enumerate(taught)]
-    memory.add(views, [descriptor.summary for descriptor in source.descriptors])
-    return memory
+    matcher.add(views, [descriptor.summary for descriptor in descriptors])
+    return matcher
 
 
-def recognitions(memory: Memory, asked: Iterable[Labelled]) -> Iterator[tuple[Question | None, Question]]:
-    """For each picture, the glance if there is one, and the close look."""
-    for label, picture in asked:
-        examination = Examination(memory, find_subject(picture), ())
-        yield tuple(
-            found and Question(label, [memory.views[view].label for view in found.placed.views], found.cues)
-            for found in (examination.glance(), examination.scrutinize())
-        )
+def recognitions(stage: Stage) -> Iterator[Question]:
+    for data_set, kind, (taught, asked) in (*photographed_situations(stage), *situations(stage)):
+        matcher, known = memorized(Objects(), taught), {label for label, _ in taught}
+        for label, picture in asked:
+            query = Query(Features(picture), matcher.index.views)
+            if evidence := matcher.evidence(query, matcher.index.propose(query)):
+                yield _question(data_set, evidence, [one.label == label for one in evidence], label in known, kind)
 
 
-def locations(memory: Memory, frames: Iterable[Frame]) -> Iterator[Question]:
-    """One question for the sightings on each object, and one for each sighting of nothing."""
-    for picture, truths in frames:
-        checker, outward = prepare(memory, picture)
-        for placed, cues in (sightings(checker, part) for part in search(checker)):
-            labels = [memory.views[view].label for view in placed.views]
-            boxes = [
-                bounds(memory.shelves.model(view), followed_by(placing, outward), picture)
-                for view, placing in zip(placed.views, placed.maps, strict=True)
-            ]
-            overlaps = np.array([[box.overlap(true) for _, true in truths] for box in boxes]).reshape(
-                len(boxes), len(truths)
-            )
-            for (label, _), column in zip(truths, overlaps.T, strict=True):
-                if len(rows := np.flatnonzero(column > 0.5)):
-                    yield Question(label, [labels[row] for row in rows], cues[rows])
-            for row, label in enumerate(labels):
-                # The right label in a poor box is neither right nor wrong.
-                if all(
-                    overlap <= (0.25 if true == label else 0.5)
-                    for (true, _), overlap in zip(truths, overlaps[row], strict=True)
-                ):
-                    yield Question("", [label], cues[[row]])
+def locations(stage: Stage) -> Iterator[Question]:
+    for data_set, kind, taught, frames in (*photographed_frames(stage), *searches(stage)):
+        objects = Objects()
+        matcher = memorized(objects, taught)
+        for frame in frames:
+            query = Query(Features(frame.picture), matcher.index.views, search=Search(0))
+            groups = list(places(query, matcher.index.examine(query), objects.locating))
+            for rivals, right, known in _judged(query, groups, frame):
+                yield _question(data_set, rivals, right, known, kind)
+
+
+def _judged(
+    query: Query, groups: Sequence[list[Evidence]], frame: Frame
+) -> Iterator[tuple[list[Evidence], list[bool], bool]]:
+    """Places inside a thing that has been found are left out, as suppression would leave them out."""
+    found: list[Box] = []
+    for rivals in groups:
+        cutouts = query.views.cutouts([one.hypothesis.view for one in rivals])
+        boxes = [
+            bounds(query.features, cutout, one.hypothesis.matrix) for cutout, one in zip(cutouts, rivals, strict=True)
+        ]
+        if any(_share_in(boxes[0], box) > 0.6 for box in found):
+            continue
+        right = [
+            any(label == one.label and (true is None or box.overlap(true) > 0.55) for label, true in frame.boxes)
+            for one, box in zip(rivals, boxes, strict=True)
+        ]
+        if any(true is None for _, true in frame.boxes) and any(right) and (found or rivals is not groups[0]):
+            continue  # Where no box is known, only the best place can be trusted to be the thing.
+        if not any(right) and any(
+            true and label == rivals[0].label and boxes[0].overlap(true) > 0.3 for label, true in frame.boxes
+        ):
+            continue  # The right label in a poor box is neither right nor wrong.
+        found += [box for box, is_right in zip(boxes, right, strict=True) if is_right][:1]
+        yield rivals, right, any(right)
+
+
+def _share_in(box: Box, other: Box) -> float:
+    overlap, area = box.overlap(other), box.width * box.height
+    return overlap * (area + other.width * other.height) / (1 + overlap) / area
+
+
+def _question(data_set: str, evidence: Sequence[Evidence], right: list[bool], known: bool, kind: str) -> Question:
+    return Question(
+        data_set, [one.label for one in evidence], right, [one.measurements for one in evidence], known, kind
+    )

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from benchmarks.staging import Stage, in_grey
+from benchmarks.calibration.screens import compressed, on_paper, shades, widgets
+from benchmarks.staging import Stage, as_bytes, in_grey
 from viewmatch.media.picture import Box, Picture
+from viewmatch.media.reading import read_picture
 
 Labelled = tuple[str, Picture]
 
@@ -28,9 +30,9 @@ def turntable(stage: Stage) -> Situation:
         for number in known
         for yaw in range(0, 360, step)
     ]
-    asked = [("", Picture(stage.photograph(stage.nothing(128, 128), 0.2))) for _ in range(20)]
-    asked += [("", Picture(stage.photograph(stage.painted_like(n, 128, 128), 0.2))) for n in random.choice(known, 12)]
-    for _ in range(180):
+    asked = [("", Picture(stage.photograph(stage.nothing(128, 128), 0.2))) for _ in range(6)]
+    asked += [("", Picture(stage.photograph(stage.painted_like(n, 128, 128), 0.2))) for n in random.choice(known, 4)]
+    for _ in range(80):
         number = random.choice(known if stage.chance(0.45) else numbers[len(known) :])
         asked.append((str(number), Picture(_shown(stage, number, 5 * random.integers(72)))))
     return Situation(taught, asked)
@@ -50,6 +52,8 @@ def _shown(stage: Stage, number: int, yaw: int) -> np.ndarray:
         stage.hide(frame, Box(0, 0, 128, 128), random.uniform(0.05, 0.15) if moved else random.uniform(0.12, 0.3))
     if stage.chance(0.1):
         frame = cv2.resize(frame, (random.integers(100, 200), 128))
+    if stage.chance(0.04):
+        frame = as_bytes(frame * random.uniform(0.15, 0.5) + random.uniform(50, 120))
     return stage.photograph(frame, random.choice([0, 0.1, 0.4]))
 
 
@@ -115,45 +119,57 @@ def conveyor(stage: Stage) -> Situation:
     return Situation([(str(n), shot(n, False)) for n in range(count)], [(str(n), shot(n, True)) for n in shown])
 
 
-def shop(stage: Stage) -> Situation:
-    """Real hand-held photos of products that look alike."""
-    random, names = stage.random, stage.random.permutation(list(stage.groceries))
-    known, each = set(names[: random.choice([1, 5, 15, 15, 15, 25, 31])]), random.choice([1, 3, 3, 8, 12, 12])
-    taught, familiar, strange = [], [], []
-    for name, photos in stage.groceries.items():
-        shuffled = [(name, Picture(photos[row])) for row in random.permutation(len(photos))]
-        taught += shuffled[:each] if name in known else []
-        familiar += shuffled[each:] if name in known else []
-        strange += [] if name in known else shuffled
-    asked = [photos[row] for photos in (familiar, strange) for row in random.permutation(len(photos))[:45]]
-    asked += [("", Picture(stage.nothing(200, 200))) for _ in range(6)]
-    return Situation(taught, [(name, Picture(_another_day(stage, photo.pixels))) for name, photo in asked])
-
-
-def _another_day(stage: Stage, photo: np.ndarray) -> np.ndarray:
-    """These photos come from one visit, so they are more alike than what a user teaches and later asks."""
-    random, (height, width, _) = stage.random, photo.shape
-    corners = np.float32([[0, 0], [width, 0], [width, height], [0, height]])
-    slant = cv2.getPerspectiveTransform(corners, corners + np.float32(random.normal(0, 0.08 * width, (4, 2))))
-    moved = cv2.warpPerspective(photo, slant, (width, height), borderMode=cv2.BORDER_REFLECT)
+def far_off(stage: Stage) -> Situation:
+    """A thing that is small in a large photo: alone, or beside a larger one that decides the answer."""
+    random, names = stage.random, stage.random.permutation(list(stage.groceries))[:12]
     if stage.chance(0.6):
-        moved = stage.relit(cv2.cvtColor(moved, cv2.COLOR_RGB2RGBA))[..., :3]
-    return stage.photograph(moved, 0.3)
+        things = [cv2.cvtColor(stage.groceries[name][0][50:300, 95:255], cv2.COLOR_RGB2RGBA) for name in names]
+    else:
+        things = [stage.cut_out(number, 0) for number in random.permutation(100)[:12] + 1]
+    asked = []
+    for _ in range(16):
+        frame, (small, large) = stage.backdrop(800, 600), random.choice(len(things), 2, replace=False)
+        small = small % 6 if stage.chance(0.7) and small % 6 != large else small
+        centre, is_alone = random.uniform(0.12, 0.88, 2) * (800, 600), stage.chance(0.6)
+        if not is_alone:
+            centre[0] = random.choice([90, 710])
+            middle, size = random.normal((400, 300), 25), random.uniform(330, 520) / len(things[large])
+            stage.paste(frame, things[large], middle, size, random.normal(0, 10))
+        stage.paste(frame, things[small], centre, random.uniform(90, 190) / len(things[small]), random.normal(0, 25))
+        asked.append((str(small if is_alone else large), Picture(stage.photograph(frame, 0.3))))
+    return Situation([(str(number), read_picture(things[number])) for number in range(6)], asked)
 
 
-KINDS: dict[Callable[[Stage], Situation], int] = {turntable: 90, desk: 50, posters: 16, conveyor: 70, shop: 60}
+def look_alikes(stage: Stage) -> Situation:
+    """Buttons that differ in their words, or parts in their shade."""
+    things, paper = (widgets if stage.chance(0.6) else shades)(stage, 4), stage.random.integers(215, 250)
+    taught = [(str(n), Picture(on_paper(things[n], paper, 8))) for n in range(stage.random.integers(1, 4))]
+    asked = [np.roll(on_paper(thing, paper, 14), stage.random.integers(-5, 6, 2), (0, 1)) for thing in things]
+    return Situation(
+        taught, [(str(n), Picture(compressed(one) if stage.chance(0.4) else one)) for n, one in enumerate(asked)]
+    )
 
 
-def situations(stage: Stage) -> Iterator[tuple[str, Situation]]:
-    """Many of each kind, some with a grey camera on one side or both."""
-    for kind, count in KINDS.items():
+KINDS: dict[Callable[[Stage], Situation], tuple[str, int]] = {
+    turntable: ("COIL-100", 20),
+    desk: ("COIL-100", 8),
+    posters: ("staged prints", 3),
+    far_off: ("staged prints", 14),
+    conveyor: ("drawn", 10),
+    look_alikes: ("drawn", 50),
+}
+
+
+def situations(stage: Stage) -> Iterator[tuple[str, str, Situation]]:
+    """Many of each kind, with their data set and kind. Some have a grey camera on one side or both."""
+    for kind, (data_set, count) in KINDS.items():
         for number in range(count):
             taught, asked = kind(stage)
-            grey = number % 15
-            yield (
-                kind.__name__ + " in grey" * (grey < 3),
-                Situation(greyed(taught) if grey in (0, 1) else taught, greyed(asked) if grey in (1, 2) else asked),
+            grey = (number + 14) % 20
+            situation = Situation(
+                greyed(taught) if grey in (0, 1) else taught, greyed(asked) if grey in (1, 2) else asked
             )
+            yield data_set, kind.__name__ + " in grey" * (grey < 3), situation
 
 
 def greyed(pictures: list[Labelled]) -> list[Labelled]:

@@ -9,9 +9,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from viewmatch.jit import inline
+from viewmatch.arrays import Bytes, Integers
+from viewmatch.jit import inline, kernel
 
 CACHE_LINE, ROWS_AHEAD = 64, 4
+LANES = 64
 
 
 @intrinsic
@@ -37,6 +39,51 @@ def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
 def popcount(typing_context: Any, word: Any) -> Any:
     """The number of set bits in a 64-bit word."""
     return types.uint64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
+def keep_least(typing_context: Any, least: Any, values: Any, start: Any) -> Any:
+    """Lower each of the LANES bytes of `least` to the one in `values[start:]`. A loop so short would not vectorise."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        first, second = (context.make_array(signature.args[n])(context, builder, arguments[n]).data for n in (0, 1))
+        lanes = ir.VectorType(ir.IntType(8), LANES).as_pointer()
+        target, source = builder.bitcast(first, lanes), builder.bitcast(builder.gep(second, [arguments[2]]), lanes)
+        old, new = builder.load(target, align=1), builder.load(source, align=1)
+        builder.store(builder.select(builder.icmp_unsigned("<", new, old), new, old), target, align=1)
+
+    return types.void(least, values, types.int64), generate
+
+
+@intrinsic
+def _lanes_below(typing_context: Any, values: Any, start: Any, bound: Any) -> Any:
+    """A word with a bit for each of the LANES bytes in `values[start:]`, set where the byte is below the bound."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data, lanes = (
+            context.make_array(signature.args[0])(context, builder, arguments[0]).data,
+            ir.VectorType(ir.IntType(8), LANES),
+        )
+        row = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), lanes.as_pointer()), align=1)
+        one = builder.insert_element(lanes(None), builder.trunc(arguments[2], lanes.element), ir.IntType(32)(0))
+        bounds = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), LANES)(None))
+        return builder.bitcast(builder.icmp_unsigned("<", row, bounds), ir.IntType(LANES))
+
+    return types.uint64(values, types.int64, types.int64), generate
+
+
+@kernel
+def places_below(values: Bytes, count: int, bound: int, places: Integers) -> int:
+    """Put down where the first `count` bytes are below the bound, and return how many are. LANES more may be read."""
+    found = 0
+    for start in range(0, count, LANES):
+        lanes = _lanes_below(values, start, bound)
+        while lanes:
+            rest = lanes & (lanes - np.uint64(1))
+            place, lanes = start + np.int64(popcount(lanes - rest - np.uint64(1))), rest
+            if place < count:
+                places[found], found = place, found + 1
+    return found
 
 
 @inline

@@ -20,7 +20,10 @@ BACKDROPS = {
 def test_a_thing_on_a_plain_backdrop_is_cut_out(name, backdrop):
     rgba = render(name, 40, size=128) / 255
     picture = rgba[..., :3] * rgba[..., 3:] + BACKDROPS[backdrop] * (1 - rgba[..., 3:])
-    found, true = find_foreground(np.ascontiguousarray(picture.transpose(2, 0, 1), np.float32)) > 0, rgba[..., 3] > 0.5
+    found, true = (
+        find_foreground(np.ascontiguousarray(picture.transpose(2, 0, 1), np.float32))[0] > 0,
+        rgba[..., 3] > 0.5,
+    )
     assert (found & true).sum() / (found | true).sum() > 0.82
 
 
@@ -28,7 +31,7 @@ def test_print_in_the_backdrop_s_colour_is_part_of_the_thing():
     planes = np.zeros((3, 64, 64), np.float32)
     planes[:, 16:48, 16:48] = 0.8
     planes[:, 24:40, 24:40] = 0
-    assert find_foreground(planes)[18:46, 18:46].all()
+    assert find_foreground(planes)[0][18:46, 18:46].all()
 
 
 def test_clutter_an_empty_backdrop_and_scattered_print_have_no_foreground():

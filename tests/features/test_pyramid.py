@@ -1,15 +1,67 @@
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 
 from viewmatch.features.colourless import is_grey
-from viewmatch.features.pyramid import DARK, EDGE_CONTRAST, pyramid_of_planes, square_grid
+from viewmatch.features.filters import blur, soften
+from viewmatch.features.lightness import enlarged, luma
+from viewmatch.features.pyramid import SHOWN, build_pyramid
 from viewmatch.features.reduction import reduce
+from viewmatch.geometry.transforms import similarity, stretch, transformed
+
+RANDOM = np.random.default_rng(0)
+PIXELS = RANDOM.integers(256, size=(60, 84, 3), dtype=np.uint8)
 
 
-def smooth_planes(seed, height=60, width=84):
-    planes = ndimage.gaussian_filter(np.random.default_rng(seed).random((3, height, width)), (0, 2, 2))
-    return np.float32((planes - planes.min()) / np.ptp(planes))
+def test_the_first_level_is_the_picture_and_each_next_one_has_half_the_pixels():
+    smooth = np.array(Image.fromarray(PIXELS[:6, :8]).resize((84, 60), Image.Resampling.BICUBIC))
+    pyramid = build_pyramid(smooth)
+    assert np.array_equal(pyramid.level(0), np.dstack([smooth, np.full((60, 84), 255)]))
+    expected = np.asarray(Image.fromarray(smooth).resize((42, 30), Image.Resampling.BOX))
+    assert abs(pyramid.level(2)[..., :3] - expected.astype(int)).max() < 8
+    assert pyramid.level_of(42 * 30).shape == pyramid.level_of(42 * 30 - 1).shape == (30, 42, 4)
+
+
+def test_a_warp_interpolates_under_a_homography_and_says_where_the_picture_ends():
+    matrix = similarity(10, 30, 0.9, 25) @ np.array([[1, 0, 0], [0, 1, 0], [0.002, -0.001, 1]])
+    planes = build_pyramid(PIXELS).warp(matrix, 70, 20)
+    rows, columns = np.mgrid[:20, :70].reshape(2, -1) + 0.5
+    xs, ys = transformed(matrix, np.column_stack([columns, rows])).T - 0.5
+    expected = [
+        ndimage.map_coordinates(plane / 255, [ys, xs], order=1, mode="nearest") for plane in PIXELS.transpose(2, 0, 1)
+    ]
+    assert planes[:3] == pytest.approx(np.array(expected), abs=1e-3)
+    assert planes[SHOWN] == pytest.approx(np.clip(1 + ys, 0, 1), abs=1e-3)
+
+
+def test_a_coarse_warp_averages_and_does_not_alias():
+    stripes = np.tile(np.uint8([0, 255]), (128, 64))[..., None].repeat(3, axis=2)
+    assert build_pyramid(stripes).warp(stretch(8, 8), 16, 16)[:3] == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize("entry", [np.nan, np.inf, -1e30, 0])
+def test_a_broken_matrix_reads_nothing_outside_the_picture(entry):
+    planes = build_pyramid(PIXELS).warp(np.full((3, 3), entry, float), 9, 9)
+    assert 0 <= planes[:4].min() <= planes[:4].max() <= 1.001
+
+
+@pytest.mark.parametrize(
+    ("apply", "taps"), [(lambda x: blur(x, x, 30), [1, 2, 3, 4, 3, 2, 1]), (lambda x: soften(x, 30), [1, 2, 1])]
+)
+def test_the_filters_are_separable_convolutions_away_from_the_margin(apply, taps):
+    plane = RANDOM.random((20, 30), np.float32)
+    expected = ndimage.convolve(plane, np.outer(taps, taps) / sum(taps) ** 2)
+    apply(plane.ravel())
+    assert plane[3:-3, 3:-3] == pytest.approx(expected[3:-3, 3:-3], abs=1e-5)
+
+
+def test_lightness_is_a_weighted_mean_and_is_enlarged_linearly():
+    grey = luma(build_pyramid(PIXELS).level(0).view(np.uint32)[..., 0])
+    assert grey == pytest.approx(PIXELS @ (0.3, 0.5, 0.2) / 255, abs=1e-5)
+    assert enlarged(grey, 1.5) == pytest.approx(
+        ndimage.zoom(grey, 1.5, order=1, mode="nearest", grid_mode=True), abs=1e-5
+    )
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -27,44 +79,8 @@ def test_enlarging_interpolates_linearly():
     assert 255 * reduce(ramp, 6, 1).ravel() == pytest.approx([0, 25, 75, 125, 175, 200], abs=1e-3)
 
 
-def test_a_dim_picture_gives_the_pyramid_of_a_bright_one():
-    planes = smooth_planes(0)
-    bright, dim = pyramid_of_planes(planes), pyramid_of_planes(planes / 4)
-    assert np.array_equal(bright.words, dim.words)
-    assert dim.gain == pytest.approx(4 * bright.gain)
-
-
-def test_each_level_interpolates_the_one_before():
-    pyramid = pyramid_of_planes(smooth_planes(1))
-    for level in range(1, len(pyramid.levels)):
-        larger, smaller = pyramid.level(level - 1)[..., :3], pyramid.level(level)[..., :3]
-        zoom = np.divide(smaller.shape, larger.shape)
-        expected = ndimage.zoom(np.float64(larger), zoom, order=1, mode="nearest", grid_mode=True)
-        assert abs(smaller - expected).max() < 1.6
-
-
-def test_the_fourth_byte_is_the_relative_edge_strength():
-    level = np.float64(pyramid_of_planes(smooth_planes(2)).level(0))
-    left, right, up, down = level[1:-1, :-2, :3], level[1:-1, 2:, :3], level[:-2, 1:-1, :3], level[2:, 1:-1, :3]
-    energy = ((right - left) ** 2 + (down - up) ** 2).sum(2)
-    unit = ((left + right + up + down).sum(2) / 12 + DARK) * EDGE_CONTRAST
-    assert level[1:-1, 1:-1, 3] == pytest.approx(255 * energy / (energy + 12 * unit**2), abs=1.01)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_samples_are_bilinear_and_repeat_the_border(seed):
-    random, pyramid = np.random.default_rng(seed), pyramid_of_planes(smooth_planes(seed))
-    level, angle = seed % 3, random.uniform(0, 7)
-    turn = 2 ** (level / 2) * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    placing, points = np.column_stack([turn, random.uniform(0, 70, 2)]), square_grid(21, 1.0)
-    pixels = np.float64(pyramid.level(level))
-    x, y = (placing[:, :2] @ points + placing[:, 2:]) * np.divide(pixels.shape[1::-1], (84, 60))[:, None] - 0.5
-    expected = [ndimage.map_coordinates(plane, [y, x], order=1, mode="nearest") for plane in pixels.transpose(2, 0, 1)]
-    assert abs(pyramid.sample(np.float32([placing]), points, 1.0)[0].T - expected).max() < 2.5
-
-
 def test_a_grey_picture_stays_grey_with_a_coloured_rim_but_not_with_a_coloured_thing():
-    planes = smooth_planes(3)[[0, 0, 0]]
+    planes = reduce(PIXELS, 84, 60)[[0, 0, 0]]
     planes[0, :2] = 1
     assert is_grey(planes)
     planes[0, 20:26, 30:36] += 0.2

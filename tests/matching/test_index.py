@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from viewmatch.matching import index
-from viewmatch.matching.sieves import Sketches
+from viewmatch.matching.approximate import BinaryCodes
 
 
 def unit(vectors):
@@ -10,11 +10,11 @@ def unit(vectors):
 
 
 def packed(vectors):
-    return np.array([index.Packing(len(vector), Sketches()).pack(vector) for vector in vectors])
+    return np.array([index.Packing(len(vector), BinaryCodes()).pack(vector) for vector in vectors])
 
 
 def empty_index(length):
-    return index.VectorIndex(index.Packing(length, Sketches()))
+    return index.VectorIndex(index.Packing(length, BinaryCodes()))
 
 
 @pytest.mark.parametrize("queries", [1, 20])

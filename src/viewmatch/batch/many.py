@@ -1,7 +1,7 @@
 """`recognize` and `locate` over any mix of pictures, videos, folders and manifests."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -23,6 +23,7 @@ from viewmatch.media.sources import Failure, Item
 from viewmatch.media.transform import clean_box
 from viewmatch.recognition import methods
 from viewmatch.recognition.method import Method
+from viewmatch.recognition.search import clean_angles, clean_labels, clean_limit, clean_scales
 
 
 def recognize_many(
@@ -56,6 +57,10 @@ def locate_many(
     *,
     box: Sequence[float] | None = None,
     camera: CameraLike | None = None,
+    angles: float | Sequence[float] | None = None,
+    scales: float | Sequence[float] | None = None,
+    labels: str | Collection[str] | None = None,
+    limit: int | None = None,
     min_confidence: float | None = None,
     draw: str | os.PathLike[str] | None = None,
     force: bool = False,
@@ -67,7 +72,8 @@ def locate_many(
     A manifest's boxes say where the objects are, not where to look, so only `box` narrows the search.
     """
     items = partial(_each_picture_once, box=None if box is None else clean_box(box), output=draw)
-    question = Location(min_confidence, drawn=draw is not None, camera=None if camera is None else read_camera(camera))
+    narrowing = clean_angles(angles), clean_scales(scales), clean_labels(labels), clean_limit(limit)
+    question = Location(min_confidence, draw is not None, None if camera is None else read_camera(camera), *narrowing)
     return answers(gallery, question, sources, items, draw, force, jobs, scheduler)
 
 

@@ -17,6 +17,7 @@ from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.media.sources import Failure, Item
 from viewmatch.media.transform import shrink
 from viewmatch.recognition.method import Method
+from viewmatch.recognition.search import Range
 
 EXPLAINED_SIDE, HEAT_MAP_SIDE, DRAWN_SIDE = 640, 1600, 4096
 """A picture with a longer side is drawn smaller."""
@@ -51,9 +52,22 @@ class Location:
     min_confidence: float | None
     drawn: bool
     camera: Camera | None = None
+    angles: Range | None = None
+    scales: Range | None = None
+    labels: frozenset[str] | None = None
+    limit: int | None = None
 
     def ask(self, gallery: Gallery, picture: PictureLike, box: Box | None, blank: Answer) -> Answer:
-        found = gallery.locate(picture, box=box, min_confidence=self.min_confidence, camera=self.camera)
+        found = gallery.locate(
+            picture,
+            box=box,
+            min_confidence=self.min_confidence,
+            camera=self.camera,
+            angles=self.angles,
+            scales=self.scales,
+            labels=self.labels,
+            limit=self.limit,
+        )
         return replace(blank, detections=found)
 
     def draw(self, gallery: Gallery, picture: PictureLike, box: Box | None, answer: Answer) -> Image.Image:

@@ -132,10 +132,9 @@ def _teach_video(gallery: Gallery, video: Item, turntable: bool) -> Iterator[Tau
     from viewmatch.gallery.clips import teach_video
 
     label = video.label or ""
-    kind = video.kind or gallery.kind(label) or "object"
     try:
         for taught in teach_video(
-            gallery, video.path, label, kind=kind, box=video.box, pose=video.pose, turntable=turntable
+            gallery, video.path, label, kind=video.kind, box=video.box, pose=video.pose, turntable=turntable
         ):
             yield TaughtSource(video.name, label, taught)
     except ViewmatchError as error:

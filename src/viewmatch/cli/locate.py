@@ -23,6 +23,10 @@ def locate(
     ] = None,
     box: options.BoxOption = None,
     camera: options.CameraOption = None,
+    angles: options.AnglesOption = None,
+    scales: options.ScaleRangeOption = None,
+    labels: options.LabelsOption = None,
+    limit: options.LimitOption = None,
     min_confidence: options.MinConfidenceOption = None,
     force: options.ForceOption = False,
     jobs: options.JobsOption = None,
@@ -33,6 +37,7 @@ def locate(
     Examples:
       viewmatch locate things.gallery shelf.jpg
       viewmatch locate things.gallery photos --json --draw found
+      viewmatch locate buttons.gallery screen.png --angles 0 --scales 1 --label Save --limit 1
       viewmatch locate things.gallery bench.jpg --camera camera.yaml --json
     """
     from viewmatch.batch import locate_many
@@ -44,6 +49,10 @@ def locate(
             sources,
             box=box,
             camera=camera,
+            angles=angles,
+            scales=scales,
+            labels=labels or None,
+            limit=limit,
             min_confidence=min_confidence,
             draw=draw,
             force=force,

@@ -100,6 +100,20 @@ SchedulerOption = Annotated[
 ]
 
 
+def _narrowing(flag: str, metavar: str, description: str, parser: Callable[[str], Any] | None = None) -> Any:
+    return typer.Option(flag, metavar=metavar, help=description, parser=parser, rich_help_panel="What to look for")
+
+
+AnglesOption = Annotated[
+    Any, _narrowing("--angles", "A[,B]", "This angle, or from A anticlockwise to B, in degrees.", parse_numbers)
+]
+ScaleRangeOption = Annotated[
+    Any, _narrowing("--scales", "S[,T]", "This size over the taught one, or from S to T.", parse_numbers)
+]
+LabelsOption = Annotated[list[str] | None, _narrowing("--label", "LABEL", "Only this label. May be repeated.")]
+LimitOption = Annotated[int | None, _narrowing("--limit", "N", "At most so many detections, the surest.", parse_count)]
+
+
 def _setting(flag: str, metavar: str, description: str, parser: Callable[[str], Any] | None = None) -> Any:
     return typer.Option(flag, metavar=metavar, help=description, parser=parser, rich_help_panel="Method")
 

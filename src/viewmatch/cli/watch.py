@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from viewmatch.cli.options import (
+    AnglesOption,
     BinsOption,
     BoxOption,
     CameraOption,
@@ -21,13 +22,15 @@ from viewmatch.cli.options import (
     FiltersOption,
     ForceOption,
     GalleryArgument,
+    LabelsOption,
+    LimitOption,
     MeasureOption,
     MethodOption,
     MinConfidenceOption,
     NormalizationOption,
     RotationsOption,
-    ScalesOption,
     chosen_method,
+    parse_numbers,
 )
 from viewmatch.cli.output import print_json, print_line
 from viewmatch.errors import SourceError, UsageError
@@ -58,6 +61,9 @@ def watch(
     locate: Annotated[bool, typer.Option("--locate", help="Find objects in the frame and follow them.")] = False,
     box: BoxOption = None,
     camera: CameraOption = None,
+    angles: AnglesOption = None,
+    labels: LabelsOption = None,
+    limit: LimitOption = None,
     record: Annotated[
         Path | None, typer.Option("--record", metavar="OUT.mp4", help="Write a video with the answers drawn in.")
     ] = None,
@@ -75,7 +81,16 @@ def watch(
     filters: FiltersOption = None,
     bins: BinsOption = None,
     normalization: NormalizationOption = None,
-    scales: ScalesOption = None,
+    scales: Annotated[
+        Any,
+        typer.Option(
+            "--scales",
+            metavar="S,...",
+            parser=parse_numbers,
+            help="With --locate, one size over the taught one, or the least and the greatest. "
+            "With receptive-fields, the scales that a taught view stands for.",
+        ),
+    ] = None,
     rotations: RotationsOption = None,
 ) -> None:
     """Say what a camera, a stream or a video shows, frame by frame, until it ends or you press Ctrl-C.
@@ -94,7 +109,9 @@ def watch(
         raise UsageError("watch takes one gallery and then one stream; put a URL in quotes")
     if record and any(_same_file(record, Path(other)) for other in (stream, gallery)):
         raise UsageError(f"{record} is being read, and cannot be the recording too")
-    chosen = chosen_method(method, measure, features, channels, filters, bins, normalization, scales, rotations)
+    chosen = chosen_method(
+        method, measure, features, channels, filters, bins, normalization, None if locate else scales, rotations
+    )
     source = without_secrets(stream)
     with _ending_quietly(), Gallery(gallery, create=False) as opened, ExitStack() as stack:
         observations = watching.watch(
@@ -104,6 +121,10 @@ def watch(
             locate=locate,
             box=box,
             camera=camera,
+            angles=angles,
+            scales=scales if locate else None,
+            labels=labels or None,
+            limit=limit,
             top=top,
             method=chosen,
             min_confidence=min_confidence,

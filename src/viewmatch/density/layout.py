@@ -8,7 +8,7 @@ bounded in every cell, and a hidden cell can do only so much harm.
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.features.pyramid import Floats, Pyramid, square_grid
+from viewmatch.arrays import Floats
 from viewmatch.jit import summing_kernel
 
 RINGS, SECTORS, CHANNELS = 3, 16, 8
@@ -18,16 +18,18 @@ SHARES = (0.55, 0.1, 0.35)
 """Of colour, lightness and orientation in a score."""
 
 SIDE = 26
-SPACING = 2 / (SIDE - 2)
-GRID = square_grid(SIDE, SPACING)
+WINDOW = SIDE / (SIDE - 2)
+"""The samples are a square this much wider than the disc, so that gradients reach its rim."""
 _RADII = (0.2, 0.5, 0.8)
 
 
 def _pooling() -> Floats:
     """(cells, grid points): a Gaussian around each cell's centre."""
     turns = np.exp(2j * np.pi * np.arange(SECTORS) / SECTORS)
+    steps = (2 * np.arange(SIDE) + 1 - SIDE) / (SIDE - 2)
+    grid = (steps + 1j * steps[:, None]).ravel()
     centres = np.outer(_RADII, turns).reshape(-1, 1)
-    weights = np.exp(-(abs(GRID[0] + 1j * GRID[1] - centres) ** 2) / (2 * 0.125**2)) * (abs(GRID).max(0) < 1)
+    weights = np.exp(-(abs(grid - centres) ** 2) / (2 * 0.125**2)) * (np.maximum(abs(grid.real), abs(grid.imag)) < 1)
     return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
 
 
@@ -36,22 +38,22 @@ _AREAS = np.repeat(np.array([0.6, 1.0, 1.1], np.float32), SECTORS)
 _CELL_TURNS = np.tile(np.exp(-4j * np.pi * np.arange(SECTORS) / SECTORS), RINGS).astype(np.complex64)
 
 
-def layouts(pyramid: Pyramid, windows: Floats, grey: bool) -> Floats:
-    """(windows, RINGS, SECTORS, CHANNELS) for maps from the unit disc into the pyramid."""
-    planes = _planes(pyramid.sample(windows, GRID, SPACING))
-    cells = (planes.reshape(-1, SIDE * SIDE) @ _POOLING.T).reshape(len(windows), 5, RINGS * SECTORS)
+def layouts(samples: Floats, grey: bool) -> Floats:
+    """(windows, RINGS, SECTORS, CHANNELS) from (windows, 3 or more, SIDE²) colours."""
+    planes = _planes(samples)
+    cells = (planes.reshape(-1, SIDE * SIDE) @ _POOLING.T).reshape(len(samples), 5, RINGS * SECTORS)
     layout = _embed(cells, _CELL_TURNS, _AREAS).reshape(-1, RINGS, SECTORS, CHANNELS)
     if grey:
         layout[..., COLOUR] = 0
     return layout
 
 
-def taught_layout(pyramid: Pyramid, window: Floats, inside: Floats, grey: bool) -> Floats:
+def taught_layout(samples: Floats, inside: Floats, grey: bool) -> Floats:
     """The layout of a view, weighted so that its product with a picture's is at most 1.
 
-    `inside` says how far each GRID point belongs to the object. Colour counts only there; edges count at its rim too.
+    `inside` says how far each sample belongs to the object. Colour counts only there; edges count at its rim too.
     """
-    planes = _planes(pyramid.sample(window[None], GRID, SPACING))[0]
+    planes = _planes(samples[None])[0]
     cover = _POOLING @ inside
     cells = planes @ _POOLING.T
     cells[:3] = (planes[:3] * inside) @ _POOLING.T / (cover + 1e-4)
@@ -66,45 +68,16 @@ def taught_layout(pyramid: Pyramid, window: Floats, inside: Floats, grey: bool) 
 
 
 @summing_kernel
-def turned(cells: Floats) -> Floats:
-    """(windows × SECTORS, LENGTH): the layouts that each window would have after each step of a full turn."""
-    ring, turns = SECTORS * CHANNELS, np.empty((len(cells) * SECTORS, LENGTH), np.float32)
-    for n in range(len(turns)):
-        window, shift = cells[n // SECTORS].ravel(), n % SECTORS * CHANNELS
-        for first in range(0, LENGTH, ring):
-            source, target = window[first + shift :], turns[n, first:]
-            for i in range(ring - shift):
-                target[i] = source[i]
-            source, target = window[first:], turns[n, first + ring - shift :]
-            for i in range(shift):
-                target[i] = source[i]
-    return turns
-
-
-@summing_kernel
-def compare_turns(cells: Floats, taught: Floats, rows: NDArray[np.int64]) -> tuple[Floats, Floats]:
-    """Each window's products with its own `rows` of the taught layouts: at every turn, and at the best one."""
-    products, peaks = np.empty((*rows.shape, SECTORS), np.float32), np.empty(rows.shape, np.float32)
-    chosen = np.empty((rows.shape[1], LENGTH), np.float32)
-    for n in range(len(cells)):
-        for k in range(rows.shape[1]):
-            source = taught[rows[n, k]].ravel()
-            for i in range(LENGTH):
-                chosen[k, i] = source[i]
-        np.dot(chosen, turned(cells[n : n + 1]).T, products[n])
-        for k in range(rows.shape[1]):
-            peaks[n, k] = products[n, k].max()
-    return products, peaks
-
-
-@summing_kernel
-def _planes(samples: NDArray[np.uint8]) -> Floats:
+def _planes(samples: Floats) -> Floats:
     """(windows, 5, points): red, green, blue, and the double angle of the gradient, as long as it is certain."""
     planes = np.zeros((len(samples), 5, SIDE * SIDE), np.float32)
     for n in range(len(samples)):
-        plane = planes[n]
+        plane, white = planes[n], np.float32(0.25)
         for i in range(SIDE * SIDE):
-            plane[0, i], plane[1, i], plane[2, i] = samples[n, i, 0], samples[n, i, 1], samples[n, i, 2]
+            white = max(white, samples[n, 0, i], samples[n, 1, i], samples[n, 2, i])
+        for c in range(3):
+            for i in range(SIDE * SIDE):
+                plane[c, i] = samples[n, c, i] * (np.float32(240) / white)
         for i in range(SIDE, SIDE * (SIDE - 1)):
             xx = yy = xy = light = np.float32(0)
             for c in range(3):

@@ -1,20 +1,27 @@
-"""Why a match was made: the query, the taught view laid over it, and where the two agree."""
+"""Why a match was made: the query, the taught view laid over it, where the two agree, and their keypoints."""
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 from scipy.ndimage import gaussian_filter
 
+from viewmatch.arrays import Doubles
 from viewmatch.drawing.annotate import caption, draw_outline
+from viewmatch.drawing.correspondences import draw_correspondences
 from viewmatch.drawing.palette import label_colour
 from viewmatch.drawing.sheet import contact_sheet
-from viewmatch.features.backdrop import find_foreground
-from viewmatch.features.reduction import reduce
+from viewmatch.features.cutout import Cutout
+from viewmatch.geometry.transforms import corners as rectangle
+from viewmatch.geometry.transforms import nearest_similarity, stretch, through_points
 from viewmatch.media.picture import Picture
 from viewmatch.media.transform import shrink, to_image
-from viewmatch.recognition.objects.subject import SIDE as SUBJECT_SIDE
-from viewmatch.recognition.objects.subject import working_size
+from viewmatch.recognition.dense import DenseVerifier
+from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.placement import matrix_of
 from viewmatch.recognition.results import Match
+from viewmatch.verification.comparison import SEEN_ENERGY, TAUGHT_ENERGY, compare
+from viewmatch.verification.measurements import FAINT, correlations
+from viewmatch.verification.overlay import CELL, grid_spacing, make_template
 
 SIDE = 320
 AGREE = np.array([0, 190, 160])
@@ -27,33 +34,45 @@ DETAIL = 64
 
 
 def explain(query: Picture, taught: Picture, match: Match) -> Image.Image:
-    """Three panels. `taught` is the first candidate's view; without `match.corners` it is stretched over the query."""
+    """Three panels, and below them the correspondences.
+
+    `taught` is the first candidate's view. Without `match.corners` it is stretched over the query, and has none.
+    """
     small = shrink(query, 2 * SIDE)
     height, width = small.pixels.shape[:2]
     size = max(round(width * SIDE / max(width, height)), 1), max(round(height * SIDE / max(width, height)), 1)
     shown = to_image(small).convert("RGBA").resize(size, Image.Resampling.LANCZOS)
     corners = _corners_in_panel(query, match, size)
-    is_aligned = corners is not None
+    is_aligned, seen, view = corners is not None, Features(small), Features(taught)
     if corners is None:
-        corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], dtype=float) * size
-    else:
-        taught = _without_backdrop(taught)
+        corners = rectangle(0, 0, *size)
+    elif view.mask is not None:
+        # A plain backdrop took no part in the alignment, so it should neither agree nor differ.
+        taught = Picture(taught.pixels * view.mask[..., None], view.mask)
     warped = _warp(taught, corners, size)
     shared = (np.asarray(shown)[..., 3] >= 128) & (np.asarray(warped)[..., 3] >= 128)
     extent = float(np.linalg.norm(corners[2] - corners[0]))
     agreeing = agreement(np.asarray(shown)[..., :3], np.asarray(warped)[..., :3], shared, extent / DETAIL / 2)
+    if match.corners and is_aligned:
+        matrix = matrix_of(seen, view.cutout, match.corners)
+        agreeing *= _structural_agreement(seen, view.cutout, matrix, size)
     tinted = _tinted(shown, agreeing, shared)
     if is_aligned:
         draw_outline(shown, corners, label_colour(match.label))
     closest = match.candidates[0] if match.candidates else None
-    view = f"view {closest.view} of {closest.label}" if closest else "taught view"
+    name = f"view {closest.view} of {closest.label}" if closest else "taught view"
     share = f"{np.mean(agreeing[shared] >= 0.5):.0%} of it agrees" if shared.any() else "they do not overlap"
     panels = [
         (shown, f"query\n{caption(match)}"),
-        (warped, f"{view}\n{_placement(match) if is_aligned else 'not aligned: stretched over the query'}"),
+        (warped, f"{name}\n{_placement(match) if is_aligned else 'not aligned: stretched over the query'}"),
         (tinted, f"{share}\nteal agrees, orange differs"),
     ]
-    return contact_sheet([panels], SIDE)
+    sheet = contact_sheet([panels], SIDE)
+    if not is_aligned:
+        return sheet
+    return Image.fromarray(
+        np.vstack([np.asarray(sheet), np.asarray(draw_correspondences(seen, view, matrix, sheet.width, SIDE))])
+    )
 
 
 def agreement(
@@ -79,14 +98,18 @@ def agreement(
     return shared / (1 + (difference / TOLERANCE) ** 4)
 
 
-def _without_backdrop(taught: Picture) -> Picture:
-    """A plain backdrop took no part in the alignment, so it should neither agree nor differ."""
-    height, width = taught.pixels.shape[:2]
-    size = working_size(width, height, SUBJECT_SIDE**2)
-    if taught.mask is not None or (foreground := find_foreground(reduce(taught.pixels, *size))) is None:
-        return taught
-    mask = np.asarray(Image.fromarray(foreground.astype(np.float32)).resize((width, height))) > 0.5
-    return Picture(taught.pixels * mask[..., None], mask)
+def _structural_agreement(query: Features, view: Cutout, matrix: Doubles, size: tuple[int, int]) -> Doubles:
+    """From 0 to 1 for each pixel of a panel: what verification finds of the fine structure there. Plain parts agree."""
+    settings = DenseVerifier()
+    template = make_template(view, grid_spacing(view, settings.compared, nearest_similarity(matrix)[2]))
+    comparison = compare(query.pyramid, template, matrix, settings.slip, query.grey or view.grey)
+    energy = np.maximum(comparison.cells[TAUGHT_ENERGY], comparison.cells[SEEN_ENERGY])
+    misses = np.clip((0.75 - correlations(comparison)) / 0.45, 0, 1) * energy / (energy + FAINT)
+    to_panel = stretch(size[0] / query.width, size[1] / query.height) @ matrix @ template.matrix
+    to_cells = np.linalg.inv(to_panel @ stretch(CELL, CELL, CELL, CELL))
+    numbers = (to_cells / to_cells[2, 2]).ravel()[:8].tolist()
+    image = Image.fromarray(misses.astype(np.float32))
+    return 1 - np.asarray(image.transform(size, Image.Transform.PERSPECTIVE, numbers, Image.Resampling.BILINEAR), float)
 
 
 def _is_grey(colours: NDArray[np.uint8]) -> bool:
@@ -107,13 +130,7 @@ def _warp(taught: Picture, corners: NDArray[np.float64], size: tuple[int, int]) 
     reduction = float(np.hypot(*image.size) / np.linalg.norm(corners[2] - corners[0]))
     if reduction > 1.5:
         image = image.filter(ImageFilter.BoxBlur(reduction / 2 - 0.5))
-    targets = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * image.size
-    equations = [
-        row
-        for (x, y), (u, v) in zip(corners, targets, strict=True)
-        for row in ([x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y])
-    ]
-    homography = np.linalg.lstsq(np.array(equations), targets.ravel().astype(float))[0]
+    homography = through_points(corners, rectangle(0, 0, *image.size)).ravel()[:8]
     return image.transform(size, Image.Transform.PERSPECTIVE, homography.tolist(), Image.Resampling.BICUBIC)
 
 

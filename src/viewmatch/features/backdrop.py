@@ -3,59 +3,138 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.features.pyramid import Floats
-from viewmatch.features.regions import Mask, connected_parts
-from viewmatch.jit import inline, kernel, summing_kernel
+from viewmatch.arrays import Bytes, Floats
+from viewmatch.features.components import connected_components
+from viewmatch.features.filters import blur
+from viewmatch.jit import Real, inline, kernel, summing_kernel
 
 PLAIN_BORDER = 0.5
 """The share of the border that must be backdrop. An object may touch the rest."""
 MAIN_PART = 0.6
 """The share of what is left that must hang together. Less means print on a plain face, not a thing on a backdrop."""
+SHARP_OUTLINE = 7.0
+"""A painting's sky or dark ground is nearly plain too, but fades into the rest."""
+NOISE = np.float32(0.02)
 
 
-def find_foreground(planes: Floats) -> Mask | None:
-    """1 on the object in (3, height, width) planes, or None where there is no plain backdrop with a thing on it."""
+def find_foreground(planes: Floats) -> tuple[Bytes, Floats] | None:
+    """Of (3, height, width) planes: 1 on the thing, and the backdrop's colour. None without a thing on a plain one."""
     _, height, width = planes.shape
     border = np.concatenate([planes[:, 0, ::4], planes[:, -1, ::4], planes[:, ::4, 0], planes[:, ::4, -1]], axis=1)
-    mask, plain, main = _cut_out(planes, np.ascontiguousarray(border), np.float32(max(planes.max(), 0.1)))
+    mask, plain, main, colour = _cut_out(planes, np.ascontiguousarray(border), np.float32(max(planes.max(), 0.1)))
     area = np.count_nonzero(mask)
     if plain < PLAIN_BORDER or main < MAIN_PART or not 16 < area < 0.92 * width * height:
         return None
-    return mask
+    return (mask, colour) if _sharpness(planes, mask) >= SHARP_OUTLINE else None
 
 
 @summing_kernel
-def _cut_out(planes: Floats, border: Floats, white: np.float32) -> tuple[Mask, float, float]:
-    """The mask, the backdrop's share of the border, and the largest part's share of the rest."""
+def _sharpness(planes: Floats, mask: Bytes) -> Real:
+    """How many times as steep the picture is along the mask's rim as on the backdrop."""
     _, height, width = planes.shape
-    like = _like_backdrop(planes, _usual_colour(border, white), white)
+    slopes = np.zeros(width * (height - 2), np.float32)
+    for plane in planes:
+        up = plane.ravel()
+        left, right, down = up[width - 1 :], up[width + 1 :], up[2 * width :]
+        for i in range(len(slopes)):
+            slopes[i] += abs(right[i] - left[i]) + abs(down[i] - up[i])
+    near, outside = _spread(_spread(mask)).ravel()[width:], _spread(_equal(mask, 0)).ravel()[width:]
+    inside, rim, rim_count, backdrop, count = mask.ravel()[width:], np.float32(0), 1, np.float32(0), 1
+    for i in range(len(slopes)):
+        on_rim, clear = inside[i] & outside[i], 1 - near[i]
+        rim, rim_count = rim + slopes[i] * np.float32(on_rim), rim_count + on_rim
+        backdrop, count = backdrop + slopes[i] * np.float32(clear), count + clear
+    return rim / rim_count / (backdrop / count + 0.004)
+
+
+@summing_kernel
+def matte(colours: Floats, rough: Bytes, backdrop: Floats, doubt: int) -> Floats:
+    """(4, height, width) premultiplied colours and opacity, from a mask whose rim may be off by `doubt` pixels.
+
+    A pixel of the rim is as opaque as it differs from the backdrop, against the most that any next to it does.
+    """
+    _, height, width = colours.shape
+    margin = max(doubt, 1) + 3
+    wide, count = width + 2 * margin, (height + 2 * margin) * (width + 2 * margin)
+    planes, mask = np.empty((3, count), np.float32), np.empty((height + 2 * margin, wide), np.uint8)
+    for y in range(len(mask)):
+        row = min(max(y - margin, 0), height - 1)
+        for x in range(wide):
+            column, i = min(max(x - margin, 0), width - 1), y * wide + x
+            planes[0, i], planes[1, i], planes[2, i] = (
+                colours[0, row, column],
+                colours[1, row, column],
+                colours[2, row, column],
+            )
+            mask[y, x] = rough[row, column]
+    rim = _equal(mask, 0)
+    for _ in range(max(doubt, 1)):
+        mask, rim = _spread(mask), _spread(rim)
+    near, unsure = mask.ravel(), _spread(rim).ravel()
+    clear, total = np.empty(count, np.float32), np.empty(count, np.float32)
+    around, gaps = np.empty((3, count), np.float32), np.zeros(count, np.float32)
+    for i in range(count):
+        clear[i] = 1 - near[i]
+    blur(clear, total, wide)
+    for channel in range(3):
+        mean = around[channel]
+        for i in range(count):
+            mean[i] = clear[i] * planes[channel, i]
+        blur(mean, mean, wide)
+        for i in range(count):
+            mean[i] = (mean[i] + np.float32(0.01) * backdrop[channel]) / (total[i] + np.float32(0.01))
+            gaps[i] += abs(planes[channel, i] - mean[i])
+    rgba = np.zeros((4, height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            i, alpha = (y + margin) * wide + x + margin, np.float32(1)
+            if near[i]:
+                if unsure[i]:
+                    most = max(
+                        gaps[i - wide - 1], gaps[i - wide], gaps[i - wide + 1], gaps[i - 1], gaps[i], gaps[i + 1]
+                    )
+                    most = max(most, gaps[i + wide - 1], gaps[i + wide], gaps[i + wide + 1])
+                    alpha = max(gaps[i] - NOISE, np.float32(0)) / max(most - NOISE, NOISE)
+                    alpha = max(alpha, np.float32(not rim.ravel()[i]))
+                for channel in range(3):
+                    rgba[channel, y, x] = min(max(planes[channel, i] - (1 - alpha) * around[channel, i], 0), alpha)
+                rgba[3, y, x] = alpha
+    return rgba
+
+
+@summing_kernel
+def _cut_out(planes: Floats, border: Floats, white: np.float32) -> tuple[Bytes, float, float, Floats]:
+    """The mask, the backdrop's share of the border, the largest part's share of the rest, and the backdrop's colour."""
+    _, height, width = planes.shape
+    colour, unevenness = _usual_colour(border, white)
+    like = _like_backdrop(planes, colour, white, unevenness)
     plain = (like[0].sum() + like[-1].sum() + like[:, 0].sum() + like[:, -1].sum()) / (2 * (width + height))
-    if plain < PLAIN_BORDER:
-        return like, plain, 0.0
+    # What runs along the border but reaches no corner is the thing itself, tightly cropped.
+    if plain < PLAIN_BORDER or not (like[0, 0] or like[0, -1] or like[-1, 0] or like[-1, -1]):
+        return like, plain, 0.0, colour
     # A wall may meet a table. What fills both lower corners, or both upper ones, is hardly the object.
     for row in (1, height - 2):
         first, second = planes[:, row, 1], planes[:, row, width - 2]
         if not like[row, 1] and not like[row, width - 2] and np.abs(first - second).sum() < 0.2 * white:
-            like |= _like_backdrop(planes, np.float32(0.5) * (first + second), white)
+            like |= _like_backdrop(planes, np.float32(0.5) * (first + second), white, np.float32(1))
 
     # A frame of backdrop joins all that touches the border. Closing gaps first keeps it out of dark print and cracks.
     framed = np.zeros((height + 8, width + 8), np.uint8)
     for y in range(height):
         for x in range(width):
             framed[y + 4, x + 4] = 1 - like[y, x]
-    outside = _equal(connected_parts(_equal(_spread(_spread(framed)), 0))[0], 1)
-    # The third step drops the blurred rim.
-    parts, sizes = connected_parts(_equal(_spread(_spread(_spread(outside))), 0))
+    outside = _equal(connected_components(_equal(_spread(_spread(framed)), 0))[0], 1)
+    parts, sizes = connected_components(_equal(_spread(_spread(outside)), 0))
     largest = sizes.max()
     for y in range(height):
         for x in range(width):
             like[y, x] = sizes[parts[y + 4, x + 4]] > 0.1 * largest
-    return like, plain, largest / max(sizes.sum(), 1)
+    return like, plain, largest / max(sizes.sum(), 1), colour
 
 
 @inline
-def _usual_colour(border: Floats, white: np.float32) -> Floats:
-    """The mean around the border colour that has the most others near it."""
+def _usual_colour(border: Floats, white: np.float32) -> tuple[Floats, np.float32]:
+    """The mean around the border colour that has the most others near it; and from 0 to 1, how far those vary."""
     colour, most = np.zeros(3, np.float32), 0
     for i in range(0, border.shape[1], 3):
         count, red, green, blue = 0, np.float32(0), np.float32(0), np.float32(0)
@@ -65,17 +144,26 @@ def _usual_colour(border: Floats, white: np.float32) -> Floats:
                 count, red, green, blue = count + 1, red + border[0, j], green + border[1, j], blue + border[2, j]
         if count > most:
             most, colour[0], colour[1], colour[2] = count, red / count, green / count, blue / count
-    return colour
+    uneven = 0
+    for j in range(border.shape[1]):
+        gap = abs(border[0, j] - colour[0]) + abs(border[1, j] - colour[1]) + abs(border[2, j] - colour[2])
+        uneven += 0.012 * white < gap < 0.12 * white
+    return colour, np.float32(min(4 * uneven / most, 1))
 
 
 @summing_kernel
-def _like_backdrop(planes: Floats, colour: Floats, white: np.float32) -> Mask:
-    """Close to the backdrop's colour, or a smooth shade of it: light falls off, things cast shadows."""
+def _like_backdrop(planes: Floats, colour: Floats, white: np.float32, unevenness: np.float32) -> Bytes:
+    """Close to the backdrop's colour, or a smooth shade of it: light falls off, things cast shadows.
+
+    A backdrop that is perfectly even was painted in, as in a catalogue. Even a white carton differs from that.
+    """
     _, height, width = planes.shape
     red, green, blue = planes[0].ravel(), planes[1].ravel(), planes[2].ravel()
     r, g, b = colour[0], colour[1], colour[2]
     level = (r + g + b) / np.float32(3)
-    near, shade = np.float32(0.05) * white + np.float32(0.02) * level, np.float32(0.35) * level
+    near = np.float32(0.05) * white + np.float32(0.02) * level * unevenness
+    near -= np.float32(0.035) * level * (1 - unevenness)
+    shade = np.float32(0.35) * level * unevenness
     dark, flat = np.float32(0.02) * white, np.float32(0.025) * white
     like = np.empty(height * width, np.uint8)
     slope = np.zeros(height * width, np.float32)
@@ -96,12 +184,12 @@ def _like_backdrop(planes: Floats, colour: Floats, white: np.float32) -> Mask:
 
 
 @kernel
-def _equal(values: NDArray[np.integer], wanted: int) -> Mask:
+def _equal(values: NDArray[np.integer], wanted: int) -> Bytes:
     return (values == wanted).view(np.uint8)
 
 
 @kernel
-def _spread(mask: Mask) -> Mask:
+def _spread(mask: Bytes) -> Bytes:
     """One step of dilation."""
     width, source, grown = mask.shape[1], mask.ravel(), mask.copy()
     left, right, down, out = source[width - 1 :], source[width + 1 :], source[2 * width :], grown.ravel()[width:]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from viewmatch.features.pyramid import Floats
+from viewmatch.arrays import Floats
 from viewmatch.jit import kernel
 
 FAINTEST = np.float32(3.5 / 255)

@@ -85,7 +85,7 @@ _DIRECTION_WAVES = np.array(
 )
 
 
-def strongest(blobs: Floats, count: int, weights: Floats | float = 1.0) -> Floats:
+def strongest(blobs: Floats, count: int, weights: NDArray[np.floating] | float = 1.0) -> Floats:
     """The `count` blobs of most strength times weight, strongest first. Large ones are favoured: they survive blur."""
     merit = blobs[:, STRENGTH] * blobs[:, SIZE] ** np.float32(0.3) * weights
     rows = np.flatnonzero(merit)

@@ -6,15 +6,22 @@ from numpy.typing import NDArray
 from viewmatch.jit import kernel
 
 
-def reduce(pixels: NDArray[np.uint8], width: int, height: int) -> NDArray[np.float32]:
-    """(rows, columns, channels) bytes as (channels, height, width) planes from 0 to 1.
+def reduce(pixels: NDArray[np.uint8], width: int, height: int, channels: int | None = None) -> NDArray[np.float32]:
+    """(rows, columns, channels) bytes as (channels, height, width) planes from 0 to 1; or their first `channels`.
 
     Each new pixel is the mean of the area that it covers. Enlarging interpolates linearly.
     """
-    rows, columns, channels = pixels.shape
-    lines = np.ascontiguousarray(pixels).reshape(rows, columns * channels).view()
+    rows, columns, depth = pixels.shape
+    lines = np.ascontiguousarray(pixels).reshape(rows, columns * depth).view()
     lines.flags.writeable = False  # Numba would compile writable and read-only arrays separately.
-    return _reduce(lines, channels, width, height)
+    return _reduce(lines, depth, channels or depth, width, height)
+
+
+def working_size(columns: int, rows: int, area: float) -> tuple[int, int]:
+    """The same shape with about `area` pixels. A sliver is widened until filters have room."""
+    factor = (area / (columns * rows)) ** 0.5
+    width, height = (min(max(round(side * factor), 24), round(area / 24)) for side in (columns, rows))
+    return width, height
 
 
 @kernel
@@ -33,11 +40,11 @@ def _taps(old: int, new: int) -> tuple[NDArray[np.uint32], NDArray[np.float32]]:
 
 
 @kernel
-def _reduce(lines: NDArray[np.uint8], channels: int, width: int, height: int) -> NDArray[np.float32]:
+def _reduce(lines: NDArray[np.uint8], depth: int, channels: int, width: int, height: int) -> NDArray[np.float32]:
     tops, down = _taps(lines.shape[0], height)
-    lefts, across = _taps(lines.shape[1] // channels, width)
+    lefts, across = _taps(lines.shape[1] // depth, width)
     planes, total = np.empty((channels, height, width), np.float32), np.zeros(lines.shape[1] + 3, np.float32)
-    step, one, two = np.uint64(channels), np.uint64(1), np.uint64(2)
+    step, one, two = np.uint64(depth), np.uint64(1), np.uint64(2)
     for y in range(height):
         total[:] = 0
         for tap in range(down.shape[1]):

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewmatch.arrays import Floats, Integers
+from viewmatch.arrays import Bytes, Floats, Integers
+from viewmatch.instructions import LANES, places_below
 from viewmatch.jit import Real, inline, summing_kernel
 
 STEPS = 3
@@ -13,8 +14,8 @@ SIGMA = 1.0
 """The blur of an octave's first level, in its pixels."""
 REACH = 4
 SMALLEST_OCTAVE = 10
-FAINTEST = np.float32(0.004**4)
-"""The squared response of a blob that hardly stands out from the rounding to bytes."""
+FAINTEST = np.float32(0.004**2)
+"""The response of a blob that hardly stands out from the rounding to bytes."""
 
 X, Y, SIZE, STRENGTH, KIND, LEVEL = range(6)
 """The columns of a blob. SIZE is its σ."""
@@ -117,14 +118,15 @@ def _hessian(smooth: Floats, response: Floats, width: int, size: int, sigma: np.
         out[i] = gain * ((row[i] + row[i + 2] - twice) * (up[i + 1] + down[i + 1] - twice) - xy * xy)
 
 
-@inline
-def _ring(up: Floats, row: Floats, down: Floats, i: int) -> np.float32:
-    """The greatest magnitude around column i + 1."""
-    upper, lower = (
-        max(abs(up[i]), abs(up[i + 1]), abs(up[i + 2])),
-        max(abs(down[i]), abs(down[i + 1]), abs(down[i + 2])),
-    )
-    return max(upper, lower, abs(row[i]), abs(row[i + 2]))
+@summing_kernel
+def _flag_peaks(up: Floats, row: Floats, down: Floats, finer: Floats, coarser: Floats, flags: Bytes) -> None:
+    """Put 0 at i where column i + 1 is stronger than the eight around it, and than the two beside it in scale."""
+    for i in range(len(flags)):
+        value = abs(row[i + 1])
+        upper = (value > abs(up[i])) & (value > abs(up[i + 1])) & (value > abs(up[i + 2]))
+        lower = (value > abs(down[i])) & (value > abs(down[i + 1])) & (value > abs(down[i + 2]))
+        beside = (value > abs(row[i])) & (value > abs(row[i + 2])) & (value > FAINTEST)
+        flags[i] = not upper & lower & beside & (value > abs(finer[i + 1])) & (value > abs(coarser[i + 1]))
 
 
 @inline
@@ -146,22 +148,19 @@ def _extrema(
     count: int,
 ) -> int:
     """Append this level's blobs, and return the new count."""
-    flags = np.zeros((width + 7) // 8 * 8, np.uint8)
-    eights = flags.view(np.uint64)
+    flags, columns = np.zeros(width + LANES, np.uint8), np.empty(width, np.int64)
     for y in range(2, height - 2):
         at = y * width + 1
         up, row, down, finer, coarser = here[at - width :], here[at:], here[at + width :], below[at:], above[at:]
-        for i in range(width - 4):
-            rival = max(_ring(up, row, down, i), abs(finer[i + 1]), abs(coarser[i + 1]))
-            flags[i] = (abs(row[i + 1]) > rival) & (row[i + 1] * row[i + 1] > FAINTEST)
-        for eight in range(len(eights)):
-            for i in range(8 * eight, 8 * eight + 8 * (eights[eight] != 0)):
-                if not flags[i] or count == len(blobs):
-                    continue
+        _flag_peaks(up, row, down, finer, coarser, flags[: max(width - 4, 0)])
+        for i in columns[: places_below(flags, width - 4, 1, columns)]:
+            if count < len(blobs):
                 value, place = row[i + 1], at + i + 1
-                if abs(value) < _ring(below[at - width :], finer, below[at + width :], i):
-                    continue
-                if abs(value) < _ring(above[at - width :], coarser, above[at + width :], i):
+                rival = np.float32(0)
+                for other in (place - width, place, place + width):
+                    rival = max(rival, abs(below[other - 1]), abs(below[other]), abs(below[other + 1]))
+                    rival = max(rival, abs(above[other - 1]), abs(above[other]), abs(above[other + 1]))
+                if abs(value) < rival:
                     continue
                 around = smooth[place - 1] + smooth[place + 1] + smooth[place - width] + smooth[place + width]
                 step = level % STEPS + 1 + _vertex(finer[i + 1], value, coarser[i + 1])

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from viewmatch.errors import SourceError, ViewmatchError
 from viewmatch.gallery.lessons import Lesson, Taught
+from viewmatch.gallery.store import DEFAULT_KIND
 from viewmatch.media.frames import Frame
 from viewmatch.media.labels import clean_label
 from viewmatch.media.poses import clean_pose
@@ -23,13 +24,15 @@ class Pupil(Protocol):
 
     def teach_many(self, lessons: Iterable[Lesson]) -> Iterator[Taught | ViewmatchError]: ...
 
+    def kind(self, label: str) -> Kind | None: ...
+
 
 def teach_video(
     gallery: Pupil,
     path: str | os.PathLike[str],
     label: str,
     *,
-    kind: Kind = "object",
+    kind: Kind | None = None,
     box: Sequence[float] | None = None,
     pose: Mapping[str, float] | None = None,
     turntable: bool = False,
@@ -59,7 +62,8 @@ def teach_video(
             moved = {"position": round(given.get("position", 0) + frame.time, 3)}
         return Lesson(frame.picture, label, given | moved, kind=kind, clip=str(path.resolve()), frame=frame.index)
 
-    chosen = keyframes(frames(), kind, TURNTABLE_STEP, turned) if turned else keyframes(frames(), kind)
+    compared_as = kind or gallery.kind(label) or DEFAULT_KIND
+    chosen = keyframes(frames(), compared_as, TURNTABLE_STEP, turned) if turned else keyframes(frames(), compared_as)
     result = None
     for result in gallery.teach_many(map(lesson, chosen)):
         if isinstance(result, ViewmatchError):

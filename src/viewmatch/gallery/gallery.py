@@ -18,7 +18,7 @@ from viewmatch.gallery.database import Database
 from viewmatch.gallery.follower import Follower
 from viewmatch.gallery.lessons import Lesson, Taught, prepare, visible_part
 from viewmatch.gallery.meshes import OWN_MEASURES, MeshInfo, TaughtMesh, list_meshes, teach_mesh
-from viewmatch.gallery.store import DEFAULT_KIND, Entry, LabelInfo, MissingView, Store
+from viewmatch.gallery.store import Entry, LabelInfo, MissingView, Store
 from viewmatch.gallery.threads import one_blas_thread
 from viewmatch.geometry.calibration import CameraLike, read_camera
 from viewmatch.geometry.camera import Camera
@@ -27,14 +27,15 @@ from viewmatch.media.labels import clean_label
 from viewmatch.media.picture import Picture
 from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition import methods
-from viewmatch.recognition.method import Kind, Method, View
+from viewmatch.recognition.method import Kind, Locator, Matcher, Method, View
 from viewmatch.recognition.results import Detection, Match
+from viewmatch.recognition.search import Search, clean_angles, clean_labels, clean_limit, clean_scales
 
 if TYPE_CHECKING:
     from viewmatch.recognition.measuring import Measurer
     from viewmatch.recognition.probability_map import ProbabilityMap
 
-RECOGNIZE_SIDE = 768
+RECOGNIZE_SIDE = 1600
 LOCATE_SIDE = 4000
 """A large JPEG is decoded no smaller than this, on its longer side."""
 KEPT_MATCHERS = 8
@@ -122,7 +123,6 @@ class Gallery:
 
     def teach_video(self, path: str | os.PathLike[str], label: str, **options: Any) -> list[Taught]:
         """Teach the frames of a video that add something. The options are `kind`, `box`, `pose` and `turntable`."""
-        options["kind"] = options.get("kind") or self.kind(label) or DEFAULT_KIND
         return list(clips.teach_video(self, path, label, **options))
 
     def teach_mesh(self, source: str | os.PathLike[str] | bytes, label: str, **options: Any) -> TaughtMesh:
@@ -169,20 +169,26 @@ class Gallery:
         near: Sequence[Detection] = (),
         search: bool = True,
         camera: CameraLike | None = None,
+        angles: float | Sequence[float] | None = None,
+        scales: float | Sequence[float] | None = None,
+        labels: str | Collection[str] | None = None,
+        limit: int | None = None,
+        method: str | Method | None = None,
     ) -> list[Detection]:
         """Every taught object in the picture.
 
         `near` are the detections of the frame before, which are followed first. With `search=False`, nothing else is
-        looked for, which is much cheaper. With a `camera`, meshes and things of known size get their metric pose.
+        looked for, which is much cheaper. `angles` and `scales` are each one value, or the least and the greatest. Only
+        `labels` are reported, and of those the surest `limit`. With a `camera`, meshes and things of known size get
+        their metric pose.
         """
-        threshold = _threshold(min_confidence)
+        ranges = clean_angles(angles), clean_scales(scales)
+        wanted = Search(_threshold(min_confidence), near, search, *ranges, clean_labels(labels), clean_limit(limit))
         if camera is not None:  # The calibration is that of the whole picture.
             whole = read_picture(picture, bgr=bgr, side=LOCATE_SIDE if box is None else None)
             picture, camera = whole, read_camera(camera).for_picture(whole)
         query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
-        found = self._follower(methods.make_method()).ask(
-            lambda matcher: matcher.locate(query, threshold, near, search)
-        )
+        found = self._follower(methods.make_method(method)).ask(lambda matcher: _locator(matcher).locate(query, wanted))
         return self._measured(found, query if camera is None else whole, camera, near)
 
     def measure(
@@ -296,6 +302,12 @@ class Gallery:
         entries = [entry for entry in batch if isinstance(entry, Entry)]
         results = iter(self._store.teach(entries, method.key) if entries else [])
         return [next(results) if isinstance(entry, Entry) else entry for entry in batch]
+
+
+def _locator(matcher: Matcher) -> Locator:
+    if not isinstance(matcher, Locator):
+        raise UsageError("this method cannot locate; the default one can")
+    return matcher
 
 
 def _threshold(min_confidence: float | None) -> float:

@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -87,12 +87,25 @@ class Watcher:
         locate: bool = False,
         box: Sequence[float] | None = None,
         camera: CameraLike | None = None,
+        angles: float | Sequence[float] | None = None,
+        labels: str | Collection[str] | None = None,
+        limit: int | None = None,
         bgr: bool = False,
         top: int = 5,
         method: str | Method = DEFAULT_METHOD,
         min_confidence: float | None = None,
         **settings: Any,
     ) -> None:
+        # Only where nothing is located are `scales` a setting of the method.
+        given = {
+            "angles": angles,
+            "scales": settings.pop("scales", None) if locate else None,
+            "labels": labels,
+            "limit": limit,
+        }
+        narrowing = {name: value for name, value in given.items() if value is not None}
+        if narrowing and not locate:
+            raise UsageError("angles, labels and a limit narrow the search for objects; add --locate (locate=True)")
         chosen = make_method(method, **settings)
         if locate and chosen != make_method():
             raise UsageError(f"only the method {DEFAULT_METHOD} can locate objects")
@@ -101,7 +114,7 @@ class Watcher:
         self._camera, self._gallery = None if camera is None else read_camera(camera), gallery
         self.latest = None
         self._box, self._bgr = box, bgr
-        self._tracker = Tracker(gallery.locate, min_confidence) if locate else None
+        self._tracker = Tracker(partial(gallery.locate, **narrowing), min_confidence) if locate else None
         self._recognize = partial(gallery.recognize, top=top, method=chosen, min_confidence=min_confidence)
         self._warn_once = cache(partial(logging.getLogger(__name__).warning, "some frames count as unknown: %s"))
         self._filter = self._new_filter()

@@ -14,9 +14,9 @@ from viewmatch.jit import inline, summing_kernel
 
 REACH = 2.2
 """How far apart two keypoints of one view can be, in its units."""
-TOLERANCES = (0.14, 0.09, 0.06, 0.05)
+TOLERANCES = (0.18, 0.12, 0.07, 0.05)
 """Of an inlier's place in each round, in the view's units. A large keypoint gets half its σ more."""
-STIFFNESS = 0.02
+STIFFNESS = 0.01
 
 
 class Consensus(NamedTuple):
@@ -63,7 +63,7 @@ def _agrees(near: Floats, i: int, u: float, v: float, x: float, y: float, cos: f
     """Whether correspondence i could be of the same thing as the one given. Slant makes errors grow with distance."""
     du, dv, square = near[_U, i] - u, near[_V, i] - v, cos * cos + sin * sin
     dx, dy = near[_X, i] - x - (cos * du - sin * dv), near[_Y, i] - y - (sin * du + cos * dv)
-    placed = dx * dx + dy * dy < square * (np.float32(0.3**2) * (du * du + dv * dv) + np.float32(0.03**2))
+    placed = dx * dx + dy * dy < square * (np.float32(0.36**2) * (du * du + dv * dv) + np.float32(0.03**2))
     dc, ds = near[_COS, i] - cos, near[_SIN, i] - sin
     return placed & (dc * dc + ds * ds < np.float32(0.45**2) * square)
 
@@ -144,7 +144,7 @@ def _is_inlier(table: Floats, i: int, m: Doubles, tolerance: float) -> bool:
     sin = (m[1, 0] - y * m[2, 0] - m[0, 1] + x * m[2, 1]) / (2 * depth)
     square = cos * cos + sin * sin
     placed = (x - table[_X, i]) ** 2 + (y - table[_Y, i]) ** 2 < square * (tolerance + 0.5 * table[_SIGMA, i]) ** 2
-    return placed and depth > 0 and (table[_COS, i] - cos) ** 2 + (table[_SIN, i] - sin) ** 2 < 0.55**2 * square
+    return placed and depth > 0 and (table[_COS, i] - cos) ** 2 + (table[_SIN, i] - sin) ** 2 < 0.6**2 * square
 
 
 @summing_kernel

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from viewmatch.arrays import Doubles
 
@@ -23,7 +23,7 @@ def corners(left: float, top: float, width: float, height: float) -> Doubles:
     return np.array([[left, top], [left + width, top], [left + width, top + height], [left, top + height]], np.float64)
 
 
-def transformed(matrix: Doubles, points: ArrayLike) -> Doubles:
+def transformed(matrix: NDArray[np.floating], points: ArrayLike) -> Doubles:
     """Where (points, 2) land."""
     lifted = np.asarray(points) @ matrix[:, :2].T + matrix[:, 2]
     return lifted[..., :2] / lifted[..., 2:]

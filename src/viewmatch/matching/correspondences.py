@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes, Floats, Integers
 from viewmatch.features.keypoints import BITS, HASHED_BITS, KINDS, WORDS, Keypoints
-from viewmatch.instructions import popcount
+from viewmatch.instructions import LANES, keep_least, places_below, popcount
 from viewmatch.jit import inline, kernel
 
 Codes = NDArray[np.uint64]
@@ -22,7 +22,7 @@ FARTHEST = 84
 _FLIPPED_BITS = 5
 _SCANNED = 12_000
 """A search compares each keypoint with about this many others at most, however many were taught."""
-_LANES, _SURVIVORS = 64, 40
+_SURVIVORS = 40
 
 
 class Correspondences(NamedTuple):
@@ -140,32 +140,27 @@ def _search(
     """
     found, count = np.empty((3, len(seen) * most), np.int64), 0
     runs, nearest = np.empty((1 << doubtful.shape[1], 3), np.int64), np.empty((most + 1, 2), np.int64)
-    halves = np.empty(2 * _SCANNED, np.uint8)
+    halves, survivors = np.empty(2 * _SCANNED, np.uint8), np.empty(2 * _SCANNED, np.int64)
     for n in range(len(seen)):
         total = _probe(hashes[n], doubtful[n], prefix, starts, runs)
-        if total + _LANES > len(halves):
-            halves = np.empty((2 * total // _LANES + 1) * _LANES, np.uint8)
-        a, b = seen[n, 0], seen[n, 1]
+        if total + LANES > len(halves):
+            halves = np.empty((2 * total // LANES + 1) * LANES, np.uint8)
+            survivors = np.empty(len(halves), np.int64)
         for start, stop, offset in runs:
-            first, second, out = codes[0, start:stop], codes[1, start:stop], halves[offset:]
-            for i in range(stop - start):
-                out[i] = popcount(first[i] ^ a) + popcount(second[i] ^ b)
-        for i in range(total, total + _LANES):
+            _half_distances(codes[0, start:stop], codes[1, start:stop], seen[n, 0], seen[n, 1], halves[offset:])
+        for i in range(total, total + LANES):
             halves[i] = BITS // 2
-        bound, kept, run, eights = _bound(halves, total), 0, 0, halves.view(np.uint64)
-        ones = np.uint64(0x0101010101010101)
-        for eight in range((total + 7) // 8):
-            if not (eights[eight] - ones * np.uint64(bound)) & ~eights[eight] & ones << np.uint64(7):
-                continue  # None of these eight bytes is below the bound.
-            for i in range(8 * eight, 8 * eight + 8):
-                if halves[i] < bound:
-                    while i >= runs[run, 2] + runs[run, 1] - runs[run, 0]:
-                        run += 1
-                    row = runs[run, 0] + i - runs[run, 2]
-                    rest = popcount(codes[2, row] ^ seen[n, 2]) + popcount(codes[3, row] ^ seen[n, 3])
-                    distance = np.int64(halves[i]) + np.int64(rest)
-                    if distance < FARTHEST and not _among(excluded, views[row]):
-                        kept = min(_insert(nearest, kept, row, distance, views), most)
+        kept = run = 0
+        for i in survivors[: places_below(halves, total, _bound(halves, total), survivors)]:
+            while i >= runs[run, 2] + runs[run, 1] - runs[run, 0]:
+                run += 1
+            row = runs[run, 0] + i - runs[run, 2]
+            rest = popcount(codes[2, row] ^ seen[n, 2]) + popcount(codes[3, row] ^ seen[n, 3])
+            distance = np.int64(halves[i]) + np.int64(rest)
+            if distance >= FARTHEST or (kept and distance > nearest[0, 1] + slack):
+                continue
+            if (kept < most or distance < nearest[most - 1, 1]) and not _among(excluded, views[row]):
+                kept = min(_insert(nearest, kept, row, distance, views), most)
         for k in range(kept):
             if nearest[k, 1] <= nearest[0, 1] + slack:
                 found[0, count], found[1, count], found[2, count] = n, nearest[k, 0], nearest[k, 1]
@@ -188,13 +183,17 @@ def _probe(hashed: int, doubtful: Integers, prefix: int, starts: Integers, runs:
 
 
 @kernel
+def _half_distances(first: Codes, second: Codes, a: np.uint64, b: np.uint64, out: Bytes) -> None:
+    for i in range(np.uint64(len(first))):
+        out[i] = popcount(first[i] ^ a) + popcount(second[i] ^ b)
+
+
+@kernel
 def _bound(halves: Bytes, total: int) -> int:
     """A distance that at least `_SURVIVORS` are below, and seldom many more: from the least of each column."""
-    least, counts = np.full(_LANES, BITS // 2, np.uint8), np.zeros(BITS // 2 + 1, np.uint8)
-    for start in range(0, total, _LANES):
-        row = halves[start:]
-        for i in range(_LANES):
-            least[i] = min(least[i], row[i])
+    least, counts = np.full(LANES, BITS // 2, np.uint8), np.zeros(BITS // 2 + 1, np.uint8)
+    for start in range(0, total, LANES):
+        keep_least(least, halves, start)
     for value in least:
         counts[value] += 1
     below = bound = 0
@@ -203,7 +202,7 @@ def _bound(halves: Bytes, total: int) -> int:
     return bound
 
 
-@inline
+@kernel
 def _among(ordered: Integers, value: int) -> bool:
     low, high = 0, len(ordered)
     while low < high:
@@ -212,7 +211,7 @@ def _among(ordered: Integers, value: int) -> bool:
     return low < len(ordered) and ordered[low] == value
 
 
-@inline
+@kernel
 def _insert(nearest: Integers, kept: int, row: int, distance: np.int64, views: Integers) -> int:
     """Keep (row, distance) pairs in order of distance, with one for each view. Returns their new number."""
     place = 0

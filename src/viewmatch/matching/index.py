@@ -1,6 +1,6 @@
 """The taught vectors that are closest to a query.
 
-Up to `FULL_SCAN` views, every one is compared. Beyond that a sieve picks those that are worth comparing.
+Up to `FULL_SCAN` views, every one is compared. Beyond that an approximate search picks those that are worth comparing.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -9,38 +9,39 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Floats, Integers
 from viewmatch.instructions import fetch_row
 from viewmatch.jit import inline, summing_kernel
-from viewmatch.matching.sieves import Floats, Rows, Sieve, as_shorts, largest
+from viewmatch.matching.approximate import Preselection, as_shorts, largest
 
 FULL_SCAN = 8192
-SIFTED_FOR_EACH, MOST_SIFTED = 52, 6144
-"""How many views the sieve puts forward: for each that is asked for, and in all."""
+PRESELECTED_FOR_EACH, MOST_PRESELECTED = 52, 6144
+"""How many views the approximate search puts forward: for each that is asked for, and in all."""
 
 
-def scalar_products(codes: NDArray[np.int8], steps: Floats, rows: Rows, queries: Floats) -> Floats:
+def scalar_products(codes: NDArray[np.int8], steps: Floats, rows: Integers, queries: Floats) -> Floats:
     """(rows, queries)"""
     return _scalar_products(codes, steps, rows, *as_shorts(queries))
 
 
 @dataclass(frozen=True)
 class Packing:
-    """How one kind of vector is stored, in bytes times a step with its sieve's mark, and how it is compared."""
+    """How one kind of vector is stored, in bytes times a step with its signature, and how it is compared."""
 
     length: int
-    sieve: Sieve
-    compare: Callable[[NDArray[np.int8], Floats, Rows, Floats], Floats] = scalar_products
+    preselection: Preselection
+    compare: Callable[[NDArray[np.int8], Floats, Integers, Floats], Floats] = scalar_products
     rounded: Callable[[Floats], Floats] = np.round
 
     @property
     def dtype(self) -> np.dtype:
-        return np.dtype([("codes", "i1", self.length), ("step", "<f4"), ("mark", "i1", self.sieve.width)])
+        return np.dtype([("codes", "i1", self.length), ("step", "<f4"), ("signature", "i1", self.preselection.width)])
 
     def pack(self, vector: Floats) -> NDArray[np.void]:
         record = np.zeros((), self.dtype)
         record["step"] = max(abs(vector).max(), 1e-9) / 127
         codes = vector / record["step"]
-        record["codes"], record["mark"] = self.rounded(codes), self.sieve.mark(codes)
+        record["codes"], record["signature"] = self.rounded(codes), self.preselection.signature(codes)
         return record
 
 
@@ -48,10 +49,13 @@ class VectorIndex:
     """One vector a view, searched by scalar product."""
 
     def __init__(self, packing: Packing) -> None:
-        self._sieve, self._compare = packing.sieve, packing.compare
+        self._preselection, self._compare = packing.preselection, packing.compare
         self._rows: dict[int, int] = {}
         self._ids, self._steps = np.empty(0, np.int64), np.empty(0, np.float32)
-        self._codes, self._marks = np.empty((0, packing.length), np.int8), np.empty((0, self._sieve.width), np.int8)
+        self._codes, self._signatures = (
+            np.empty((0, packing.length), np.int8),
+            np.empty((0, self._preselection.width), np.int8),
+        )
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -60,9 +64,11 @@ class VectorIndex:
         start, stop = len(self), len(self) + len(ids)
         if stop > len(self._ids):
             # Untouched pages cost nothing, so ample room is cheaper than copying often.
-            self._ids, self._steps, self._codes, self._marks = (_grown(c, start, 8 * stop) for c in self._columns())
+            self._ids, self._steps, self._codes, self._signatures = (
+                _grown(c, start, 8 * stop) for c in self._columns()
+            )
         for column, values in zip(
-            self._columns(), (ids, records["step"], records["codes"], records["mark"]), strict=True
+            self._columns(), (ids, records["step"], records["codes"], records["signature"]), strict=True
         ):
             column[start:stop] = values
         self._rows.update(zip(ids, range(start, stop), strict=True))
@@ -83,11 +89,15 @@ class VectorIndex:
         """The scalar product of each of these views with each."""
         return _gram(self._codes, self._steps, self._rows_of(ids))
 
-    def search(self, queries: Floats, count: int, exclude: Collection[int] = ()) -> tuple[Rows, Floats]:
+    def search(self, queries: Floats, count: int, exclude: Collection[int] = ()) -> tuple[Integers, Floats]:
         """The `count` views closest to any of the queries, best first: ids, and a row of products for each."""
-        total, sifted = len(self), min(SIFTED_FOR_EACH * count, MOST_SIFTED) + len(exclude)
-        whole = total <= max(FULL_SCAN, sifted)
-        rows = np.arange(total) if whole else self._sieve.select(queries, self._marks[:total], self._steps, sifted)
+        total, preselected = len(self), min(PRESELECTED_FOR_EACH * count, MOST_PRESELECTED) + len(exclude)
+        whole = total <= max(FULL_SCAN, preselected)
+        rows = (
+            np.arange(total)
+            if whole
+            else self._preselection.select(queries, self._signatures[:total], self._steps, preselected)
+        )
         products = self._compare(self._codes, self._steps, rows, queries)
         ids, peaks = self._ids[rows], _row_peaks(products)
         order = largest(peaks, count + len(exclude))
@@ -96,11 +106,11 @@ class VectorIndex:
             order = order[~np.isin(ids[order], list(exclude))]
         return ids[order[:count]], products.take(order[:count], axis=0)
 
-    def _rows_of(self, ids: Sequence[int]) -> Rows:
+    def _rows_of(self, ids: Sequence[int]) -> Integers:
         return np.array([self._rows[view] for view in ids], np.int64)
 
     def _columns(self) -> tuple[NDArray, ...]:
-        return self._ids, self._steps, self._codes, self._marks
+        return self._ids, self._steps, self._codes, self._signatures
 
 
 def _grown(column: NDArray, used: int, size: int) -> NDArray:
@@ -120,7 +130,7 @@ def _product(first: NDArray[np.int8], second: NDArray[np.integer]) -> np.float32
 
 @summing_kernel
 def _scalar_products(
-    codes: NDArray[np.int8], steps: Floats, rows: Rows, queries: NDArray[np.int16], unit: np.float32
+    codes: NDArray[np.int8], steps: Floats, rows: Integers, queries: NDArray[np.int16], unit: np.float32
 ) -> Floats:
     products = np.empty((len(rows), len(queries)), np.float32)
     for n, row in enumerate(rows):
@@ -131,7 +141,7 @@ def _scalar_products(
 
 
 @summing_kernel
-def _gram(codes: NDArray[np.int8], steps: Floats, rows: Rows) -> Floats:
+def _gram(codes: NDArray[np.int8], steps: Floats, rows: Integers) -> Floats:
     gram = np.empty((len(rows), len(rows)), np.float32)
     for n, row in enumerate(rows):
         for k, other in enumerate(rows[: n + 1]):

@@ -1,10 +1,11 @@
 """What a gallery asks of a method, and what a method may ask of a gallery."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, Literal, NamedTuple, Protocol, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self, runtime_checkable
 
 from viewmatch.media.picture import Box, Picture
-from viewmatch.recognition.results import Match, Pose
+from viewmatch.recognition.results import Detection, Match, Pose
+from viewmatch.recognition.search import Search
 
 Kind = Literal["object", "scene"]
 
@@ -127,6 +128,15 @@ class Matcher(Protocol):
 
         The match names its first candidate, if it has one: the gallery applies the threshold for "unknown".
         """
+        ...
+
+
+@runtime_checkable
+class Locator(Matcher, Protocol):
+    """A matcher that can also find things in a frame. A method whose matcher cannot still serves `recognize`."""
+
+    def locate(self, picture: Picture, search: Search) -> list[Detection]:
+        """The surest first."""
         ...
 
 

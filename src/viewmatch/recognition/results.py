@@ -42,6 +42,10 @@ class Match:
         return _shared_json(self) | {"candidates": [candidate.to_json() for candidate in self.candidates]}
 
 
+NOTHING = Match(None, 0.0, None, ())
+"""The answer where no view is left to compare."""
+
+
 class PoseFit(NamedTuple):
     """What drawing a metric pose needs, and following it into the next frame."""
 
@@ -77,6 +81,11 @@ class Detection:
     """Where it lies before the camera."""
     fit: PoseFit | None = field(default=None, repr=False)
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        """The middle of the box: where to click or pick."""
+        return self.box.left + self.box.width / 2, self.box.top + self.box.height / 2
+
     def to_json(self) -> dict[str, Any]:
         tracked = {} if self.id is None else {"id": self.id}
         metric = {
@@ -85,7 +94,8 @@ class Detection:
             "point": _rounded(self.point, 2),
             "point_mm": _rounded(self.point_mm, 3),
         }
-        return tracked | _shared_json(self) | {"box": _rounded(self.box, 1), "view": self.view} | metric
+        where = {"box": _rounded(self.box, 1), "centre": _rounded(self.centre, 2)}
+        return tracked | _shared_json(self) | where | {"view": self.view} | metric
 
 
 def _shared_json(answer: Match | Detection) -> dict[str, Any]:

@@ -1,39 +1,37 @@
 """The default method: objects and scenes, each by its own means, in one gallery."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
-from viewmatch.recognition.objects.description import describe
-from viewmatch.recognition.objects.locating import locate
-from viewmatch.recognition.objects.memory import Memory
-from viewmatch.recognition.objects.recognizing import NOTHING, recognize
-from viewmatch.recognition.results import Detection, Match
+from viewmatch.recognition.objects import Objects
+from viewmatch.recognition.results import NOTHING, Detection, Match
 from viewmatch.recognition.scenes import Scenes
-
-OBJECTS_VERSION = 2
-"""Raise it with any change to what `describe` returns, so that galleries make their cached descriptors anew."""
+from viewmatch.recognition.search import Search
 
 
 @dataclass(frozen=True)
 class Robust:
-    """Both papers' densities propose, and alignment checks. It has no settings."""
+    """Keypoints, outlines and both papers' densities propose, and the pixels decide."""
+
+    objects: Objects = field(default_factory=Objects)
+    scenes: Scenes = field(default_factory=Scenes)
 
     @property
     def key(self) -> str:
-        return f"robust/objects-{OBJECTS_VERSION}/{Scenes().key}"
+        return f"robust/{self.objects.key}/{self.scenes.key}"
 
     def describe(self, picture: Picture, kind: Kind) -> Descriptor:
-        return Scenes().describe(picture, kind) if kind == "scene" else describe(picture)
+        return self.scenes.describe(picture, kind) if kind == "scene" else self.objects.describe(picture)
 
     def matcher(self, source: ViewSource) -> "RobustMatcher":
-        return RobustMatcher(source)
+        return RobustMatcher(self, source)
 
 
 class RobustMatcher:
-    def __init__(self, source: ViewSource) -> None:
-        self._objects, self._scenes = Memory(source), Scenes().matcher(source)
+    def __init__(self, method: Robust, source: ViewSource) -> None:
+        self._objects, self._scenes = method.objects.matcher(source), method.scenes.matcher(source)
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
         for kind, keeper in (("object", self._objects), ("scene", self._scenes)):
@@ -42,11 +40,10 @@ class RobustMatcher:
 
     def remove(self, views: Collection[int]) -> None:
         self._scenes.remove(views)
-        self._objects.remove([view for view in views if view in self._objects.views])
+        self._objects.remove(views)
 
     def recognize(self, picture: Picture, top: int, exclude: Collection[int] = ()) -> Match:
-        matches = [recognize(self._objects, picture, top, exclude)] if self._objects.views else []
-        matches.append(self._scenes.recognize(picture, top, exclude))
+        matches = [matcher.recognize(picture, top, exclude) for matcher in (self._objects, self._scenes)]
         matches = [match for match in matches if match.candidates]
         if len(matches) < 2:
             return matches[0] if matches else NOTHING
@@ -55,7 +52,5 @@ class RobustMatcher:
         candidates = sorted(best.candidates + other.candidates, key=lambda candidate: -candidate.score)
         return replace(best, candidates=tuple(candidates[:top]))
 
-    def locate(
-        self, picture: Picture, min_confidence: float, near: Sequence[Detection], search: bool
-    ) -> list[Detection]:
-        return locate(self._objects, picture, min_confidence, near, search)
+    def locate(self, picture: Picture, search: Search) -> list[Detection]:
+        return self._objects.locate(picture, search)

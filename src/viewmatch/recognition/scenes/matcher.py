@@ -7,18 +7,18 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.matching.approximate import BinaryCodes
 from viewmatch.matching.index import Packing, VectorIndex
-from viewmatch.matching.sieves import Sketches
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
 from viewmatch.recognition.results import Candidate, Match
-from viewmatch.recognition.roster import Roster
 from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, ROWS, blur
 from viewmatch.recognition.scenes.comparison import Comparison, Scene
 from viewmatch.recognition.scenes.frame import Planes
 from viewmatch.recognition.scenes.labels import VIEWS_OF_A_RIVAL, label_shares
 from viewmatch.recognition.scenes.memory import Memory, pack
 from viewmatch.recognition.scenes.viewpoint import geometry, scene_pose
+from viewmatch.recognition.views import ViewIndex
 
 _SEARCHED = 256
 """Far more views than are compared, so that a label with many views of one place does not hide its rival."""
@@ -27,7 +27,7 @@ _MOST_RIVALS = 12
 _RIVAL_MARGIN = 0.3
 _SHIFTS = (-4, -2, 0, 2, 4)
 """Sideways shifts of the query, in cells, under which the index is searched."""
-_PACKING = Packing(CHANNELS * ROWS * COLUMNS // 4, Sketches())
+_PACKING = Packing(CHANNELS * ROWS * COLUMNS // 4, BinaryCodes())
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Scenes:
 class SceneMatcher:
     def __init__(self, source: ViewSource) -> None:
         self._index = VectorIndex(_PACKING)
-        self._roster = Roster()
+        self._roster = ViewIndex()
         self._views = self._roster.views
         self._source = source
         self._memory = Memory(source)

@@ -1,0 +1,221 @@
+"""Verify: lay each proposed view on the picture, refine its homography, and compare the two point by point."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from viewmatch.arrays import Doubles
+from viewmatch.features.cutout import Cutout, pack_cutout
+from viewmatch.features.salience import PLACES
+from viewmatch.geometry.transforms import distortion, nearest_similarity, transformed
+from viewmatch.recognition.evidence import Evidence, Measure
+from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.proposers.protocol import Hypothesis, Query
+from viewmatch.verification.alignment import align
+from viewmatch.verification.comparison import Comparison, compare
+from viewmatch.verification.measurements import measure as measure_cells
+from viewmatch.verification.overlay import grid_spacing, make_template
+
+MOST_DISTORTION, LEAST_RADIUS, LEAST_IN_FRAME = 0.75, 6.0, 0.3
+"""Beyond these a view is too flattened, too small in pixels or too far outside to prove anything."""
+MANY_SIDES = 6
+"""A thing with so many views, or with a pose, is known to turn. That explains a part that disagrees."""
+ANCHORED, OVERWHELMING = math.log1p(8), math.log1p(30)
+"""As measurements of inliers: enough that a coarse alignment could only harm; and that far fewer are hopeless."""
+
+
+@dataclass(frozen=True)
+class DenseVerifier:
+    """Each alignment is a number of grid points and of steps."""
+
+    coarse: tuple[int, int] = (200, 4)
+    medium: tuple[int, int] = (800, 3)
+    fine: tuple[int, int] = (3200, 3)
+    compared: int = 6400
+    slip: int = 3
+    finalists: int = 7
+    """Of one place."""
+    views_of_a_label: int = 3
+    reach: float = 2.0
+    """How far a finalist's rough score may be below the best at its place."""
+    least_rough_score: float = 1.0
+    """In a search."""
+
+    key = "cutouts-1"
+
+    def describe(self, view: Features) -> bytes:
+        return pack_cutout(view.cutout)
+
+    def screen(self, query: Query, hypotheses: Sequence[Hypothesis], measure: Measure) -> list[Evidence]:
+        hypotheses = [hypothesis for hypothesis in hypotheses if _is_plausible(hypothesis.matrix)]
+        cutouts = query.views.cutouts([hypothesis.view for hypothesis in hypotheses])
+        inliers = np.array([measure(hypothesis).get("inliers", 0.0) for hypothesis in hypotheses])
+        screened: list[Evidence] = []
+        if not hypotheses:
+            return screened
+        for row in np.flatnonzero(~_outvoted(hypotheses, inliers) | [one.exact for one in hypotheses]).tolist():
+            stages = (self.medium,) if inliers[row] >= ANCHORED else (self.coarse, self.medium)
+            if found := self.examine(query, hypotheses[row], cutouts[row], stages, self.medium[0], 1, measure):
+                screened.append(found)
+        return sorted(screened, key=rough_score, reverse=True)
+
+    def verify(self, query: Query, screened: Sequence[Evidence], measure: Measure) -> list[Evidence]:
+        finalists = self._finalists(sorted(screened, key=rough_score, reverse=True), query.search is not None)
+        cutouts, verified = query.views.cutouts([one.hypothesis.view for one in finalists]), []
+        for rough, cutout in zip(finalists, cutouts, strict=True):
+            if found := self.examine(query, rough.hypothesis, cutout, (self.fine,), self.compared, self.slip, measure):
+                more = {"coarse_" + name: value for name, value in rough.measurements.items()}
+                more |= _prominence(query.features, cutout, found.hypothesis.matrix)
+                more |= {
+                    "views": math.log(min(sum(v not in query.exclude for v in query.views.labels[found.label]), 16)),
+                    "gallery": math.log(min(len(query.views.views), 500)),
+                    "labels": math.log(min(len(query.views.labels), 30)),
+                }
+                verified.append(found._replace(measurements={**found.measurements, **more}))
+        return verified
+
+    def examine(
+        self,
+        query: Query,
+        hypothesis: Hypothesis,
+        cutout: Cutout,
+        alignments: Sequence[tuple[int, int]],
+        points: int,
+        slip: int,
+        measure: Measure,
+    ) -> Evidence | None:
+        """Align, then compare on a grid of so many `points`."""
+        features, matrix = query.features, hypothesis.matrix
+        grey, radius = features.grey or cutout.grey, nearest_similarity(matrix)[2]
+        spacings = [grid_spacing(cutout, count, radius) for count in (*(count for count, _ in alignments), points)]
+        templates = {spacing: make_template(cutout, spacing) for spacing in set(spacings)}
+        for spacing, (_, steps) in zip(spacings, () if hypothesis.exact else alignments, strict=False):
+            matrix = align(features.pyramid, templates[spacing], matrix, steps, grey)
+        if not (hypothesis.exact or _is_plausible(matrix)):
+            return None
+        comparison, refined = (
+            compare(features.pyramid, templates[spacings[-1]], matrix, slip, grey),
+            hypothesis._replace(matrix=matrix),
+        )
+        if comparison.in_frame < LEAST_IN_FRAME:
+            return None
+        measurements = measure_cells(comparison)._asdict()
+        if grey:
+            measurements |= dict.fromkeys(("colour", "exact_colour", "hue", "gcol"), 0.0)
+        measurements |= _light(comparison, cutout) | dict(measure(refined))
+        measurements |= {
+            "distortion": distortion(matrix),
+            "in_frame": float(comparison.in_frame),
+            "grey": float(grey),
+            "masked": float(cutout.masked),
+            "radius": math.log(min(radius, 100)),
+            "upright": 1 / (1 + (nearest_similarity(matrix)[3] / 12) ** 2),
+        }
+        view, measurements["copy"] = query.views[hypothesis.view], float(hypothesis.exact)
+        if hypothesis.exact or view.pose or len(query.views.labels[view.label]) >= MANY_SIDES:
+            measurements["contradiction"] = 0.0
+        return Evidence(refined, view.label, measurements)
+
+    def _finalists(self, screened: Sequence[Evidence], is_search: bool) -> list[Evidence]:
+        """The best few at each place, with no view twice in one pose."""
+        finalists: list[Evidence] = []
+        circles = np.empty((len(screened), 4))
+        for one in screened:
+            x, y, radius, angle = circle = nearest_similarity(one.hypothesis.matrix)
+            if is_search and rough_score(one) < self.least_rough_score:
+                break
+            earlier = circles[: len(finalists)]
+            gaps = np.hypot(earlier[:, 0] - x, earlier[:, 1] - y) / radius + abs(np.log(earlier[:, 2] / radius))
+            rows = np.flatnonzero(gaps < (0.4 if is_search else np.inf)).tolist()
+            alike = [row for row in rows if finalists[row].label == one.label]
+            turns = abs((earlier[alike, 3] - angle + 180) % 360 - 180) / 60 + gaps[alike]
+            if any(
+                finalists[row].hypothesis.view == one.hypothesis.view and turn < 0.12
+                for row, turn in zip(alike, turns, strict=True)
+            ):
+                continue
+            if (
+                rows
+                and rough_score(one) < rough_score(finalists[rows[0]]) - self.reach
+                and (alike or len(alike) < len(rows) - 1)
+            ):
+                continue
+            if len(rows) < self.finalists and len(alike) < self.views_of_a_label:
+                circles[len(finalists)] = circle
+                finalists.append(one)
+        return finalists
+
+
+def is_placed(evidence: Evidence) -> bool:
+    """Whether the homography itself is verified: by the print or, where there is hardly any, by the outline."""
+    m = evidence.measurements
+    by_print = m["structure"] >= 0.7 or (m["structure"] >= 0.4 and m.get("inliers", 0) >= ANCHORED)
+    return bool(m["copy"]) or by_print or (m["printed"] < 0.3 and m["coarse_closure"] >= 0.4)
+
+
+def rough_score(evidence: Evidence) -> float:
+    m = evidence.measurements
+    return (
+        m["agreement"]
+        + 5 * m["copy"]
+        + 0.4 * m["colour"]
+        + 0.3 * m["lightness"] * m["grey"]
+        + 0.3 * m.get("inliers", 0)
+        + 0.3 * m.get("votes", 0)
+        + 2 * m.get("share", 0)
+        - 0.3 * m["tint"]
+        - m["distortion"]
+        - m["shade"]
+    )
+
+
+def _is_plausible(matrix: Doubles) -> bool:
+    finite = np.isfinite(matrix).all() and matrix[2, 2] > 0
+    return bool(finite and distortion(matrix) < MOST_DISTORTION and nearest_similarity(matrix)[2] >= LEAST_RADIUS)
+
+
+def _outvoted(hypotheses: Sequence[Hypothesis], inliers: Doubles) -> np.ndarray:
+    """Whether each has under a fifth of the inliers of one that has very many, at about its place and size."""
+    outvoted = np.zeros(len(hypotheses), np.bool_)
+    circles = np.array([nearest_similarity(hypothesis.matrix) for hypothesis in hypotheses])
+    for row in np.flatnonzero(inliers >= OVERWHELMING):
+        x, y, radius, _ = circles[row]
+        gaps = np.hypot(circles[:, 0] - x, circles[:, 1] - y) / radius + abs(np.log(circles[:, 2] / radius))
+        outvoted |= (gaps < 1) & (inliers < inliers[row] - math.log(5))
+    return outvoted
+
+
+def _light(comparison: Comparison, cutout: Cutout) -> dict[str, float]:
+    """How unlikely the light is that the comparison had to assume."""
+    red, green, blue = np.log(comparison.gains).tolist()
+    # Lamps and daylight differ along blue against red. A cast toward green or purple is rarer.
+    tint, exposure, shade = math.hypot(red - blue, 2 * (2 * green - red - blue)), (red + green + blue) / 3, 0.0
+    if any(cutout.backdrop):
+        *around, deviation = comparison.surroundings.tolist()
+        changes = [math.log((now + 0.03) / (then + 0.03)) for now, then in zip(around, cutout.backdrop, strict=True)]
+        change = sum(changes) / 3
+        is_same_backdrop = 1 / (1 + (deviation / 0.04) ** 2 + ((max(changes) - min(changes)) / 0.1) ** 2)
+        shade = (
+            is_same_backdrop
+            * min(abs(exposure - change), abs(exposure) + 0.1, 1)
+            * (0.3 + 0.7 / (1 + (change / 0.15) ** 2))
+        )
+    return {"tint": tint, "exposure": abs(exposure), "shade": shade}
+
+
+def _prominence(features: Features, cutout: Cutout, matrix: Doubles) -> dict[str, float]:
+    x, y, radius, _ = nearest_similarity(matrix)
+    side = (features.width * features.height) ** 0.5
+    places = transformed(np.linalg.inv(matrix), PLACES * (features.width, features.height))
+    inside = cutout.opacity(np.nan_to_num(places) / 1.15) > 0.5
+    own, other = float(features.salience @ inside), float(features.salience @ ~inside)
+    off = min(math.hypot(x - features.width / 2, y - features.height / 2) / side, 1)
+    return {
+        "size": min(math.log(2 * radius / side), 0),
+        "off_centre": off,
+        "salience": own,
+        "other": other,
+        "upstaged": max(other - 0.1 - own, 0) * min(off / 0.25, 1),
+    }

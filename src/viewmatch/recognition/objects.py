@@ -1,0 +1,123 @@
+"""Objects, as a configuration of the pipeline, and the two questions that are put to it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from viewmatch.errors import UsageError
+from viewmatch.media.picture import Picture
+from viewmatch.recognition.decision import Decision, Verdict, calibrated
+from viewmatch.recognition.dense import DenseVerifier, is_placed
+from viewmatch.recognition.evidence import Evidence
+from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.method import Descriptor, View, ViewSource
+from viewmatch.recognition.pipeline import Pipeline, PipelineIndex
+from viewmatch.recognition.placement import bounds, matrix_of, placement
+from viewmatch.recognition.proposers.copies import Copies
+from viewmatch.recognition.proposers.histograms import Histograms
+from viewmatch.recognition.proposers.keypoints import KeypointMatches
+from viewmatch.recognition.proposers.layouts import Layouts
+from viewmatch.recognition.proposers.outlines import Outlines
+from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
+from viewmatch.recognition.results import NOTHING, Candidate, Detection, Match
+from viewmatch.recognition.search import Search
+from viewmatch.recognition.suppression import decide_each_place
+from viewmatch.recognition.viewpoint import Viewpoints
+
+
+@dataclass(frozen=True)
+class Objects:
+    pipeline: Pipeline = Pipeline((KeypointMatches(), Layouts(), Histograms(), Outlines(), Copies()), DenseVerifier())
+    recognizing: Decision = field(default_factory=lambda: calibrated("recognize"))
+    locating: Decision = field(default_factory=lambda: calibrated("locate"))
+    viewpoints: Viewpoints = Viewpoints()
+    looked_at_closer: int = 200_000
+    """The first look uses all of a picture with fewer pixels."""
+    settled: float = 0.9
+    hopeless: float = 0.05
+    """Below this confidence a pose is not worth refining."""
+
+    @property
+    def key(self) -> str:
+        return self.pipeline.key
+
+    def describe(self, picture: Picture) -> Descriptor:
+        return self.pipeline.describe(picture)
+
+    def matcher(self, source: ViewSource) -> "ObjectMatcher":
+        return ObjectMatcher(self, source)
+
+
+class ObjectMatcher:
+    def __init__(self, settings: Objects, source: ViewSource) -> None:
+        self._settings, self.index = settings, PipelineIndex(settings.pipeline, source)
+
+    def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
+        self.index.add(views, summaries)
+
+    def remove(self, views: Collection[int]) -> None:
+        self.index.remove(views)
+
+    def recognize(self, picture: Picture, top: int, exclude: Collection[int] = ()) -> Match:
+        views = self.index.views
+        if not views.views:
+            return NOTHING
+        query = Query(Features(picture), views, exclude)
+        proposal = self.index.propose(query)
+        evidence = self.evidence(query, proposal)
+        match = self._match(query, self._settings.recognizing.decide(evidence)) if evidence else NOTHING
+        candidates = {candidate.label: candidate for candidate in match.candidates}
+        for view in (views[hypothesis.view] for hypothesis in proposal.hypotheses):
+            candidates.setdefault(view.label, Candidate(view.label, 0.0, view.pose, view.id))
+        return replace(match, candidates=tuple(candidates.values())[:top])
+
+    def evidence(self, query: Query, proposal: Proposal) -> list[Evidence]:
+        """For what the picture as a whole shows. If that is in doubt, the picture is searched for something small."""
+        settings, evidence = self._settings, self.index.verify(query, proposal)
+        is_large = query.features.width * query.features.height >= settings.looked_at_closer
+        if is_large and not (evidence and settings.recognizing.decide(evidence).confidence >= settings.settled):
+            evidence += self.index.examine(query._replace(closer=True))
+        return evidence
+
+    def _match(self, query: Query, verdict: Verdict) -> Match:
+        best, views = verdict.ranked[0], query.views
+        hypothesis, pose = best.hypothesis, views[best.hypothesis.view].pose
+        if verdict.confidence > self._settings.hopeless:
+            hypothesis, pose = self._settings.viewpoints.estimate(query, _of_best_label(verdict))
+        candidates = {best.label: Candidate(best.label, verdict.confidence, pose, hypothesis.view)}
+        for one in verdict.ranked:
+            view = views[one.hypothesis.view]
+            candidates.setdefault(one.label, Candidate(one.label, verdict.shares[one.label], view.pose, view.id))
+        if not is_placed(best):  # Colours or scattered keypoints can name a thing without telling how it lies.
+            return Match(best.label, verdict.confidence, None, tuple(candidates.values()))
+        where = placement(query.features, views.cutouts([hypothesis.view])[0], hypothesis.matrix)
+        return Match(best.label, verdict.confidence, pose, tuple(candidates.values()), *where)
+
+    def locate(self, picture: Picture, search: Search) -> list[Detection]:
+        views, features = self.index.views, Features(picture)
+        if unknown := sorted(set(search.labels or ()) - views.labels.keys()):
+            raise UsageError(f"no object has the label {unknown[0]!r}")
+        near = [found for found in search.near if found.view in views.views]
+        if not views.views or not (near or search.everywhere):
+            return []
+        cutouts = views.cutouts([found.view for found in near])
+        known = [
+            Hypothesis(one.view, matrix_of(features, cutout, one.corners))
+            for one, cutout in zip(near, cutouts, strict=True)
+        ]
+        query = Query(features, views, (), search)
+        proposal = self.index.propose(query) if search.everywhere else Proposal()
+        evidence = self.index.verify(query, proposal._replace(hypotheses=[*known, *proposal.hypotheses]))
+        verdicts = decide_each_place(query, evidence, self._settings.locating, search.min_confidence)
+        wanted = [one for one in verdicts if search.labels is None or one.ranked[0].label in search.labels]
+        return [self._detection(query, verdict) for verdict in wanted[: search.limit]]
+
+    def _detection(self, query: Query, verdict: Verdict) -> Detection:
+        best, features = verdict.ranked[0], query.features
+        hypothesis, pose = self._settings.viewpoints.estimate(query, _of_best_label(verdict))
+        cutout, side = query.views.cutouts([best.hypothesis.view, hypothesis.view])
+        box, where = bounds(features, cutout, best.hypothesis.matrix), placement(features, side, hypothesis.matrix)
+        return Detection(best.label, verdict.confidence, box, pose, hypothesis.view, *where)
+
+
+def _of_best_label(verdict: Verdict) -> list[Evidence]:
+    return [one for one in verdict.ranked if one.label == verdict.ranked[0].label]

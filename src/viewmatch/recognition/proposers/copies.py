@@ -1,0 +1,99 @@
+"""Copies of a view at its own size and angle, as on a screen, however small, thin or plain: by a few of its pixels."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from viewmatch.arrays import Bytes, Flags, Integers
+from viewmatch.features.cutout import Cutout
+from viewmatch.geometry.transforms import stretch, transformed
+from viewmatch.matching.probes import PROBE, PROBES, choose_probes, colour_planes, find_copies
+from viewmatch.media.picture import Picture
+from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
+
+RECORD = np.dtype([("probes", PROBE, PROBES), ("circle", "<f4", 3), ("scale", "<f4")])
+
+
+@dataclass(frozen=True)
+class Copies:
+    tolerance: int = 28
+    """Of a probe's colour, from 0 to 255."""
+    most_work: int = 400_000_000
+    """Views times pixels. Beyond that, only the newest views are tried."""
+
+    key = "copies-1"
+
+    def describe(self, view: Features) -> bytes:
+        record, matrix = np.zeros((), RECORD), view.from_cutout
+        record["probes"], record["scale"] = (
+            choose_probes(view.picture.pixels, _counted(view.picture, view.cutout)),
+            view.picture.scale,
+        )
+        record["circle"] = *matrix[:2, 2], matrix[0, 0]
+        return record.tobytes()
+
+    def index(self) -> "CopyIndex":
+        return CopyIndex(self)
+
+
+class CopyIndex:
+    def __init__(self, settings: Copies) -> None:
+        self._settings = settings
+        self._records: dict[int, bytes] = {}
+
+    def add(self, views: Sequence[int], descriptors: Sequence[bytes]) -> None:
+        self._records.update(zip(views, descriptors, strict=True))
+
+    def remove(self, views: Collection[int]) -> None:
+        for view in views:
+            del self._records[view]
+
+    def propose(self, query: Query) -> Proposal:
+        features, search = query.features, query.search
+        if query.leads or not (search.allows(0, 1, 1, 1.02) if search else query.closer):
+            return Proposal()
+        views = query.views.sought(search.labels if search else None, query.exclude)
+        views = views[-max(self._settings.most_work // (features.width * features.height), 1) :]
+        records = np.frombuffer(b"".join(self._records[view] for view in views), RECORD)
+        zooms = records["scale"] / features.picture.scale
+        found = find_copies(colour_planes(features.pyramid), records["probes"], zooms, self._settings.tolerance)
+        hypotheses = []
+
+        @cache
+        def taught(view: int) -> tuple[Integers, Integers, Bytes]:
+            assert query.views.source
+            picture = query.views.source.picture(view)
+            ys, xs = np.nonzero(_counted(picture, query.views.cutouts([view])[0]))
+            return ys, xs, picture.pixels[ys, xs]
+
+        def is_exact(view: int, left: int, top: int) -> bool:
+            ys, xs, colours = taught(view)
+            inside = (
+                min(ys[0] + top, xs.min() + left) >= 0
+                and ys[-1] + top < features.height
+                and xs.max() + left < features.width
+            )
+            return bool(inside) and np.array_equal(features.picture.pixels[ys + top, xs + left], colours)
+
+        for row, left, top, error in found.T.tolist():
+            x, y, radius = (records["circle"][row] * zooms[row]).tolist()
+            exact = not error and zooms[row] == 1 and is_exact(views[row], left, top)
+            hypotheses.append(Hypothesis(views[row], stretch(radius, radius, left + x, top + y), exact))
+        return Proposal(hypotheses)
+
+
+def _counted(picture: Picture, cutout: Cutout) -> Flags:
+    """The pixels that a copy must share. A plain backdrop counts only where it lies close to the thing."""
+    if picture.mask is not None:
+        return picture.mask
+    counted = np.zeros(picture.pixels.shape[:2], np.bool_)
+    left, top, width, height = cutout.bounds
+    placed = transformed(
+        cutout.into_frame(counted.shape[1], counted.shape[0]), [(left, top), (left + width, top + height)]
+    )
+    (left, top), (right, bottom) = placed.round().astype(int)
+    counted[top:bottom, left:right] = True
+    return counted

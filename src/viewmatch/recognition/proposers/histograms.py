@@ -1,0 +1,100 @@
+"""Things in ordinary photos, from any side: by their histogram of receptive fields, which is blind to place."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from viewmatch.arrays import Floats
+from viewmatch.density import texture
+from viewmatch.features.cutout import AREA
+from viewmatch.geometry.transforms import stretch
+from viewmatch.matching.approximate import BinaryCodes
+from viewmatch.matching.index import Packing
+from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
+from viewmatch.recognition.proposers.vectors import DensityIndex
+
+PACKING = Packing(texture.LENGTH, BinaryCodes())
+
+
+@dataclass(frozen=True)
+class Histograms:
+    shortlist: int = 48
+    hypotheses: int = 3
+    ridge: float = 0.012
+    centre_spread: float = 0.18
+    """An unmarked thing is likely near the middle: the deviation of that belief, as a share of the frame."""
+
+    @property
+    def key(self) -> str:
+        return f"histograms-1-{self.centre_spread}"
+
+    def describe(self, view: Features) -> bytes:
+        return PACKING.pack(self.histogram(view)).tobytes()
+
+    def histogram(self, features: Features) -> Floats:
+        """Of the cut-out at a standard size, and at half of that."""
+        cutout, parts = features.cutout, []
+        left, top, width, height = cutout.bounds
+        for scale in range(texture.SCALES):
+            spacing = 2**scale / (60 if cutout.masked else (AREA / width / height) ** 0.5)
+            margin = texture.REACH * cutout.masked
+            columns, rows = (max(round(side / spacing), 8) + 2 * margin for side in (width, height))
+            grid = stretch(spacing, spacing, left - margin * spacing, top - margin * spacing)
+            planes = cutout.pyramid.warp(cutout.into_pyramid @ grid, columns, rows)
+            colours, weights = planes[:3], _near_the_middle(columns, rows, self.centre_spread)
+            if cutout.masked:
+                # On mid-grey, whatever the backdrop was: that is the least unlike any other that it will stand on.
+                alpha = planes[3] * planes[4]
+                colours, weights = colours * planes[4] + np.float32(0.4) * colours.max() * (1 - alpha), alpha**2
+            parts.append(texture.texture_histogram(colours, weights, columns))
+        return np.concatenate(parts)
+
+    def index(self) -> "HistogramIndex":
+        return HistogramIndex(self)
+
+
+class HistogramIndex(DensityIndex):
+    def __init__(self, settings: Histograms) -> None:
+        super().__init__(PACKING)
+        self._settings = settings
+
+    def propose(self, query: Query) -> Proposal:
+        settings, features = self._settings, query.features
+        if query.search is not None:
+            return Proposal()
+        found, products = self.vectors.search(settings.histogram(features)[None], settings.shortlist, query.exclude)
+        views, likeness = found.tolist(), products[:, 0]
+        # Least squares discounts what look-alikes have in common. Over the shortlist alone, it costs the same in any
+        # gallery, and there is no factorisation to keep up to date.
+        weights = np.linalg.solve(self.vectors.gram(views) + settings.ridge * np.eye(len(views)), likeness)
+        shares: defaultdict[str, float] = defaultdict(float)
+        closest: dict[str, tuple[int, float]] = {}
+        for view, weight, product in zip(views, weights.tolist(), likeness.tolist(), strict=True):
+            label = query.views[view].label
+            shares[label] += weight
+            closest.setdefault(label, (view, product))
+        best = [closest[label][0] for label in sorted(shares, key=lambda label: -shares[label])[: settings.hypotheses]]
+        hypotheses = [
+            Hypothesis(
+                view, features.from_cutout if cutout.masked else cutout.into_frame(features.width, features.height)
+            )
+            for view, cutout in zip(best, query.views.cutouts(best), strict=True)
+        ]
+
+        def measure(hypothesis: Hypothesis) -> dict[str, float]:
+            label = query.views[hypothesis.view].label
+            return {
+                "share": shares.get(label, 0.0),
+                "histogram": -np.log(1.02 - closest.get(label, (0, likeness[-1]))[1]),
+            }
+
+        return Proposal([] if query.closer else hypotheses, measure if views else None)
+
+
+@lru_cache(64)
+def _near_the_middle(columns: int, rows: int, spread: float) -> Floats:
+    down, across = (np.exp(-(np.linspace(-0.5, 0.5, side) ** 2) / (2 * spread**2)) for side in (rows, columns))
+    return np.outer(down, across).astype(np.float32).ravel()

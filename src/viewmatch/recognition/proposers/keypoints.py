@@ -1,0 +1,220 @@
+"""Printed things anywhere in a frame: by keypoints that correspond, and agree on a homography."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from viewmatch.arrays import Doubles, Floats, Integers
+from viewmatch.features.cutout import Cutout
+from viewmatch.features.keypoints import Keypoints, describe_blobs, strongest
+from viewmatch.features.scale_space import STRENGTH, find_blobs
+from viewmatch.geometry.ransac import find_homographies
+from viewmatch.geometry.transforms import corners, similarity, stretch, transformed
+from viewmatch.jit import kernel, summing_kernel
+from viewmatch.matching.correspondences import FARTHEST, Correspondences, KeypointIndex, pack_keypoints
+from viewmatch.media.picture import Box
+from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
+
+CLEAR_MARGIN = 20
+"""A keypoint has its whole vote when every other label's nearest is this many bits further."""
+TOLERANCE = 0.05
+"""Of an inlier's place, in the view's units."""
+TILE = 96
+FEWEST_TILTED = 50
+LUMA = np.array([0.3, 0.5, 0.2], np.float32)
+
+
+@dataclass(frozen=True)
+class KeypointMatches:
+    """Areas are in pixels: a larger picture is reduced, and a smaller one enlarged up to `most_zoom` times."""
+
+    taught_area: int = 120_000
+    taught_count: int = 300
+    tilts: int = 4
+    tilt: float = 2.0
+    tilted_share: float = 0.2
+    """A view is also described squeezed `tilt` times in so many directions, each with this share of its keypoints."""
+    area: int = 150_000
+    count: int = 600
+    most_zoom: float = 2.0
+    searched_area: tuple[int, int] = (300_000, 6_400_000)
+    """A search keeps the frame's own pixels, within these bounds."""
+    pixels_for_each: int = 170
+    """There is at most one blob for so many pixels."""
+    views_of_a_keypoint: int = 8
+    slack: int = 18
+    hypotheses: int = 12
+    views_of_a_label: int = 3
+    searched_hypotheses: int = 40
+    convincing: float = 5.0
+    """In a search, every homography with this much support is proposed besides."""
+
+    @property
+    def key(self) -> str:
+        taught = self.taught_area, self.taught_count, self.tilts, self.tilt, self.tilted_share
+        return "-".join(map(str, ("keypoints", 1, *taught, self.most_zoom, self.pixels_for_each)))
+
+    def describe(self, view: Features) -> bytes:
+        found, matrix = self.of_the_thing(view, self.taught_area, self.taught_count, 0.0), view.from_cutout
+        count = round(self.tilted_share * len(found.kinds))
+        parts = [found._replace(frames=(found.frames - [*matrix[:2, 2], 0, 0]) / matrix[0, 0])]
+        parts += [
+            self._tilted(view, 180 * n / self.tilts, count) for n in range(self.tilts if count >= FEWEST_TILTED else 0)
+        ]
+        return b"".join(map(pack_keypoints, parts))
+
+    def _tilted(self, view: Features, direction: float, count: int) -> Keypoints:
+        """As a camera at a slant would see them (Morel and Yu 2009), in the coordinates of the view's cut-out."""
+        cutout, matrix = view.cutout, view.from_cutout
+        step = max(
+            (cutout.bounds.width * cutout.bounds.height / self.taught_area) ** 0.5, 1 / matrix[0, 0] / self.most_zoom
+        )
+        slant = similarity(0, 0, 1.2 * step, direction) @ stretch(self.tilt, 1)
+        outline = transformed(np.linalg.inv(slant), corners(*cutout.bounds))
+        columns, rows = np.ceil(np.ptp(outline, axis=0)).astype(int).tolist()
+        grid = slant @ stretch(1, 1, *outline.min(axis=0))
+        blobs, space = find_blobs((LUMA @ view.pyramid.warp(matrix @ grid, columns, rows)[:3]).reshape(rows, columns))
+        found = describe_blobs(strongest(blobs, count, _on_the_thing(cutout, transformed(grid, blobs[:, :2]))), space)
+        # A frame has no slant of its own. This is the similarity nearest to the one that the view will be seen under.
+        axes = found.frames[:, 2:] @ similarity(0, 0, 1.2 * step * self.tilt**0.5, direction)[:2, :2].T
+        return found._replace(frames=np.hstack([transformed(grid, found.frames[:, :2]), axes]))
+
+    def index(self) -> "KeypointMatchIndex":
+        return KeypointMatchIndex(self)
+
+    def of_the_thing(self, features: Features, area: int, count: int, elsewhere: float) -> Keypoints:
+        """Keypoints in and around the cut-out. Those that are unlikely to be on the thing weigh `elsewhere`."""
+        cutout, matrix = features.cutout, features.from_cutout
+        left, top, width, height = np.array(cutout.bounds) * matrix[0, 0] + (*matrix[:2, 2], 0, 0)
+        margin = 0.1 * max(width, height)
+        around = Box(left - margin, top - margin, width + 2 * margin, height + 2 * margin)
+        grey, placing = features.lightness(around, area, self.most_zoom)
+        blobs, space = find_blobs(grey)
+        places = (blobs[:, :2] * placing[2:] + placing[:2] - matrix[:2, 2]) / matrix[0, 0]
+        weights = _on_the_thing(cutout, places)
+        chosen = strongest(blobs, min(count, grey.size // self.pixels_for_each + 20), np.maximum(weights, elsewhere))
+        return _placed(describe_blobs(chosen, space), placing)
+
+    def of_the_frame(self, features: Features) -> Keypoints:
+        """Keypoints all over the picture. A faint thing gets its share beside a glaring one."""
+        area = np.clip(features.width * features.height, *self.searched_area)
+        grey, placing = features.lightness(Box(0, 0, features.width, features.height), area, self.most_zoom)
+        blobs, space = find_blobs(grey)
+        columns, rows = (blobs[:, :2] // TILE).astype(np.int64).T
+        tiles = rows * (grey.shape[1] // TILE + 1) + columns
+        usual = np.bincount(tiles, blobs[:, STRENGTH]) / np.maximum(np.bincount(tiles), 1)
+        chosen = strongest(blobs, grey.size // self.pixels_for_each + 20, (usual[tiles] + 0.002) ** -0.6)
+        return _placed(describe_blobs(chosen, space), placing)
+
+
+def _on_the_thing(cutout: Cutout, places: Doubles) -> Doubles | Floats:
+    """How likely each of these places is to be."""
+    if cutout.masked:
+        return cutout.opacity(places)
+    return cutout.opacity(places) * np.exp(-((places / cutout.bounds[2:]) ** 2 @ np.ones(2)) / (2 * 0.28**2))
+
+
+def _placed(keypoints: Keypoints, placing: Doubles) -> Keypoints:
+    """`placing` is the left and top of the plane that they were found in, and the width and height of its pixels."""
+    frames = keypoints.frames * np.tile(placing[2:], 2) + (*placing[:2], 0, 0)
+    return keypoints._replace(frames=frames.astype(np.float32))
+
+
+class KeypointMatchIndex:
+    def __init__(self, settings: KeypointMatches) -> None:
+        self._settings, self._index = settings, KeypointIndex()
+
+    def add(self, views: Sequence[int], descriptors: Sequence[bytes]) -> None:
+        self._index.add(views, descriptors)
+
+    def remove(self, views: Collection[int]) -> None:
+        self._index.remove(views)
+
+    def propose(self, query: Query) -> Proposal:
+        settings, features = self._settings, query.features
+        if query.leads:
+            return Proposal()
+        if query.search is None and not query.closer:
+            seen = settings.of_the_thing(features, settings.area, settings.count, 0.3)
+        else:
+            seen = settings.of_the_frame(features)
+        pairs = self._index.search(seen, settings.views_of_a_keypoint, settings.slack, query.exclude)
+        frames = seen.frames[pairs.seen]
+        weights = np.minimum((FARTHEST + 4 - pairs.distances) / 32, 1).astype(np.float32)
+        most = 3 * settings.hypotheses if query.search is None else 2 * settings.searched_hypotheses + len(frames) // 40
+        found = find_homographies(pairs.views, pairs.frames, frames, weights, most, 1.0)
+        order = np.argsort(-found.support)
+        if query.search is None:
+            rows = order[
+                query.views.spread(found.views[order].tolist(), settings.views_of_a_label, settings.hypotheses)
+            ]
+        else:
+            rows = order[: max(settings.searched_hypotheses, np.count_nonzero(found.support >= settings.convincing))]
+        hypotheses = [Hypothesis(int(found.views[row]), found.matrices[row]) for row in rows]
+        return Proposal(hypotheses, _Tally(query, pairs, frames, found.owners >= 0))
+
+
+class _Tally:
+    """Measures a hypothesis by its view's inliers, and by the votes for its label of the keypoints that it covers.
+
+    A keypoint votes for the label of its nearest, if any view of that label has it as an inlier, and only as far as no
+    other label has one nearly as near. So neither the print that sister products share counts, nor a common backdrop.
+    """
+
+    def __init__(self, query: Query, pairs: Correspondences, frames: Floats, is_inlier: np.ndarray) -> None:
+        self._views = query.views
+        views, inverse = np.unique(pairs.views, return_inverse=True)
+        labels = np.array([query.views.numbers[view] for view in views.tolist()], np.int64)[inverse]
+        votes = _votes(pairs.seen, labels, pairs.distances, is_inlier)
+        voters = np.flatnonzero(votes)
+        self._voters = labels[voters], np.column_stack([frames[voters, :2], votes[voters]])
+        order, sigmas = np.argsort(inverse, kind="stable"), np.hypot(*pairs.frames[:, 2:].T)
+        table = np.column_stack([pairs.frames[:, :2], frames[:, :2], sigmas])[order]
+        self._places = dict(zip(views.tolist(), np.split(table, np.bincount(inverse).cumsum()), strict=False))
+        self._none = table[:0]
+
+    def __call__(self, hypothesis: Hypothesis) -> dict[str, float]:
+        (cutout,), label = self._views.cutouts([hypothesis.view]), self._views.numbers[hypothesis.view]
+        places, spread = self._places.get(hypothesis.view, self._none), np.inf if cutout.masked else 0.45
+        inliers, votes, rivals = _count(hypothesis.matrix, places, *self._voters, label, spread)
+        return {"inliers": np.log1p(inliers), "votes": np.log1p(votes), "rivals": np.log1p(rivals)}
+
+
+@kernel
+def _votes(seen: Integers, labels: Integers, distances: Integers, is_inlier: np.ndarray) -> Floats:
+    """Each keypoint's correspondences lie together, the nearest first. That one gets the vote."""
+    votes, first = np.zeros(len(seen), np.float32), 0
+    while first < len(seen):
+        last, rival, verified = first, FARTHEST, False
+        while last < len(seen) and seen[last] == seen[first]:
+            if labels[last] == labels[first]:
+                verified |= is_inlier[last]
+            else:
+                rival = min(rival, distances[last])
+            last += 1
+        votes[first], first = verified * min((rival - distances[first]) / CLEAR_MARGIN, 1), last
+    return votes
+
+
+@summing_kernel
+def _count(
+    m: Doubles, places: Floats, labels: Integers, voters: Floats, label: int, spread: float
+) -> tuple[float, float, float]:
+    """Inliers, votes for the label and votes for others, each less the further it is from the view's middle."""
+    x, y = m[0, 2] / m[2, 2], m[1, 2] / m[2, 2]
+    a, b, c, d = m[0, 0] - x * m[2, 0], m[0, 1] - x * m[2, 1], m[1, 0] - y * m[2, 0], m[1, 1] - y * m[2, 1]
+    area, inliers, votes, rivals = abs(a * d - b * c) / m[2, 2] ** 2 + 1e-9, 0.0, 0.0, 0.0
+    for i in range(len(places)):
+        u, v = places[i, 0], places[i, 1]
+        depth = m[2, 0] * u + m[2, 1] * v + m[2, 2]
+        dx = (m[0, 0] * u + m[0, 1] * v + m[0, 2]) / depth - places[i, 2]
+        dy = (m[1, 0] * u + m[1, 1] * v + m[1, 2]) / depth - places[i, 3]
+        if dx * dx + dy * dy < area * (TOLERANCE + 0.5 * places[i, 4]) ** 2:
+            inliers += 1 / (1 + (u * u + v * v) / (4 * spread**2)) ** 2
+    for i in range(len(voters)):
+        square = ((voters[i, 0] - x) ** 2 + (voters[i, 1] - y) ** 2) / area
+        vote = voters[i, 2] / (1 + square / (4 * spread**2)) ** 2 if square < 1.2 else 0.0
+        votes, rivals = votes + vote * (labels[i] == label), rivals + vote * (labels[i] != label)
+    return inliers, votes, rivals

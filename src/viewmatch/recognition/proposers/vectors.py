@@ -1,0 +1,18 @@
+"""What the proposers share that keep one density for each view."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from viewmatch.matching.index import Packing, VectorIndex
+
+
+class DensityIndex:
+    def __init__(self, packing: Packing) -> None:
+        self.vectors, self._dtype = VectorIndex(packing), packing.dtype
+
+    def add(self, views: Sequence[int], descriptors: Sequence[bytes]) -> None:
+        self.vectors.add(views, np.frombuffer(b"".join(descriptors), self._dtype))
+
+    def remove(self, views: Collection[int]) -> None:
+        self.vectors.remove(views)

@@ -1,0 +1,75 @@
+"""Non-maximum suppression: from the evidence all over a frame to one verdict for each thing in it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from viewmatch.arrays import Doubles, Flags
+from viewmatch.geometry.transforms import nearest_similarity, transformed
+from viewmatch.recognition.decision import Decision, Verdict
+from viewmatch.recognition.evidence import Evidence
+from viewmatch.recognition.placement import bounds
+from viewmatch.recognition.proposers.protocol import Hypothesis, Query
+
+SAME_PLACE = 0.6
+"""The intersection over union from which two boxes are rivals."""
+INSIDE, INSIDE_ITS_LIKE = 0.6, 0.4
+"""The share of a thing that may lie within another that is surer; and of one with the same label, whose other face it
+may be."""
+_GRID = np.stack(np.meshgrid(*[np.linspace(0.04, 0.96, 14)] * 2), axis=-1).reshape(-1, 2)
+
+
+def places(query: Query, evidence: Sequence[Evidence], decision: Decision) -> Iterator[list[Evidence]]:
+    """Groups of rivals, each around the best that is left."""
+    ranked = sorted((one for one in evidence if _is_in_range(query, one.hypothesis)), key=decision.score, reverse=True)
+    boxes, waiting = _boxes(query, [one.hypothesis for one in ranked]), np.ones(len(ranked), np.bool_)
+    for row in range(len(ranked)):
+        if waiting[row] and boxes[row, 2:].prod() > 0:
+            rivals = waiting & (_overlaps(boxes, boxes[row]) > SAME_PLACE)
+            waiting &= ~rivals
+            yield [ranked[rival] for rival in np.flatnonzero(rivals)]
+
+
+def decide_each_place(query: Query, evidence: Sequence[Evidence], decision: Decision, least: float) -> list[Verdict]:
+    """Those of at least this confidence, the surest first."""
+    verdicts = [one for one in map(decision.decide, places(query, evidence, decision)) if one.confidence >= least]
+    hypotheses = [verdict.ranked[0].hypothesis for verdict in verdicts]
+    boxes, kept = _boxes(query, hypotheses), np.zeros(len(verdicts), np.bool_)
+    for row, verdict in enumerate(verdicts):
+        covered = False
+        for other in np.flatnonzero(kept & (_overlaps(boxes, boxes[row]) > 0)):
+            share = _lies_in(query, hypotheses[row], hypotheses[other]).mean()
+            if verdicts[other].ranked[0].label == verdict.ranked[0].label:
+                covered |= max(share, _lies_in(query, hypotheses[other], hypotheses[row]).mean()) > INSIDE_ITS_LIKE
+            covered |= share > INSIDE
+        kept[row] = not covered
+    return sorted((verdicts[row] for row in np.flatnonzero(kept)), key=lambda verdict: -verdict.confidence)
+
+
+def _is_in_range(query: Query, hypothesis: Hypothesis) -> bool:
+    (cutout,), (_, _, radius, angle) = query.views.cutouts([hypothesis.view]), nearest_similarity(hypothesis.matrix)
+    return not query.search or query.search.allows(
+        angle, radius * query.features.picture.scale / cutout.radius, 2, 1.03
+    )
+
+
+def _boxes(query: Query, hypotheses: Sequence[Hypothesis]) -> Doubles:
+    pairs = zip(query.views.cutouts([one.view for one in hypotheses]), hypotheses, strict=True)
+    return np.array([bounds(query.features, cutout, one.matrix) for cutout, one in pairs]).reshape(-1, 4)
+
+
+def _overlaps(boxes: Doubles, box: Doubles) -> Doubles:
+    sides = np.minimum(boxes[:, :2] + boxes[:, 2:], box[:2] + box[2:]) - np.maximum(boxes[:, :2], box[:2])
+    shared = np.maximum(sides, 0).prod(axis=1)
+    return shared / (boxes[:, 2:].prod(axis=1) + box[2:].prod() - shared + 1e-9)
+
+
+def _lies_in(query: Query, first: Hypothesis, second: Hypothesis) -> Flags:
+    """For points of the first's silhouette, whether they are in the second's. Boxes would join things that touch."""
+    own, other = query.views.cutouts([first.view, second.view])
+    points = _GRID * own.bounds[2:] + own.bounds[:2]
+    opacity = own.opacity(points)
+    return (
+        other.opacity(transformed(np.linalg.solve(second.matrix, first.matrix), points[opacity >= opacity.max() / 2]))
+        > 0.5
+    )

@@ -1,0 +1,183 @@
+"""From which side an object is seen, between the taught views.
+
+On a plain backdrop or before a fixed camera, it is the mixture of neighbouring views that explains the picture best.
+Alignment would take a turn of the object for a shift or a tilt, so those views are not aligned one by one. In clutter
+the surroundings would mislead that mixture, and the pose is read from how well each side agrees once it is aligned.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from viewmatch.arrays import Doubles, Floats
+from viewmatch.density import shape
+from viewmatch.features.cutout import Cutout
+from viewmatch.geometry.transforms import corners, nearest_similarity, similarity, stretch, transformed
+from viewmatch.recognition.dense import DenseVerifier
+from viewmatch.recognition.evidence import Evidence
+from viewmatch.recognition.method import View
+from viewmatch.recognition.pose import blend_poses, mixture_weights
+from viewmatch.recognition.proposers.protocol import Hypothesis, Query
+from viewmatch.recognition.results import Pose
+
+
+@dataclass(frozen=True)
+class Viewpoints:
+    aligner: DenseVerifier = DenseVerifier()
+    in_place: float = 0.075
+    """The share of the frame by which the corners of a view may stray before a fixed camera."""
+    most_sides: int = 72
+    """Of one label, to compare with the picture's channels."""
+    surveyed: int = 24
+    """Of one label, to align in clutter."""
+    nearly_upright: float = 30
+    """Degrees. So much of a tilt may be only the look of a turn, seen from above."""
+    fixed_camera: float = 0.88
+    """The head start of the way that needs no estimate: the whole taught picture on the whole frame."""
+    other_side: float = 1.1
+    """The handicap of a side that aligned less well, since the channels do not see colour."""
+    evening: float = 0.84
+    """The power of the weights. Channels overlap ever less with distance, which gives the farther view too little."""
+    one_step: float = 0.8
+    """How much merit usually falls from a view to the next."""
+
+    def estimate(self, query: Query, fitting: Sequence[Evidence]) -> tuple[Hypothesis, Pose | None]:
+        """From the evidence for one label at one place, the best first: its closest view, and the pose."""
+        best, features = fitting[0].hypothesis, query.features
+        view, (cutout,) = query.views[best.view], query.views.cutouts([best.view])
+        if not query.views.neighbours(view, query.exclude):
+            return best, view.pose
+        strays = transformed(best.matrix, corners(*cutout.frame)) / (features.width, features.height) - corners(
+            0, 0, 1, 1
+        )
+        has_outline = query.search is None and features.cutout.masked
+        if cutout.masked and not has_outline and (query.search is not None or abs(strays).mean() > self.in_place):
+            return self._by_alignment(query, fitting)
+        return _levelled(fitting), self._by_mixture(query, fitting, has_outline and cutout.masked)
+
+    def _by_mixture(self, query: Query, fitting: Sequence[Evidence], cut_out: bool) -> Pose | None:
+        """Groups of neighbours are laid on the picture in each of a few ways. The least residual is believed."""
+        views, features = query.views, query.features
+        windows, framed = self._windows(query, fitting[0].hypothesis.matrix, cut_out)
+        if cut_out:
+            samples = features.cutout.windows(np.linalg.inv(features.from_cutout) @ windows, shape.SIDE)
+        else:
+            samples = np.ascontiguousarray(features.pyramid.windows(windows, shape.SIDE)[:, :4])
+        queries, starts = shape.shape_channels(samples), [views[one.hypothesis.view] for one in fitting[:2]]
+        # Of a thing with the same outline all round, the right side may never have been aligned.
+        if cut_out and len(sides := views.sought([fitting[0].label], query.exclude)) <= self.most_sides:
+            misses = np.array([_channels(side)[int(framed[-1])] for side in views.cutouts(sides)]) - queries[-1]
+            starts.append(views[sides[np.einsum("spc,spc->s", misses, misses).argmin()]])
+        groups: list[list[View]] = []
+        for start in starts:
+            if start.pose and not any(start.id == side.id for group in groups for side in group):
+                groups.append([start, *views.neighbours(start, query.exclude)])
+
+        least, pose = np.inf, starts[0].pose
+        for rank, group in enumerate(groups):
+            channels = np.array([_channels(cutout) for cutout in views.cutouts([side.id for side in group])])
+            for seen, in_frame in zip(queries, framed, strict=True):
+                taught = np.ascontiguousarray(channels[:, int(in_frame)])
+                if not cut_out:
+                    seen, taught = _without_surroundings(seen, taught)
+                weights = mixture_weights(seen, taught)
+                misses = ((weights.astype(np.float32) @ taught.reshape(len(group), -1)).reshape(seen.shape) - seen) ** 2
+                residual = np.sqrt(misses.sum(axis=1)).sum() / (np.sqrt((seen**2).sum(axis=1)).sum() + 1e-6)
+                residual *= (self.fixed_camera if in_frame else 1) * self.other_side**rank
+                if residual < least:
+                    least, pose = residual, blend_poses([side.pose or {} for side in group], weights**self.evening)
+        return pose
+
+    def _windows(self, query: Query, matrix: Doubles, cut_out: bool) -> tuple[Doubles, list[bool]]:
+        """Maps from the unit square, and for each whether it stands for the views' pictures or their circles."""
+        x, y, radius, angle = nearest_similarity(matrix)
+        if cut_out:
+            own_x, own_y, own, _ = nearest_similarity(query.features.from_cutout)
+            if np.hypot(own_x - x, own_y - y) + abs(own - radius) < 0.3 * radius:
+                x, y, radius = own_x, own_y, own
+        windows = [similarity(x, y, radius, angle)]
+        if abs(angle) < self.nearly_upright:
+            windows.append(similarity(x, y, radius))
+            if query.search is None:
+                windows.append(_window(0, 0, query.features.width, query.features.height))
+        return np.array(windows), [False, False, True][: len(windows)]
+
+    def _by_alignment(self, query: Query, fitting: Sequence[Evidence]) -> tuple[Hypothesis, Pose | None]:
+        """The search for the label may have met any side first: most look alike enough to name it."""
+        views, aligner = query.views, self.aligner
+        tried: dict[int, tuple[float, Hypothesis]] = {}
+
+        def attempt(sides: Sequence[int], matrix: Doubles, alignments: Sequence[tuple[int, int]]) -> None:
+            for side, cutout in zip(sides, views.cutouts(sides), strict=True):
+                start, points = Hypothesis(side, matrix), aligner.medium[0]
+                found = aligner.examine(query, start, cutout, alignments, points, 0, lambda _: {})
+                merit = _merit(found) if found else 0.0
+                if side not in tried or merit > tried[side][0]:
+                    tried[side] = merit, found.hypothesis if found else start
+
+        def upright(hypothesis: Hypothesis) -> Doubles:
+            """Another side has no use for its stretch."""
+            return similarity(*nearest_similarity(hypothesis.matrix))
+
+        posed = [side for side in views.sought([fitting[0].label], query.exclude) if views[side].pose]
+        for one in fitting:
+            if one.hypothesis.view in posed:
+                attempt([one.hypothesis.view], one.hypothesis.matrix, ())
+        afresh = aligner.coarse, aligner.medium
+        attempt(posed[:: -(-len(posed) // self.surveyed)], upright(fitting[0].hypothesis), afresh)
+        while True:
+            best = max(tried, key=lambda side: tried[side][0])
+            around = [side.id for side in views.neighbours(views[best], query.exclude)]
+            if not (untried := [side for side in around if side not in tried]):
+                break
+            attempt(untried, upright(tried[best][1]), afresh)
+        sides = [best, *around]
+        merits = np.array([tried[side][0] for side in sides])
+        # A view weighs as much as it does better than the worst, or at the end of a row than one a step away would.
+        floor = merits.min() if len(sides) > 2 else min(merits.min(), merits.max() - self.one_step)
+        pose = blend_poses([views[side].pose or {} for side in sides], merits - floor)
+        return _at_mean_angle([tried[side][1] for side in sides], merits - floor + 1e-6), pose
+
+
+def _merit(evidence: Evidence) -> float:
+    """Falls about evenly with the turn from each view."""
+    m = evidence.measurements
+    return m["rigid"] + 0.7 * m["exact_colour"] + 0.5 * m["outline"] + 0.5 * m["lightness"] - 2 * m["distortion"]
+
+
+def _levelled(fitting: Sequence[Evidence]) -> Hypothesis:
+    return _at_mean_angle(
+        [one.hypothesis for one in fitting], np.exp([2 * one.measurements["agreement"] for one in fitting])
+    )
+
+
+def _at_mean_angle(sides: Sequence[Hypothesis], weights: Doubles) -> Hypothesis:
+    """A side between two taught views looks tilted one way against the first and the other way against the second."""
+    angles = np.array([nearest_similarity(side.matrix)[3] for side in sides])
+    tilts = (angles - angles[0] + 180) % 360 - 180
+    weights = weights * (abs(tilts) < 30)
+    return sides[0]._replace(matrix=sides[0].matrix @ similarity(0, 0, 1, weights @ tilts / weights.sum()))
+
+
+def _window(left: float, top: float, width: float, height: float) -> Doubles:
+    return stretch(width / 2, height / 2, left + width / 2, top + height / 2)
+
+
+def _channels(cutout: Cutout) -> Floats:
+    """The view's shape channels: over its circle, and over its whole picture."""
+    if cutout not in _CHANNELS:
+        _CHANNELS[cutout] = shape.shape_channels(
+            cutout.windows(np.array([np.eye(3), _window(*cutout.frame)]), shape.SIDE)
+        )
+    return _CHANNELS[cutout]
+
+
+_CHANNELS: WeakKeyDictionary[Cutout, Floats] = WeakKeyDictionary()
+
+
+def _without_surroundings(seen: Floats, sides: Floats) -> tuple[Floats, Floats]:
+    """Where the picture has no outline of its own, only edges count, and only where some view has the object."""
+    cover = sides[:, :, shape.COVER].max(axis=0)[:, None] ** 4
+    return seen[:, shape.EDGES] * cover, sides[:, :, shape.EDGES] * cover

@@ -1,0 +1,162 @@
+"""Refining a homography against the pixels: robust Gauss-Newton steps with the mean gradient of view and picture.
+
+That is the efficient second-order minimisation of Benhimane and Malis (2004). Most of the local mean is taken from the
+difference, so that shade and glare do not pull.
+"""
+
+import numpy as np
+
+from viewmatch.arrays import Doubles, Floats, Integers, Words
+from viewmatch.features.pyramid import SHOWN, Pyramid, warp
+from viewmatch.geometry.homography import prefer_similarity, product, solve
+from viewmatch.jit import Real, summing_kernel
+from viewmatch.verification.overlay import COUNTS, PRIOR, Template, drop_colour, fit_gains, overlay, remove_shading
+
+SHADING = 0.75
+TOLERANCE = np.float32(0.05**2)
+"""The squared difference of a colour, from 0 to 1, at which a pixel off any edge has a quarter of its say."""
+STIFFNESS = 3.0
+"""How firmly a poor fit is held to a similarity. An exact one is hardly held at all."""
+SETTLED = 0.02
+"""A step below this, in points of the grid, ends the search."""
+
+
+def align(picture: Pyramid, template: Template, matrix: Doubles, steps: int, grey: bool) -> Doubles:
+    """A better `matrix`, which takes the view's coordinates into the picture. With `grey`, only lightness counts."""
+    return _align(picture.words, picture.levels, *template, matrix, steps, grey)
+
+
+@summing_kernel
+def _align(
+    words: Words,
+    levels: Integers,
+    taught: Floats,
+    columns: int,
+    grid: Doubles,
+    masked: bool,
+    matrix: Doubles,
+    steps: int,
+    grey: bool,
+) -> Doubles:
+    count, spacing = taught.shape[1], grid[0, 0]
+    seen, expected, misses = (
+        np.empty((5, count), np.float32),
+        np.empty((3, count), np.float32),
+        np.empty((3, count), np.float32),
+    )
+    weights, places, pulls = (
+        np.empty(count, np.float32),
+        np.empty((2, count), np.float32),
+        np.zeros((9, count), np.float32),
+    )
+    for y in range(count // columns):
+        us, vs, v = places[0, y * columns :], places[1, y * columns :], np.float32((y + 0.5) * spacing + grid[1, 2])
+        for x in range(columns):
+            us[x], vs[x] = np.float32(np.int32(x)) * np.float32(spacing) + np.float32(0.5 * spacing + grid[0, 2]), v
+    if grey:
+        taught = taught.copy()
+        drop_colour(taught)
+    system, gains = np.empty((8, 9)), np.ones(3, np.float32)
+    for step in range(steps):
+        warp(words, levels, product(matrix, grid), columns, seen)
+        if grey:
+            drop_colour(seen)
+        if step % 3 == 0:
+            gains = fit_gains(taught, seen)
+        overlay(taught, seen, gains, columns, masked, expected)
+        for i in range(count):
+            weights[i] = taught[COUNTS, i] * seen[SHOWN, i]
+        for channel in range(3):
+            for i in range(count):
+                misses[channel, i] = expected[channel, i] - seen[channel, i]
+        remove_shading(misses, weights, columns, SHADING)
+        slack = _pulls(expected, seen, misses, weights, taught[PRIOR], columns, pulls)
+        if not _normal_equations(pulls, places, spacing, system):
+            break
+        prefer_similarity(system, matrix, STIFFNESS * slack * spacing**2 + 2e-4)
+        change = solve(system, 2e-3)
+        moved = 0.0
+        for entry in range(8):
+            moved = max(moved, abs(change[entry // 3, entry % 3] - (entry % 4 == 0)))
+        if not moved < 0.5:
+            break
+        matrix = product(matrix, change)
+        if moved < SETTLED * spacing:
+            break
+    return matrix
+
+
+@summing_kernel
+def _pulls(
+    expected: Floats, seen: Floats, misses: Floats, weights: Floats, prior: Floats, width: int, out: Floats
+) -> Real:
+    """Fill in the structure tensor (xx, xy, yy) and pull (x, y). Returns the squared miss per squared slope."""
+    first, last, one, row = np.uint64(width), np.uint64(len(weights) - width), np.uint64(1), np.uint64(width)
+    quarter, errors, slopes = np.float32(0.25), np.float32(0), np.float32(1e-9)
+    xx, xy, yy, px, py, squares, edges = out[0], out[1], out[2], out[3], out[4], out[5], out[6]
+    for plane in out[:7]:
+        for i in range(len(plane)):
+            plane[i] = 0
+    for channel in range(3):
+        t, s, miss, dx, dy = expected[channel], seen[channel], misses[channel], out[7], out[8]
+        for i in range(first, last):
+            tx, ty = t[i + one] - t[i - one], t[i + row] - t[i - row]
+            dx[i], dy[i] = quarter * (tx + s[i + one] - s[i - one]), quarter * (ty + s[i + row] - s[i - row])
+            edges[i] += tx * tx + ty * ty
+        for i in range(first, last):
+            xx[i], xy[i], yy[i] = xx[i] + dx[i] * dx[i], xy[i] + dx[i] * dy[i], yy[i] + dy[i] * dy[i]
+        for i in range(first, last):
+            px[i], py[i], squares[i] = px[i] + dx[i] * miss[i], py[i] + dy[i] * miss[i], squares[i] + miss[i] * miss[i]
+    for i in range(len(weights)):
+        allowed = np.float32(3) * TOLERANCE + quarter * edges[i]
+        say = allowed / (allowed + squares[i])
+        # A strong edge says more than a faint one, but not as much more as least squares would have it.
+        edges[i] = say = weights[i] * prior[i] * say * say / np.sqrt(allowed)
+        errors, slopes = errors + say * squares[i], slopes + say * (xx[i] + yy[i])
+    for plane in out[:5]:
+        for i in range(len(plane)):
+            plane[i] *= edges[i]
+    return errors / slopes
+
+
+@summing_kernel
+def _normal_equations(pulls: Floats, places: Floats, spacing: float, system: Doubles) -> bool:
+    """Scaled so that a shift's stiffness is 1. False where there is nothing to hold on to.
+
+    A step moves a point by (a·p, b·p) - (u, v) c·p, where p = (u, v, 1) and a, b and c are the matrix's rows. So each
+    block of the system is a moment of the structure tensor along x, along y, or inward.
+    """
+    us, vs = places[0], places[1]
+    xx, xy, yy, px, py, xs, ys, ss, ps = (
+        pulls[0],
+        pulls[1],
+        pulls[2],
+        pulls[3],
+        pulls[4],
+        pulls[5],
+        pulls[6],
+        pulls[7],
+        pulls[8],
+    )
+    for i in range(len(us)):
+        xs[i], ys[i] = -(xx[i] * us[i] + xy[i] * vs[i]), -(xy[i] * us[i] + yy[i] * vs[i])
+    for i in range(len(us)):
+        ss[i], ps[i] = -(xs[i] * us[i] + ys[i] * vs[i]), -(px[i] * us[i] + py[i] * vs[i])
+    for plane, (top, left) in enumerate(((0, 0), (0, 3), (3, 3), (0, 8), (3, 8), (0, 6), (3, 6), (6, 6), (6, 8))):
+        values = pulls[plane]
+        uu = uv = vv = u = v = total = np.float32(0)
+        for i in range(len(us)):
+            along, down = values[i] * us[i], values[i] * vs[i]
+            uu, uv, vv = uu + along * us[i], uv + along * vs[i], vv + down * vs[i]
+            u, v, total = u + along, v + down, total + values[i]
+        moments = (uu, uv, u, uv, vv, v, u, v, total)
+        for j in range(min(3, 8 - top)):
+            if left == 8:
+                system[top + j, 8] = moments[6 + j] * spacing * 1.25  # Noise in the slopes makes plain steps too short.
+            for k in range(min(3, 8 - left)):
+                system[top + j, left + k] = system[left + k, top + j] = moments[3 * j + k]
+    unit = (system[2, 2] + system[5, 5]) / 2
+    for j in range(8):
+        for k in range(9):
+            system[j, k] /= unit
+    return unit > 1e-5

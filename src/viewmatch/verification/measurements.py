@@ -1,0 +1,243 @@
+"""A comparison's cells, summed up in a few named measurements.
+
+Most are a likeness x from 0 to 1, given as -log(1.02 - x): the step from 0.95 to 0.99 means more than that from 0.55
+to 0.59.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from viewmatch.arrays import Floats
+from viewmatch.jit import Real, inline, summing_kernel
+from viewmatch.verification.comparison import (
+    PRODUCT,
+    RIM,
+    SEEN,
+    SEEN_ENERGY,
+    SLIPPED,
+    SOLID,
+    TAUGHT,
+    TAUGHT_ENERGY,
+    WEIGHT,
+    Comparison,
+)
+
+NOISE, FAINT = np.float32(0.004**2), np.float32(0.02**2)
+"""Energies of structure: what a plain surface has, and what counts half."""
+SHADED = 0.002
+
+
+class Measurements(NamedTuple):
+    structure: float
+    """The correlation of the print and creases inside the thing."""
+    rigid: float
+    agreement: float
+    """The share of all structure, outline too, that correlates well."""
+    amount: float
+    """The logarithm of the number of cells in which it does."""
+    outline: float
+    """How far the outline has the place and the contrast that it should."""
+    closure: float
+    """The share of the outline that shows at all."""
+    clear: float
+    colour: float
+    """The likeness of chromaticity, cell by cell."""
+    exact_colour: float
+    lightness: float
+    hue: float
+    """The correlation of chromaticity over the cells that agree. No tint or fading changes it."""
+    gcol: float
+    exactness: float
+    contra: float
+    flat: float
+    printed: float
+    contradiction: float
+
+
+def measure(comparison: Comparison) -> Measurements:
+    cells = comparison.cells.reshape(len(comparison.cells), -1)
+    return Measurements(*_measure(cells, comparison.cells.shape[2]))
+
+
+def correlations(comparison: Comparison) -> Floats:
+    """(rows, columns) of the structures, where each cell fits best."""
+    cells = comparison.cells
+    return _correlations(cells.reshape(len(cells), -1), SLIPPED).reshape(cells.shape[1:])
+
+
+@inline
+def _sharp(likeness: Real) -> float:
+    return -np.log(1.02 - min(max(likeness, 0.0), 1.0))
+
+
+@inline
+def _ramp(value: Real, low: float, high: float) -> float:
+    return min(max((float(value) - low) / (high - low), 0.0), 1.0)
+
+
+@summing_kernel
+def _correlations(cells: Floats, products: int) -> Floats:
+    out = np.empty(cells.shape[1], np.float32)
+    for i in range(len(out)):
+        energy = np.sqrt((cells[TAUGHT_ENERGY, i] + NOISE) * (cells[SEEN_ENERGY, i] + NOISE))
+        out[i] = min((cells[products, i] + np.float32(0.7) * NOISE) / energy, np.float32(1))
+    return out
+
+
+@summing_kernel
+def _chromaticities(cells: Floats, first: int) -> Floats:
+    """(3, cells): red against green, yellow against blue, and the lightness that they are relative to."""
+    out = np.empty((3, cells.shape[1]), np.float32)
+    for i in range(cells.shape[1]):
+        red, green, blue = cells[first, i], cells[first + 1, i], cells[first + 2, i]
+        light = red + green + blue + np.float32(0.24)
+        out[0, i], out[1, i], out[2, i] = (red - green) / light, ((red + green) * np.float32(0.5) - blue) / light, light
+    return out
+
+
+@summing_kernel
+def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
+    slipped, fixed = _correlations(cells, SLIPPED), _correlations(cells, PRODUCT)
+    known, shown = _chromaticities(cells, TAUGHT), _chromaticities(cells, SEEN)
+    zero, one = np.float32(0), np.float32(1)
+    importance, agreeing = np.empty(len(fixed), np.float32), np.empty(len(fixed), np.float32)
+    inside = whole = rim = edge = area = matched = np.float32(0.02)
+    structure = rigid = agreement = outline = closed = colour = exact = lightness = clear = flat = gcol = zero
+    good_area = np.float32(1e-6)
+    for i in range(len(fixed)):
+        weight, solid, taught, seen = cells[WEIGHT, i], cells[SOLID, i], cells[TAUGHT_ENERGY, i], cells[SEEN_ENERGY, i]
+        energy, share = max(taught, np.float32(0.5) * seen), min(solid / (weight + np.float32(1e-6)), one)
+        inner, good = share * share * share * share, max(np.float32(2) * slipped[i] - one, zero) ** 2
+        importance[i] = important = weight * energy / (energy + FAINT)
+        agreeing[i] = solid * (good + np.float32(0.02))
+        whole, agreement = whole + important, agreement + important * good
+        deep = important * max(one - np.float32(12) * cells[RIM, i], zero)
+        inside, structure, rigid = inside + deep, structure + deep * slipped[i], rigid + deep * fixed[i]
+        on_rim, contrast = weight * (one - inner), taught / (taught + FAINT)
+        alike = max(np.float32(2) * cells[PRODUCT, i] / (taught + seen + NOISE), zero)
+        edge, outline = edge + on_rim * contrast, outline + on_rim * contrast * alike * alike
+        rim, closed = rim + on_rim, closed + on_rim * min(np.float32(2) * contrast, one) * good
+        gap = (known[0, i] - shown[0, i]) ** 2 + (known[1, i] - shown[1, i]) ** 2
+        step = ((known[2, i] - shown[2, i]) / (known[2, i] + shown[2, i])) ** 2
+        area, colour = area + solid, colour + solid / (one + gap * np.float32(0.06**-2))
+        exact += solid / (one + gap * np.float32(0.018**-2))
+        lightness += solid / (one + step * np.float32(0.06**-2))
+        like = important / (one + gap * np.float32(0.05**-2) + step * np.float32(0.12**-2))
+        matched, clear, flat = (
+            matched + like,
+            clear + like * good,
+            flat + solid * np.float32(taught < np.float32(0.002**2)),
+        )
+        good_area, gcol = good_area + agreeing[i], gcol + agreeing[i] / (one + gap * np.float32(0.025**-2))
+    # A miss is plain where the rest is an exact copy; or, if it is gross, where the view is a flat graphic. A shaded
+    # thing may be a solid one, whose print moves within its outline as it turns, so there it must outlast any slip.
+    exactness, is_graphic = -np.log(_usual_miss(cells, fixed, importance) + 0.002), _shading(cells, columns) < SHADED
+    miss = _worst_miss(cells, columns, importance, PRODUCT if is_graphic else SLIPPED)
+    gross = _ramp(miss, 0.3, 0.5) * _ramp(exactness, 1.8, 2.8) * is_graphic * _ramp(flat / area, 0.0, 0.04)
+    contradiction = max(_ramp(miss, 0.14, 0.28) * _ramp(exactness, 3.3, 4.0), gross)
+    return (
+        _sharp(structure / (inside + 0.2 + 0.004 * area)),
+        _sharp(rigid / (inside + 0.2 + 0.004 * area)),
+        _sharp(agreement / whole),
+        np.log1p(np.float64(agreement)),
+        _sharp(outline / (edge + 0.2)),
+        _sharp(closed / (rim + 0.2)),
+        _sharp(clear / (matched + 0.2)),
+        _sharp(colour / area),
+        _sharp(exact / area),
+        _sharp(lightness / area),
+        _sharp(_hue(known, shown, agreeing)),
+        _sharp(gcol / good_area),
+        exactness,
+        miss,
+        np.float64(flat / area),
+        np.float64(inside / area),
+        contradiction,
+    )
+
+
+@summing_kernel
+def _hue(known: Floats, shown: Floats, weights: Floats) -> float:
+    total, product, first, second = weights.sum() + 1e-6, 1e-4, 2e-4, 2e-4
+    for axis in range(2):
+        a = b = aa = bb = ab = np.float32(0)
+        for i in range(len(weights)):
+            t, s = weights[i] * known[axis, i], weights[i] * shown[axis, i]
+            a, b, aa, bb, ab = a + t, b + s, aa + t * known[axis, i], bb + s * shown[axis, i], ab + t * shown[axis, i]
+        product += (ab - a * b / total) / total
+        first, second = first + (aa - a * a / total) / total, second + (bb - b * b / total) / total
+    return product / np.sqrt(first * second)
+
+
+@summing_kernel
+def _usual_miss(cells: Floats, correlations: Floats, importance: Floats) -> float:
+    """How far from 1 the correlation is in the best third of the structure."""
+    counts, total = np.zeros(65), 1e-9
+    for i in range(len(importance)):
+        weight = importance[i] * np.sqrt(cells[TAUGHT_ENERGY, i])
+        counts[int(64 * np.sqrt(min(max(1 - correlations[i], 0), 1)))] += weight
+        total += weight
+    step, left = 0, total / 3
+    while step < 64 and left > counts[step]:
+        step, left = step + 1, left - counts[step]
+    return ((step + min(left / (counts[step] + 1e-9), 1)) / 64) ** 2
+
+
+@summing_kernel
+def _shading(cells: Floats, columns: int) -> float:
+    """The mean step in lightness from a cell to the next, where the view has no structure."""
+    steps, count = 0.0, 1e-9
+    for i in range(cells.shape[1] - columns):
+        for other in (i + 1, i + columns):
+            if (
+                max(cells[TAUGHT_ENERGY, i], cells[TAUGHT_ENERGY, other]) < NOISE
+                and cells[SOLID, i] * cells[SOLID, other] > 0.01
+            ):
+                steps, count = steps + abs(cells[TAUGHT + 1, i] - cells[TAUGHT + 1, other]), count + 1
+    return steps / count
+
+
+@summing_kernel
+def _worst_miss(cells: Floats, columns: int, importance: Floats, products: int) -> float:
+    """The strongest structure that disagrees although nothing seems to hide it.
+
+    What hides a part has colours of its own. Another word or symbol is drawn in the view's colours, or their mixtures.
+    """
+    count, taught, seen = len(importance), cells[TAUGHT : TAUGHT + 3], cells[SEEN : SEEN + 3]
+    mean, spread, total, usual, weights = np.zeros(3), np.zeros((3, 3)), 1e-9, 0.0, 1e-9
+    for i in range(count):
+        total, usual, weights = (
+            total + cells[SOLID, i],
+            usual + importance[i] * cells[TAUGHT_ENERGY, i],
+            weights + importance[i],
+        )
+        for j in range(3):
+            mean[j] += cells[SOLID, i] * taught[j, i]
+            for k in range(3):
+                spread[j, k] += cells[SOLID, i] * taught[j, i] * taught[k, i]
+    for j in range(3):
+        for k in range(3):
+            spread[j, k] = 6 * (spread[j, k] / total - mean[j] * mean[k] / total**2) + 0.02**2 * (j == k)
+    # Cholesky's factor, so that the colours of the view become a ball.
+    a = np.sqrt(spread[0, 0])
+    b, c = spread[0, 1] / a, spread[0, 2] / a
+    d = np.sqrt(spread[1, 1] - b * b)
+    e = (spread[1, 2] - b * c) / d
+    f = np.sqrt(spread[2, 2] - c * c - e * e)
+    hidden = np.zeros((count // columns + 4, columns + 4), np.bool_)
+    for i in range(count):
+        x = (seen[0, i] - mean[0] / total) / a
+        y = (seen[1, i] - mean[1] / total - b * x) / d
+        z = (seen[2, i] - mean[2] / total - c * x - e * y) / f
+        gap = (seen[0, i] - taught[0, i]) ** 2 + (seen[1, i] - taught[1, i]) ** 2 + (seen[2, i] - taught[2, i]) ** 2
+        if cells[SOLID, i] > 0.3 * cells[WEIGHT, i] and gap > 0.1**2 and x * x + y * y + z * z > 3**2:
+            hidden[i // columns : i // columns + 5, i % columns : i % columns + 5] = True
+    worst = 0.0
+    for i in range(count):
+        if cells[RIM, i] < 0.05 and cells[WEIGHT, i] > 0.02 and not hidden[i // columns + 2, i % columns + 2]:
+            first, second = cells[TAUGHT_ENERGY, i], cells[SEEN_ENERGY, i]
+            # A blur may halve the contrast, but it neither adds a stroke nor takes one away.
+            miss = max(np.sqrt(first * second), 0.25 * max(first, second)) - cells[products, i]
+            worst = max(worst, 2 * miss / (first + second + 0.5 * usual / weights + FAINT))
+    return worst

@@ -1,0 +1,167 @@
+"""A taught view and a picture on one grid, in one light. Aligning and comparing both start from here.
+
+A cut-out is laid on the picture's own surroundings, so that its outline counts like any other edge, with the contrast
+and the colour that it should have there.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from viewmatch.arrays import Doubles, Floats
+from viewmatch.features.cutout import Cutout
+from viewmatch.features.filters import blur
+from viewmatch.features.pyramid import ALPHA, SHOWN
+from viewmatch.geometry.transforms import stretch
+from viewmatch.jit import inline, summing_kernel
+
+MARGIN, CELL = 4, 4
+"""A grid has a margin around the view, and is a whole number of cells wide and high."""
+NARROWEST = 9
+CENTRE_SPREAD = 0.22
+"""An unmarked thing is likely near the middle: the deviation of that belief, as a share of the frame."""
+TINT_DOUBT, MOST_TINT = np.float32(0.03), 1.6
+COUNTS, PRIOR = 4, 5
+"""A template's planes are premultiplied colours and opacity; then where pixels count at all, and how much."""
+
+
+class Template(NamedTuple):
+    """A view on a grid."""
+
+    planes: Floats
+    """(6, rows × columns)"""
+    columns: int
+    matrix: Doubles
+    """From the grid into the view's coordinates."""
+    masked: bool
+
+
+def grid_spacing(view: Cutout, points: int, radius: float = math.inf) -> float:
+    """In the view's units, for about so many points. No finer than its pixels, or a picture's at `radius`."""
+    _, _, width, height = view.bounds
+    wanted = max(math.sqrt(width * height / points), 0.85 / radius)
+    return max(min(wanted, min(width, height) / NARROWEST), width / view.pyramid.width, height / view.pyramid.height)
+
+
+def make_template(view: Cutout, spacing: float) -> Template:
+    left, top, width, height = view.bounds
+    columns, rows = (CELL * math.ceil(side / spacing / CELL - 0.01) + 2 * MARGIN for side in (width, height))
+    matrix = stretch(spacing, spacing, left - MARGIN * spacing, top - MARGIN * spacing)
+    samples = view.pyramid.warp(view.into_pyramid @ matrix, columns, rows)
+    return Template(
+        _planes(samples, columns, width / spacing, height / spacing, view.masked), columns, matrix, view.masked
+    )
+
+
+@summing_kernel
+def _planes(samples: Floats, columns: int, width: float, height: float, masked: bool) -> Floats:
+    count, one = samples.shape[1], np.float32(1)
+    planes = np.ones((6, count), np.float32)
+    for channel in range(4):
+        for i in range(count):
+            planes[channel, i] = samples[channel, i] * (samples[SHOWN, i] if masked else one)
+    if masked:
+        blur(planes[ALPHA], planes[COUNTS], columns)
+        for i in range(count):
+            planes[COUNTS, i] = min(max(np.float32(5) * planes[COUNTS, i] - np.float32(0.5), planes[ALPHA, i]), one)
+        return planes
+    # At the rim of an uncut view, the picture's samples mix with whatever lies outside it.
+    across = np.empty((2, columns), np.float32)
+    for x in range(columns):
+        across[0, x], across[1, x] = _within(x + 0.5 - MARGIN, width)
+    for y in range(count // columns):
+        inside, middle = _within(y + 0.5 - MARGIN, height)
+        counts, prior = planes[COUNTS, y * columns :], planes[PRIOR, y * columns :]
+        for x in range(columns):
+            counts[x], prior[x] = inside * across[0, x], middle * across[1, x]
+    return planes
+
+
+@inline
+def _within(place: float, side: float) -> tuple[np.float32, np.float32]:
+    inside = min(max(min(place, side - place) - 0.9, 0), 1)
+    return np.float32(inside), np.float32(np.exp(-((place / side - 0.5) ** 2) / (2 * CENTRE_SPREAD**2)))
+
+
+@summing_kernel
+def drop_colour(planes: Floats) -> None:
+    for i in range(planes.shape[1]):
+        luma = np.float32(0.299) * planes[0, i] + np.float32(0.587) * planes[1, i] + np.float32(0.114) * planes[2, i]
+        planes[0, i] = planes[1, i] = planes[2, i] = luma
+
+
+@summing_kernel
+def fit_gains(taught: Floats, seen: Floats) -> Floats:
+    """The picture's three colours over the view's, from points with the usual ratio, not from what hides the rest."""
+    count, one, dark = taught.shape[1], np.float32(1), np.float32(0.1)
+    ratios, say, votes = np.empty(count, np.float32), np.empty(count, np.float32), np.zeros(35, np.float32)
+    for i in range(count):
+        alpha = taught[ALPHA, i]
+        known, shown = taught[0, i] + taught[1, i] + taught[2, i] + dark, seen[0, i] + seen[1, i] + seen[2, i] + dark
+        red, blue = taught[0, i] / known - seen[0, i] / shown, taught[2, i] / known - seen[2, i] / shown
+        likeness = one / (one + (red * red + blue * blue + red * blue) * np.float32(0.06**-2))
+        weight = alpha * alpha * alpha * alpha * taught[COUNTS, i] * taught[PRIOR, i] * seen[SHOWN, i]
+        ratios[i], say[i] = np.float32(32) * shown / (shown + known), likeness * likeness * weight * known
+    for i in range(0, count, 1 + count // 600):
+        votes[np.uint32(ratios[i]) + np.uint32(1)] += say[i]
+    usual, most = np.float32(16), np.float32(0)
+    for step in range(32):
+        near = votes[step] + 2 * votes[step + 1] + votes[step + 2]
+        if near > most:
+            usual, most = np.float32(step + 0.5), near
+    t0 = t1 = t2 = s0 = s1 = s2 = np.float32(1e-6)
+    for i in range(count):
+        weight = say[i] / (one + (ratios[i] - usual) * (ratios[i] - usual) * np.float32(0.3))
+        t0, t1, t2 = t0 + weight * taught[0, i], t1 + weight * taught[1, i], t2 + weight * taught[2, i]
+        weight *= taught[ALPHA, i]
+        s0, s1, s2 = s0 + weight * seen[0, i], s1 + weight * seen[1, i], s2 + weight * seen[2, i]
+    # A colour that the thing hardly reflects says little about the light, and follows the others.
+    common, doubt = min(max(float((s0 + s1 + s2) / (t0 + t1 + t2)), 0.05), 20.0), TINT_DOUBT * (t0 + t1 + t2)
+    gains = np.empty(3, np.float32)
+    for channel, (shown, known) in enumerate(((s0, t0), (s1, t1), (s2, t2))):
+        gains[channel] = min(
+            max(float((shown + doubt * common) / (known + doubt)), common / MOST_TINT), common * MOST_TINT
+        )
+    return gains
+
+
+@summing_kernel
+def overlay(taught: Floats, seen: Floats, gains: Floats, columns: int, masked: bool, expected: Floats) -> None:
+    """Bring `seen` into the view's light, and fill the three planes of how it would look if the view were there."""
+    count, one = taught.shape[1], np.float32(1)
+    for channel in range(3):
+        unit = one / gains[channel]
+        for i in range(count):
+            seen[channel, i] *= unit
+        for i in range(count):
+            expected[channel, i] = taught[channel, i]
+    if not masked:
+        return
+    outside, total, around = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
+    for i in range(count):
+        clear = (one - taught[ALPHA, i]) * (one - taught[ALPHA, i])
+        outside[i] = clear * clear * (np.float32(1.1) - taught[COUNTS, i]) + np.float32(1e-6)
+    blur(outside, total, columns)
+    for channel in range(3):
+        for i in range(count):
+            around[i] = outside[i] * seen[channel, i]
+        blur(around, around, columns)
+        for i in range(count):
+            expected[channel, i] += (one - taught[ALPHA, i]) * around[i] / total[i]
+
+
+@summing_kernel
+def remove_shading(planes: Floats, weights: Floats, columns: int, share: float) -> None:
+    """Take from each plane this share of its local mean, which is taken over the pixels that have weight."""
+    count = len(weights)
+    total, mean = np.empty(count, np.float32), np.empty(count, np.float32)
+    blur(weights, total, columns)
+    for i in range(count):
+        total[i] = np.float32(share) / (total[i] + np.float32(1e-6))
+    for plane in planes:
+        for i in range(count):
+            mean[i] = weights[i] * plane[i]
+        blur(mean, mean, columns)
+        for i in range(count):
+            plane[i] -= mean[i] * total[i]

@@ -1,0 +1,138 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+from trials import box_of, rows, teach
+
+from viewmatch import UsageError
+from viewmatch.demo.rendering import clutter, paste, render
+
+CASES = (
+    "app-icons button-text clips dark-disc faint glow leds many-copies pencil schematic shades small-icons tight-crops"
+)
+
+
+@pytest.mark.parametrize("case", CASES.split())
+def test_a_reported_case_comes_out_wholly_right(empty, data, case):
+    teach(empty, rows(data.parent / "cases" / case, "teach"))
+    asked = rows(data.parent / "cases" / case, "test")
+    for path in {row["path"] for row in asked}:
+        shown = [row for row in asked if row["path"] == path and row["label"]]
+        if "left" not in asked[0]:
+            assert empty.recognize(path).label == shown[0]["label"]
+            continue
+        found = empty.locate(path)
+        assert len(found) == len(shown)
+        assert all(
+            any(one.label == row["label"] and one.box.overlap(box_of(row)) >= 0.75 for one in found) for row in shown
+        )
+
+
+def drawing(random, width, height):
+    """Line art, a few flat shapes, or a photograph's worth of detail."""
+    style = random.integers(3)
+    if style == 2:
+        cells = random.integers(256, size=(height // 4, width // 4, 3), dtype=np.uint8)
+        return np.array(Image.fromarray(cells).resize((width, height), Image.Resampling.BICUBIC))
+    image = Image.new("RGB", (width, height), "white" if style else tuple(random.integers(256, size=3).tolist()))
+    draw = ImageDraw.Draw(image)
+    for _ in range(4):
+        points = (random.random((3, 2)) * (width, height)).ravel().tolist()
+        if style:
+            draw.line(points, "black", int(random.integers(1, 3)))
+        else:
+            draw.polygon(points, tuple(random.integers(256, size=3).tolist()))
+    return np.array(image)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_an_exact_copy_is_found_to_the_pixel_from_16_pixels_up(empty, seed):
+    random = np.random.default_rng(seed)
+    width, height = np.exp(random.uniform(np.log(16), np.log([440, 200]))).astype(int)
+    taught = drawing(random, width, height)
+    frame = clutter(480, 240, seed) if seed % 2 else np.full((240, 480, 3), random.integers(256), np.uint8)
+    left, top = random.integers([481 - width, 241 - height])
+    frame[top : top + height, left : left + width] = taught
+    empty.teach(taught, "copy")
+    (found,) = empty.locate(frame)
+    expected = (left, top) + np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (width, height)
+    assert np.array(found.corners) == pytest.approx(expected, abs=0.01 if width <= 384 else 1)
+
+
+def button(word):
+    image = Image.new("RGB", (150, 60), (240,) * 3)
+    ImageDraw.Draw(image).rounded_rectangle((6, 6, 143, 53), 8, (30, 110, 220))
+    ImageDraw.Draw(image).text((75, 30), word, "white", ImageFont.load_default(24), "mm")
+    return np.array(image)
+
+
+def test_one_other_letter_refutes_a_button_but_something_in_front_of_it_does_not(empty):
+    empty.teach(button("Item 1"), "first")
+    screen = np.vstack([button(word) for word in ("Item 7", "Item 1", "Cancel", "", "Item 1")])
+    screen[255:300, 95:125] = (230, 170, 60)
+    assert sorted(round(found.centre[1]) for found in empty.locate(screen)) == [90, 270]
+
+
+@pytest.mark.parametrize("count", [5, 500])
+def test_every_copy_is_found_however_many_there_are(empty, count):
+    sheet = np.full((20 * 40, 25 * 40, 3), 235, np.uint8)
+    icon = drawing(np.random.default_rng(3), 28, 28)
+    for n in range(count):
+        sheet[n // 25 * 40 + 6 :, n % 25 * 40 + 6 :][:28, :28] = icon
+    empty.teach(icon, "icon")
+    assert (
+        len({(found.centre[0] // 40, found.centre[1] // 40) for found in empty.locate(sheet)})
+        == len(empty.locate(sheet))
+        == count
+    )
+
+
+@pytest.fixture(scope="module")
+def table():
+    frame = np.full((360, 640, 3), 200, np.uint8)
+    for name, centre, scale, angle in (
+        ("box", (110, 180), 1, 0),
+        ("box", (330, 180), 1.4, 170),
+        ("duck", (530, 180), 1, 60),
+    ):
+        paste(frame, render(name, 30), centre, scale, angle)
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, [1, 3, 5]),
+        ({"angles": 0}, [1]),
+        ({"angles": (-10, 90)}, [1, 5]),
+        ({"angles": (150, -150)}, [3]),
+        ({"scales": (1.2, 2)}, [3]),
+        ({"scales": 1, "labels": "box"}, [1]),
+        ({"labels": ["duck", "mug"]}, [5]),
+    ],
+)
+def test_a_search_keeps_to_its_angles_scales_and_labels(things, table, options, expected):
+    assert sorted(round(found.centre[0] / 106) for found in things.locate(table, **options)) == expected
+
+
+def test_a_limit_keeps_the_surest_and_the_centre_is_a_key_of_its_own(things, table):
+    assert things.locate(table, limit=2) == things.locate(table)[:2]
+    answer = things.locate(table, limit=1)[0].to_json()
+    assert answer["centre"] == pytest.approx(np.add(answer["box"][:2], np.divide(answer["box"][2:], 2)), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"angles": (1, 2, 3)},
+        {"angles": "90"},
+        {"scales": 0},
+        {"scales": (2, 1)},
+        {"scales": np.nan},
+        {"limit": 0},
+        {"labels": "cup"},
+        {"method": "p-channels"},
+    ],
+)
+def test_a_wrong_option_of_a_search_is_refused(things, table, options):
+    with pytest.raises(UsageError):
+        things.locate(table, **options)
