@@ -89,10 +89,11 @@ def _counted(picture: Picture, cutout: Cutout) -> Flags:
     """The pixels that a copy must share. A plain backdrop counts only where it lies close to the thing."""
     if picture.mask is not None:
         return picture.mask
-    counted = np.zeros(picture.pixels.shape[:2], np.bool_)
+    rows, columns, _ = picture.pixels.shape
+    counted = np.zeros((rows, columns), np.bool_)
     left, top, width, height = cutout.bounds
     placed = transformed(
-        cutout.into_frame(counted.shape[1], counted.shape[0]), [(left, top), (left + width, top + height)]
+        cutout.into_frame(columns, rows), [(left, top), (left + width, top + height)]
     )
     (left, top), (right, bottom) = placed.round().astype(int)
     counted[top:bottom, left:right] = True
