@@ -1,5 +1,6 @@
 """Refine the pose of a mesh against a picture: along its edges, and by its looks."""
 
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from operator import attrgetter
 from typing import NamedTuple
@@ -70,19 +71,26 @@ class Model:
         return steadying.free_turns(self.mesh)
 
 
-def refine(model: Model, start: RigidPose, frame: Picture, camera: Camera) -> Fit:
-    """The best pose within some 30° of `start`."""
+def refine(model: Model, start: RigidPose, frame: Picture, camera: Camera, others: Sequence[RigidPose] = ()) -> Fit:
+    """The best pose within some 30° of `start`, or near one of the `others` at the same place."""
     search = _Fitter(model, COARSE, start, frame, camera)
     turns = np.arange(TILTS) * 2 * np.pi / TILTS
     tilts = np.radians(TILT) * np.column_stack([np.cos(turns), np.sin(turns)])
-    starts = [start, *(search.tilted(start, tilt) for tilt in tilts)]
+    starts = [start, *(search.tilted(start, tilt) for tilt in tilts), *others]
     fits = sorted((search.fit(pose, *ROUGH, LAST) for pose in starts), key=_score, reverse=True)
     search.forget_colours()
     best = max((search.fit(fit.pose, *CLOSE) for fit in fits[:FINALISTS]), key=_score)
     return _Fitter(model, FINE, best.pose, frame, camera).fit(best.pose, *CLOSE)
 
 
-def follow(model: Model, start: RigidPose, previous: Fit, frame: Picture, camera: Camera) -> Fit:
+def follow(
+    model: Model,
+    start: RigidPose,
+    previous: Fit,
+    frame: Picture,
+    camera: Camera,
+    others: Callable[[], Sequence[RigidPose]] = tuple,
+) -> Fit:
     """From the pose of a moment ago, moved to where `start` has the thing. Of equal poses, it keeps the one it had."""
     before, now = previous.pose.apply(model.mesh.centre), start.apply(model.mesh.centre)
     pose = RigidPose(previous.pose.rotation, previous.pose.translation + now * before[2] / now[2] - before)
@@ -97,7 +105,7 @@ def follow(model: Model, start: RigidPose, previous: Fit, frame: Picture, camera
         # Without this test, a pose that was wrong once would stay wrong for as long as its score held.
         doubted = fitter.fit(start, WIDE, WIDE, NEAR, LAST).score > fit.score + CLEARLY_BETTER
     if doubted:
-        fresh = fitter.fit(refine(model, start, frame, camera).pose, LAST)
+        fresh = fitter.fit(refine(model, start, frame, camera, others()).pose, LAST)
         fit = fresh if fresh.score > fit.score + CLEARLY_BETTER else fit
     return Fit(steadying.unspun(fit.pose, previous.pose, *model.free_turns), fit.score)
 

@@ -14,10 +14,10 @@ from viewmatch.geometry.camera import Camera
 from viewmatch.geometry.outline import outline_of
 from viewmatch.geometry.packing import PackedMesh
 from viewmatch.geometry.plane import Plane, fit_plane
-from viewmatch.geometry.rendering import render, surface_points
-from viewmatch.geometry.rigid import Fit, RigidPose, carried
+from viewmatch.geometry.rigid import Fit, RigidPose
 from viewmatch.geometry.steadying import steadied
 from viewmatch.media.picture import Box, Picture
+from viewmatch.recognition.mesh_views import MeshViews, pinhole_of, pose_of
 from viewmatch.recognition.method import View, ViewCamera
 from viewmatch.recognition.results import Detection, PoseFit
 
@@ -31,6 +31,8 @@ SAME_PLACE = 0.7
 class Source(Protocol):
     def view(self, view: int) -> View: ...
 
+    def views_of_mesh(self, key: str) -> list[View]: ...
+
     def picture(self, view: int) -> Picture: ...
 
     def mesh(self, key: str) -> bytes: ...
@@ -40,15 +42,15 @@ class Measurer:
     """Any number of threads may share it. What it keeps is under keys that a gallery never uses twice."""
 
     def __init__(self, source: Source) -> None:
-        self._view = source.view
+        self._source = source
         self._picture = lru_cache(KEPT_PICTURES)(source.picture)
-        self._model = lru_cache(KEPT_MESHES)(lambda key: refinement.Model(PackedMesh(source.mesh(key)).mesh()))
+        self._mesh = lru_cache(KEPT_MESHES)(self._read_mesh)
 
     def measure(
         self, found: Detection, frame: Picture, camera: Camera | None, before: Sequence[Detection] = ()
     ) -> Detection:
         """`before` are those of the frame before. If this is one of them, its pose is followed and steadied."""
-        view = self._view(found.view)
+        view = self._source.view(found.view)
         if camera is not None and view.mesh is not None and view.camera is not None:
             return self._posed_mesh(found, view, view.camera, frame, camera, _previous(found, view.mesh, before))
         if camera is not None and view.size is not None:
@@ -58,20 +60,22 @@ class Measurer:
             return found
         place: ArrayLike = view.point
         if view.camera is not None:
-            place = _pinhole(view.camera).project(_pose(view.camera).apply(view.point))
-        return replace(found, point=_tuples(self._in_frame(found, place)))
+            place = pinhole_of(view.camera).project(pose_of(view.camera).apply(view.point))
+        return replace(found, point=_tuples(transforms.transformed(self._homography(found), place)))
 
     def _posed_mesh(
         self, found: Detection, view: View, rendered: ViewCamera, frame: Picture, camera: Camera, previous: Fit | None
     ) -> Detection:
-        model = self._model(view.mesh)
-        mesh, start = model.mesh, self._first_guess(found, model, rendered, camera)
+        views = self._mesh(view.mesh)
+        model, mesh, start = views.model, views.model.mesh, views.pose(rendered, self._homography(found), camera)
         if not np.linalg.norm(start.apply(mesh.centre)) > mesh.radius:  # The camera would be inside it.
             return found
         if previous is None:
-            fit = refinement.refine(model, start, frame, camera)
+            fit = refinement.refine(model, start, frame, camera, views.other_poses(start, frame, camera))
         else:
-            fit = refinement.follow(model, start, previous, frame, camera)
+            fit = refinement.follow(
+                model, start, previous, frame, camera, lambda: views.other_poses(start, frame, camera)
+            )
             fit = fit._replace(pose=steadied(fit.pose, previous.pose, mesh.centre, mesh.radius))
         if not (outline := outline_of(model.coarse, fit.pose, camera)):
             return found
@@ -84,20 +88,15 @@ class Measurer:
         drawn = PoseFit(str(view.mesh), fit.score, _axes(fit.pose, origin, mesh.radius, camera), _tuples(outline))
         return _posed(replace(found, box=box), fit.pose, view.point, camera, drawn)
 
-    def _first_guess(self, found: Detection, model: refinement.Model, view: ViewCamera, camera: Camera) -> RigidPose:
-        """The pose that puts the surface of the detection's view where the detection has it."""
-        pose, pinhole, (height, width) = _pose(view), _pinhole(view), self._picture(found.view).pixels.shape[:2]
-        depth = render(model.coarse, pose, pinhole, width, height).depth
-        if np.count_nonzero(depth) < 16:  # It is too thin for the coarse mesh.
-            depth = render(model.mesh, pose, pinhole, width, height).depth
-        rows, columns = (places[:: len(places) // 100 + 1] for places in np.nonzero(depth))
-        points = (surface_points(depth, pinhole, rows, columns) - pose.translation) @ pose.rotation
-        return carried(pose, points, camera.rays(self._in_frame(found, np.column_stack([columns, rows]) + 0.5)))
+    def _read_mesh(self, key: str) -> MeshViews:
+        mesh = PackedMesh(self._source.mesh(key)).mesh()
+        views = self._source.views_of_mesh(key)
+        pictures = [self._source.picture(view.id) for view in views]
+        return MeshViews(mesh, [view.camera for view in views if view.camera], pictures)
 
-    def _in_frame(self, found: Detection, places: ArrayLike) -> Doubles:
+    def _homography(self, found: Detection) -> Doubles:
         height, width = self._picture(found.view).pixels.shape[:2]
-        homography = transforms.through_points(transforms.corners(0, 0, width, height), np.array(found.corners))
-        return transforms.transformed(homography, places)
+        return transforms.through_points(transforms.corners(0, 0, width, height), np.array(found.corners))
 
 
 def distinct(detections: Sequence[Detection]) -> list[Detection]:
@@ -131,7 +130,7 @@ def _posed(found: Detection, pose: RigidPose, point: ArrayLike | None, camera: C
 
 def _previous(found: Detection, model: str | int, before: Sequence[Detection]) -> Fit | None:
     fits = [
-        (old.box.overlap(found.box), Fit(_pose(old), old.fit.score))
+        (old.box.overlap(found.box), Fit(RigidPose(np.array(old.rotation), np.array(old.translation)), old.fit.score))
         for old in before
         if old.fit and old.fit.model == model
         if (old.box.overlap(found.box) > 0.3 if found.id is None else old.id == found.id)
@@ -141,14 +140,6 @@ def _previous(found: Detection, model: str | int, before: Sequence[Detection]) -
 
 def _axes(pose: RigidPose, origin: Doubles, radius: float, camera: Camera) -> Any:
     return _tuples(camera.project(pose.apply(origin + AXIS_LENGTH * radius * np.eye(4, 3, -1))))
-
-
-def _pose(posed: ViewCamera | Detection) -> RigidPose:
-    return RigidPose(np.array(posed.rotation), np.array(posed.translation))
-
-
-def _pinhole(view: ViewCamera) -> Camera:
-    return Camera(view.focal, view.focal, view.centre[0] - 0.5, view.centre[1] - 0.5)
 
 
 def _tuples(values: Any) -> Any:

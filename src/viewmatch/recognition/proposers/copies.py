@@ -92,9 +92,7 @@ def _counted(picture: Picture, cutout: Cutout) -> Flags:
     rows, columns, _ = picture.pixels.shape
     counted = np.zeros((rows, columns), np.bool_)
     left, top, width, height = cutout.bounds
-    placed = transformed(
-        cutout.into_frame(columns, rows), [(left, top), (left + width, top + height)]
-    )
+    placed = transformed(cutout.into_frame(columns, rows), [(left, top), (left + width, top + height)])
     (left, top), (right, bottom) = placed.round().astype(int)
     counted[top:bottom, left:right] = True
     return counted
