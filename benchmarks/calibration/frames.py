@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.calibration.screens import compressed, on_paper, shades, widgets
 from benchmarks.calibration.situations import Labelled, greyed
-from benchmarks.staging import PAL, Stage
+from benchmarks.staging import PAL, Stage, as_bytes
 from viewmatch.media.picture import Box, Picture
 from viewmatch.media.reading import read_picture
 
@@ -129,13 +129,39 @@ def look_alikes(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     return taught, [Frame(Picture(compressed(frame) if stage.chance(0.3) else frame), boxes)]
 
 
+def mouldings(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
+    """Smooth things with nothing but their shading, tightly cropped. Each copy has blemishes of its own."""
+    random, things, boxes = stage.random, [], []
+    for _ in range(2):
+        cells = np.float32(random.uniform(40, 220, (*random.integers(3, 6, 2), 1)) * random.uniform(0.8, 1, 3))
+        things.append(
+            cv2.GaussianBlur(
+                cv2.resize(cells, (110, 80), interpolation=cv2.INTER_NEAREST), (0, 0), random.uniform(2, 6)
+            )
+        )
+
+    def copy(number: int) -> np.ndarray:
+        blemishes = cv2.resize(np.float32(random.normal(0, random.uniform(1, 6), (20, 28))), (110, 80))
+        return as_bytes(things[number] + blemishes[..., None])
+
+    frame = stage.backdrop(400, 300)
+    for place in range(6):
+        rgba, centre = (
+            cv2.cvtColor(copy(int(place > 3)), cv2.COLOR_RGB2RGBA),
+            (70 + 130 * (place % 3), 80 + 140 * (place // 3)),
+        )
+        boxes.append((str(int(place > 3)), stage.paste(frame, rgba, centre, 1, random.normal(0, 2))))
+    return [("0", Picture(copy(0)))], [Frame(Picture(stage.photograph(frame, 0.1)), boxes)]
+
+
 def searches(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Frame]]]:
     """Many of each kind, with their data set and kind. Some have a grey camera on one side."""
     for kind, data_set, count in (
-        (objects, "COIL-100", 24),
+        (objects, "COIL-100", 20),
         (prints, "staged prints", 5),
         (parts, "drawn", 8),
-        (look_alikes, "drawn", 70),
+        (mouldings, "drawn", 20),
+        (look_alikes, "drawn", 60),
     ):
         for number in range(count):
             taught, frames = kind(stage)

@@ -1,6 +1,7 @@
 """Galleries, and questions to them with known answers, of the kinds that users make."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 
 from benchmarks.calibration.screens import compressed, on_paper, shades, widgets
 from benchmarks.staging import Stage, as_bytes, in_grey
+from viewmatch.demo.rendering import OBJECTS, on_backdrop, render
 from viewmatch.media.picture import Box, Picture
 from viewmatch.media.reading import read_picture
 
@@ -150,11 +152,37 @@ def look_alikes(stage: Stage) -> Situation:
     )
 
 
+def rendered(stage: Stage) -> Situation:
+    """The demo's objects, which are cleaner than any photograph."""
+    random, names = stage.random, stage.random.permutation(list(OBJECTS)).tolist()
+    yaws, asked = range(0, 360, 30) if stage.chance(0.5) else [30], []
+    for _ in range(20):
+        name, frame = (
+            random.choice(names),
+            stage.backdrop(160, 160) if stage.chance(0.3) else np.full((160, 160, 3), 228, np.uint8),
+        )
+        stage.paste(
+            frame,
+            _render(name, random.choice(yaws) + random.choice([0, 10])),
+            (80, 80),
+            1,
+            random.uniform(0, 360) * stage.chance(0.3),
+        )
+        asked.append((name, Picture(stage.photograph(frame, 0.1))))
+    return Situation(
+        [(name, Picture(on_backdrop(_render(name, yaw)))) for name in names[: random.integers(1, 5)] for yaw in yaws],
+        asked,
+    )
+
+
+_render = cache(render)
+
 KINDS: dict[Callable[[Stage], Situation], tuple[str, int]] = {
     turntable: ("COIL-100", 20),
     desk: ("COIL-100", 8),
     posters: ("staged prints", 3),
     far_off: ("staged prints", 14),
+    rendered: ("drawn", 6),
     conveyor: ("drawn", 10),
     look_alikes: ("drawn", 50),
 }

@@ -25,6 +25,10 @@ def find_foreground(planes: Floats) -> tuple[Bytes, Floats] | None:
     area = np.count_nonzero(mask)
     if plain < PLAIN_BORDER or main < MAIN_PART or not 16 < area < 0.92 * width * height:
         return None
+    if mask[0].sum() + mask[-1].sum() + mask[:, 0].sum() + mask[:, -1].sum() > 2 * (1 - PLAIN_BORDER) * (
+        width + height
+    ):
+        return None  # Once its gaps were closed, the thing took in what had looked like backdrop.
     return (mask, colour) if _sharpness(planes, mask) >= SHARP_OUTLINE else None
 
 

@@ -19,8 +19,8 @@ from viewmatch.features.reduction import reduce, working_size
 from viewmatch.geometry.transforms import stretch
 from viewmatch.media.picture import Box, Picture
 
-AREA = 128**2
-"""A cut-out has at most this many pixels."""
+AREA, WHOLE_AREA = 128**2, 160**2
+"""A cut-out has at most this many pixels; and one that is the whole picture, of which the thing may be a part."""
 _HEADER = struct.Struct("<2H??12f")
 
 
@@ -80,7 +80,7 @@ def cut_out(picture: Picture, pyramid: Pyramid) -> Cutout:
     planes = reduce(pyramid.level_of(2 * AREA), *working_size(columns, rows, AREA), channels=3)
     found = find_foreground(planes) if picture.mask is None else (picture.mask.view(np.uint8), np.zeros(3, np.float32))
     if found is None or not found[0].any():
-        whole = _as_bytes(reduce(pyramid.level_of(2 * AREA), *_stored_size(columns, rows)))
+        whole = _as_bytes(reduce(pyramid.level_of(2 * WHOLE_AREA), *_stored_size(columns, rows, WHOLE_AREA)))
         circle = columns / 2, rows / 2, max(0.55 * (columns * rows) ** 0.5, 0.4 * max(columns, rows))
         return _placed(picture, whole, Box(0, 0, columns, rows), circle, False, is_grey(planes), (0, 0, 0))
 
@@ -90,7 +90,7 @@ def cut_out(picture: Picture, pyramid: Pyramid) -> Cutout:
     (first, last), (upper, lower) = (np.flatnonzero(mask.any(axis=axis))[[0, -1]].tolist() for axis in (0, 1))
     left, right = max(int((first - margin) * across), 0), min(int(np.ceil((last + 1 + margin) * across)), columns)
     top, bottom = max(int((upper - margin) * down), 0), min(int(np.ceil((lower + 1 + margin) * down)), rows)
-    width, height = _stored_size(right - left, bottom - top)
+    width, height = _stored_size(right - left, bottom - top, AREA)
     colours = reduce(picture.pixels[top:bottom, left:right], width, height)
     if picture.mask is None:
         xs, ys = (
@@ -108,8 +108,8 @@ def cut_out(picture: Picture, pyramid: Pyramid) -> Cutout:
     return _placed(picture, pixels, box, (left + x, top + y, radius), True, is_grey(planes), tuple(backdrop.tolist()))
 
 
-def _stored_size(columns: int, rows: int) -> tuple[int, int]:
-    factor = min((AREA / (columns * rows)) ** 0.5, 1)
+def _stored_size(columns: int, rows: int, area: int) -> tuple[int, int]:
+    factor = min((area / (columns * rows)) ** 0.5, 1)
     return max(round(columns * factor), 1), max(round(rows * factor), 1)
 
 

@@ -90,6 +90,14 @@ class KeypointIndex:
         found = _search(codes, hashes, doubtful, prefix, table.codes, table.views, starts, excluded, most, slack)
         return Correspondences(found[0], table.views[found[1]], table.frames[found[1]].astype(np.float32), found[2])
 
+    def keypoints(self, views: Sequence[int]) -> list[Keypoints]:
+        """Those of each of these views, without their margins."""
+        table, _ = self._sorted()
+        table = _taken(table, np.flatnonzero(np.isin(table.views, views)))
+        kinds, none = (table.hashes >> HASHED_BITS).astype(np.uint8), np.empty((len(table.views), 0), np.float32)
+        every = Keypoints(table.frames.astype(np.float32), table.codes.T, kinds, none)
+        return [every.take(table.views == view) for view in views]
+
     def _sorted(self) -> tuple[_Table, Integers]:
         """New views are filed at the next search, so that many small additions cost no more than one large one."""
         with self._lock:

@@ -33,7 +33,7 @@ class DenseVerifier:
     coarse: tuple[int, int] = (200, 4)
     medium: tuple[int, int] = (800, 3)
     fine: tuple[int, int] = (3200, 3)
-    compared: int = 6400
+    compared: int = 10000
     slip: int = 3
     finalists: int = 7
     """Of one place."""
@@ -89,8 +89,11 @@ class DenseVerifier:
         """Align, then compare on a grid of so many `points`."""
         features, matrix = query.features, hypothesis.matrix
         grey, radius = features.grey or cutout.grey, nearest_similarity(matrix)[2]
-        spacings = [grid_spacing(cutout, count, radius) for count in (*(count for count, _ in alignments), points)]
-        templates = {spacing: make_template(cutout, spacing) for spacing in set(spacings)}
+        region = query.regions(hypothesis.view) if query.regions and not cutout.masked else None
+        spacings = [
+            grid_spacing(cutout, count, radius, region) for count in (*(count for count, _ in alignments), points)
+        ]
+        templates = {spacing: make_template(cutout, spacing, region) for spacing in set(spacings)}
         for spacing, (_, steps) in zip(spacings, () if hypothesis.exact else alignments, strict=False):
             matrix = align(features.pyramid, templates[spacing], matrix, steps, grey)
         if not (hypothesis.exact or _is_plausible(matrix)):

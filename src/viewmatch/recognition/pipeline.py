@@ -65,11 +65,12 @@ class PipelineIndex:
         def measure(hypothesis: Hypothesis) -> dict[str, float]:
             return {name: value for one in proposals if one.measure for name, value in one.measure(hypothesis).items()}
 
-        return Proposal([hypothesis for proposal in proposals for hypothesis in proposal.hypotheses], measure)
+        hypotheses = [hypothesis for proposal in proposals for hypothesis in proposal.hypotheses]
+        return Proposal(hypotheses, measure, next((one.regions for one in proposals if one.regions), None))
 
     def verify(self, query: Query, proposal: Proposal) -> list[Evidence]:
         """The evidence for the best hypotheses. In a search, proposers may look again where something was found."""
-        measure = proposal.measure or (lambda _: {})
+        query, measure = query._replace(regions=proposal.regions), proposal.measure or (lambda _: {})
         screened = self.verifier.screen(query, proposal.hypotheses, measure)
         if query.search is not None and screened:
             again = self.propose(query._replace(leads=_apart([one.hypothesis for one in screened[:100]])))

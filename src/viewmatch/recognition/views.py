@@ -8,8 +8,8 @@ from viewmatch.features.cutout import Cutout, unpack_cutout
 from viewmatch.recognition.method import View, ViewSource
 from viewmatch.recognition.pose import Siblings
 
-KEPT_CUTOUTS = 2048
-"""Each takes up to 130 kB. The others are read from the gallery when a query comes close to them."""
+KEPT_CUTOUTS = 1536
+"""Each takes up to 200 kB. The others are read from the gallery when a query comes close to them."""
 
 
 class ViewIndex:

@@ -15,11 +15,12 @@ from viewmatch.features.filters import blur
 from viewmatch.features.pyramid import ALPHA, SHOWN
 from viewmatch.geometry.transforms import stretch
 from viewmatch.jit import inline, summing_kernel
+from viewmatch.media.picture import Box
 
 MARGIN, CELL = 4, 4
 """A grid has a margin around the view, and is a whole number of cells wide and high."""
 NARROWEST = 9
-CENTRE_SPREAD = 0.22
+CENTRE_SPREAD = 0.25
 """An unmarked thing is likely near the middle: the deviation of that belief, as a share of the frame."""
 TINT_DOUBT, MOST_TINT = np.float32(0.03), 1.6
 COUNTS, PRIOR = 4, 5
@@ -37,21 +38,52 @@ class Template(NamedTuple):
     masked: bool
 
 
-def grid_spacing(view: Cutout, points: int, radius: float = math.inf) -> float:
+def grid_spacing(view: Cutout, points: int, radius: float = math.inf, region: Doubles | None = None) -> float:
     """In the view's units, for about so many points. No finer than its pixels, or a picture's at `radius`."""
-    _, _, width, height = view.bounds
-    wanted = max(math.sqrt(width * height / points), 0.85 / radius)
-    return max(min(wanted, min(width, height) / NARROWEST), width / view.pyramid.width, height / view.pyramid.height)
+    _, _, width, height = _compared_part(view, region)
+    wanted = min(max(math.sqrt(width * height / points), 0.85 / radius), min(width, height) / NARROWEST)
+    return max(wanted, view.bounds.width / view.pyramid.width, view.bounds.height / view.pyramid.height)
 
 
-def make_template(view: Cutout, spacing: float) -> Template:
-    left, top, width, height = view.bounds
+def _compared_part(view: Cutout, region: Doubles | None) -> Box:
+    if region is None:
+        return view.bounds
+    (a, b, u), (c, d, v) = region.tolist()
+    (left, top, width, height), area = view.bounds, a * d - b * c
+    x, y, across, down = (
+        (b * v - d * u) / area,
+        (c * u - a * v) / area,
+        1.3 * math.hypot(b, d) / area,
+        1.3 * math.hypot(a, c) / area,
+    )
+    right, bottom = min(left + width, x + across), min(top + height, y + down)
+    left, top = max(left, x - across), max(top, y - down)
+    return Box(left, top, right - left, bottom - top)
+
+
+def make_template(view: Cutout, spacing: float, region: Doubles | None = None) -> Template:
+    """`region` maps the part of an uncut view that is known to be the thing to the unit circle."""
+    left, top, width, height = _compared_part(view, region)
     columns, rows = (CELL * math.ceil(side / spacing / CELL - 0.01) + 2 * MARGIN for side in (width, height))
     matrix = stretch(spacing, spacing, left - MARGIN * spacing, top - MARGIN * spacing)
     samples = view.pyramid.warp(view.into_pyramid @ matrix, columns, rows)
-    return Template(
-        _planes(samples, columns, width / spacing, height / spacing, view.masked), columns, matrix, view.masked
-    )
+    planes = _planes(samples, columns, width / spacing, height / spacing, view.masked)
+    if region is not None:
+        _favour(planes[PRIOR], columns, region @ matrix)
+    return Template(planes, columns, matrix, view.masked)
+
+
+@summing_kernel
+def _favour(prior: Floats, columns: int, inward: Doubles) -> None:
+    """Let all of a region count in full, and little else."""
+    across, down, one = np.float32(inward[0, 0]), np.float32(inward[1, 0]), np.float32(1)
+    for y in range(len(prior) // columns):
+        row = prior[y * columns :]
+        u = np.float32(inward[0, 0] / 2 + inward[0, 1] * (y + 0.5) + inward[0, 2])
+        v = np.float32(inward[1, 0] / 2 + inward[1, 1] * (y + 0.5) + inward[1, 2])
+        for x in range(columns):
+            square = (u + across * np.float32(np.int32(x))) ** 2 + (v + down * np.float32(np.int32(x))) ** 2
+            row[x] = one / (one + square * square * square)
 
 
 @summing_kernel

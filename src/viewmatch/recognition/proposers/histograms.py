@@ -8,7 +8,6 @@ import numpy as np
 
 from viewmatch.arrays import Floats
 from viewmatch.density import texture
-from viewmatch.features.cutout import AREA
 from viewmatch.geometry.transforms import stretch
 from viewmatch.matching.approximate import BinaryCodes
 from viewmatch.matching.index import Packing
@@ -17,6 +16,8 @@ from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
 from viewmatch.recognition.proposers.vectors import DensityIndex
 
 PACKING = Packing(texture.LENGTH, BinaryCodes())
+AREA, RADIUS = 128**2, 60
+"""The standard size in pixels: of a whole picture, and of a thing that was cut out."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Histograms:
         cutout, parts = features.cutout, []
         left, top, width, height = cutout.bounds
         for scale in range(texture.SCALES):
-            spacing = 2**scale / (60 if cutout.masked else (AREA / width / height) ** 0.5)
+            spacing = 2**scale / (RADIUS if cutout.masked else (AREA / width / height) ** 0.5)
             margin = texture.REACH * cutout.masked
             columns, rows = (max(round(side / spacing), 8) + 2 * margin for side in (width, height))
             grid = stretch(spacing, spacing, left - margin * spacing, top - margin * spacing)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from viewmatch.geometry.ransac import find_homographies
 from viewmatch.geometry.transforms import corners, similarity, stretch, transformed
 from viewmatch.jit import kernel, summing_kernel
 from viewmatch.matching.correspondences import FARTHEST, Correspondences, KeypointIndex, pack_keypoints
+from viewmatch.matching.cosegmentation import common_region
 from viewmatch.media.picture import Box
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
@@ -22,6 +24,7 @@ CLEAR_MARGIN = 20
 TOLERANCE = 0.05
 """Of an inlier's place, in the view's units."""
 TILE = 96
+KEPT_REGIONS = 8192
 FEWEST_TILTED = 50
 LUMA = np.array([0.3, 0.5, 0.2], np.float32)
 
@@ -50,6 +53,8 @@ class KeypointMatches:
     searched_hypotheses: int = 40
     convincing: float = 5.0
     """In a search, every homography with this much support is proposed besides."""
+    siblings: int = 13
+    """So many of a label's other views tell which part of an uncropped one is the thing."""
 
     @property
     def key(self) -> str:
@@ -125,6 +130,7 @@ def _placed(keypoints: Keypoints, placing: Doubles) -> Keypoints:
 class KeypointMatchIndex:
     def __init__(self, settings: KeypointMatches) -> None:
         self._settings, self._index = settings, KeypointIndex()
+        self._common_region = lru_cache(KEPT_REGIONS)(self._learn_region)
 
     def add(self, views: Sequence[int], descriptors: Sequence[bytes]) -> None:
         self._index.add(views, descriptors)
@@ -153,7 +159,16 @@ class KeypointMatchIndex:
         else:
             rows = order[: max(settings.searched_hypotheses, np.count_nonzero(found.support >= settings.convincing))]
         hypotheses = [Hypothesis(int(found.views[row]), found.matrices[row]) for row in rows]
-        return Proposal(hypotheses, _Tally(query, pairs, frames, found.owners >= 0))
+        return Proposal(hypotheses, _Tally(query, pairs, frames, found.owners >= 0), partial(self._region, query))
+
+    def _region(self, query: Query, view: int) -> Doubles | None:
+        others = [other for other in query.views.sought([query.views[view].label], query.exclude) if other != view]
+        others = others[:: max(-(-len(others) // self._settings.siblings), 1)] if self._settings.siblings else []
+        return self._common_region(view, *others) if others else None
+
+    def _learn_region(self, *views: int) -> Doubles | None:
+        own, *others = self._index.keypoints(views)
+        return common_region(own, others)
 
 
 class _Tally:

@@ -9,6 +9,10 @@ from viewmatch.recognition.search import Search
 from viewmatch.recognition.views import ViewIndex
 
 
+Regions = Callable[[int], Doubles | None]
+"""Where in an uncropped view the thing is, if that is known: the 2×3 map of an ellipse around it to the unit circle."""
+
+
 class Hypothesis(NamedTuple):
     view: int
     matrix: Doubles
@@ -27,12 +31,15 @@ class Query(NamedTuple):
     """Whether this is a second look at the whole, for something small."""
     leads: Sequence[Hypothesis] = ()
     """In a second round, the likeliest of the first."""
+    regions: Regions | None = None
+    """For verification, once a proposer has offered them."""
 
 
 class Proposal(NamedTuple):
     hypotheses: Sequence[Hypothesis] = ()
     measure: Callable[[Hypothesis], Mapping[str, float]] | None = None
     """What the proposer's own features say of any hypothesis, whoever proposed it, as named measurements."""
+    regions: Regions | None = None
 
 
 class ProposerIndex(Protocol):
