@@ -7,11 +7,13 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from benchmarks import locating, metric_poses, scale, speed
+from benchmarks import locating, metric_poses, scale, speed, templates
 from benchmarks.staging import Stage
 
 PARTS = {
     "encoding": speed.encoding,
+    "photographs": speed.photographed,
+    "templates": templates.matching,
     "recognizing": speed.recognizing,
     "locating": speed.locating,
     "finding": locating.finding,

@@ -21,23 +21,6 @@ def sift_extraction(rgb: np.ndarray) -> np.ndarray | None:
     return _SIFT.detectAndCompute(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), None)[1]
 
 
-class SiftWithFlann:
-    """The view with the most matches that pass Lowe's ratio test."""
-
-    def __init__(self, views: Sequence[np.ndarray]) -> None:
-        described = [(view, found) for view, found in enumerate(map(sift_extraction, views)) if found is not None]
-        self._owners = np.concatenate([np.full(len(found), view) for view, found in described])
-        self._descriptors = np.concatenate([found for _, found in described])
-        self._index = cv2.flann_Index(self._descriptors, {"algorithm": 1, "trees": 4})
-
-    def __call__(self, rgb: np.ndarray) -> int | None:
-        if (found := sift_extraction(rgb)) is None:
-            return None
-        nearest, squares = self._index.knnSearch(found, 2, params={"checks": 32})
-        votes = Counter(self._owners[nearest[squares[:, 0] < 0.8**2 * squares[:, 1], 0]].tolist())
-        return max(votes, key=votes.__getitem__, default=None)
-
-
 class Dinov2:
     """The view with the nearest embedding. Needs the extra `neural-peer`."""
 
@@ -62,3 +45,40 @@ class Dinov2:
             batch = self._torch.from_numpy(np.float32(pixels.transpose(2, 0, 1)[None]))
             embedding = self._model(pixel_values=batch).pooler_output[0].numpy()
         return embedding / np.linalg.norm(embedding)
+
+
+class SiftWithHomography:
+    """RootSIFT with 1,000 keypoints. FLANN's votes pick five views, and the one with the most inliers wins."""
+
+    def __init__(self, views: Sequence[np.ndarray]) -> None:
+        self._sift = cv2.SIFT_create(1000)
+        self._views = [self._describe(view) for view in views]
+        self._owners = np.concatenate([np.full(len(places), view) for view, (places, _) in enumerate(self._views)])
+        self._descriptors = np.concatenate([descriptors for _, descriptors in self._views])
+        self._index = cv2.flann_Index(self._descriptors, {"algorithm": 1, "trees": 4})
+
+    def __call__(self, rgb: np.ndarray) -> int | None:
+        places, descriptors = self._describe(rgb)
+        if len(places) < 4:
+            return None
+        nearest, squares = self._index.knnSearch(descriptors, 2, params={"checks": 32})
+        votes = Counter(self._owners[nearest[squares[:, 0] < 0.9**2 * squares[:, 1], 0]].tolist())
+        return max(
+            (view for view, _ in votes.most_common(5)),
+            key=lambda view: self._inliers(view, places, descriptors),
+            default=None,
+        )
+
+    def _inliers(self, view: int, places: np.ndarray, descriptors: np.ndarray) -> int:
+        known_places, known = self._views[view]
+        pairs = cv2.BFMatcher().knnMatch(known, descriptors, 2)
+        rows = np.array([(a.queryIdx, a.trainIdx) for a, b in pairs if a.distance < 0.8 * b.distance]).reshape(-1, 2)
+        if len(rows) < 4:
+            return 0
+        inliers = cv2.findHomography(known_places[rows[:, 0]], places[rows[:, 1]], cv2.USAC_MAGSAC, 4)[1]
+        return 0 if inliers is None else int(inliers.sum())
+
+    def _describe(self, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        keypoints, descriptors = self._sift.detectAndCompute(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), None)
+        descriptors = np.empty((0, 128), np.float32) if descriptors is None else descriptors
+        return np.float32([one.pt for one in keypoints]), np.sqrt(descriptors / descriptors.sum(axis=1, keepdims=True))

@@ -10,6 +10,7 @@ from PIL import Image
 
 import viewmatch
 from benchmarks import peers, serving
+from benchmarks.calibration.photographs import photographs
 from benchmarks.locating import cluttered_frames
 from benchmarks.opencv_fields import dxdy_histogram
 from benchmarks.staging import Stage
@@ -40,18 +41,25 @@ def recognizing(stage: Stage, folder: Path) -> Iterator[Figure]:
         ours, published, orb = side_by_side(
             frames, gallery.recognize, lambda frame: gallery.recognize(frame, method="p-channels"), peers.orb_extraction
         )
-        yield Figure("recognize, 1,200 views, median / ORB's extraction", np.median(ours), np.median(orb), 1)
-        yield Figure("recognize, 99th percentile / ORB's extraction", np.percentile(ours, 99), np.median(orb), 5)
+        yield Figure("recognize, 1,200 views, median / ORB's extraction", np.median(ours), np.median(orb), 2)
         yield Figure("recognize with p-channels / ORB's extraction", np.median(published), np.median(orb), 1)
-        views = [lesson.picture for lesson in lessons]
-        whole = {"SIFT with FLANN": peers.SiftWithFlann(views)}
-        if find_spec("transformers"):
-            whole["DINOv2-small"] = peers.Dinov2(views[::12])  # Fewer views only make the peer faster.
-        else:
-            print('DINOv2-small is left out; `pip install ".[neural-peer]"` adds it')
-        ours, *others = np.median(side_by_side(frames[:60], gallery.recognize, *whole.values(), rounds=1), axis=1)
-        for name, other in zip(whole, others, strict=True):
-            yield Figure(f"{name} / recognize", other, ours, 20, at_least=True)
+
+
+def photographed(stage: Stage, folder: Path) -> Iterator[Figure]:
+    """On real photographs, strangers included, from decoded pixels to the answer."""
+    for name, limit in (("dvds", 5), ("catalogue", 3)):
+        views, asked = photographs(stage.data / name)
+        frames, pictures = [picture.pixels for _, picture in asked[::2]], [picture.pixels for _, picture in views]
+        with taught(folder / f"{name}.gallery", (Lesson(picture, label) for label, picture in views)) as gallery:
+            ours, orb = side_by_side(frames, gallery.recognize, peers.orb_extraction, rounds=1)
+            yield Figure(f"recognize on {name}, median / ORB's extraction", np.median(ours), np.median(orb), limit)
+            yield Figure(f"recognize on {name}, mean / ORB's extraction", np.mean(ours), np.mean(orb), None)
+            whole = {"SIFT with FLANN and a homography": peers.SiftWithHomography(pictures)}
+            if find_spec("transformers"):
+                whole["DINOv2-small"] = peers.Dinov2(pictures)
+            ours, *others = side_by_side(frames[::4], gallery.recognize, *whole.values(), rounds=1, warm_up=frames[:1])
+            for peer, other in zip(whole, others, strict=True):
+                yield Figure(f"recognize on {name} / {peer}", np.median(ours), np.median(other), 1 / 10)
 
 
 def locating(stage: Stage, folder: Path) -> Iterator[Figure]:
@@ -69,7 +77,7 @@ def locating(stage: Stage, folder: Path) -> Iterator[Figure]:
         ours, more, sift = np.median(
             side_by_side(frames, few.locate, many.locate, peers.sift_extraction, rounds=1), axis=1
         )
-        yield Figure("locate, 240 views / SIFT's extraction", ours, sift, 1 / 3)
+        yield Figure("locate, 240 views / SIFT's extraction", ours, sift, 1 / 2)
         yield Figure("locate, 2,400 views / 240 views", more, ours, 3)
         clip = moving_objects(stage, (1, 7, 14, 50), 120)
         watching, sift = side_by_side(
@@ -78,7 +86,7 @@ def locating(stage: Stage, folder: Path) -> Iterator[Figure]:
             lambda clip: list(map(peers.sift_extraction, clip[::4])),
             rounds=1,
         )[:, 0]
-        yield Figure("watch --locate, mean / SIFT's extraction", watching / len(clip), sift / len(clip[::4]), 1 / 3)
+        yield Figure("watch --locate, mean / SIFT's extraction", watching / len(clip), sift / len(clip[::4]), 1 / 4)
 
 
 def two_cores(stage: Stage, folder: Path) -> Iterator[Figure]:

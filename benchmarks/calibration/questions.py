@@ -13,12 +13,13 @@ from viewmatch.recognition.evidence import Evidence
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.method import Descriptor, View
 from viewmatch.recognition.objects import ObjectMatcher, Objects
+from viewmatch.recognition.pipeline import joined
 from viewmatch.recognition.placement import bounds
 from viewmatch.recognition.proposers.protocol import Query
 from viewmatch.recognition.search import Search
 from viewmatch.recognition.suppression import places
 
-_DESCRIPTORS: dict[tuple[str, bytes], Descriptor] = {}
+_DESCRIBED: dict[tuple[str, object], bytes] = {}
 
 
 class _Source:
@@ -36,9 +37,13 @@ class _Source:
 
 def memorized(objects: Objects, taught: Sequence[Labelled]) -> ObjectMatcher:
     def describe(picture: Picture) -> Descriptor:
-        if (key := (objects.key, digest(picture))) not in _DESCRIPTORS:
-            _DESCRIPTORS[key] = objects.describe(picture)
-        return _DESCRIPTORS[key]
+        """Many galleries share their views, and many settings most of their stages."""
+        view, identity = Features(picture), (digest(picture), picture.scale)
+        for stage in (*objects.pipeline.proposers, objects.pipeline.verifier):
+            if (stage.key, identity) not in _DESCRIBED:
+                _DESCRIBED[stage.key, identity] = stage.describe(view)
+        parts = [_DESCRIBED[proposer.key, identity] for proposer in objects.pipeline.proposers]
+        return Descriptor(joined(parts), _DESCRIBED[objects.pipeline.verifier.key, identity])
 
     descriptors = [describe(picture) for _, picture in taught]
     matcher = objects.matcher(_Source(taught, descriptors))

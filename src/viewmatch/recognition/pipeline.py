@@ -26,13 +26,16 @@ class Pipeline:
         return "+".join([*(proposer.key for proposer in self.proposers), self.verifier.key])
 
     def describe(self, picture: Picture) -> Descriptor:
-        """The summary is each proposer's bytes, after a header of where they end."""
         view = Features(picture)
-        parts = [proposer.describe(view) for proposer in self.proposers]
-        ends = accumulate(map(len, parts), initial=4 * len(parts))
         return Descriptor(
-            struct.pack(f"<{len(parts)}I", *list(ends)[1:]) + b"".join(parts), self.verifier.describe(view)
+            joined([proposer.describe(view) for proposer in self.proposers]), self.verifier.describe(view)
         )
+
+
+def joined(parts: Sequence[bytes]) -> bytes:
+    """A summary: each proposer's bytes, after a header of where they end."""
+    ends = list(accumulate(map(len, parts), initial=4 * len(parts)))[1:]
+    return struct.pack(f"<{len(parts)}I", *ends) + b"".join(parts)
 
 
 class PipelineIndex:
