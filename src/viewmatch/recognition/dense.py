@@ -8,18 +8,21 @@ import numpy as np
 
 from viewmatch.arrays import Doubles
 from viewmatch.features.cutout import Cutout, pack_cutout
-from viewmatch.features.salience import PLACES
-from viewmatch.geometry.transforms import distortion, nearest_similarity, transformed
+from viewmatch.geometry.transforms import distortion, nearest_similarity
+from viewmatch.recognition.context import context
 from viewmatch.recognition.evidence import Evidence, Measure
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.verification.alignment import align
-from viewmatch.verification.comparison import Comparison, compare
+from viewmatch.verification.comparison import compare
+from viewmatch.verification.lighting import lighting
 from viewmatch.verification.measurements import measure as measure_cells
 from viewmatch.verification.overlay import grid_spacing, make_template
 
 MOST_DISTORTION, LEAST_RADIUS, LEAST_IN_FRAME = 0.75, 6.0, 0.3
 """Beyond these a view is too flattened, too small in pixels or too far outside to prove anything."""
+COARSE = "structure", "agreement", "exactness", "closure", "hue"
+"""What is kept of the first, coarse comparison, which forgives more."""
 MANY_SIDES = 6
 """A thing with so many views, or with a pose, is known to turn. That explains a part that disagrees."""
 ANCHORED, OVERWHELMING = math.log1p(8), math.log1p(30)
@@ -65,15 +68,18 @@ class DenseVerifier:
         finalists = self._finalists(sorted(screened, key=rough_score, reverse=True), query.search is not None)
         cutouts, verified = query.views.cutouts([one.hypothesis.view for one in finalists]), []
         for rough, cutout in zip(finalists, cutouts, strict=True):
-            if found := self.examine(query, rough.hypothesis, cutout, (self.fine,), self.compared, self.slip, measure):
-                more = {"coarse_" + name: value for name, value in rough.measurements.items()}
-                more |= _prominence(query.features, cutout, found.hypothesis.matrix)
-                more |= {
-                    "views": math.log(min(sum(v not in query.exclude for v in query.views.labels[found.label]), 16)),
-                    "gallery": math.log(min(len(query.views.views), 500)),
-                    "labels": math.log(min(len(query.views.labels), 30)),
-                }
-                verified.append(found._replace(measurements={**found.measurements, **more}))
+            has_region = _region(query, rough.hypothesis, cutout) is not None
+            points = self.fine[0] if has_region else self.compared
+            if not (found := self.examine(query, rough.hypothesis, cutout, (self.fine,), points, self.slip, measure)):
+                continue
+            measurements = {**found.measurements, **{f"coarse_{name}": rough.measurements[name] for name in COARSE}}
+            if has_region:
+                # A region is surely the thing, so it tells the colours. It may well be only the logo, though.
+                whole = self.examine(
+                    query._replace(regions=None), found.hypothesis, cutout, (), self.compared, self.slip, measure
+                )
+                measurements |= {**whole.measurements, "tone": measurements["tone"]} if whole else {}
+            verified.append(found._replace(measurements=measurements | context(query, found.hypothesis, cutout)))
         return verified
 
     def examine(
@@ -87,39 +93,28 @@ class DenseVerifier:
         measure: Measure,
     ) -> Evidence | None:
         """Align, then compare on a grid of so many `points`."""
-        features, matrix = query.features, hypothesis.matrix
-        grey, radius = features.grey or cutout.grey, nearest_similarity(matrix)[2]
-        region = query.regions(hypothesis.view) if query.regions and not cutout.masked else None
+        pyramid, matrix, region = query.features.pyramid, hypothesis.matrix, _region(query, hypothesis, cutout)
+        grey, radius = query.features.grey or cutout.grey, nearest_similarity(matrix)[2]
         spacings = [
             grid_spacing(cutout, count, radius, region) for count in (*(count for count, _ in alignments), points)
         ]
         templates = {spacing: make_template(cutout, spacing, region) for spacing in set(spacings)}
-        for spacing, (_, steps) in zip(spacings, () if hypothesis.exact else alignments, strict=False):
-            matrix = align(features.pyramid, templates[spacing], matrix, steps, grey)
-        if not (hypothesis.exact or _is_plausible(matrix)):
-            return None
-        comparison, refined = (
-            compare(features.pyramid, templates[spacings[-1]], matrix, slip, grey),
-            hypothesis._replace(matrix=matrix),
-        )
+        if not hypothesis.exact:
+            for spacing, (_, steps) in zip(spacings, alignments, strict=False):
+                matrix = align(pyramid, templates[spacing], matrix, steps, grey)
+            if not _is_plausible(matrix):
+                return None
+        comparison = compare(pyramid, templates[spacings[-1]], matrix, slip, grey)
         if comparison.in_frame < LEAST_IN_FRAME:
             return None
-        measurements = measure_cells(comparison)._asdict()
+        hypothesis, view = hypothesis._replace(matrix=matrix), query.views[hypothesis.view]
+        found = measure_cells(comparison)._asdict() | lighting(comparison, cutout) | dict(measure(hypothesis))
+        found |= {"distortion": distortion(matrix), "grey": float(grey), "copy": float(hypothesis.exact)}
         if grey:
-            measurements |= dict.fromkeys(("colour", "exact_colour", "hue", "gcol"), 0.0)
-        measurements |= _light(comparison, cutout) | dict(measure(refined))
-        measurements |= {
-            "distortion": distortion(matrix),
-            "in_frame": float(comparison.in_frame),
-            "grey": float(grey),
-            "masked": float(cutout.masked),
-            "radius": math.log(min(radius, 100)),
-            "upright": 1 / (1 + (nearest_similarity(matrix)[3] / 12) ** 2),
-        }
-        view, measurements["copy"] = query.views[hypothesis.view], float(hypothesis.exact)
+            found |= dict.fromkeys(("colour", "exact_colour", "tone", "hue"), 0.0)
         if hypothesis.exact or view.pose or len(query.views.labels[view.label]) >= MANY_SIDES:
-            measurements["contradiction"] = 0.0
-        return Evidence(refined, view.label, measurements)
+            found["contradiction"] = 0.0
+        return Evidence(hypothesis, view.label, found)
 
     def _finalists(self, screened: Sequence[Evidence], is_search: bool) -> list[Evidence]:
         """The best few at each place, with no view twice in one pose."""
@@ -190,35 +185,5 @@ def _outvoted(hypotheses: Sequence[Hypothesis], inliers: Doubles) -> np.ndarray:
     return outvoted
 
 
-def _light(comparison: Comparison, cutout: Cutout) -> dict[str, float]:
-    """How unlikely the light is that the comparison had to assume."""
-    red, green, blue = np.log(comparison.gains).tolist()
-    # Lamps and daylight differ along blue against red. A cast toward green or purple is rarer.
-    tint, exposure, shade = math.hypot(red - blue, 2 * (2 * green - red - blue)), (red + green + blue) / 3, 0.0
-    if any(cutout.backdrop):
-        *around, deviation = comparison.surroundings.tolist()
-        changes = [math.log((now + 0.03) / (then + 0.03)) for now, then in zip(around, cutout.backdrop, strict=True)]
-        change = sum(changes) / 3
-        is_same_backdrop = 1 / (1 + (deviation / 0.04) ** 2 + ((max(changes) - min(changes)) / 0.1) ** 2)
-        shade = (
-            is_same_backdrop
-            * min(abs(exposure - change), abs(exposure) + 0.1, 1)
-            * (0.3 + 0.7 / (1 + (change / 0.15) ** 2))
-        )
-    return {"tint": tint, "exposure": abs(exposure), "shade": shade}
-
-
-def _prominence(features: Features, cutout: Cutout, matrix: Doubles) -> dict[str, float]:
-    x, y, radius, _ = nearest_similarity(matrix)
-    side = (features.width * features.height) ** 0.5
-    places = transformed(np.linalg.inv(matrix), PLACES * (features.width, features.height))
-    inside = cutout.opacity(np.nan_to_num(places) / 1.15) > 0.5
-    own, other = float(features.salience @ inside), float(features.salience @ ~inside)
-    off = min(math.hypot(x - features.width / 2, y - features.height / 2) / side, 1)
-    return {
-        "size": min(math.log(2 * radius / side), 0),
-        "off_centre": off,
-        "salience": own,
-        "other": other,
-        "upstaged": max(other - 0.1 - own, 0) * min(off / 0.25, 1),
-    }
+def _region(query: Query, hypothesis: Hypothesis, cutout: Cutout) -> Doubles | None:
+    return query.regions(hypothesis.view) if query.regions and not cutout.masked else None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viewmatch.arrays import Floats
+from viewmatch.features.filters import blur
 from viewmatch.jit import Real, inline, summing_kernel
 from viewmatch.verification.comparison import (
     PRODUCT,
@@ -32,27 +33,32 @@ class Measurements(NamedTuple):
     structure: float
     """The correlation of the print and creases inside the thing."""
     rigid: float
+    """The same where no cell may slip."""
+    detail: float
+    """The share of what both show that agrees almost perfectly. A hand or a glare shows nothing, so it does not count."""
     agreement: float
     """The share of all structure, outline too, that correlates well."""
     amount: float
     """The logarithm of the number of cells in which it does."""
+    exactness: float
+    """How nearly the best third of the structure is a copy, as the negative logarithm of what is lacking."""
+    contradiction: float
+    """From 0 to 1: how plainly a part disagrees that nothing hides."""
+    printed: float
+    """The share of the thing in which either shows print or creases."""
     outline: float
     """How far the outline has the place and the contrast that it should."""
     closure: float
     """The share of the outline that shows at all."""
-    clear: float
+    lightness: float
     colour: float
     """The likeness of chromaticity, cell by cell."""
     exact_colour: float
-    lightness: float
+    """The same with a third of the tolerance."""
+    tone: float
+    """The same among and around the cells that agree, which cannot be backdrop or hidden."""
     hue: float
     """The correlation of chromaticity over the cells that agree. No tint or fading changes it."""
-    gcol: float
-    exactness: float
-    contra: float
-    flat: float
-    printed: float
-    contradiction: float
 
 
 def measure(comparison: Comparison) -> Measurements:
@@ -102,9 +108,9 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
     known, shown = _chromaticities(cells, TAUGHT), _chromaticities(cells, SEEN)
     zero, one = np.float32(0), np.float32(1)
     importance, agreeing = np.empty(len(fixed), np.float32), np.empty(len(fixed), np.float32)
-    inside = whole = rim = edge = area = matched = np.float32(0.02)
-    structure = rigid = agreement = outline = closed = colour = exact = lightness = clear = flat = gcol = zero
-    good_area = np.float32(1e-6)
+    inside = whole = rim = edge = area = shared = np.float32(0.02)
+    structure = rigid = detail = agreement = outline = closed = colour = exact = lightness = flat = zero
+    near, gaps = np.zeros((2, len(fixed)), np.float32), np.empty(len(fixed), np.float32)
     for i in range(len(fixed)):
         weight, solid, taught, seen = cells[WEIGHT, i], cells[SOLID, i], cells[TAUGHT_ENERGY, i], cells[SEEN_ENERGY, i]
         energy, share = max(taught, np.float32(0.5) * seen), min(solid / (weight + np.float32(1e-6)), one)
@@ -112,24 +118,30 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
         importance[i] = important = weight * energy / (energy + FAINT)
         agreeing[i] = solid * (good + np.float32(0.02))
         whole, agreement = whole + important, agreement + important * good
-        deep = important * max(one - np.float32(12) * cells[RIM, i], zero)
+        near[0, i], near[1, i] = weight * good, weight
+        depth, weaker = max(one - np.float32(12) * cells[RIM, i], zero), min(taught, seen)
+        deep, both = (
+            important * depth,
+            weight * depth * weaker / (weaker + FAINT) * weaker / (max(taught, seen) + NOISE),
+        )
+        shared, detail = shared + both, detail + both * good * good
         inside, structure, rigid = inside + deep, structure + deep * slipped[i], rigid + deep * fixed[i]
         on_rim, contrast = weight * (one - inner), taught / (taught + FAINT)
         alike = max(np.float32(2) * cells[PRODUCT, i] / (taught + seen + NOISE), zero)
         edge, outline = edge + on_rim * contrast, outline + on_rim * contrast * alike * alike
         rim, closed = rim + on_rim, closed + on_rim * min(np.float32(2) * contrast, one) * good
-        gap = (known[0, i] - shown[0, i]) ** 2 + (known[1, i] - shown[1, i]) ** 2
+        gaps[i] = gap = (known[0, i] - shown[0, i]) ** 2 + (known[1, i] - shown[1, i]) ** 2
         step = ((known[2, i] - shown[2, i]) / (known[2, i] + shown[2, i])) ** 2
         area, colour = area + solid, colour + solid / (one + gap * np.float32(0.06**-2))
         exact += solid / (one + gap * np.float32(0.018**-2))
         lightness += solid / (one + step * np.float32(0.06**-2))
-        like = important / (one + gap * np.float32(0.05**-2) + step * np.float32(0.12**-2))
-        matched, clear, flat = (
-            matched + like,
-            clear + like * good,
-            flat + solid * np.float32(taught < np.float32(0.002**2)),
-        )
-        good_area, gcol = good_area + agreeing[i], gcol + agreeing[i] / (one + gap * np.float32(0.025**-2))
+        flat += solid * np.float32(taught < np.float32(0.002**2))
+    blur(near[0], near[0], columns)
+    blur(near[1], near[1], columns)
+    tone, toned = zero, np.float32(1e-4)
+    for i in range(len(fixed)):
+        say = cells[SOLID, i] * (near[0, i] / (near[1, i] + np.float32(1e-3))) ** 2
+        tone, toned = tone + say / (one + gaps[i] * np.float32(0.04**-2)), toned + say
     # A miss is plain where the rest is an exact copy; or, if it is gross, where the view is a flat graphic. A shaded
     # thing may be a solid one, whose print moves within its outline as it turns, so there it must outlast any slip.
     exactness, is_graphic = -np.log(_usual_miss(cells, fixed, importance) + 0.002), _shading(cells, columns) < SHADED
@@ -139,21 +151,19 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
     return (
         _sharp(structure / (inside + 0.2 + 0.004 * area)),
         _sharp(rigid / (inside + 0.2 + 0.004 * area)),
+        _sharp(detail / (shared + 0.5)),
         _sharp(agreement / whole),
         np.log1p(np.float64(agreement)),
+        exactness,
+        contradiction,
+        np.float64(inside / area),
         _sharp(outline / (edge + 0.2)),
         _sharp(closed / (rim + 0.2)),
-        _sharp(clear / (matched + 0.2)),
+        _sharp(lightness / area),
         _sharp(colour / area),
         _sharp(exact / area),
-        _sharp(lightness / area),
+        _sharp(tone / toned),
         _sharp(_hue(known, shown, agreeing)),
-        _sharp(gcol / good_area),
-        exactness,
-        miss,
-        np.float64(flat / area),
-        np.float64(inside / area),
-        contradiction,
     )
 
 

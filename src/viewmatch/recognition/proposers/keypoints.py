@@ -194,7 +194,7 @@ class _Tally:
         (cutout,), label = self._views.cutouts([hypothesis.view]), self._views.numbers[hypothesis.view]
         places, spread = self._places.get(hypothesis.view, self._none), np.inf if cutout.masked else 0.45
         inliers, votes, rivals = _count(hypothesis.matrix, places, *self._voters, label, spread)
-        return {"inliers": np.log1p(inliers), "votes": np.log1p(votes), "rivals": np.log1p(rivals)}
+        return {"inliers": np.log1p(inliers), "votes": np.log1p(votes), "lead": np.log1p(votes) - np.log1p(rivals)}
 
 
 @kernel

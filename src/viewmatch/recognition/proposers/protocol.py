@@ -8,7 +8,6 @@ from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.search import Search
 from viewmatch.recognition.views import ViewIndex
 
-
 Regions = Callable[[int], Doubles | None]
 """Where in an uncropped view the thing is, if that is known: the 2×3 map of an ellipse around it to the unit circle."""
 
