@@ -11,7 +11,7 @@ from viewmatch.verification.comparison import Comparison
 def lighting(comparison: Comparison, cutout: Cutout) -> dict[str, float]:
     """`tint` and `exposure` are the change of light, in logarithms.
 
-    `shade` is as much of the exposure as the backdrop belies: if that looks as it did, the thing itself is another shade.
+    `shade` is as much of the exposure as the backdrop belies: if that is unchanged, the thing is of another shade.
     """
     red, green, blue = np.log(comparison.gains).tolist()
     # Lamps and daylight differ along blue against red. A cast toward green or purple is rarer.

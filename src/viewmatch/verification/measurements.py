@@ -35,7 +35,7 @@ class Measurements(NamedTuple):
     rigid: float
     """The same where no cell may slip."""
     detail: float
-    """The share of what both show that agrees almost perfectly. A hand or a glare shows nothing, so it does not count."""
+    """The share of what both show that agrees almost perfectly. A hand or a glare shows nothing, and is left out."""
     agreement: float
     """The share of all structure, outline too, that correlates well."""
     amount: float
