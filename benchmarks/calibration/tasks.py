@@ -35,13 +35,14 @@ TASKS = {
     ),
     "locate": Task(
         questions.locations,
-        "+agreement +upright -exposure +closure -distortion +votes -shade +hue",
+        "+agreement +upright -exposure +closure +coarse_closure -distortion +votes -shade +hue",
         {
             "print": "+inliers +structure +amount masked",
-            "plain": "+closure -tint -distortion -exposure",
+            "plain": "+closure +coarse_closure +lightness -tint -distortion -exposure +radius",
             "solid": "+amount +coarse_hue -distortion views grey",
+            "shading": "+structure +lightness -distortion masked",
             "copy": "+copy",
         },
-        {"rival": "+margin", "look-alike": "+rigid printed", "flaw": _FLAWS},
+        {"rival": "+margin", "look-alike": "+rigid printed +hue", "flaw": _FLAWS},
     ),
 }
