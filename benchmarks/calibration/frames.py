@@ -130,7 +130,7 @@ def look_alikes(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
 
 
 def mouldings(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
-    """Smooth things with nothing but their shading, tightly cropped. Each copy has blemishes of its own."""
+    """Smooth things with nothing but their shading, tightly cropped. Each copy has blemishes and light of its own."""
     random, things, boxes = stage.random, [], []
     for _ in range(2):
         cells = np.float32(random.uniform(40, 220, (*random.integers(3, 6, 2), 1)) * random.uniform(0.8, 1, 3))
@@ -142,7 +142,9 @@ def mouldings(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
 
     def copy(number: int) -> np.ndarray:
         blemishes = cv2.resize(np.float32(random.normal(0, random.uniform(1, 6), (20, 28))), (110, 80))
-        return as_bytes(things[number] + blemishes[..., None])
+        rgba = cv2.cvtColor(as_bytes(things[number] + blemishes[..., None]), cv2.COLOR_RGB2RGBA)
+        varied, share = stage.relit(rgba)[..., :3], random.uniform(0, 0.8)
+        return as_bytes(share * varied + (1 - share) * rgba[..., :3])
 
     frame = stage.backdrop(400, 300)
     for place in range(6):
@@ -159,9 +161,9 @@ def searches(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Fram
     for kind, data_set, count in (
         (objects, "COIL-100", 20),
         (prints, "staged prints", 5),
-        (parts, "drawn", 8),
-        (mouldings, "drawn", 20),
-        (look_alikes, "drawn", 60),
+        (parts, "drawn parts", 8),
+        (mouldings, "drawn parts", 30),
+        (look_alikes, "drawn look-alikes", 80),
     ):
         for number in range(count):
             taught, frames = kind(stage)

@@ -10,7 +10,7 @@ from benchmarks.staging import Stage
 
 
 def widgets(stage: Stage, count: int) -> list[np.ndarray]:
-    """Buttons or icons of one style, as cut-outs. Their words differ wholly, or in one letter."""
+    """Buttons or icons of one style, as cut-outs. Their pictures or words differ, or only one letter."""
     random, letters = stage.random, list(string.ascii_lowercase + "2345679")
     height = int(random.integers(24, 72))
     length, colour = random.choice([1, 1, 4, 6]), tuple(random.integers(0, 230, 3).tolist())
@@ -18,13 +18,22 @@ def widgets(stage: Stage, count: int) -> list[np.ndarray]:
     font = ImageFont.load_default(height * (0.75 if length == 1 else 0.45))
     stem, radius = random.choice(letters, length), random.choice([0.05, 0.2, 0.5]) * height
     ink, drawn = "white" if sum(colour) < 480 else "black", []
+    is_pictorial = length == 1 and stage.chance(0.6)
     for letter in random.permutation(list("akmos4xez"))[:count]:
         word = stem.copy() if stage.chance(0.3) else random.choice(letters, length)
         word[length // 2] = letter
         image = Image.new("RGBA", (width, height), (*colour, 0))
         draw = ImageDraw.Draw(image)
         draw.rounded_rectangle((0, 0, width - 1, height - 1), radius, colour)
-        draw.text((width / 2, height / 2), "".join(word), ink, font, "mm")
+        if is_pictorial:
+            for _ in range(3):
+                points = random.uniform(0.15, 0.85, (3, 2)) * (width, height)
+                draw.polygon(
+                    points.ravel().tolist(),
+                    "white" if stage.chance(0.5) else tuple(random.integers(0, 256, 3).tolist()),
+                )
+        else:
+            draw.text((width / 2, height / 2), "".join(word), ink, font, "mm")
         drawn.append(np.array(image))
     return drawn
 

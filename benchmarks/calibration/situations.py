@@ -182,9 +182,9 @@ KINDS: dict[Callable[[Stage], Situation], tuple[str, int]] = {
     desk: ("COIL-100", 8),
     posters: ("staged prints", 3),
     far_off: ("staged prints", 14),
-    rendered: ("drawn", 6),
-    conveyor: ("drawn", 10),
-    look_alikes: ("drawn", 50),
+    rendered: ("drawn parts", 6),
+    conveyor: ("drawn parts", 10),
+    look_alikes: ("drawn look-alikes", 50),
 }
 
 

@@ -38,10 +38,9 @@ TASKS = {
         "+agreement +upright -exposure +closure +coarse_closure -distortion +votes -shade +hue",
         {
             "print": "+inliers +structure +amount masked",
-            "plain": "+closure +coarse_closure +lightness -tint -distortion -exposure +radius",
+            "plain": "+closure +lightness -tint -distortion -exposure +radius",
             "solid": "+amount +coarse_hue -distortion views grey",
             "shading": "+structure +lightness -distortion masked",
-            "copy": "+copy",
         },
         {"rival": "+margin", "look-alike": "+rigid printed +hue", "flaw": _FLAWS},
     ),

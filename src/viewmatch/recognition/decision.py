@@ -4,6 +4,8 @@ A linear score ranks the hypotheses. The winner's measurements, and its margin o
 probability. There are several ways to be right, such as by print or by outline, and one is enough: the odds of these
 *reasons* add up. Each *doubt*, such as of a look-alike, can only take away. Every reason and doubt is linear in a few
 measurements. `python -m benchmarks.calibration` fits them for each task, and writes `calibration.json`.
+
+An exact copy needs no rule: every pixel of it has been checked.
 """
 
 import json
@@ -39,7 +41,7 @@ class Decision:
     """Each gives the log-odds that it is unfounded."""
 
     def score(self, evidence: Evidence) -> float:
-        return _weighed(self.ranking, evidence.measurements)
+        return _weighed(self.ranking, evidence.measurements) + WIDEST_MARGIN * evidence.measurements.get("copy", 0)
 
     def decide(self, evidence: Sequence[Evidence]) -> Verdict:
         """Among rivals: hypotheses of which at most one label is right. There must be one."""
@@ -50,8 +52,9 @@ class Decision:
         known = {**ranked[0].measurements, "margin": margin_of(first - max(others, default=-math.inf)), "constant": 1.0}
         odds = sum(math.exp(min(_weighed(reason, known), 50)) for reason in self.reasons)
         doubts = math.prod(1 + math.exp(min(-_weighed(doubt, known), 50)) for doubt in self.doubts)
+        probability = 1.0 if known.get("copy") else odds / (1 + odds) / doubts
         # Whatever else speaks for it, a label is no likelier than its score makes it against the others.
-        confidence = min(odds / (1 + odds) / doubts, 1 / sum(math.exp(score - first) for score in best.values()))
+        confidence = min(probability, 1 / sum(math.exp(score - first) for score in best.values()))
         return Verdict(ranked, confidence, {label: confidence * math.exp(s - first) for label, s in best.items()})
 
 

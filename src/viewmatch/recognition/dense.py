@@ -79,7 +79,10 @@ class DenseVerifier:
                     query._replace(regions=None), found.hypothesis, cutout, (), self.compared, self.slip, measure
                 )
                 measurements |= {**whole.measurements, "tone": measurements["tone"]} if whole else {}
-            verified.append(found._replace(measurements=measurements | context(query, found.hypothesis, cutout)))
+            measurements |= context(query, found.hypothesis, cutout)
+            if measurements.get("upstaged"):  # It is surely there, but perhaps not what the picture is of.
+                measurements["copy"] = 0.0
+            verified.append(found._replace(measurements=measurements))
         return verified
 
     def examine(

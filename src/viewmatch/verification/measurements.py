@@ -147,10 +147,13 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
     exactness, is_graphic = -np.log(_usual_miss(cells, fixed, importance) + 0.002), _shading(cells, columns) < SHADED
     miss = _worst_miss(cells, columns, importance, PRODUCT if is_graphic else SLIPPED)
     gross = _ramp(miss, 0.3, 0.5) * _ramp(exactness, 1.8, 2.8) * is_graphic * _ramp(flat / area, 0.0, 0.04)
-    contradiction = max(_ramp(miss, 0.14, 0.28) * _ramp(exactness, 3.3, 4.0), gross)
+    # Nothing hides the whole of a print and leaves all of its outline.
+    closure, in_place = _sharp(closed / (rim + 0.2)), _sharp(rigid / (inside + 0.2 + 0.004 * area))
+    misprinted = _ramp(closure, 1.5, 1.9) * _ramp(inside / area, 0.12, 0.25) * _ramp(-in_place, -0.8, -0.5)
+    contradiction = max(_ramp(miss, 0.14, 0.28) * _ramp(exactness, 3.3, 4.0), gross, misprinted)
     return (
         _sharp(structure / (inside + 0.2 + 0.004 * area)),
-        _sharp(rigid / (inside + 0.2 + 0.004 * area)),
+        in_place,
         _sharp(detail / (shared + 0.5)),
         _sharp(agreement / whole),
         np.log1p(np.float64(agreement)),
@@ -158,7 +161,7 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
         contradiction,
         np.float64(inside / area),
         _sharp(outline / (edge + 0.2)),
-        _sharp(closed / (rim + 0.2)),
+        closure,
         _sharp(lightness / area),
         _sharp(colour / area),
         _sharp(exact / area),
