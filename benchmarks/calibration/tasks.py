@@ -13,6 +13,8 @@ class Task(NamedTuple):
     ranking: str
     reasons: Mapping[str, str]
     doubts: Mapping[str, str]
+    evening: float = 0.5
+    """How far a small data set is given the weight of a large one."""
 
 
 _FLAWS = "-contradiction -shade"
@@ -20,18 +22,19 @@ _FLAWS = "-contradiction -shade"
 TASKS = {
     "recognize": Task(
         questions.recognitions,
-        "+structure +votes +share -upstaged +exactness +amount +upright -shade +hue +inliers",
+        "+structure +detail +votes +share -upstaged +exactness +amount +upright -shade +hue +inliers -off_centre",
         {
-            "print": "+inliers +structure +hue",
-            "plain": "+agreement +amount -tint -distortion -off_centre",
-            "copy": "+copy",
+            "print": "+inliers +hue",
+            "whole picture": "+agreement -tint -distortion -off_centre masked",
+            "plain": "+coarse_closure +lightness -distortion",
         },
         {
-            "rival": "+margin labels",
-            "look-alike": "+structure +hue +histogram +coarse_exactness views",
+            "rival": "+margin +lead +coarse_agreement labels",
+            "look-alike": "+structure +hue +histogram +coarse_exactness +closure views labels",
             "flaw": _FLAWS,
-            "upstaged": "-upstaged +salience",
+            "upstaged": "-upstaged +salience -off_centre",
         },
+        evening=0,
     ),
     "locate": Task(
         questions.locations,

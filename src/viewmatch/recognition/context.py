@@ -35,7 +35,10 @@ def _prominence(query: Query, hypothesis: Hypothesis, cutout: Cutout) -> dict[st
     places = transformed(np.linalg.inv(hypothesis.matrix), PLACES * (width, height))
     inside = cutout.opacity(np.nan_to_num(places) / 1.15) > 0.5
     own, other = float(features.salience @ inside), float(features.salience @ ~inside)
-    off_centre = min(math.hypot(x - width / 2, y - height / 2) / (width * height) ** 0.5, 1)
+    # The middle of the picture or, on a plain backdrop, of what stands on it.
+    off_centre = min(
+        math.hypot(x - features.from_cutout[0, 2], y - features.from_cutout[1, 2]) / (width * height) ** 0.5, 1
+    )
     return {
         "off_centre": off_centre,
         "salience": own,

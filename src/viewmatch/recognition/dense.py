@@ -17,7 +17,7 @@ from viewmatch.verification.alignment import align
 from viewmatch.verification.comparison import compare
 from viewmatch.verification.lighting import lighting
 from viewmatch.verification.measurements import measure as measure_cells
-from viewmatch.verification.overlay import grid_spacing, make_template
+from viewmatch.verification.overlay import Template, grid_spacing, make_template
 
 MOST_DISTORTION, LEAST_RADIUS, LEAST_IN_FRAME = 0.75, 6.0, 0.3
 """Beyond these a view is too flattened, too small in pixels or too far outside to prove anything."""
@@ -68,17 +68,12 @@ class DenseVerifier:
         finalists = self._finalists(sorted(screened, key=rough_score, reverse=True), query.search is not None)
         cutouts, verified = query.views.cutouts([one.hypothesis.view for one in finalists]), []
         for rough, cutout in zip(finalists, cutouts, strict=True):
-            has_region = _region(query, rough.hypothesis, cutout) is not None
-            points = self.fine[0] if has_region else self.compared
-            if not (found := self.examine(query, rough.hypothesis, cutout, (self.fine,), points, self.slip, measure)):
+            found = self.examine(
+                query, rough.hypothesis, cutout, (self.fine,), self.compared, self.slip, measure, whole=True
+            )
+            if found is None:
                 continue
             measurements = {**found.measurements, **{f"coarse_{name}": rough.measurements[name] for name in COARSE}}
-            if has_region:
-                # A region is surely the thing, so it tells the colours. It may well be only the logo, though.
-                whole = self.examine(
-                    query._replace(regions=None), found.hypothesis, cutout, (), self.compared, self.slip, measure
-                )
-                measurements |= {**whole.measurements, "tone": measurements["tone"]} if whole else {}
             measurements |= context(query, found.hypothesis, cutout)
             if measurements.get("upstaged"):  # It is surely there, but perhaps not what the picture is of.
                 measurements["copy"] = 0.0
@@ -94,27 +89,29 @@ class DenseVerifier:
         points: int,
         slip: int,
         measure: Measure,
+        whole: bool = False,
     ) -> Evidence | None:
-        """Align, then compare on a grid of so many `points`."""
-        pyramid, matrix, region = query.features.pyramid, hypothesis.matrix, _region(query, hypothesis, cutout)
+        """Align, then compare on a grid of so many `points`.
+
+        Where the thing's region in a view is known, only that counts. It may be little more than a logo, which sister
+        products share, so a comparison can ask for the `whole` view.
+        """
+        pyramid, matrix = query.features.pyramid, hypothesis.matrix
+        region = query.regions(hypothesis.view) if query.regions and not cutout.masked else None
         grey, radius = query.features.grey or cutout.grey, nearest_similarity(matrix)[2]
-        spacings = [
-            grid_spacing(cutout, count, radius, region) for count in (*(count for count, _ in alignments), points)
-        ]
-        templates = {spacing: make_template(cutout, spacing, region) for spacing in set(spacings)}
         if not hypothesis.exact:
-            for spacing, (_, steps) in zip(spacings, alignments, strict=False):
-                matrix = align(pyramid, templates[spacing], matrix, steps, grey)
+            for count, steps in alignments:
+                matrix = align(pyramid, _template(cutout, count, radius, region), matrix, steps, grey)
             if not _is_plausible(matrix):
                 return None
-        comparison = compare(pyramid, templates[spacings[-1]], matrix, slip, grey)
+        comparison = compare(pyramid, _template(cutout, points, radius, None if whole else region), matrix, slip, grey)
         if comparison.in_frame < LEAST_IN_FRAME:
             return None
         hypothesis, view = hypothesis._replace(matrix=matrix), query.views[hypothesis.view]
         found = measure_cells(comparison)._asdict() | lighting(comparison, cutout) | dict(measure(hypothesis))
         found |= {"distortion": distortion(matrix), "grey": float(grey), "copy": float(hypothesis.exact)}
         if grey:
-            found |= dict.fromkeys(("colour", "exact_colour", "tone", "hue"), 0.0)
+            found |= dict.fromkeys(("colour", "exact_colour", "hue"), 0.0)
         if hypothesis.exact or view.pose or len(query.views.labels[view.label]) >= MANY_SIDES:
             found["contradiction"] = 0.0
         return Evidence(hypothesis, view.label, found)
@@ -188,5 +185,5 @@ def _outvoted(hypotheses: Sequence[Hypothesis], inliers: Doubles) -> np.ndarray:
     return outvoted
 
 
-def _region(query: Query, hypothesis: Hypothesis, cutout: Cutout) -> Doubles | None:
-    return query.regions(hypothesis.view) if query.regions and not cutout.masked else None
+def _template(cutout: Cutout, points: int, radius: float, region: Doubles | None) -> Template:
+    return make_template(cutout, grid_spacing(cutout, points, radius, region), region)

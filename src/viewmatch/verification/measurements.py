@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from viewmatch.arrays import Floats
-from viewmatch.features.filters import blur
 from viewmatch.jit import Real, inline, summing_kernel
 from viewmatch.verification.comparison import (
     PRODUCT,
@@ -55,8 +54,6 @@ class Measurements(NamedTuple):
     """The likeness of chromaticity, cell by cell."""
     exact_colour: float
     """The same with a third of the tolerance."""
-    tone: float
-    """The same among and around the cells that agree, which cannot be backdrop or hidden."""
     hue: float
     """The correlation of chromaticity over the cells that agree. No tint or fading changes it."""
 
@@ -110,7 +107,6 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
     importance, agreeing = np.empty(len(fixed), np.float32), np.empty(len(fixed), np.float32)
     inside = whole = rim = edge = area = shared = np.float32(0.02)
     structure = rigid = detail = agreement = outline = closed = colour = exact = lightness = flat = zero
-    near, gaps = np.zeros((2, len(fixed)), np.float32), np.empty(len(fixed), np.float32)
     for i in range(len(fixed)):
         weight, solid, taught, seen = cells[WEIGHT, i], cells[SOLID, i], cells[TAUGHT_ENERGY, i], cells[SEEN_ENERGY, i]
         energy, share = max(taught, np.float32(0.5) * seen), min(solid / (weight + np.float32(1e-6)), one)
@@ -118,7 +114,6 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
         importance[i] = important = weight * energy / (energy + FAINT)
         agreeing[i] = solid * (good + np.float32(0.02))
         whole, agreement = whole + important, agreement + important * good
-        near[0, i], near[1, i] = weight * good, weight
         depth, weaker = max(one - np.float32(12) * cells[RIM, i], zero), min(taught, seen)
         deep, both = (
             important * depth,
@@ -130,18 +125,12 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
         alike = max(np.float32(2) * cells[PRODUCT, i] / (taught + seen + NOISE), zero)
         edge, outline = edge + on_rim * contrast, outline + on_rim * contrast * alike * alike
         rim, closed = rim + on_rim, closed + on_rim * min(np.float32(2) * contrast, one) * good
-        gaps[i] = gap = (known[0, i] - shown[0, i]) ** 2 + (known[1, i] - shown[1, i]) ** 2
+        gap = (known[0, i] - shown[0, i]) ** 2 + (known[1, i] - shown[1, i]) ** 2
         step = ((known[2, i] - shown[2, i]) / (known[2, i] + shown[2, i])) ** 2
         area, colour = area + solid, colour + solid / (one + gap * np.float32(0.06**-2))
         exact += solid / (one + gap * np.float32(0.018**-2))
         lightness += solid / (one + step * np.float32(0.06**-2))
         flat += solid * np.float32(taught < np.float32(0.002**2))
-    blur(near[0], near[0], columns)
-    blur(near[1], near[1], columns)
-    tone, toned = zero, np.float32(1e-4)
-    for i in range(len(fixed)):
-        say = cells[SOLID, i] * (near[0, i] / (near[1, i] + np.float32(1e-3))) ** 2
-        tone, toned = tone + say / (one + gaps[i] * np.float32(0.04**-2)), toned + say
     # A miss is plain where the rest is an exact copy; or, if it is gross, where the view is a flat graphic. A shaded
     # thing may be a solid one, whose print moves within its outline as it turns, so there it must outlast any slip.
     exactness, is_graphic = -np.log(_usual_miss(cells, fixed, importance) + 0.002), _shading(cells, columns) < SHADED
@@ -165,7 +154,6 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
         _sharp(lightness / area),
         _sharp(colour / area),
         _sharp(exact / area),
-        _sharp(tone / toned),
         _sharp(_hue(known, shown, agreeing)),
     )
 
