@@ -30,7 +30,7 @@ class Question(NamedTuple):
 
 
 class Table:
-    """Questions as arrays, padded to the most rivals. With `evening` 1 all data sets weigh alike, with 0 all questions."""
+    """Questions as arrays, padded to the most rivals. `evening` is that of the task."""
 
     def __init__(self, questions: Sequence[Question], names: Sequence[str], evening: float = 0.5) -> None:
         most, self.names = max(len(question.labels) for question in questions), list(names)
@@ -41,7 +41,7 @@ class Table:
             self.labels[row, : len(labels)], self.right[row, : len(labels)] = list(map(labels.index, labels)), right
         self.data_sets = np.array([question.data_set for question in questions])
         sizes = Counter(question.data_set for question in questions if question.known)
-        self.weights = np.array([max(sizes[name], 30) ** -evening for name in self.data_sets])
+        self.weights = np.array([max(sizes[name], 30) ** -float(evening) for name in self.data_sets])
         self.weights /= self.weights.mean()
 
     def columns(self, names: Sequence[str]) -> np.ndarray:

@@ -14,7 +14,7 @@ from viewmatch.jit import kernel
 PROBES, FIRST, BLOCK = 64, 6, 8192
 PROBE = np.dtype([("x", "<u2"), ("y", "<u2"), ("colour", "u1", 3), ("slope", "u1")])
 """`slope` is how far the colours next to it differ."""
-LEAST_CONTRAST = 12
+LEAST_CONTRAST, ON_EDGES = 12, 24
 MISSES = 6
 """So many of the later probes may fail, as under a pointer."""
 
@@ -30,7 +30,11 @@ def choose_probes(pixels: Bytes, solid: Flags) -> NDArray[np.void]:
     around = [pixels[np.clip(ys + dy, 0, height - 1), np.clip(xs + dx, 0, width - 1)] for dy, dx in _NEXT_TO]
     slopes = abs(around - colours).max(axis=(0, 2))
     points = np.array([*colours.T, xs * 160 / width, ys * 160 / height], np.float32)
-    rows = _farthest_first(points, (1 / (1 + slopes / 100)).astype(np.float32))
+    # Calm pixels survive a lossy copy best. The last few lie on edges, and so fix the place to the pixel.
+    calm, steep = (
+        _farthest_first(points, merits.astype(np.float32)) for merits in (1 / (1 + slopes / 100), slopes / 255.0 + 1e-4)
+    )
+    rows = np.concatenate([calm[:-ON_EDGES], steep[:ON_EDGES]])
     probes["x"], probes["y"], probes["colour"], probes["slope"] = xs[rows], ys[rows], colours[rows], slopes[rows]
     return probes
 
