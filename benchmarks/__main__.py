@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from benchmarks import locating, metric_poses, scale, speed, templates
+from benchmarks import locating, metric_poses, places, scale, speed, templates
 from benchmarks.staging import Stage
 
 PARTS = {
@@ -17,6 +17,8 @@ PARTS = {
     "recognizing": speed.recognizing,
     "locating": speed.locating,
     "finding": locating.finding,
+    "places": places.places,
+    "zones": places.zones,
     "drawn-poses": metric_poses.drawn,
     "real-poses": metric_poses.real,
     "mesh-costs": metric_poses.costs,

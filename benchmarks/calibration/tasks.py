@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from benchmarks.calibration import questions
+from benchmarks.calibration import places, questions
 from benchmarks.calibration.fitting import Question
 from benchmarks.staging import Stage
 
@@ -46,5 +46,17 @@ TASKS = {
             "shading": "+structure +lightness -distortion masked",
         },
         {"rival": "+margin", "look-alike": "+rigid printed +hue", "flaw": _FLAWS},
+    ),
+    "places": Task(
+        places.places,
+        "+coarse +fine +inliers +alignment -warped",
+        {"plain": "+plain", "close look": "+coarse +fine +inliers +alignment -chance -warped"},
+        {"rival": "+margin"},
+    ),
+    "zones": Task(
+        places.zones,
+        "-distance +agreement +busier -energy +spread",
+        {"state": "+margin +agreement +contrast"},
+        {"hidden": "+intact +surroundings -blank", "untaught": "-stray"},
     ),
 }

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from viewmatch.geometry.camera import Camera
     from viewmatch.media.picture import Box
     from viewmatch.recognition.encoding import encode
-    from viewmatch.recognition.results import Candidate, Detection, Match
+    from viewmatch.recognition.results import Candidate, Detection, Match, ZoneState
 
 __all__ = [
     "Box",
@@ -24,6 +24,7 @@ __all__ = [
     "SourceError",
     "UsageError",
     "ViewmatchError",
+    "ZoneState",
     "encode",
 ]
 
@@ -36,6 +37,7 @@ _MODULES = {
     "Gallery": "viewmatch.gallery",
     "Lesson": "viewmatch.gallery",
     "Match": "viewmatch.recognition.results",
+    "ZoneState": "viewmatch.recognition.results",
     "encode": "viewmatch.recognition.encoding",
 }
 

@@ -2,58 +2,88 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from painted_places import place, shot, through_fisheye
-from scipy import ndimage
+from scipy import fft, ndimage
 
-from viewmatch.media.picture import Picture
-from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, DIRECTIONS, ROWS, blur, encode_cells, layout
-from viewmatch.recognition.scenes.frame import small_frame
-from viewmatch.recognition.scenes.patches import REACH_X, REACH_Y, correlate, likeness, surprise
-from viewmatch.recognition.scenes.registration import agreement, register, resample
+from viewmatch.density import patch_codes as codes
+from viewmatch.density.orientations import DIRECTIONS, orientation_cells
+from viewmatch.density.scene_layout import CHANNELS, COLUMNS, ROWS, blur
+from viewmatch.density.zone_cells import BRIGHTNESS, COLOUR, zone_cells
+from viewmatch.features.borders import small_frame
+from viewmatch.features.local_contrast import pooled, smoothed, spread
+from viewmatch.recognition.scenes.extraction import SceneExtractor, SeenScene, TaughtScene
+from viewmatch.verification.coherence import coherence, mutual_nearest, runners_up
+from viewmatch.verification.registration import agreement, register, resample
 
 
 def random_planes(seed):
     return np.random.default_rng(seed).standard_normal((CHANNELS, ROWS, COLUMNS), np.float32)
 
 
-def with_slack(values):
-    return ndimage.maximum_filter(values, 3, axes=(0, 1))
-
-
-def test_blur_is_gaussian():
+def test_the_filters_follow_their_formulas():
+    plane, tent = random_planes(0)[0], np.array([1, 3, 5, 7, 7, 5, 3, 1]) / 32
+    binomial = np.outer([1, 2, 1], [1, 2, 1]) / 16
+    assert smoothed(plane) == pytest.approx(ndimage.convolve(plane, binomial, mode="nearest"), abs=1e-5)
+    assert pooled(plane) == pytest.approx(
+        sliding_window_view(np.pad(plane, 2), (8, 8))[::4, ::4] @ tent @ tent, abs=1e-5
+    )
+    assert spread(plane) == pytest.approx(ndimage.zoom(plane, 4, order=1, mode="nearest", grid_mode=True), abs=1e-5)
     expected = ndimage.gaussian_filter(random_planes(0), 1.5, mode="constant", truncate=8, axes=(1, 2))
     assert blur(random_planes(0), 1.5) == pytest.approx(expected, abs=1e-5)
 
 
-def test_correlation_and_its_scores_follow_their_formulas():
-    query, view = random_planes(0), random_planes(1)
-    shifted = sliding_window_view(np.pad(view, ((0,), (REACH_Y,), (REACH_X,))), (ROWS, COLUMNS), (1, 2))
-    products = np.einsum("cyx,cijyx->ijyx", query, shifted)
-    patches = sliding_window_view(products, (4, 4), (2, 3))[:, :, ::2, ::2].mean(axis=(4, 5))
-    volume = correlate(query, view)
-    assert volume == pytest.approx(patches.reshape(volume.shape), abs=1e-5)
-    assert likeness(volume)[0] == pytest.approx(with_slack(patches).mean(axis=(2, 3)).max(), rel=1e-4)
-    scores = np.maximum(patches - patches.mean(axis=(0, 1)), 0) ** 2 / (patches.var(axis=(0, 1)) + 0.01)
-    groups = sliding_window_view(with_slack(scores), (3, 3), (2, 3))[..., ::2, ::2].mean(axis=(4, 5))
-    assert surprise(volume) == pytest.approx(with_slack(groups).mean(axis=(2, 3)).max(), rel=1e-3)
+def test_orientation_cells_follow_their_formula():
+    light = random_planes(0)[0]
+    dy, dx = (np.pad(slope[1:-1, 1:-1], 1) for slope in np.gradient(smoothed(light)))
+    magnitude = np.hypot(dx, dy)
+    weights = magnitude / (magnitude + spread(smoothed(smoothed(smoothed(smoothed(pooled(magnitude)))))) + 0.02)
+    turns = np.arctan2(dy, dx) - np.arange(DIRECTIONS)[:, None, None] * np.pi / 4
+    channels = np.float32(weights * np.maximum(np.cos(turns) - 0.5**0.5, 0) / (1 - 0.5**0.5))
+    expected = np.array([*np.sqrt(list(map(pooled, channels))), pooled(magnitude)])
+    assert orientation_cells(light, np.ones_like(light), 0.02) == pytest.approx(expected, abs=1e-3)
 
 
-def test_likeness_finds_the_shift():
-    view = np.roll(random_planes(0), (-1, 4), (1, 2))
-    assert likeness(correlate(random_planes(0), view))[1:] == pytest.approx((4 / COLUMNS, -1 / ROWS))
+def test_the_cells_of_a_plain_zone_hold_only_its_colour():
+    (cells,) = zone_cells(np.float32([0.5, 0.2, 0.1])[None, :, None, None] * np.ones((32, 32), np.float32), 0.04)
+    assert cells[:BRIGHTNESS] == pytest.approx(0, abs=2e-3)
+    assert cells[COLOUR:] == pytest.approx(np.array([0.3, 0.25])[:, None, None] * np.ones((8, 8)), abs=1e-5)
 
 
-@pytest.mark.parametrize("direction", range(DIRECTIONS))
-def test_a_slope_of_light_falls_into_its_direction(direction):
-    y, x = np.mgrid[-32:32, -40:40]
-    slope = 128 + 2 * (x * np.cos(direction * np.pi / 4) + y * np.sin(direction * np.pi / 4))
-    cells = encode_cells(Picture(np.repeat(slope.astype(np.uint8)[..., None], 3, axis=2)))
-    assert cells[:DIRECTIONS].mean(axis=(1, 2)).argmax() == direction
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_patch_code_holds_the_signs_of_whitened_frequencies(stride):
+    cells = random_planes(0)[:DIRECTIONS]
+    patches = sliding_window_view(np.tensordot(codes.HARMONICS, cells, 1), (5, 5), (1, 2))[:, ::stride, ::stride]
+    spectra = fft.dctn(patches, axes=(3, 4), norm="ortho")
+    terms = np.array([spectra[harmonic, :, :, down, across].ravel() for harmonic, down, across in codes._TERMS]).T
+    expected = (terms - terms.mean(axis=0)) / (terms.std(axis=0) + 1e-3) @ codes._PLANES.T > 0
+    found = codes.patch_codes(cells, np.ones((ROWS, COLUMNS), np.float32), stride)
+    assert np.mean(np.unpackbits(found.codes.T.copy().view(np.uint8), axis=1, bitorder="little") == expected) > 0.999
+    assert found.places[:, -1].tolist() == [(COLUMNS - 5) // stride * stride, (ROWS - 5) // stride * stride]
 
 
-def test_the_layout_has_unit_energy_at_any_exposure():
-    bright, dim = (layout(encode_cells(shot(place(0), exposure=exposure))) for exposure in (1, 0.5))
-    assert (bright**2).sum(axis=0).mean() == pytest.approx(1, rel=1e-3)
-    assert (bright * dim).sum(axis=0).mean() > 0.98
+def test_matches_are_mutual_and_their_runners_up_lie_elsewhere():
+    random = np.random.default_rng(0)
+    first, second = (random.integers(2**64, size=(2, count), dtype=np.uint64) for count in (40, 100))
+    table, places = (
+        np.bitwise_count(first[:, :, None] ^ second[:, None]).sum(axis=0),
+        np.indices((10, 10), np.int16).reshape(2, -1),
+    )
+    matches, distances = mutual_nearest(first, second)
+    best = table.argmin(axis=1)
+    assert set(matches[:, 1]) == set(best[table.min(axis=1) == table.min(axis=0)[best]])
+    assert (matches[:, 1] == best[matches[:, 0]]).all()
+    assert (distances == table[*matches.T]).all()
+    elsewhere = abs(places[:, matches[:, 1], None] - places[:, None]).max(axis=0) > 2
+    assert (
+        runners_up(first, second, places, matches) == np.where(elsewhere, table[matches[:, 0]], 128).min(axis=1)
+    ).all()
+
+
+def test_patches_cohere_at_the_cameras_shift_even_in_the_dark_and_not_in_another_place():
+    view = TaughtScene(SeenScene(shot(place(0)), SceneExtractor(stride=2)).packed())
+    moved, other = (SeenScene(one, SceneExtractor()) for one in (shot(place(0), 29, -12, exposure=0.2), shot(place(1))))
+    share, shift = coherence(view.coarse, moved.coarse)
+    assert share > 0.3 > 0.03 > coherence(view.coarse, other.coarse).share
+    assert shift == pytest.approx(np.array([-29, 12]) * view.grid[0] / 320, abs=0.3)
 
 
 def test_only_a_border_is_left_out():

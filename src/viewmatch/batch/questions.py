@@ -42,6 +42,9 @@ class Recognition:
 
         query, match = read_picture(picture, box=box, side=EXPLAINED_SIDE), answer.match
         assert match is not None
+        if match.zones:
+            whole = shrink(read_picture(picture, side=HEAT_MAP_SIDE), HEAT_MAP_SIDE)
+            return annotate(whole.pixels, match, whole.scale)
         if not match.candidates:
             return annotate(shrink(query, EXPLAINED_SIDE).pixels, match)
         return explain(query, gallery.picture(match.candidates[0].view), match)

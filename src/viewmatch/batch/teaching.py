@@ -12,7 +12,7 @@ from viewmatch.media.items import is_mesh
 from viewmatch.media.labels import clean_label
 from viewmatch.media.poses import clean_pose
 from viewmatch.media.sources import Failure, Item
-from viewmatch.recognition.method import Kind
+from viewmatch.recognition.method import Kind, Zone
 
 
 class TaughtSource(NamedTuple):
@@ -44,6 +44,7 @@ def teach_sources(
     kind: Kind | None = None,
     turntable: bool = False,
     label_level: int | None = None,
+    zone: str | None = None,
     size: float | None = None,
     point: Sequence[float] | None = None,
     units: str | None = None,
@@ -56,11 +57,12 @@ def teach_sources(
     The arguments win over what a manifest or a folder says; `pose` does so axis by axis. With `turntable`, each source
     must be a video of one full turn. `label_level` says which folder names the label: 0 is the source, 1 those in it.
     Without it, that is each file's own, and different folders of one name are refused before anything is taught.
-    `size` and `point` are those of `Gallery.teach`, and the rest those of `Gallery.teach_mesh`.
+    `zone`, `size` and `point` are those of `Gallery.teach`, and the rest those of `Gallery.teach_mesh`.
     """
     given = {"size": size, "point": point, "units": units, "up": up, "elevation": elevation}
     measures: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     label, pose = None if label is None else clean_label(label), clean_pose(pose)
+    zone = None if zone is None else clean_label(zone)
     if label is None and label_level is None:
         sources = list(each_source(sources))
         refuse_namesake_folders(sources)
@@ -72,9 +74,11 @@ def teach_sources(
             return Failure(item.name, "it has no label; give one with --label")
         if turntable and not item.is_video:
             return Failure(item.name, "--turntable needs a video; give a picture its angle with --pose yaw=DEGREES")
+        if turntable and (zone or item.zone):
+            return Failure(item.name, "a zone has states, and is on no turntable")
         if not is_mesh(item.path) and measures.keys() & {"units", "up", "elevation"}:
             return Failure(item.name, "only a mesh takes --units, --up and --elevation")
-        item = item._replace(measures=item.measures._replace(**measures))
+        item = item._replace(measures=item.measures._replace(**measures), zone=zone or item.zone)
         if item.is_video and (item.measures.size is not None or item.measures.point is not None):
             return Failure(item.name, "a size or a point belongs to one picture, not to a video")
         try:
@@ -112,12 +116,15 @@ def _teach_pictures(gallery: Gallery, pictures: Iterable[Item]) -> Iterator[Taug
 
 def _lesson(item: Item) -> Lesson:
     lesson = Lesson(item.path, item.label or "", item.pose, item.box, item.kind, scale=item.scale)
-    return lesson._replace(size=item.measures.size, point=item.measures.point)
+    if item.zone and item.box and (frame := item.exported_zone):
+        zone = Zone(item.zone, item.box, frame.frame_size)
+        return lesson._replace(box=None, zone=zone, frame_copy=frame.frame_copy)
+    return lesson._replace(size=item.measures.size, point=item.measures.point, zone=item.zone)
 
 
 def _teach_mesh(gallery: Gallery, item: Item, progress: Callable[[float], object]) -> TaughtSource:
     size, point, units, up, elevation, *_ = item.measures
-    if item.pose or item.box or size is not None or item.kind == "scene":
+    if item.pose or item.box or size is not None or item.kind == "scene" or item.zone:
         return TaughtSource(item.name, item.label, error=OWN_MEASURES)
     try:
         mesh = gallery.teach_mesh(
@@ -134,7 +141,14 @@ def _teach_video(gallery: Gallery, video: Item, turntable: bool) -> Iterator[Tau
     label = video.label or ""
     try:
         for taught in teach_video(
-            gallery, video.path, label, kind=video.kind, box=video.box, pose=video.pose, turntable=turntable
+            gallery,
+            video.path,
+            label,
+            kind=video.kind,
+            box=video.box,
+            pose=video.pose,
+            turntable=turntable,
+            zone=video.zone,
         ):
             yield TaughtSource(video.name, label, taught)
     except ViewmatchError as error:

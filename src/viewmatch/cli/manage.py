@@ -29,18 +29,26 @@ def list_(
     label: Annotated[
         str | None, typer.Argument(metavar="LABEL", help="List this label's views, with their ids.")
     ] = None,
+    zone: Annotated[str | None, typer.Option("--zone", metavar="NAME", help="List the views of this zone.")] = None,
+    zones: Annotated[bool, typer.Option("--zones", help="List the zones, with their boxes and labels.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """List the labels of a gallery, or the views of one label.
+    """List the labels of a gallery, its zones, or the views of one label or zone.
 
     Examples:
       viewmatch list things.gallery
       viewmatch list things.gallery mug --json
     """
     with _open(gallery) as opened:
-        records = _label_records(opened) if label is None else _view_records(opened, label)
+        if zones:
+            records = [
+                info._asdict() for info in opened.zones() if zone in (None, info.zone) and label in (None, *info.labels)
+            ]
+            records = records if as_json else list(map(_zone_row, records))
+        else:
+            records = _label_records(opened) if label is None and zone is None else _view_records(opened, label, zone)
     if not records:
-        say(f"{gallery} has no views.")
+        say(f"{gallery} has no {'zones' if zones else 'views'}.")
     elif as_json:
         for record in records:
             print_json(record)
@@ -53,14 +61,18 @@ def rename(
     old: Annotated[str, typer.Argument(metavar="OLD", help="The label as it is.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The label as it should be.")],
     force: Annotated[bool, typer.Option("--force", help="Merge OLD into NEW if that exists.")] = False,
+    zone: Annotated[str | None, typer.Option("--zone", metavar="NAME", help="Only in this zone.")] = None,
+    zones: Annotated[bool, typer.Option("--zones", help="OLD and NEW are names of zones, not labels.")] = False,
 ) -> None:
-    """Give a label another name, or merge it into another.
+    """Give a label or a zone another name, or merge a label into another.
 
     Examples:
       viewmatch rename things.gallery mug "blue mug"
     """
+    if zones and zone is not None:
+        raise UsageError("--zones renames a zone, and --zone a label in one; give one of them")
     with _open(gallery) as opened:
-        views = opened.rename(old, new, force=force)
+        views = opened.rename_zone(old, new) if zones else opened.rename(old, new, force=force, zone=zone)
     print_line(printable(f"{gallery}: {counted(views, 'view')} renamed from {old} to {new}"))
 
 
@@ -76,22 +88,25 @@ def forget(
             help="Forget only this view or mesh; `list GALLERY LABEL` has ids.",
         ),
     ] = None,
+    zone: Annotated[
+        str | None, typer.Option("--zone", metavar="NAME", help="Forget this zone, or the label only there.")
+    ] = None,
 ) -> None:
-    """Erase a label, or single views, from the gallery file. This cannot be undone.
+    """Erase a label, a zone, or single views, from the gallery file. This cannot be undone.
 
     Examples:
       viewmatch forget things.gallery jar
       viewmatch forget things.gallery --view 3 --view 4
     """
     views = set(view or [])
-    if label is None and not views:
-        raise UsageError("say what to forget: a LABEL, or --view ID")
+    if label is None and zone is None and not views:
+        raise UsageError("say what to forget: a LABEL, --zone NAME or --view ID")
     with _open(gallery) as opened:
-        if label is not None and not views:
-            forgotten = opened.forget(label)
+        if not views:
+            forgotten = opened.forget(label, zone=zone)
         else:
-            if label is not None and (strays := views - {each.id for each in opened.views(label)}):
-                raise GalleryError(f"{gallery} has no view {min(strays)} of {label!r}")
+            if (label or zone) and (strays := views - {each.id for each in opened.views(label, zone=zone)}):
+                raise GalleryError(f"{gallery} has no view {min(strays)} of {_named(label, zone)}")
             forgotten = opened.forget_view(*views)
     print_line(printable(f"{gallery}: {counted(forgotten, 'view')} forgotten"))
 
@@ -148,19 +163,29 @@ def _label_records(gallery: "Gallery") -> list[dict[str, Any]]:
     return [info._asdict() | ({"meshes": meshes[info.label]} if meshes else {}) for info in gallery.labels()]
 
 
-def _view_records(gallery: "Gallery", label: str) -> list[dict[str, Any]]:
-    if not (views := gallery.views(label)):
-        raise GalleryError(f"{gallery.path} has no label {label!r}")
+def _view_records(gallery: "Gallery", label: str | None, zone: str | None) -> list[dict[str, Any]]:
+    if not (views := gallery.views(label, zone=zone)):
+        raise GalleryError(f"{gallery.path} has no {'label' if zone is None else 'view of'} {_named(label, zone)}")
     origins, meshes = gallery.origins(), {mesh.views[0]: mesh for mesh in gallery.meshes(label)}
     records = [
         {"view": view.id, "label": view.label, "kind": view.kind, "pose": None if view.mesh else view.pose}
         | dict(zip(("clip", "frame"), origins.get(view.id, (None, None)), strict=True))
         | {"size": view.size, "point": view.point, "mesh": extent_text(meshes[view.id].extent) if view.mesh else None}
+        | {"zone": view.zone and view.zone.name}
         for view in views
         if view.mesh is None or view.id in meshes
     ]
-    unused = {key for key in ("size", "point", "mesh") if all(record[key] is None for record in records)}
+    unused = {key for key in ("size", "point", "mesh", "zone") if all(record[key] is None for record in records)}
     return [{key: value for key, value in record.items() if key not in unused} for record in records]
+
+
+def _zone_row(record: dict[str, Any]) -> dict[str, Any]:
+    labels = ", ".join(f"{label} ({views})" for label, views in record["labels"].items())
+    return {"zone": record["zone"], "box": ",".join(f"{number:g}" for number in record["box"]), "labels": labels}
+
+
+def _named(label: str | None, zone: str | None) -> str:
+    return repr(label) if zone is None else f"the zone {zone!r}" if label is None else f"{label!r} in the zone {zone!r}"
 
 
 def _cell(value: object) -> object:

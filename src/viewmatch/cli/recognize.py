@@ -70,9 +70,20 @@ def recognize(
         match = answer.match
         assert match is not None
         any_unknown |= match.label is None
+        zones = [
+            [
+                f"{name}: {state.label or '(unknown)'}",
+                percent(state.confidence if state.label else None),
+                "-",
+                f"{state.closest} {state.confidence:.2f}" if state.closest else "-",
+            ]
+            for name, state in match.zones.items()
+        ]
+        if zones and not match.candidates:
+            return zones
         closest = _scores_text(match.candidates[: top or TABLE_CANDIDATES])
         confidence = percent(match.confidence if match.label else None)
-        return [[match.label or "(unknown)", confidence, pose_text(match.pose) or "-", closest]]
+        return [[match.label or "(unknown)", confidence, pose_text(match.pose) or "-", closest], *zones]
 
     with Gallery(gallery, create=False) as opened:
         answers = recognize_many(

@@ -14,7 +14,7 @@ from viewmatch.gallery.watching import Observation
 
 
 def plain_line(seen: Observation) -> str:
-    """The time, the answer, its confidence and its pose, with tabs between them. An empty end is left off."""
+    """The time, the answer, its confidence, its pose and each zone, with tabs between them. No empty end."""
     return "\t".join([f"{seen.time:.3f}", *_fields(seen)]).rstrip("\t")
 
 
@@ -23,9 +23,11 @@ def _fields(seen: Observation) -> list[str]:
         return [seen.status]
     if seen.detections is not None:
         return [printable(", ".join(f"{found.label} #{found.id}" for found in seen.detections) or "nothing")]
+    zones = [printable(f"{name}={state.label or 'unknown'}") for name, state in seen.zones.items()]
     if seen.label is None:
-        return ["unknown"]
-    return [printable(seen.label), "" if seen.confidence is None else f"{seen.confidence:.2f}", pose_text(seen.pose)]
+        return zones if zones and seen.match and not seen.match.candidates else ["unknown", *zones]
+    confidence = "" if seen.confidence is None else f"{seen.confidence:.2f}"
+    return [printable(seen.label), confidence, pose_text(seen.pose), *zones]
 
 
 class StatusLine:

@@ -42,6 +42,10 @@ def teach(
         typer.Option("--pose", metavar="AXIS=NUMBER", help="From where, such as yaw=30. Give it once for each axis."),
     ] = None,
     box: options.BoxOption = None,
+    zone: Annotated[
+        str | None,
+        typer.Option("--zone", metavar="NAME", help="The label is a state of this zone. A new zone needs --box."),
+    ] = None,
     kind: Annotated[
         Kind | None,
         typer.Option(
@@ -82,6 +86,7 @@ def teach(
       viewmatch teach things.gallery turn.mp4 --label mug --turntable
       viewmatch teach things.gallery part.ply --label part --up z
       viewmatch teach places.gallery walk.mp4 --label hall --kind scene
+      viewmatch teach a.gallery shelf.jpg --zone bay1 --box 9,9,80,60 --label free
     """
     from viewmatch.batch import teach_sources
     from viewmatch.batch.sources import items_of
@@ -99,6 +104,7 @@ def teach(
                 label=label,
                 pose=axes,
                 box=box,
+                zone=zone,
                 kind=kind,
                 turntable=turntable,
                 label_level=label_level,

@@ -56,7 +56,7 @@ def watch(
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each frame.")] = False,
     only_changes: Annotated[
-        bool, typer.Option("--changes", help="Print a line only when the label, or the set of objects, changes.")
+        bool, typer.Option("--changes", help="Print a line only when the label, a zone or the set of objects changes.")
     ] = False,
     locate: Annotated[bool, typer.Option("--locate", help="Find objects in the frame and follow them.")] = False,
     box: BoxOption = None,

@@ -1,6 +1,6 @@
 """An answer, drawn on its picture."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from viewmatch.drawing.palette import INK, label_colour
 from viewmatch.drawing.text import Colour, draw_text, line_height, text_width
 from viewmatch.media.picture import Box
 from viewmatch.media.poses import ANGLE_AXES
-from viewmatch.recognition.results import Detection, Match
+from viewmatch.recognition.results import Detection, Match, ZoneState
 
 AXIS_COLOURS = (255, 60, 50), (60, 220, 70), (70, 130, 255)
 """x, y and z, as in most 3-D programs."""
@@ -27,7 +27,9 @@ def annotate(pixels: NDArray[np.uint8], answer: Match | Sequence[Detection], sca
     if isinstance(answer, Match):
         if answer.label is not None and answer.corners is not None:
             draw_outline(image, np.array(answer.corners) / scale, label_colour(answer.label))
-        _draw_tag(image, _tag_box(image, answer, size, 0, 0), answer, size)
+        _draw_zones(image, answer.zones, scale, size)
+        if answer.candidates or not answer.zones:
+            _draw_tag(image, _tag_box(image, answer, size, 0, 0), answer, size)
         return image
     boxes = [Box(*(number / scale for number in detection.box)) for detection in answer]
     for detection, box in zip(answer, boxes, strict=True):
@@ -74,6 +76,20 @@ def _draw_line(image: Image.Image, places: NDArray[np.floating], colour: Colour)
     pen = ImageDraw.Draw(image)
     pen.line(points, INK, width + 2, joint="curve")
     pen.line(points, colour, width, joint="curve")
+
+
+def _draw_zones(image: Image.Image, zones: Mapping[str, ZoneState], scale: float, size: int) -> None:
+    """Each tag stays inside its box, since zones often lie side by side."""
+    boxes = [Box(*(number / scale for number in state.box)) for state in zones.values()]
+    for state, box in zip(zones.values(), boxes, strict=True):
+        draw_box(image, box, label_colour(state.label))
+    for (name, state), box in zip(zones.items(), boxes, strict=True):
+        small, room = max(9, min(size, round(box.height / 4))), max(round(box.width) - 4, 30)
+        for line, text in enumerate((name, state.label or "unknown")):
+            left, top = max(box.left, 0), max(box.top, 0) + line * line_height(small)
+            edges = left, top, left + text_width(text, small, room) + 4, top + line_height(small)
+            ImageDraw.Draw(image).rectangle(edges, label_colour(state.label))
+            draw_text(image, (left + 2, top), text, small, INK, room)
 
 
 def _details(answer: Match | Detection) -> str:

@@ -49,7 +49,8 @@ def left_out_cases(gallery: Gallery) -> Iterator[Case]:
     """
     labels: defaultdict[str, list[View]] = defaultdict(list)
     for view in gallery.views():
-        labels[view.label].append(view)
+        if view.zone is None:
+            labels[view.label].append(view)
     neighbours = video_neighbours(gallery.origins())
     for label, views in labels.items():
         ids = np.array([view.id for view in views])

@@ -17,6 +17,7 @@ from viewmatch.evaluation.duplicates import are_duplicates, signature
 from viewmatch.evaluation.metric_poses import PoseMiss, posed_pictures, score_poses
 from viewmatch.evaluation.outcomes import MISTAKES, Outcome, thumbnail
 from viewmatch.evaluation.result import Evaluation
+from viewmatch.evaluation.zones import left_out_frames, zone_cases, zone_outcomes
 from viewmatch.gallery.gallery import LOCATE_SIDE, Gallery
 from viewmatch.geometry.calibration import CameraLike, read_camera
 from viewmatch.geometry.camera import Camera
@@ -61,6 +62,9 @@ def evaluate(
         except SourceError as error:
             test.failures.append(Failure(case.name, str(error)))
         progress()
+    for outcome in test.zones(is_leave_one_out=sources is None):
+        outcomes.append(outcome)
+        progress()
     located = []
     chosen = make_method(method, **settings)
     if test.items and any(item.box for item in test.items) and chosen == make_method():  # No other method locates.
@@ -93,6 +97,7 @@ class _Test:
         self.kinds = {info.label: info.kind for info in gallery.labels()}
         self.items: list[Item] = []
         self.failures: list[Failure] = []
+        self._of_zones: list[Item] = []
         self._found: dict[Path, list[Detection]] = {}
         self._recognize = partial(recognize, top=min(len(self.kinds), SCORED_LABELS))
         self._signature = lru_cache(4096)(lambda view: signature(gallery.picture(view)))
@@ -103,6 +108,9 @@ class _Test:
         for item in walk([sources] if isinstance(sources, str | os.PathLike) else sources, label_level):
             if isinstance(item, Failure):
                 self.failures.append(item)
+                continue
+            if item.zone:
+                self._of_zones.append(item)
                 continue
             self.items.append(item)
             try:
@@ -135,6 +143,14 @@ class _Test:
         if closest and not case.exclude and are_duplicates(case.picture, self._signature(closest.view)[None])[0]:
             return replace(outcome, was_taught=True)
         return outcome
+
+    def zones(self, is_leave_one_out: bool) -> Iterator[Outcome]:
+        taught = {info.zone: info.labels for info in self.gallery.zones()}
+        for case in left_out_frames(self.gallery) if is_leave_one_out else zone_cases(self._of_zones, taught):
+            if isinstance(case, Failure):
+                self.failures.append(case)
+            else:
+                yield from zone_outcomes(case, self._recognize, taught)
 
     def locate(self, min_confidence: float | None, camera: Camera | None) -> Iterator[Located]:
         objects = {label for label, kind in self.kinds.items() if kind == "object"}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Protocol
 
@@ -15,6 +16,7 @@ from viewmatch.media.reading import read_picture
 from viewmatch.recognition.keyframes import keyframes
 from viewmatch.recognition.method import Kind
 
+ZONE_SECONDS = 5
 TURNTABLE_STEP = 30
 """Degrees between views at most, so that the yaw of a thing that changes little can still be interpolated."""
 
@@ -36,11 +38,13 @@ def teach_video(
     box: Sequence[float] | None = None,
     pose: Mapping[str, float] | None = None,
     turntable: bool = False,
+    zone: str | None = None,
 ) -> Iterator[Taught]:
     """Teach the frames that add something, as the result is iterated.
 
     Each view gets `pose`, and its time in seconds as `position`. With `turntable`, the clip is one full turn, and a
-    view gets its `yaw` instead. A `position` or `yaw` in `pose` is that of the first frame.
+    view gets its `yaw` instead. A `position` or `yaw` in `pose` is that of the first frame. The views of a `zone` have
+    no pose.
     """
     from viewmatch.media.video import read_video
 
@@ -51,19 +55,29 @@ def teach_video(
     def frames() -> Iterator[Frame]:
         try:
             for frame in read_video(path):
-                yield frame._replace(picture=read_picture(frame.picture, box=box))
+                yield frame._replace(picture=frame.picture if zone else read_picture(frame.picture, box=box))
         except SourceError as error:  # The frames before it are still worth teaching.
             failures.append(error)
 
     def lesson(frame: Frame) -> Lesson:
+        if zone:
+            return Lesson(
+                frame.picture, label, given, box, kind, clip=str(path.resolve()), frame=frame.index, zone=zone
+            )
         if turned:
             moved = {"yaw": round(given.get("yaw", 0) + turned(frame), 3) % 360}
         else:
             moved = {"position": round(given.get("position", 0) + frame.time, 3)}
         return Lesson(frame.picture, label, given | moved, kind=kind, clip=str(path.resolve()), frame=frame.index)
 
-    compared_as = kind or gallery.kind(label) or DEFAULT_KIND
-    chosen = keyframes(frames(), compared_as, TURNTABLE_STEP, turned) if turned else keyframes(frames(), compared_as)
+    chosen: Iterable[Frame]
+    if zone:  # What changes in the frame says nothing about the zone, so its frames are chosen by the clock.
+        chosen = (next(group) for _, group in groupby(frames(), lambda frame: frame.time // ZONE_SECONDS))
+    else:
+        compared_as = kind or gallery.kind(label) or DEFAULT_KIND
+        chosen = (
+            keyframes(frames(), compared_as, TURNTABLE_STEP, turned) if turned else keyframes(frames(), compared_as)
+        )
     result = None
     for result in gallery.teach_many(map(lesson, chosen)):
         if isinstance(result, ViewmatchError):

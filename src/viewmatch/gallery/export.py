@@ -10,8 +10,9 @@ from viewmatch.errors import GalleryError
 from viewmatch.gallery.database import DamagedFile, Database
 from viewmatch.gallery.export_folder import MANIFEST, add_file, add_folder, drafting
 from viewmatch.gallery.store import MissingView, Store
-from viewmatch.media.items import Measures
+from viewmatch.media.items import ExportedZone, Measures
 from viewmatch.media.manifest import Row, write_manifest
+from viewmatch.media.picture import Picture
 from viewmatch.media.transform import to_image
 from viewmatch.recognition.method import View
 
@@ -53,10 +54,16 @@ def rescue(path: Path, damage: DamagedFile, folder: Path, *, force: bool) -> NoR
 
 
 def _write(store: Store, view: View, draft: Path) -> Row:
-    picture, png = store.picture(view.id), BytesIO()
-    to_image(picture).save(png, "PNG")
-    path = add_file(draft, view, png.getvalue(), ".png")
-    return Row(path, view.label, view.kind, view.pose, picture.scale, measures=Measures(view.size, view.point))
+    def added(picture: Picture) -> str:
+        to_image(picture).save(png := BytesIO(), "PNG")
+        return add_file(draft, view, png.getvalue(), ".png")
+
+    picture = store.picture(view.id)
+    row = Row(added(picture), view.label, view.kind, view.pose, picture.scale, measures=Measures(view.size, view.point))
+    if view.zone and view.frame_copy:
+        frame = ExportedZone(Path(added(store.frame_copy(view.frame_copy))), view.zone.frame_size)
+        return row._replace(zone=view.zone.name, box=view.zone.box, exported_zone=frame)
+    return row
 
 
 def _write_mesh(data: bytes, view: View, draft: Path) -> Row:

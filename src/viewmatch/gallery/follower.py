@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from viewmatch.errors import GalleryError
 from viewmatch.gallery import caches, changes
@@ -12,6 +12,9 @@ from viewmatch.gallery.threads import ReadWriteLock, one_blas_thread
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor, Kind, Matcher, Method, View
 
+if TYPE_CHECKING:
+    from viewmatch.recognition.zones import ZoneMatcher
+
 Answer = TypeVar("Answer")
 
 SAVED_TOGETHER = 256
@@ -19,7 +22,7 @@ SAVED_TOGETHER = 256
 
 
 class Follower:
-    """Owns one matcher, and is its `ViewSource`."""
+    """Owns one matcher and is its `ViewSource`. The views of zones go to `zones` instead, whatever the method."""
 
     def __init__(self, database: Database, method: Method) -> None:
         self._database = database
@@ -29,8 +32,11 @@ class Follower:
         self._lock = ReadWriteLock()
         self._start_over()
 
-    def ask(self, question: Callable[[Any], Answer]) -> Answer:
-        """Put a question to the matcher, once it knows every change that was made before this call."""
+    def ask(self, question: Callable[[Any], Answer], of_zones: Callable[[], Answer] | None = None) -> Answer:
+        """Put a question to the matcher, once it knows every change that was made before this call.
+
+        `of_zones` answers instead where the gallery has nothing but zones.
+        """
         with one_blas_thread():
             while True:
                 latest = changes.latest(self._database)
@@ -40,6 +46,10 @@ class Follower:
                     with self._lock.reading():
                         if self._kinds:
                             return question(self._matcher)
+                        if self.zones and self.zones.views:
+                            if of_zones is None:
+                                raise GalleryError(f"{self._database.name} has only zones; ask with recognize or watch")
+                            return of_zones()
                         if self._position is not None or latest is None:
                             raise GalleryError(f"{self._database.name} has no views; teach it something first")
                 except MissingView:
@@ -69,6 +79,7 @@ class Follower:
         self._position: changes.Position | None = None
         self._kinds: dict[int, Kind] = {}
         self._unsaved_details: dict[int, bytes] = {}
+        self.zones: ZoneMatcher | None = None
         self._matcher: Matcher = self._method.matcher(self)
 
     def _catch_up(self) -> None:
@@ -92,6 +103,8 @@ class Follower:
         self._position = position
 
     def _apply(self, changed: set[int]) -> None:
+        if self.zones and not changed.isdisjoint(self.zones.views):
+            self.zones.remove(changed)
         if known := [view for view in changed if view in self._kinds]:
             self._matcher.remove(known)
         for view in known:
@@ -100,6 +113,13 @@ class Follower:
         self._add(*caches.summaries(self._database, self._key, changed))
 
     def _add(self, views: list[View], cached: list[bytes | None]) -> None:
+        if of_zones := [view for view in views if view.zone]:
+            from viewmatch.recognition.zones import ZoneMatcher
+
+            self.zones = self.zones or ZoneMatcher(self)
+            self.zones.add(of_zones)
+            cached = [summary for view, summary in zip(views, cached, strict=True) if not view.zone]
+            views = [view for view in views if not view.zone]
         made = self._describe([view for view, summary in zip(views, cached, strict=True) if summary is None])
         found = [made.get(view.id) if summary is None else summary for view, summary in zip(views, cached, strict=True)]
         if views := [view for view, summary in zip(views, found, strict=True) if summary is not None]:

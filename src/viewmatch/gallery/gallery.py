@@ -1,5 +1,6 @@
 """`Gallery`: the Python face of viewmatch."""
 
+import math
 import operator
 import os
 import threading
@@ -20,6 +21,7 @@ from viewmatch.gallery.lessons import Lesson, Taught, prepare, visible_part
 from viewmatch.gallery.meshes import OWN_MEASURES, MeshInfo, TaughtMesh, list_meshes, teach_mesh
 from viewmatch.gallery.store import Entry, LabelInfo, MissingView, Store
 from viewmatch.gallery.threads import one_blas_thread
+from viewmatch.gallery.zones import ZoneInfo, ZoneTeacher, list_zones
 from viewmatch.geometry.calibration import CameraLike, read_camera
 from viewmatch.geometry.camera import Camera
 from viewmatch.media.items import is_mesh
@@ -88,6 +90,7 @@ class Gallery:
         frame: int | None = None,
         size: float | None = None,
         point: Sequence[float] | None = None,
+        zone: str | None = None,
     ) -> Taught:
         """Add a view, which is on the disk and can be recognised when this returns.
 
@@ -95,13 +98,15 @@ class Gallery:
         A new view without a `kind` has that of its label, or else is an object. `clip` and `frame` note which video a
         view came from, so that an evaluation can keep neighbouring frames apart. `size` is the width of a flat
         thing in millimetres, and `point` a place in the picture that comes back with each detection. The path of a
-        mesh goes to `teach_mesh`, and gives its first view.
+        mesh goes to `teach_mesh`, and gives its first view. With a `zone`, the picture is a fixed camera's frame, and
+        the label is a state of that zone; only a new zone needs its `box`.
         """
         if isinstance(picture, str | os.PathLike) and is_mesh(Path(picture)):
-            if pose or box is not None or size is not None or kind == "scene":
+            if pose or box is not None or size is not None or kind == "scene" or zone is not None:
                 raise UsageError(OWN_MEASURES)
             return self.teach_mesh(picture, label, point=point).views[0]
-        (result,) = self.teach_many([Lesson(picture, label, pose, box, kind, bgr, clip, frame, size=size, point=point)])
+        lesson = Lesson(picture, label, pose, box, kind, bgr, clip, frame, size=size, point=point, zone=zone)
+        (result,) = self.teach_many([lesson])
         if isinstance(result, ViewmatchError):
             raise result
         return result
@@ -111,18 +116,18 @@ class Gallery:
 
         A lesson that is refused yields its error, and the rest go on. A gallery that cannot be written raises.
         """
-        method = methods.make_method()
+        method, zones = methods.make_method(), ZoneTeacher(self._store.zones)
         batch: list[Entry | ViewmatchError] = []
         started = time.monotonic()
         for lesson in lessons:
-            batch.append(self._entry(lesson, method))
+            batch.append(self._entry(lesson, method, zones))
             if len(batch) >= BATCH_VIEWS or time.monotonic() - started >= BATCH_SECONDS:
                 yield from self._commit(batch, method)
                 batch, started = [], time.monotonic()
         yield from self._commit(batch, method)
 
     def teach_video(self, path: str | os.PathLike[str], label: str, **options: Any) -> list[Taught]:
-        """Teach the frames of a video that add something. The options are `kind`, `box`, `pose` and `turntable`."""
+        """Teach the frames of a video that add something. Options: `kind`, `box`, `pose`, `turntable`, `zone`."""
         return list(clips.teach_video(self, path, label, **options))
 
     def teach_mesh(self, source: str | os.PathLike[str] | bytes, label: str, **options: Any) -> TaughtMesh:
@@ -147,14 +152,30 @@ class Gallery:
         """What the picture shows, and from where, with the `top` closest labels.
 
         Below `min_confidence` the answer is "unknown": its label and pose are None. The views in `exclude` count as
-        never taught. `settings`, such as `measure="svd"`, go to the method.
+        never taught. `settings`, such as `measure="svd"`, go to the method. Zones are in the whole picture, whatever
+        the `box`.
         """
         if not isinstance(top, Integral) or top < 1:
             raise UsageError(f"top must be a whole number from 1 up, not {top!r}")
         threshold = _threshold(min_confidence)
         follower = self._follower(methods.make_method(method, **settings))
         query = visible_part(read_picture(picture, bgr=bgr, box=box, side=RECOGNIZE_SIDE))
-        match: Match = follower.ask(lambda matcher: matcher.recognize(query, top, exclude))
+
+        def with_zones(match: Match) -> Match:
+            if follower.zones is None:
+                return match
+            side = math.ceil(follower.zones.needed_side)
+            will_do = box is None and query.mask is None and (query.scale == 1 or max(query.pixels.shape) >= side)
+            states = follower.zones.states(query if will_do else read_picture(picture, bgr=bgr, side=side), exclude)
+            named = {
+                name: one if one.confidence >= threshold else replace(one, label=None) for name, one in states.items()
+            }
+            return replace(match, zones=named)
+
+        match = follower.ask(
+            lambda matcher: with_zones(matcher.recognize(query, top, exclude)),
+            lambda: with_zones(Match(None, 0.0, None, ())),
+        )
         if match.confidence is not None and match.confidence < threshold:
             return replace(match, label=None, pose=None)
         return match
@@ -225,9 +246,13 @@ class Gallery:
         """The kind of a label, or None if it has no views."""
         return self._store.kind(clean_label(label))
 
-    def views(self, label: str | None = None) -> list[View]:
-        """The views of one label or of all, oldest first."""
-        return self._store.views(None if label is None else clean_label(label))
+    def views(self, label: str | None = None, *, zone: str | None = None) -> list[View]:
+        """The views of one label or of all, in one zone or anywhere, oldest first."""
+        return self._store.views(_name(label), _name(zone))
+
+    def zones(self) -> list[ZoneInfo]:
+        """Each zone with its box and its labels, oldest first."""
+        return list_zones(self._store.views())
 
     def meshes(self, label: str | None = None) -> list[MeshInfo]:
         """The meshes of one label or of all, oldest first."""
@@ -237,17 +262,29 @@ class Gallery:
         """The pixels and mask that the gallery keeps of a view."""
         return self._store.picture(operator.index(view))
 
+    def frame_copy(self, view: int) -> Picture:
+        """The coarse copy of the whole frame that a zone's view keeps."""
+        if (key := self._store.view(operator.index(view)).frame_copy) is None:
+            raise UsageError(f"view {view} belongs to no zone, and keeps nothing outside its box")
+        return self._store.frame_copy(key)
+
     def origins(self) -> dict[int, tuple[str, int]]:
         """The clip and frame of each view that came from a video."""
         return self._store.origins()
 
-    def rename(self, old: str, new: str, *, force: bool = False) -> int:
-        """Rename a label, and return its number of views. Only `force` merges it into one that exists."""
-        return self._store.rename(clean_label(old), clean_label(new), force=force)
+    def rename(self, old: str, new: str, *, force: bool = False, zone: str | None = None) -> int:
+        """Rename a label, everywhere or in one zone, and return its number of views. Only `force` merges two."""
+        return self._store.rename(clean_label(old), clean_label(new), force=force, zone=_name(zone))
 
-    def forget(self, label: str) -> int:
-        """Erase a label's pixels and descriptors from the file, and return its number of views."""
-        return self._store.forget(clean_label(label))
+    def rename_zone(self, old: str, new: str) -> int:
+        """Returns its number of views."""
+        return self._store.rename_zone(clean_label(old), clean_label(new))
+
+    def forget(self, label: str | None = None, *, zone: str | None = None) -> int:
+        """Erase the pixels and descriptors of a label, a zone or a label in a zone, and return the number of views."""
+        if label is None and zone is None:
+            raise UsageError("say what to forget: a label or a zone")
+        return self._store.forget(_name(label), _name(zone))
 
     def forget_view(self, *views: int) -> int:
         """Erase views by id, and return how many went: a mesh goes whole. Each call rewrites the file, so give many."""
@@ -291,10 +328,12 @@ class Gallery:
         with self._followers_lock:  # Or threads that start together would each build a matcher.
             return self._followers(cast(Hashable, method))
 
-    def _entry(self, lesson: Lesson, method: Method) -> Entry | ViewmatchError:
+    def _entry(self, lesson: Lesson, method: Method, zones: ZoneTeacher) -> Entry | ViewmatchError:
         try:
             with one_blas_thread():
-                return self._store.entry(prepare(lesson), method)
+                entry = self._store.entry(prepare(lesson := zones.complete(lesson)), method)
+            zones.accept(lesson)
+            return entry
         except (SourceError, UsageError) as error:
             return error
 
@@ -308,6 +347,10 @@ def _locator(matcher: Matcher) -> Locator:
     if not isinstance(matcher, Locator):
         raise UsageError("this method cannot locate; the default one can")
     return matcher
+
+
+def _name(name: str | None) -> str | None:
+    return None if name is None else clean_label(name)
 
 
 def _threshold(min_confidence: float | None) -> float:

@@ -31,9 +31,9 @@ class Lesson(NamedTuple):
     size: float | None = None
     point: Sequence[float] | None = None
     """In pixels of the whole of `picture`, as `box` is or, with a mesh, in its coordinates."""
-    zone: Zone | None = None
-    """It is only noted: `box` does the cropping."""
-    frame_copy: Picture | None = None
+    zone: str | Zone | None = None
+    """A name, where `picture` is the whole frame. A `Zone` is only noted, and needs the `frame_copy`."""
+    frame_copy: PictureLike | None = None
     """The zone's whole frame, as coarse as it is to be kept."""
     mesh: bytes | None = None
     """What `picture` is a rendering of. The gallery does not look into it."""
@@ -86,6 +86,8 @@ def _extras(lesson: Lesson, kept: Picture) -> tuple[dict[str, Any], dict[str, by
         raise UsageError("a rendered view needs both its mesh and its camera")
     if lesson.frame_copy is not None and lesson.zone is None:
         raise UsageError("only the view of a zone keeps a copy of the frame")
+    if lesson.frame_copy is None and lesson.zone is not None:
+        raise UsageError("give the zone by its name, with the whole frame as the picture")
     given: dict[str, Any] = {}
     attached: dict[str, bytes] = {}
 
@@ -97,10 +99,10 @@ def _extras(lesson: Lesson, kept: Picture) -> tuple[dict[str, Any], dict[str, by
         given["size"] = extras.clean_size(lesson.size)
     if (point := lesson.point) is not None:
         given["point"] = extras.point_in(kept, point) if lesson.mesh is None else extras.clean_mesh_point(point)
-    if lesson.zone is not None:
+    if isinstance(lesson.zone, Zone):
         given["zone"] = extras.clean_zone(lesson.zone)
     if lesson.frame_copy is not None:
-        given["frame_copy"] = attach(records.pack_picture(shrink(lesson.frame_copy, TAUGHT_SIDE)))
+        given["frame_copy"] = attach(records.pack_picture(shrink(read_picture(lesson.frame_copy), TAUGHT_SIDE)))
     if lesson.mesh is not None and lesson.camera is not None:
         given["mesh"], given["camera"] = attach(lesson.mesh), extras.camera_of(kept, lesson.camera)
     return given, attached

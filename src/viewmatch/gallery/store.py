@@ -44,11 +44,9 @@ class Store:
     def count(self) -> int:
         return sum(count for (count,) in self._database.rows("SELECT count(*) FROM views"))
 
-    def views(self, label: str | None = None) -> list[View]:
+    def views(self, label: str | None = None, zone: str | None = None) -> list[View]:
         with self._database.reading() as connection:
-            if connection is None:
-                return []
-            return _select(connection, "1") if label is None else _select(connection, "label = ?", label)
+            return _chosen(connection, label, zone) if connection else []
 
     def ids(self) -> list[int]:
         """Of all views, the damaged ones too."""
@@ -106,7 +104,8 @@ class Store:
         rows = self._database.rows("SELECT kind FROM views WHERE digest = ?", view.digest)
         known = rows[0][0] if rows else None
         kind = view.kind or known or self.kind(view.label) or DEFAULT_KIND
-        descriptors = {} if kind == known else {kind: method.describe(view.picture, kind)}
+        # A zone's views are compared from their pixels, and no method needs to describe them.
+        descriptors = {} if kind == known or "zone" in view.extras else {kind: method.describe(view.picture, kind)}
         return Entry(view, records.pack_picture(view.picture), descriptors)
 
     def teach(self, entries: Sequence[Entry], key: str) -> list[Taught | GalleryError]:
@@ -122,23 +121,45 @@ class Store:
                 attachments.drop_unused(connection)
         return results
 
-    def rename(self, old: str, new: str, *, force: bool) -> int:
-        self._require(old)
+    def rename(self, old: str, new: str, *, force: bool, zone: str | None = None) -> int:
+        self._require(old, zone)
         with self._database.writing() as connection:
-            views = _select(connection, "label = ?", old)
+            views = _chosen(connection, old, zone)
             if views and old != new and (kind := _kind_of(connection, new)):
                 if kind != views[0].kind:
                     raise GalleryError(f"{old!r} and {new!r} cannot be merged: one is an object, the other a scene")
-                if not force:
+                if not force and (zone is None or _chosen(connection, new, zone)):
                     raise GalleryError(f"the label {new!r} exists already; use --force to merge {old!r} into it")
             _update(connection, [view._replace(label=new) for view in views])
             changes.record(connection, [view.id for view in views])
         return len(views)
 
-    def forget(self, label: str) -> int:
-        self._require(label)
+    def rename_zone(self, old: str, new: str) -> int:
+        self._require(None, old)
         with self._database.writing() as connection:
-            views = [view.id for view in _select(connection, "label = ?", label)]
+            if old != new and _chosen(connection, None, new):
+                raise GalleryError(f"the zone {new!r} exists already")
+            views = [
+                view._replace(zone=view.zone._replace(name=new)) for view in _chosen(connection, None, old) if view.zone
+            ]
+            _update(connection, views)
+            for view in views:  # The zone's name is part of what makes a view the same.
+                data, checksum = connection.execute(
+                    "SELECT data, checksum FROM pictures WHERE id = ?", (view.id,)
+                ).fetchall()[0]
+                picture = records.unpack_picture(
+                    records.checked(data, checksum, view.id, f"the picture of view {view.id}")
+                )
+                connection.execute(
+                    "UPDATE views SET digest = ? WHERE id = ?", (records.digest(picture, view.zone), view.id)
+                )
+            changes.record(connection, [view.id for view in views])
+        return len(views)
+
+    def forget(self, label: str | None, zone: str | None = None) -> int:
+        self._require(label, zone)
+        with self._database.writing() as connection:
+            views = [view.id for view in _chosen(connection, label, zone)]
             _erase(connection, views)
         self._compact()
         return len(views)
@@ -166,8 +187,12 @@ class Store:
                 f"the views are forgotten, but traces may stay until it is next opened: {error}"
             ) from error
 
-    def _require(self, label: str) -> None:
-        if not self._database.rows("SELECT 1 FROM views WHERE label = ? LIMIT 1", label):
+    def _require(self, label: str | None, zone: str | None = None) -> None:
+        if zone is not None and not self.views(None, zone):
+            raise GalleryError(f"{self._database.name} has no zone {zone!r}")
+        if zone is not None and not self.views(label, zone):
+            raise GalleryError(f"{self._database.name} has no label {label!r} in the zone {zone!r}")
+        if zone is None and not self._database.rows("SELECT 1 FROM views WHERE label = ? LIMIT 1", label):
             raise GalleryError(f"{self._database.name} has no label {label!r}")
 
     def _possible(self, view: int) -> int:
@@ -183,6 +208,11 @@ def _select(connection: sqlite3.Connection, condition: str, *values: object) -> 
     return records.unpack_views(connection.execute(f"{_VIEWS} WHERE {condition} ORDER BY id", values).fetchall())
 
 
+def _chosen(connection: sqlite3.Connection, label: str | None, zone: str | None) -> list[View]:
+    views = _select(connection, "1") if label is None else _select(connection, "label = ?", label)
+    return views if zone is None else [view for view in views if view.zone and view.zone.name == zone]
+
+
 def _kind_of(connection: sqlite3.Connection, label: str, ignoring: int = 0) -> Kind | None:
     rows = connection.execute("SELECT kind FROM views WHERE label = ? AND id != ? LIMIT 1", (label, ignoring))
     return next((kind for (kind,) in rows.fetchall()), None)
@@ -193,7 +223,7 @@ def _teach(connection: sqlite3.Connection, entry: Entry, descriptors: dict[int, 
     new = entry.view
     old = next(iter(_select(connection, "digest = ?", new.digest)), None)
     label_kind = _kind_of(connection, new.label, old.id if old else 0)
-    kind = new.kind or (old.kind if old else label_kind) or DEFAULT_KIND
+    kind = new.kind or (old.kind if old else label_kind) or ("scene" if "zone" in new.extras else DEFAULT_KIND)
     if label_kind not in (None, kind):
         return GalleryError(
             f"{new.label!r} is taught with the kind {label_kind}; use that kind, or forget the label first"

@@ -15,11 +15,13 @@ from viewmatch.geometry.calibration import CameraLike, read_camera
 from viewmatch.media.frames import Frame, Status
 from viewmatch.media.picture import Picture
 from viewmatch.media.reading import PictureLike, read_picture
-from viewmatch.recognition.method import Method
-from viewmatch.recognition.methods import DEFAULT_METHOD, make_method
-from viewmatch.recognition.results import Detection, Match, Pose
+from viewmatch.recognition.method import Method, View
+from viewmatch.recognition.methods import DEFAULT_METHOD, MIN_CONFIDENCE, make_method
+from viewmatch.recognition.results import Detection, Match, Pose, ZoneState
+from viewmatch.tracking.route import RouteFilter
 from viewmatch.tracking.smoothing import UNKNOWN, DetectionFilter, Filter, MatchFilter, Numbered
 from viewmatch.tracking.tracker import Tracker
+from viewmatch.tracking.zone_states import ZoneFilter
 
 if TYPE_CHECKING:
     from viewmatch.media.tls import Trust
@@ -36,6 +38,9 @@ class Recognizer(Protocol):
 
     @property
     def locate(self) -> Callable[..., list[Detection]]: ...
+
+    @property
+    def views(self) -> Callable[..., list[View]]: ...
 
     @property
     def measure(self) -> Callable[..., list[Detection]]: ...
@@ -66,6 +71,10 @@ class Observation:
     @property
     def pose(self) -> Pose | None:
         return self.match.pose if self.match else None
+
+    @property
+    def zones(self) -> dict[str, ZoneState]:
+        return self.match.zones if self.match else {}
 
     def to_json(self) -> dict[str, Any]:
         if self.status:
@@ -117,7 +126,8 @@ class Watcher:
         self._tracker = Tracker(partial(gallery.locate, **narrowing), min_confidence) if locate else None
         self._recognize = partial(gallery.recognize, top=top, method=chosen, min_confidence=min_confidence)
         self._warn_once = cache(partial(logging.getLogger(__name__).warning, "some frames count as unknown: %s"))
-        self._filter = self._new_filter()
+        self._threshold = MIN_CONFIDENCE if min_confidence is None else min_confidence
+        self._start_afresh()
         self._held: tuple[Frame, Numbered[Any]] | None = None
         self._number, self._last_index = 0, -1
         self._start: float | None = None
@@ -132,7 +142,7 @@ class Watcher:
         with self._lock:
             if isinstance(frame, Status):
                 settled = [*self._release(), Observation(frame.time, status=frame.status)]
-                self._filter = self._new_filter()  # What was seen before the gap says nothing about what comes after.
+                self._start_afresh()  # What was seen before the gap says nothing about what comes after.
                 self.latest = settled[-1]
                 return settled
             if not isinstance(frame, Frame):
@@ -149,8 +159,10 @@ class Watcher:
         with self._lock:
             return self._release()
 
-    def _new_filter(self) -> Filter[Any]:
-        return DetectionFilter() if self._tracker else MatchFilter()
+    def _start_afresh(self) -> None:
+        self._filter: Filter[Any] = DetectionFilter() if self._tracker else MatchFilter()
+        self._route = RouteFilter(lambda label: self._gallery.views(label), self._threshold)
+        self._zones = ZoneFilter(self._threshold)
 
     def _framed(self, source: PictureLike, time: float | None) -> Frame:
         arrival = monotonic()
@@ -168,10 +180,14 @@ class Watcher:
         if self._tracker:
             return self._tracker(region, number)
         try:
-            return self._recognize(region)
+            match = self._route(self._recognize(picture, box=self._box))
         except SourceError as error:  # A method may refuse a blank picture, but a dark room must not end the watch.
             self._warn_once(str(error))
-            return UNKNOWN
+            before = self.latest.zones if self.latest else {}
+            match = replace(
+                UNKNOWN, zones={name: ZoneState(None, 0.0, None, None, one.box) for name, one in before.items()}
+            )
+        return replace(match, zones=self._zones(match.zones))
 
     def _release(self, following: Numbered[Any] | None = None) -> list[Observation]:
         if self._held is None:
@@ -181,7 +197,11 @@ class Watcher:
         if self._camera:  # Only what shows is measured, and from the pose that it had in the frame before.
             before = (self.latest and self.latest.detections) or ()
             answer = self._gallery.measure(frame.picture, answer, camera=self._camera, near=before)
-        self.latest = replace(seen, detections=answer) if self._tracker else replace(seen, match=answer)
+        self.latest = (
+            replace(seen, detections=answer)
+            if self._tracker
+            else replace(seen, match=replace(answer, zones=now.answer.zones))
+        )
         return [self.latest]
 
 
@@ -193,10 +213,11 @@ def watch(
 
 
 def changes(observations: Iterable[Observation]) -> Iterator[Observation]:
-    """The first observation, those whose label or set of objects is new, and all news of the source."""
+    """The first observation, those with a new label, set of objects or state of a zone, and all news of the source."""
     previous: object = None
     for seen in observations:
-        current = seen.status, seen.label, [found.id for found in seen.detections or ()]
+        zones = {name: state.label for name, state in seen.zones.items()}
+        current = seen.status, seen.label, [found.id for found in seen.detections or ()], zones
         if current != previous:
             yield seen
         previous = current

@@ -30,6 +30,13 @@ class Measures(NamedTuple):
     translation: tuple[float, ...] | None = None
 
 
+class ExportedZone(NamedTuple):
+    """What an export says of a zone's view, whose picture is already cut to the box."""
+
+    frame_copy: Path
+    frame_size: tuple[int, int]
+
+
 class Item(NamedTuple):
     """A picture or a video, not yet opened, with what its folder or manifest says about it."""
 
@@ -46,6 +53,8 @@ class Item(NamedTuple):
     scale: float = 1.0
     """For an exported view, the `Picture.scale` at which its gallery kept it."""
     measures: Measures = Measures()
+    zone: str | None = None
+    exported_zone: ExportedZone | None = None
 
 
 class Failure(NamedTuple):

@@ -1,6 +1,7 @@
 """Manifests: tables that give each picture its label, kind, box and pose."""
 
 import csv
+import math
 import os
 import re
 import unicodedata
@@ -10,7 +11,7 @@ from pathlib import Path, PurePath
 from typing import Literal, NamedTuple, TypeVar
 
 from viewmatch.errors import SourceError, ViewmatchError
-from viewmatch.media.items import Failure, Item, Measures, is_mesh, is_video
+from viewmatch.media.items import ExportedZone, Failure, Item, Measures, is_mesh, is_video
 from viewmatch.media.labels import clean_label
 from viewmatch.media.limits import MAX_POSE_AXES, MAX_POSE_VALUE
 from viewmatch.media.picture import Box
@@ -22,7 +23,8 @@ Value = TypeVar("Value")
 POSE_PREFIX = "pose_"
 SCALE_COLUMN = "viewmatch_scale"
 POINT_COLUMNS, ELEVATION_COLUMNS = ("point_x", "point_y", "point_z"), ("elevation_low", "elevation_high")
-COLUMNS = ("path", "label", "kind", *Box._fields, "size", *POINT_COLUMNS, SCALE_COLUMN)
+FRAME_COLUMNS = "viewmatch_frame", "viewmatch_frame_width", "viewmatch_frame_height"
+COLUMNS = ("path", "label", "zone", "kind", *Box._fields, "size", *POINT_COLUMNS, SCALE_COLUMN)
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first. Labels that have apostrophes of
 # their own there get one more, so that taking one away always gives the label back.
 FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
@@ -40,6 +42,8 @@ class Row(NamedTuple):
     measures: Measures = Measures()
     files: tuple[str, ...] = ()
     """The materials and textures of an exported mesh, listed so that the next export knows them for its own."""
+    zone: str | None = None
+    exported_zone: ExportedZone | None = None
 
 
 def write_manifest(path: Path, rows: Iterable[Row | Item]) -> None:
@@ -61,6 +65,10 @@ def _record(row: Row | Item) -> dict[str, str | float]:
         "kind": row.kind or "",
         SCALE_COLUMN: float(row.scale),
     }
+    if row.zone:
+        record["zone"] = f"'{row.zone}" if FORMULA.match(row.zone) else row.zone
+    if frame := row.exported_zone:
+        record |= zip(FRAME_COLUMNS, (frame.frame_copy.as_posix(), *frame.frame_size), strict=True)
     pose = {axis if axis in STANDARD_AXES else POSE_PREFIX + axis: value for axis, value in (row.pose or {}).items()}
     return record | (row.box._asdict() if row.box else {}) | pose | _metric_cells(row)
 
@@ -135,7 +143,17 @@ class _Cells:
             pose or None,
             self.read(SCALE_COLUMN, self.positive) or 1.0,
             measures=self.measures(path),
+            zone=self.read("zone", _label),
+            exported_zone=self.exported_zone(folder),
         )
+
+    def exported_zone(self, folder: Path) -> ExportedZone | None:
+        if (copy := self.read(FRAME_COLUMNS[0], lambda text: _as_on_disk(folder, text))) is None:
+            return None
+        width, height = (self.read(column, self.positive) for column in FRAME_COLUMNS[1:])
+        if not (width and height and self.cells.get("zone") and self.box()):
+            raise self.error(FRAME_COLUMNS[0], "the copy of a frame needs the frame's size, a zone and a box")
+        return ExportedZone(folder / copy, (math.ceil(width), math.ceil(height)))
 
     def read(self, column: str, parse: Callable[[str], Value]) -> Value | None:
         text = self.cells.get(column)

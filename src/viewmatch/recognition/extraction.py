@@ -1,6 +1,8 @@
 """Extract: what the later stages ask of a picture, each made once and only when it is asked for."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from viewmatch.features.salience import salience
 from viewmatch.geometry.transforms import stretch
 from viewmatch.media.picture import Box, Picture
 
+Extracted = TypeVar("Extracted")
+
 
 class Features:
     """Of a taught view or of a query alike. Coordinates are the picture's own pixels."""
@@ -21,6 +25,13 @@ class Features:
     def __init__(self, picture: Picture) -> None:
         self.picture = picture
         self.height, self.width, _ = picture.pixels.shape
+        self._extracted: dict[Callable[[Features], Any], Any] = {}
+
+    def extracted(self, extractor: "Callable[[Features], Extracted]") -> Extracted:
+        """What an extractor with settings of its own makes of the picture. Equal extractors share it."""
+        if extractor not in self._extracted:
+            self._extracted[extractor] = extractor(self)
+        return self._extracted[extractor]
 
     @cached_property
     def pyramid(self) -> Pyramid:

@@ -41,8 +41,8 @@ def joined(parts: Sequence[bytes]) -> bytes:
 class PipelineIndex:
     """What a pipeline's stages know of one gallery."""
 
-    def __init__(self, pipeline: Pipeline, source: ViewSource) -> None:
-        self.views, self.verifier = ViewIndex(source), pipeline.verifier
+    def __init__(self, pipeline: Pipeline, source: ViewSource, views: ViewIndex | None = None) -> None:
+        self.views, self.verifier = views or ViewIndex(source), pipeline.verifier
         self._indexes = [proposer.index() for proposer in pipeline.proposers]
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:

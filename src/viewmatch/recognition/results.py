@@ -24,6 +24,23 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class ZoneState:
+    """What a zone shows. `label` is None for "unknown"."""
+
+    label: str | None
+    confidence: float
+    """The probability that `closest` is right."""
+    closest: str | None
+    """The likeliest label, with its closest `view`; None for a zone that is out of the picture."""
+    view: int | None
+    box: Box
+    """Where the zone lies in this frame."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"label": self.label, "confidence": _rounded(self.confidence, 4)}
+
+
+@dataclass(frozen=True)
 class Match:
     """What a picture shows. `label` and `pose` are None for "unknown"; `candidates` are listed even then."""
 
@@ -37,9 +54,12 @@ class Match:
     scale: float | None = None
     """Size in this picture over size in the taught one."""
     corners: Corners | None = None
+    zones: dict[str, ZoneState] = field(default_factory=dict, hash=False)
+    """Every taught zone, by its name. The other fields are about the views that belong to no zone."""
 
     def to_json(self) -> dict[str, Any]:
-        return _shared_json(self) | {"candidates": [candidate.to_json() for candidate in self.candidates]}
+        zones = {name: state.to_json() for name, state in self.zones.items()}
+        return _shared_json(self) | {"candidates": [each.to_json() for each in self.candidates], "zones": zones}
 
 
 NOTHING = Match(None, 0.0, None, ())

@@ -1,53 +1,32 @@
-"""One query beside one taught view. Each figure is worked out when it is first asked for."""
+"""Verify: one query beside one taught view. Each figure is worked out when it is first asked for."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from viewmatch.media.picture import Picture
+from viewmatch.density.scene_layout import COLUMNS, ROWS
+from viewmatch.geometry.epipolar import epipolar_inliers
+from viewmatch.geometry.transforms import stretch
+from viewmatch.matching.correspondences import mutual_matches
 from viewmatch.recognition.method import View
-from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, ROWS, encode_cells, layout, texture
-from viewmatch.recognition.scenes.frame import Planes
-from viewmatch.recognition.scenes.patches import correlate, likeness, surprise
-from viewmatch.recognition.scenes.registration import Warp, agreement, register
+from viewmatch.recognition.scenes.extraction import Scene, SeenScene
+from viewmatch.verification.coherence import coherence
+from viewmatch.verification.registration import Warp, agreement, register
 
 ALIGNED = 0.6
 """The correlation from which one warp explains a frame: the camera has turned or zoomed, but hardly moved."""
+LEAST_SHARE = 0.002
+"""Added to a share of patches before its logarithm is taken: about one patch."""
 
-_COST_OF_A_CELL = 0.02
+_COST_OF_A_CELL = 0.03
 """Of two views that fit equally well, the one that needs less shift is nearer."""
-
-
-class Scene:
-    """A picture's cells, and the maps that are made from them."""
-
-    def __init__(self, cells: Planes, size: tuple[float, float]) -> None:
-        self.cells = cells
-        self.size = size
-        """Width and height, in the user's pixels."""
-        self.layout = layout(cells)
-        self.is_grey = bool(np.abs(cells[CHANNELS - 2 : CHANNELS]).max() < 0.02)
-
-    @classmethod
-    def of(cls, picture: Picture) -> "Scene":
-        height, width = picture.pixels.shape[:2]
-        return cls(encode_cells(picture), (width * picture.scale, height * picture.scale))
-
-    @cached_property
-    def texture(self) -> Planes:
-        return texture(self.cells)
-
-    @cached_property
-    def in_grey(self) -> "Scene":
-        cells = self.cells.copy()
-        cells[CHANNELS - 2 : CHANNELS] = 0
-        return Scene(cells, self.size)
-
-    def for_registration(self) -> Planes:
-        """The texture and its weights. The layout would not do: a passer-by colours it far and wide."""
-        return np.concatenate([self.texture, self.cells[CHANNELS:] ** 2])
+_WEIGHT_OF_LAYOUT = 8
+_WRONG_TURN = 0.45
+"""In radians, and in the logarithm of the zoom."""
+_RATIO = 0.95
+"""Of Lowe's test. It is lenient, since buildings repeat themselves and geometry follows."""
 
 
 class Alignment(NamedTuple):
@@ -60,33 +39,48 @@ class Pair:
     """Two scenes, compared in grey if either has no colour."""
 
     def __init__(self, query: Scene, taught: Scene) -> None:
+        self.query, self.taught = query, taught
         self.in_grey = query.is_grey or taught.is_grey
-        self.query, self.taught = (query.in_grey, taught.in_grey) if self.in_grey else (query, taught)
-        self.likeness, *self._shift = likeness(correlate(self.query.layout, self.taught.layout))
-        self.cells_shifted = float(np.hypot(self._shift[0] * COLUMNS, self._shift[1] * ROWS))
+        self.share, (across, down) = coherence(taught.coarse, query.coarse)
+        self.likeness = math.log(self.share + LEAST_SHARE)
+        (columns, rows), (own_columns, own_rows) = query.grid, taught.grid
+        self.extent = columns / own_columns, rows / own_rows
+        """The query's width and height in the view's frame, if both have one lens."""
+        self._centre = (columns / 2 - across) / own_columns - 0.5, (rows / 2 - down) / own_rows - 0.5
+        self.cells_shifted = math.hypot(self._centre[0] * COLUMNS, self._centre[1] * ROWS)
         self.closeness = self.likeness - _COST_OF_A_CELL * self.cells_shifted
 
-    def same_place(self, views: int) -> float:
-        """The probability that both pictures show one place, when this view is the closest of so many.
-
-        A logistic fit to taught and untaught places of several kinds. The best of N chance fits grows as sqrt(log N).
-        """
-        evidence = 1.9 * self.surprise + 8.5 * self.alignment.correlation
-        return float(expit(evidence - 1.25 * np.sqrt(np.log(views)) - 9.9))
+    @cached_property
+    def resemblance(self) -> float:
+        """The likeness, and that of the layouts, which changes more slowly along a route."""
+        return self.likeness + _WEIGHT_OF_LAYOUT * float((self.query.shifted_layouts @ self.taught.layout).max())
 
     @cached_property
-    def surprise(self) -> float:
-        shown = min(self.query.cells[CHANNELS].mean(), self.taught.cells[CHANNELS].mean())
-        # Patches outside a mask score nothing. Part of that is made up; a smaller piece of a scene does prove less.
-        return surprise(correlate(self.query.texture, self.taught.texture)) / np.sqrt(np.clip(2 * shown, 0.2, 1))
+    def fine_share(self) -> float:
+        return coherence(self.taught.fine, self.query.fine).share
+
+    def inliers(self, turn: complex) -> int:
+        """Keypoints that correspond, fit one rigid scene, and have rolled and zoomed by about this factor."""
+        taught, seen = self.taught.keypoints, self.query.keypoints
+        matches = mutual_matches(taught, seen, _RATIO)
+        first, second = taught.frames[matches[:, 0]], seen.frames[matches[:, 1]]
+        turns = (second[:, 2:] @ (1, 1j)) / (first[:, 2:] @ (1, 1j))
+        inliers = turns[epipolar_inliers(first, second)]
+        # Keypoints match under any roll, and must not vouch for a hypothesis that has it wrong.
+        return len(inliers) if len(inliers) and np.median(abs(np.log(inliers / turn))) < _WRONG_TURN else 0
 
     @cached_property
     def alignment(self) -> Alignment:
-        start = np.eye(3)
-        start[:2, 2] = self._shift
-        query, taught = self.query.for_registration(), self.taught.for_registration()
-        warp = register(query, taught, start, 8)
+        query, taught = (scene.in_grey if self.in_grey else scene.in_colour for scene in (self.query, self.taught))
+        warp = register(query, taught, stretch(*self.extent, *self._centre), 8)
         return Alignment(warp, agreement(query, taught, warp))
+
+    @property
+    def strain(self) -> float:
+        """The roll and the relative zoom of the alignment, together."""
+        (a, b), (c, d) = self.alignment.warp[:2, :2] / self.extent
+        aspect = self.taught.size[0] / self.taught.size[1]
+        return math.hypot((a + d) / 2 - 1, (b * aspect - c / aspect) / 2)
 
     @property
     def is_aligned(self) -> bool:
@@ -96,6 +90,8 @@ class Pair:
 class Comparison(Pair):
     """A query and a view of the gallery."""
 
-    def __init__(self, query: Scene, view: View, taught: Scene) -> None:
+    query: SeenScene
+
+    def __init__(self, query: SeenScene, view: View, taught: Scene) -> None:
         super().__init__(query, taught)
         self.view = view

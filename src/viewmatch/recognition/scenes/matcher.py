@@ -1,116 +1,122 @@
-"""Recognise a place: shortlist by layout, compare patch by patch, then look closer where labels are alike."""
+"""Places, as a configuration of the pipeline."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-from viewmatch.matching.approximate import BinaryCodes
-from viewmatch.matching.index import Packing, VectorIndex
+from viewmatch.geometry.transforms import nearest_similarity, similarity
 from viewmatch.media.picture import Picture
+from viewmatch.recognition.decision import Decision, calibrated
+from viewmatch.recognition.evidence import Evidence
+from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
-from viewmatch.recognition.results import Candidate, Match
-from viewmatch.recognition.scenes.cells import CHANNELS, COLUMNS, ROWS, blur
-from viewmatch.recognition.scenes.comparison import Comparison, Scene
-from viewmatch.recognition.scenes.frame import Planes
-from viewmatch.recognition.scenes.labels import VIEWS_OF_A_RIVAL, label_shares
-from viewmatch.recognition.scenes.memory import Memory, pack
+from viewmatch.recognition.pipeline import Pipeline, PipelineIndex
+from viewmatch.recognition.proposers.protocol import Hypothesis, Proposer, Query
+from viewmatch.recognition.results import NOTHING, Candidate, Match
+from viewmatch.recognition.scenes.comparison import Comparison
+from viewmatch.recognition.scenes.proposers import UNMOVED, SceneKeypoints, SceneLayouts
+from viewmatch.recognition.scenes.states import state_shares
+from viewmatch.recognition.scenes.verifier import Comparisons, SceneVerifier
 from viewmatch.recognition.scenes.viewpoint import geometry, scene_pose
-from viewmatch.recognition.views import ViewIndex
-
-_SEARCHED = 256
-"""Far more views than are compared, so that a label with many views of one place does not hide its rival."""
-_SHORTLIST = 8
-_MOST_RIVALS = 12
-_RIVAL_MARGIN = 0.3
-_SHIFTS = (-4, -2, 0, 2, 4)
-"""Sideways shifts of the query, in cells, under which the index is searched."""
-_PACKING = Packing(CHANNELS * ROWS * COLUMNS // 4, BinaryCodes())
+from viewmatch.recognition.scenes.views import SceneViews
 
 
 @dataclass(frozen=True)
 class Scenes:
     """The method for views of kind "scene"."""
 
+    proposers: tuple[Proposer, ...] = SceneLayouts(), SceneKeypoints()
+    verifier: SceneVerifier = SceneVerifier()
+    deciding: Decision = field(default_factory=lambda: calibrated("places"))
+    settled: float = 0.9
+    """From this confidence, no other roll, zoom or standpoint is looked for."""
+    askew: float = 0.18
+    """Unless the frame fits only under so much roll, in radians, or zoom."""
+    hopeless: float = 0.2
+    """Below it, a frame is not worth turning upright."""
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return Pipeline(self.proposers, self.verifier)
+
     @property
     def key(self) -> str:
-        return "scenes-2"
+        return self.pipeline.key
 
-    def describe(self, picture: Picture, kind: Kind) -> Descriptor:
-        scene = Scene.of(picture)
-        return Descriptor(_PACKING.pack(_index_vectors(scene.layout, [0])[0]).tobytes(), pack(scene))
+    def describe(self, picture: Picture, kind: Kind = "scene") -> Descriptor:
+        return self.pipeline.describe(picture)
 
     def matcher(self, source: ViewSource) -> "SceneMatcher":
-        return SceneMatcher(source)
+        return SceneMatcher(self, source)
 
 
 class SceneMatcher:
-    def __init__(self, source: ViewSource) -> None:
-        self._index = VectorIndex(_PACKING)
-        self._roster = ViewIndex()
-        self._views = self._roster.views
-        self._source = source
-        self._memory = Memory(source)
+    def __init__(self, settings: Scenes, source: ViewSource) -> None:
+        self._settings, self.views = settings, SceneViews(source, settings.verifier.extractor)
+        self._index = PipelineIndex(settings.pipeline, source, self.views)
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
-        self._index.add([view.id for view in views], np.frombuffer(b"".join(summaries), _PACKING.dtype))
-        self._roster.add(views)
+        self._index.add(views, summaries)
 
     def remove(self, views: Collection[int]) -> None:
-        if known := [view for view in views if view in self._views]:
-            self._index.remove(known)
-            self._roster.remove(known)
-            self._memory = Memory(self._source)
+        self._index.remove(views)
 
     def recognize(self, picture: Picture, top: int, exclude: Collection[int] = ()) -> Match:
-        if not self._views:
-            return Match(None, 0.0, None, ())
-        query = Scene.of(picture)
-        compare = cache(lambda view: Comparison(query, self._views[view], self._memory.scene(view)))
-        by_label: dict[str, list[Comparison]] = {}
-        for found in sorted(map(compare, self._shortlist(query, top, exclude)), key=lambda found: -found.closeness):
-            by_label.setdefault(found.view.label, []).append(found)
-        if not by_label:
-            return Match(None, 0.0, None, ())
-        shares = label_shares(picture, by_label, self._memory)
-        first, *others = sorted(by_label, key=lambda label: -shares[label])[: max(top, 1)]
-        best = by_label[first][0]
-        left_out = frozenset(view for view in exclude if view in self._views)
-        same_place = max(found.same_place(len(self._views) - len(left_out)) for found in by_label[first][:2])
-        neighbours = self._roster.neighbours
-        pose = scene_pose(
-            by_label[first], lambda found: [compare(view.id) for view in neighbours(found.view, left_out)]
+        query = Query(Features(picture), self.views, frozenset(view for view in exclude if view in self.views.views))
+        if len(query.exclude) == len(self.views.views) or not (evidence := self.evidence(query)):
+            return NOTHING
+        deciding, compare = self._settings.deciding, self._settings.verifier.comparisons(query)
+        leader = max(evidence, key=deciding.score)
+        best, upright = compare(leader.hypothesis), compare
+        if leader.hypothesis.matrix is not UNMOVED and self._sureness(evidence) > self._settings.hopeless:
+            upright = self._upright(query, best, leader.hypothesis)
+        first = upright(Hypothesis(best.view.id, UNMOVED))
+        closest = sorted(upright.unmoved.values(), key=lambda found: -found.closeness)
+        # The states of one place are no rivals for whether it is that place.
+        states = state_shares(first, closest, self.views)
+        verdict = deciding.decide(
+            [one._replace(label=leader.label) if one.label in states else one for one in evidence]
         )
-        candidates = [Candidate(first, same_place * shares[first], pose, best.view.id)]
-        for label in others:
-            view = by_label[label][0].view
-            candidates.append(Candidate(label, same_place * shares[label], view.pose, view.id))
-        return Match(first, candidates[0].score, pose, tuple(candidates), *geometry(best, picture.origin))
+        shares = verdict.shares | {label: verdict.confidence * share for label, share in states.items()}
+        label = max(states, key=states.__getitem__)
+        own = [found for found in closest if found.view.label == label]
+        if label != leader.label:
+            best = first = own[0]
 
-    def _shortlist(self, query: Scene, top: int, exclude: Collection[int]) -> list[int]:
-        """The closest views, two of each label that comes near them, and one of enough labels to list `top`."""
-        ids, products = self._index.search(_index_vectors(query.layout, _SHIFTS), _SEARCHED, exclude)
-        scores = products.max(axis=1).tolist()
-        chosen: list[int] = []
-        counts: dict[str, int] = {}
-        for rank, (view, score) in enumerate(zip(ids.tolist(), scores, strict=True)):
-            label, is_near = self._views[view].label, score > (1 - _RIVAL_MARGIN) * scores[0]
-            if label in counts:
-                wanted = is_near and counts[label] < VIEWS_OF_A_RIVAL
-            else:
-                wanted = len(counts) < (max(top, _MOST_RIVALS) if is_near else top)
-            if wanted or rank < _SHORTLIST:
-                chosen.append(view)
-                counts[label] = counts.get(label, 0) + 1
-        return chosen
+        def around(found: Comparison) -> list[Comparison]:
+            return [upright(Hypothesis(view.id, UNMOVED)) for view in self.views.neighbours(found.view, query.exclude)]
 
+        pose = scene_pose(first, own, around)
+        candidates = {label: Candidate(label, shares[label], pose, best.view.id)}
+        for view in [*(self.views[one.hypothesis.view] for one in verdict.ranked), *(found.view for found in closest)]:
+            candidates.setdefault(
+                view.label, Candidate(view.label, min(shares.get(view.label, 0), shares[label]), view.pose, view.id)
+            )
+        listed = sorted(candidates.values(), key=lambda candidate: -candidate.score)[:top]
+        return Match(label, shares[label], pose, tuple(listed), *geometry(best))
 
-def _index_vectors(planes: Planes, shifts: Sequence[int]) -> NDArray[np.float32]:
-    """For each shift, every second cell of the blurred planes, at unit length."""
-    padded = np.zeros((CHANNELS, ROWS // 2, 3 * COLUMNS), np.float32)
-    padded[..., COLUMNS:-COLUMNS] = blur(planes, 1.0)[:, ::2]
-    vectors = np.array([padded[..., COLUMNS + shift : 2 * COLUMNS + shift : 2] for shift in shifts])
-    vectors = vectors.reshape(len(shifts), -1)
-    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-6))
+    def evidence(self, query: Query) -> list[Evidence]:
+        """For the frame as it is. If that leaves the place in doubt, or fits askew, keypoints propose warps of it."""
+        settings, evidence = self._settings, self._index.examine(query)
+        if evidence and self._sureness(evidence) >= settings.settled:
+            best = settings.verifier.comparisons(query)(max(evidence, key=settings.deciding.score).hypothesis)
+            if best.strain < settings.askew:
+                return evidence
+        return evidence + self._index.examine(query._replace(closer=True))
+
+    def _sureness(self, evidence: Sequence[Evidence]) -> float:
+        """That the best hypothesis shows the place, whatever its rivals say."""
+        return self._settings.deciding.decide([max(evidence, key=self._settings.deciding.score)]).confidence
+
+    def _upright(self, query: Query, found: Comparison, hypothesis: Hypothesis) -> Comparisons:
+        """With the frame as it is without the camera's roll and zoom. It looks the same way, so its pose stays."""
+        verifier = self._settings.verifier
+        scene, (_, _, zoom, roll) = verifier.comparisons(query).scene, nearest_similarity(hypothesis.matrix)
+        turn = scene.from_keypoints @ similarity(0, 0, zoom, roll) @ np.linalg.inv(found.taught.from_keypoints)
+        query = query._replace(features=Features(scene.warped(turn, found.taught.size)))
+        compare = verifier.comparisons(query)
+        compare.scene.to_user = scene.to_user @ turn
+        for proposed in self._index.propose(query)[0]:
+            compare(proposed)
+        return compare

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.density.scene_layout import COLUMNS, ROWS
+from viewmatch.geometry.transforms import corners, nearest_similarity, stretch, transformed
 from viewmatch.recognition.pose import blend_poses, mixture_weights
 from viewmatch.recognition.results import Corners, Pose
-from viewmatch.recognition.scenes.cells import COLUMNS, ROWS
 from viewmatch.recognition.scenes.comparison import Comparison
 
 Around = Callable[[Comparison], list[Comparison]]
@@ -16,17 +17,15 @@ Around = Callable[[Comparison], list[Comparison]]
 _ROUGHLY_ALIGNED, _WELL_ALIGNED = 0.5, 0.8
 _STILL = 0.5
 """Cells of motion that may stay unexplained by the neighbours."""
-_HALF_CELL_LOSS = 0.1
-_LIKENESS_SCALE = 0.05
-_CORNERS = np.array([[-0.5, -0.5, 1], [0.5, -0.5, 1], [0.5, 0.5, 1], [-0.5, 0.5, 1]])
+_HALF_CELL_LOSS = 0.25
+_RESEMBLANCE_SCALE, _STILL_ALIKE = 0.35, 1.5
 
 
-def scene_pose(closest: Sequence[Comparison], around: Around) -> Pose | None:
-    """The pose among one label's views, closest first.
+def scene_pose(best: Comparison, closest: Sequence[Comparison], around: Around) -> Pose | None:
+    """The pose among one label's views, which come closest first, around the `best`.
 
     It comes from the picture's motion where the camera only turned or slid, and else from how alike the views are.
     """
-    best = closest[0]
     if not best.view.pose:
         return None
     if best.alignment.correlation > _ROUGHLY_ALIGNED:
@@ -53,7 +52,7 @@ def _aligned(centre: Comparison, others: list[Comparison]) -> list[Comparison]:
 def _cancel_motion(views: list[Comparison]) -> tuple[NDArray[np.float64], float]:
     """The mixture of the views in which their shifts and zooms from the query cancel, and the motion left, in cells."""
     warps = np.array([found.alignment.warp for found in views])
-    zooms = warps[:, 0, 0] + warps[:, 1, 1] - 2
+    zooms = (warps[:, [0, 1], [0, 1]] / [found.extent for found in views]).sum(axis=1) - 2
     motions = np.column_stack([warps[:, 0, 2] * COLUMNS, warps[:, 1, 2] * ROWS, zooms * ROWS / 4])
     # The first column holds the weights' sum at one. The last ones favour near views, whose motion is the most linear.
     mixed = np.column_stack([np.full(len(views), 3), motions, 0.1 * np.diag((motions**2).sum(axis=1) + 0.1)])
@@ -71,18 +70,19 @@ def _pose_by_likeness(best: Comparison, around: Around) -> Pose:
     """On a walk, shifts come from the swaying camera and say nothing of the way; but near views look more alike."""
     views = [best, *around(best)]
     for found in views:  # Grows along the route for as long as the views stay alike.
-        if found.likeness > best.likeness - 2 * _LIKENESS_SCALE and len(views) < 7:
+        if found.resemblance > best.resemblance - _STILL_ALIKE and len(views) < 9:
             views += [further for further in around(found) if further not in views]
-    weights = np.exp([(found.likeness - best.likeness) / _LIKENESS_SCALE for found in views])
+    weights = np.exp([(found.resemblance - best.resemblance) / _RESEMBLANCE_SCALE for found in views])
     return _blend(views, weights)
 
 
-def geometry(found: Comparison, origin: tuple[float, float]) -> tuple[float | None, float | None, Corners | None]:
+def geometry(found: Comparison) -> tuple[float | None, float | None, Corners | None]:
     """The angle, scale and corners of the taught view in the user's picture, if one warp aligns it."""
     if not found.is_aligned or np.linalg.det(found.alignment.warp) < 0.1:
         return None, None, None
-    to_query = np.linalg.inv(found.alignment.warp)[:2]
-    corners = (_CORNERS @ to_query.T + 0.5) * found.query.size + origin
-    (a, b), (c, d) = to_query[:, :2] * np.outer(found.query.size, np.reciprocal(found.taught.size))
-    angle = float(np.degrees(np.arctan2(b - c, a + d)))
-    return angle, float(np.sqrt(a * d - b * c)), tuple(map(tuple, corners.tolist()))
+    matrix = found.query.to_user @ np.linalg.inv(found.alignment.warp)
+    outline = corners(-0.5, -0.5, 1, 1)
+    if (outline @ matrix[2, :2] / matrix[2, 2] < -0.9).any():  # A corner lies behind the camera, or nearly.
+        return None, None, None
+    _, _, scale, angle = nearest_similarity(matrix @ stretch(*np.reciprocal(found.taught.size)))
+    return angle, scale, tuple(map(tuple, transformed(matrix, outline).tolist()))

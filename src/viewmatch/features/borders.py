@@ -5,18 +5,17 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Floats
 from viewmatch.features.reduction import reduce
 from viewmatch.jit import kernel
 from viewmatch.media.picture import Picture
-
-Planes = NDArray[np.float32]
 
 _RINGS = 64
 """Rings to the length of the frame's shorter side, in the search for a fisheye's rim."""
 _BLACK = 0.03
 
 
-def small_frame(picture: Picture, width: int, height: int) -> tuple[Planes, NDArray[np.bool_]]:
+def small_frame(picture: Picture, width: int, height: int) -> tuple[Floats, NDArray[np.bool_]]:
     """(3, height, width) colours, and the pixels that are not transparent, a black bar or a fisheye's border."""
     planes = reduce(picture.pixels, width, height)
     aspect = picture.pixels.shape[1] / picture.pixels.shape[0]
@@ -33,7 +32,7 @@ def _ring_numbers(width: int, height: int, aspect: float) -> NDArray[np.uint8]:
 
 
 @kernel
-def _inside_border(planes: Planes, rings: NDArray[np.uint8]) -> NDArray[np.bool_]:
+def _inside_border(planes: Floats, rings: NDArray[np.uint8]) -> NDArray[np.bool_]:
     """A border belongs to the camera: left in, it would make all of the camera's pictures look alike."""
     height, width = rings.shape
     last = int(rings[0, 0])

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from viewmatch.arrays import Floats
+from viewmatch.features.borders import small_frame
 from viewmatch.jit import inline, kernel, summing_kernel
 from viewmatch.media.picture import Picture
-from viewmatch.recognition.scenes.frame import Planes, small_frame
-from viewmatch.recognition.scenes.registration import Warp, register, resample
+from viewmatch.verification.registration import Warp, register, resample
 
 _WIDTH, _HEIGHT = 120, 96
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -18,17 +19,19 @@ _VISIBLE = 0.05
 """The least difference that is not noise, in square roots of colours from 0 to 1."""
 _SURROUND = 4
 """Pixels around the spot that show whether something stands in front of it."""
+_DOWN, _ACROSS = np.mgrid[-1 : 1 : _HEIGHT * 1j, -1 : 1 : _WIDTH * 1j].reshape(2, -1).astype(np.float32)
+_SHADING = np.array([_DOWN**0, _DOWN, _ACROSS, _DOWN * _ACROSS, _DOWN**2 - 1 / 3, _ACROSS**2 - 1 / 3])
 
 
 class Overlay(NamedTuple):
     """A taught view, warped to the query and lit like it."""
 
-    planes: Planes
-    ceiling: Planes
+    planes: Floats
+    ceiling: Floats
     """For each colour, what the view's white became. Above it the view is burnt out, and tells nothing."""
 
 
-def close_look(picture: Picture, grey: bool) -> Planes:
+def close_look(picture: Picture, grey: bool) -> Floats:
     """Square roots of the three colours, in which noise is about even, and the pixels that show the scene."""
     colours, shown = small_frame(picture, _WIDTH, _HEIGHT)
     planes = np.empty((4, _HEIGHT, _WIDTH), np.float32)
@@ -37,12 +40,12 @@ def close_look(picture: Picture, grey: bool) -> Planes:
     return planes
 
 
-def overlay(query: Planes, view: Planes, warp: Warp) -> Overlay:
+def overlay(query: Floats, view: Floats, warp: Warp) -> Overlay:
     planes = resample(view, warp)
     return Overlay(planes, _relight(planes, query))
 
 
-def refine(query: Planes, view: Planes, warp: Warp) -> Warp:
+def refine(query: Floats, view: Floats, warp: Warp) -> Warp:
     """A warp that was found on cells, made good to a fraction of a pixel."""
     green_and_weight = np.s_[1::2]  # One colour is enough.
     laid_over = overlay(query, view, warp).planes
@@ -51,7 +54,25 @@ def refine(query: Planes, view: Planes, warp: Warp) -> Warp:
     return warp @ rest
 
 
-def share_a_standpoint(first: Planes, second: Planes, warp: Warp) -> bool:
+def evenly_lit(query: Floats, view: Floats, warp: Warp) -> Floats:
+    """The query without the shading that the view lacks, such as the bright middle that a camera's own lamp leaves."""
+    laid_over = resample(view, warp)
+    usable = ((laid_over[3] > 0.99) & (query[3] > 0) & (np.maximum(query[1], laid_over[1]) < 0.98)).ravel()[::11]
+    ratios = np.log((query[1] + _VISIBLE) / (laid_over[1] + _VISIBLE)).ravel()[::11][usable]
+    if len(ratios) < 10 * len(_SHADING):
+        return query
+    terms, errors = _SHADING[:, ::11][:, usable], ratios - np.median(ratios)
+    for tolerance in (0.2, 0.1, 0.05, 0.03):
+        weighted = terms / (1 + (errors / tolerance) ** 2) ** 2
+        shading = np.linalg.solve(weighted @ terms.T + np.eye(len(terms), dtype=np.float32), weighted @ ratios)
+        errors = ratios - shading @ terms
+    even = query.copy()
+    # What is burnt out stays so: it was brighter than it shows.
+    even[:3] *= np.where(query[:3] < 0.98, np.exp(-shading[1:] @ _SHADING[1:]).reshape(_HEIGHT, _WIDTH), 1)
+    return even
+
+
+def share_a_standpoint(first: Floats, second: Floats, warp: Warp) -> bool:
     """Whether two views differ by a spot at most: most edges coincide, or few pixels differ. Parallax spoils both."""
     other = overlay(first, second, warp)
     shown = -_spread(-first[3] * other.planes[3], 1) > 0.99
@@ -63,7 +84,7 @@ def share_a_standpoint(first: Planes, second: Planes, warp: Warp) -> bool:
     return bool(np.count_nonzero(apart[shown] > 2 * _VISIBLE) < 0.12 * np.count_nonzero(shown))
 
 
-def chances_at_spot(query: Planes, first: Sequence[Overlay], second: Sequence[Overlay]) -> tuple[float, float] | None:
+def chances_at_spot(query: Floats, first: Sequence[Overlay], second: Sequence[Overlay]) -> tuple[float, float] | None:
     """For each of two labels, the probability that the query shows it where the two differ; None if they don't.
 
     A label with several views is as close as its closest, pixel by pixel, so what varies within it is no spot.
@@ -74,7 +95,7 @@ def chances_at_spot(query: Planes, first: Sequence[Overlay], second: Sequence[Ov
     if not shown.any():
         return None
 
-    def nearest(pairs: list[tuple[Planes, Planes]]) -> Planes:
+    def nearest(pairs: list[tuple[Floats, Floats]]) -> Floats:
         return np.min([_distance(a, b, ceiling) for a, b in pairs], axis=0)
 
     apart = nearest([(a.planes, b.planes) for a in first for b in second]) * shown
@@ -98,7 +119,7 @@ def chances_at_spot(query: Planes, first: Sequence[Overlay], second: Sequence[Ov
 
 
 @summing_kernel
-def _relight(view: Planes, query: Planes) -> Planes:
+def _relight(view: Floats, query: Floats) -> Floats:
     """Give each colour of `view` the gain and offset that fit most of the query, and return what white became."""
     ceiling = np.empty(3, np.float32)
     shown = ((view[3] > 0.99) & (query[3] > 0)).ravel()[::7]
@@ -123,7 +144,7 @@ def _relight(view: Planes, query: Planes) -> Planes:
 
 
 @inline
-def _neighbourhood_mean(plane: Planes) -> Planes:
+def _neighbourhood_mean(plane: Floats) -> Floats:
     height, width = plane.shape
     mean, line = np.zeros_like(plane), np.empty(width, np.float32)
     for y in range(1, height - 1):
@@ -135,7 +156,7 @@ def _neighbourhood_mean(plane: Planes) -> Planes:
 
 
 @summing_kernel
-def _distance(first: Planes, second: Planes, ceiling: Planes) -> Planes:
+def _distance(first: Floats, second: Floats, ceiling: Floats) -> Floats:
     """The length of the difference in colour, blurred first so that noise and a slight shift cancel."""
     squares = np.zeros(first.shape[1:], np.float32)
     both = first[3] * second[3] > 0.99

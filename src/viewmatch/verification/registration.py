@@ -6,14 +6,14 @@ A warp is a 3x3 matrix from the query to the view. Both run from -0.5 to 0.5 acr
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Floats
 from viewmatch.jit import summing_kernel
-from viewmatch.recognition.scenes.frame import Planes
 
 Warp = NDArray[np.float64]
 
 
 @summing_kernel
-def resample(planes: Planes, warp: Warp) -> Planes:
+def resample(planes: Floats, warp: Warp) -> Floats:
     """The view's planes as the query would see them, and zero beyond the view."""
     count, height, width = planes.shape
     warped = np.zeros_like(planes)
@@ -34,7 +34,7 @@ def resample(planes: Planes, warp: Warp) -> Planes:
 
 
 @summing_kernel
-def register(query: Planes, view: Planes, warp: Warp, most_steps: int) -> Warp:
+def register(query: Floats, view: Floats, warp: Warp, most_steps: int) -> Warp:
     """Improve `warp` by Gauss-Newton steps that pay no heed to a passer-by.
 
     The last plane of each picture is the weight of its pixels.
@@ -88,7 +88,7 @@ def register(query: Planes, view: Planes, warp: Warp, most_steps: int) -> Warp:
 
 
 @summing_kernel
-def agreement(query: Planes, view: Planes, warp: Warp) -> float:
+def agreement(query: Floats, view: Floats, warp: Warp) -> float:
     """The correlation that two in five of the pixels with some contrast reach; a passer-by hardly lowers it."""
     count, height, width = len(query) - 1, query.shape[1], query.shape[2]
     warped = resample(view, warp)

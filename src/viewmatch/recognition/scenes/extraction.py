@@ -1,0 +1,200 @@
+"""Extract: what is compared of a whole frame, each part made once and only when it is asked for.
+
+A frame's coordinates run from -0.5 to 0.5 across and down. Its keypoints are in half diagonals from its centre.
+"""
+
+import math
+import struct
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from viewmatch.arrays import Doubles, Floats
+from viewmatch.density.orientations import DIRECTIONS, orientation_cells
+from viewmatch.density.patch_codes import Patches, patch_codes
+from viewmatch.density.scene_layout import CHANNELS, COLUMNS, ROWS, layout_cells, layout_vectors, texture
+from viewmatch.features.borders import small_frame
+from viewmatch.features.keypoints import Keypoints, describe_blobs, strongest
+from viewmatch.features.local_contrast import CELL, even_contrast, log_brightness, pooled
+from viewmatch.features.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
+from viewmatch.features.reduction import reduce
+from viewmatch.features.scale_space import find_blobs
+from viewmatch.geometry.transforms import stretch
+from viewmatch.matching.correspondences import KEYPOINT, pack_keypoints
+from viewmatch.media.picture import Picture
+from viewmatch.recognition.extraction import Features
+
+_HEADER = struct.Struct("<2f4H")
+_SHIFTS = range(-4, 5)
+"""Sideways, in cells of the layout."""
+_BLANK = 0.05
+_WIDEST = 6
+"""A frame more than this many times as wide as high, or the reverse, is squeezed."""
+
+
+@dataclass(frozen=True)
+class SceneExtractor:
+    coarse_area: int = 256 * 144
+    """Pixels from which the layout and the coarse patches are made."""
+    fine_area: int = 90_000
+    """Likewise for the keypoints and the fine patches."""
+    faint: float = 0.02
+    """A gradient of log brightness that is mostly noise."""
+    stride: int = 1
+    keypoints: int = 700
+
+    @property
+    def key(self) -> str:
+        return "-".join(map(str, (1, *vars(self).values())))
+
+    def of_view(self, view: Features) -> "SeenScene":
+        """A view keeps a quarter of the patches, since a query has one at every cell to meet them."""
+        return view.extracted(replace(self, stride=2 * self.stride, keypoints=5 * self.keypoints // 7))
+
+    def __call__(self, features: Features) -> "SeenScene":
+        return SeenScene(features.picture, self)
+
+
+class Scene:
+    """What a taught view and a query have in common."""
+
+    size: tuple[float, float]
+    """Width and height, in the user's pixels."""
+    grid: tuple[int, int]
+    """Columns and rows of coarse orientation cells."""
+    cells: Floats
+    """The layout's."""
+    coarse: Patches
+    fine: Patches
+    keypoints: Keypoints
+
+    @cached_property
+    def layout(self) -> Floats:
+        return layout_vectors(self.cells, [0])[0]
+
+    @cached_property
+    def shifted_layouts(self) -> Floats:
+        return layout_vectors(self.cells, _SHIFTS)
+
+    @cached_property
+    def is_grey(self) -> bool:
+        return bool(np.abs(self.cells[CHANNELS - 2 : CHANNELS]).max() < 0.02)
+
+    @cached_property
+    def in_colour(self) -> Floats:
+        """The texture and its weights, for registration."""
+        return np.concatenate([texture(self.cells), self.cells[CHANNELS:] ** 2])
+
+    @cached_property
+    def in_grey(self) -> Floats:
+        cells = self.cells.copy()
+        cells[CHANNELS - 2 : CHANNELS] = 0
+        return np.concatenate([texture(cells), cells[CHANNELS:] ** 2])
+
+    @property
+    def from_keypoints(self) -> Doubles:
+        """The matrix from the keypoints' coordinates to the frame's."""
+        radius = math.hypot(*self.size) / 2
+        return stretch(radius / self.size[0], radius / self.size[1])
+
+
+class TaughtScene(Scene):
+    """Read from the bytes that `SeenScene.packed` gave."""
+
+    def __init__(self, packed: bytes) -> None:
+        width, height, columns, rows, coarse, fine = _HEADER.unpack_from(packed)
+        self.size, self.grid = (width, height), (columns, rows)
+        (record,) = np.frombuffer(packed, _record(coarse, fine), 1, _HEADER.size)
+        self.cells = record["cells"].astype(np.float32)
+        self.coarse, self.fine = (
+            Patches(record[part]["codes"].copy(), record[part]["places"].copy()) for part in ("coarse", "fine")
+        )
+        found = np.frombuffer(packed, KEYPOINT, offset=_HEADER.size + record.itemsize)
+        frames = found["frame"].astype(np.float32)
+        self.keypoints = Keypoints(frames, found["code"].copy(), found["kind"].copy(), frames[:, :0])
+
+
+class SeenScene(Scene):
+    """Made from pixels."""
+
+    def __init__(self, picture: Picture, settings: SceneExtractor) -> None:
+        self.picture, self._settings = picture, settings
+        height, width, _ = picture.pixels.shape
+        self.size = width * picture.scale, height * picture.scale
+        self.grid = _grid(self.size, settings.coarse_area)
+        self.to_user = stretch(*self.size, *np.add(picture.origin, np.divide(self.size, 2)))
+        colours, self._shown = small_frame(picture, CELL * self.grid[0], CELL * self.grid[1])
+        grey, shown = colours.sum(axis=0) * np.float32(1 / 3), self._shown.astype(np.float32)
+        self._exposure = float(np.vdot(grey, shown) / max(shown.sum(), 1))
+        light = log_brightness(grey, self._exposure)
+        orientations = orientation_cells(light, shown, settings.faint)[:DIRECTIONS]
+        if orientations.max() < _BLANK:  # Whitening would make a pattern of the rounding errors.
+            self._shown[:] = shown[:] = 0
+        self.cells = layout_cells(orientations, colours, light, shown)
+        self.coarse = patch_codes(orientations, pooled(shown), settings.stride)
+
+    @cached_property
+    def fine(self) -> Patches:  # type: ignore[override]
+        light, shown = self._fine_planes
+        return patch_codes(
+            orientation_cells(light, shown, self._settings.faint)[:DIRECTIONS], pooled(shown), self._settings.stride
+        )
+
+    @cached_property
+    def keypoints(self) -> Keypoints:  # type: ignore[override]
+        light, shown = self._fine_planes
+        (height, width), (blobs, space) = light.shape, find_blobs(even_contrast(light, shown))
+        counting = shown[blobs[:, 1].astype(int), blobs[:, 0].astype(int)]
+        found = describe_blobs(strongest(blobs, self._settings.keypoints, counting), space)
+        units = np.tile(np.divide(self.size, (width, height)), 2) / (math.hypot(*self.size) / 2)
+        return found._replace(frames=((found.frames - (width / 2, height / 2, 0, 0)) * units).astype(np.float32))
+
+    def packed(self) -> bytes:
+        counts = self.coarse.codes.shape[1], self.fine.codes.shape[1]
+        record = np.array((self.cells, tuple(self.coarse), tuple(self.fine)), _record(*counts))
+        return _HEADER.pack(*self.size, *self.grid, *counts) + record.tobytes() + pack_keypoints(self.keypoints)
+
+    def warped(self, matrix: Doubles, size: tuple[float, float]) -> Picture:
+        """As another camera would see it. `matrix` leads from that one's frame, which has this shape, into this."""
+        width, height = (CELL * cells for cells in _grid(size, self._settings.fine_area))
+        rows, columns, _ = self.picture.pixels.shape
+        onto = stretch(columns, rows, columns / 2, rows / 2) @ matrix @ stretch(1 / width, 1 / height, -0.5, -0.5)
+        planes = self._pyramid.warp(onto, width, height).reshape(-1, height, width)
+        mask = planes[ALPHA] * planes[SHOWN] > 0.98
+        return Picture(
+            np.stack(list((planes[:3] * (mask * np.float32(255)) + np.float32(0.5)).astype(np.uint8)), axis=2), mask
+        )
+
+    @cached_property
+    def _fine_planes(self) -> tuple[Floats, Floats]:
+        """Log brightness, and what is shown."""
+        width, height = (CELL * cells for cells in _grid(self.size, self._settings.fine_area))
+        grey = reduce(self.picture.pixels, width, height).sum(axis=0) * np.float32(1 / 3)
+        return log_brightness(grey, self._exposure), self._shown_at(width, height).astype(np.float32)
+
+    @cached_property
+    def _pyramid(self) -> Pyramid:
+        """A border is transparent in it, since a warp would hide it from the search for one."""
+        height, width, _ = self.picture.pixels.shape
+        return build_pyramid(np.dstack([self.picture.pixels, self._shown_at(width, height) * np.uint8(255)]))
+
+    def _shown_at(self, width: int, height: int) -> np.ndarray:
+        rows, columns = self._shown.shape
+        lines = self._shown.take((2 * np.arange(width) + 1) * columns // (2 * width), 1)
+        return lines.take((2 * np.arange(height) + 1) * rows // (2 * height), 0)
+
+
+def _record(coarse: int, fine: int) -> np.dtype:
+    def patches(count: int) -> list[tuple[str, str, tuple[int, int]]]:
+        return [("codes", "<u8", (2, count)), ("places", "<i2", (2, count))]
+
+    return np.dtype(
+        [("cells", "<f2", (CHANNELS + 1, ROWS, COLUMNS)), ("coarse", patches(coarse)), ("fine", patches(fine))]
+    )
+
+
+def _grid(size: tuple[float, float], area: int) -> tuple[int, int]:
+    """Columns and rows of square cells, so that a camera held upright sees things at the same size."""
+    aspect = min(max(size[0] / size[1], 1 / _WIDEST), _WIDEST)
+    return round(math.sqrt(area * aspect) / CELL), round(math.sqrt(area / aspect) / CELL)

@@ -1,0 +1,54 @@
+"""Extract: the cells of zones, where the camera's nudge has put them and with the frame's lighting taken out."""
+
+import numpy as np
+from scipy import ndimage
+
+from viewmatch.arrays import Doubles, Flags, Floats
+from viewmatch.density.zone_cells import SIDE, zone_cells
+from viewmatch.features.local_contrast import log_brightness
+from viewmatch.features.reduction import reduce
+from viewmatch.geometry.transforms import transformed
+from viewmatch.media.picture import Picture
+from viewmatch.recognition.method import Zone
+from viewmatch.verification.registration import Warp
+
+FAINT = 0.04
+"""A gradient of log brightness that is a stain or noise, and no edge."""
+LEAST_SHOWN = 0.7
+
+
+def rectangle(zone: Zone) -> Doubles:
+    """(2, 2): the top left and the bottom right corner, in a frame that runs from -0.5 to 0.5."""
+    left, top, width, height = zone.box
+    return np.clip(np.array([[left, top], [left + width, top + height]]) / zone.frame_size, 0, 1) - 0.5
+
+
+def taught_cells(view: Picture, place: Doubles, warp: Warp, exposure: float, lighting: Floats) -> Floats:
+    """Of a view that was cut from a frame at `place`, while `warp` had moved the zone from there."""
+    colours, centre = reduce(view.pixels, SIDE, SIDE), place.mean(axis=0)
+    across, down = SIDE * (centre - transformed(warp, centre)) / np.maximum(place[1] - place[0], 1e-6)
+    if abs(across) + abs(down) > 0.5:
+        colours = ndimage.shift(colours, (0, down, across), order=1, mode="nearest")
+    return _cells(colours[None], exposure, lighting)[0]
+
+
+def seen_cells(picture: Picture, places: Doubles, exposure: float, lighting: Floats) -> tuple[Floats, Flags]:
+    """Of (zones, 2, 2) places, and whether enough of each is in the picture."""
+    height, width, _ = picture.pixels.shape
+    wanted = np.rint((places + 0.5) * (width, height)).astype(int)
+    inside = np.clip(wanted, 0, (width, height))
+    areas, wanted_areas = (np.diff(corners, axis=1).prod(axis=(1, 2)) for corners in (inside, wanted))
+    shown = areas > LEAST_SHOWN * wanted_areas
+    colours = np.zeros((len(places), 3, SIDE, SIDE), np.float32)
+    for row in np.flatnonzero(shown):
+        (left, top), (right, bottom) = inside[row].tolist()
+        part = picture.pixels[top:bottom, left:right]
+        if areas[row] < wanted_areas[row]:
+            part = np.pad(part, [*abs(inside[row] - wanted[row]).T[::-1], (0, 0)], "edge")
+        colours[row] = reduce(part, SIDE, SIDE)
+        shown[row] = picture.mask is None or picture.mask[top:bottom, left:right].mean() > LEAST_SHOWN
+    return _cells(colours, exposure, lighting), shown
+
+
+def _cells(colours: Floats, exposure: float, lighting: Floats) -> Floats:
+    return zone_cells(log_brightness(colours, exposure) - lighting[:, None, None], FAINT)
