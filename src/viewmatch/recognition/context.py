@@ -22,7 +22,7 @@ def context(query: Query, hypothesis: Hypothesis, cutout: Cutout) -> dict[str, f
         "radius": math.log(min(radius, 100)),
         "upright": 1 / (1 + (angle / 12) ** 2),
         "views": math.log(min(len(own - query.exclude) if left_out else len(own), 16) or 1),
-        "labels": math.log(min(len(views.labels) - gone, 30) or 1),
+        "labels": math.log(min(max(len(views.labels) - gone, 6), 30)),
     }
     return found if query.search else found | _prominence(query, hypothesis, cutout)
 

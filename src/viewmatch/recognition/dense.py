@@ -23,8 +23,9 @@ MOST_DISTORTION, LEAST_RADIUS, LEAST_IN_FRAME = 0.75, 6.0, 0.3
 """Beyond these a view is too flattened, too small in pixels or too far outside to prove anything."""
 COARSE = "structure", "agreement", "exactness", "closure", "hue"
 """What is kept of the first, coarse comparison, which forgives more."""
-MANY_SIDES = 6
-"""A thing with so many views, or with a pose, is known to turn. That explains a part that disagrees."""
+MANY_SIDES = {True: 6, False: 3}
+"""A thing with a pose, or with so many views that are cut out or not, is known to turn or to move before its backdrop.
+That explains a part that disagrees."""
 ANCHORED, OVERWHELMING = math.log1p(8), math.log1p(30)
 """As measurements of inliers: enough that a coarse alignment could only harm; and that far fewer are hopeless."""
 
@@ -112,7 +113,7 @@ class DenseVerifier:
         found |= {"distortion": distortion(matrix), "grey": float(grey), "copy": float(hypothesis.exact)}
         if grey:
             found |= dict.fromkeys(("colour", "exact_colour", "hue"), 0.0)
-        if hypothesis.exact or view.pose or len(query.views.labels[view.label]) >= MANY_SIDES:
+        if hypothesis.exact or view.pose or len(query.views.labels[view.label]) >= MANY_SIDES[cutout.masked]:
             found["contradiction"] = 0.0
         return Evidence(hypothesis, view.label, found)
 

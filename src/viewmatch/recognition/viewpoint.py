@@ -45,10 +45,12 @@ class Viewpoints:
 
     def estimate(self, query: Query, fitting: Sequence[Evidence]) -> tuple[Hypothesis, Pose | None]:
         """From the evidence for one label at one place, the best first: its closest view, and the pose."""
-        best, features = fitting[0].hypothesis, query.features
-        view, (cutout,) = query.views[best.view], query.views.cutouts([best.view])
+        view, features = query.views[fitting[0].hypothesis.view], query.features
         if not query.views.neighbours(view, query.exclude):
-            return best, view.pose
+            return fitting[0].hypothesis, view.pose
+        # A homography can lay one face of a box on the picture from any side, which names it but is not its pose.
+        fitting = sorted((one for one in fitting if query.views[one.hypothesis.view].pose), key=_merit, reverse=True)
+        best, (cutout,) = fitting[0].hypothesis, query.views.cutouts([fitting[0].hypothesis.view])
         strays = transformed(best.matrix, corners(*cutout.frame)) / (features.width, features.height) - corners(
             0, 0, 1, 1
         )
@@ -72,7 +74,7 @@ class Viewpoints:
             starts.append(views[sides[np.einsum("spc,spc->s", misses, misses).argmin()]])
         groups: list[list[View]] = []
         for start in starts:
-            if start.pose and not any(start.id == side.id for group in groups for side in group):
+            if start.pose and all(start.id != group[0].id for group in groups):
                 groups.append([start, *views.neighbours(start, query.exclude)])
 
         least, pose = np.inf, starts[0].pose
@@ -144,7 +146,7 @@ class Viewpoints:
 def _merit(evidence: Evidence) -> float:
     """Falls about evenly with the turn from each view."""
     m = evidence.measurements
-    return m["rigid"] + 0.7 * m["exact_colour"] + 0.5 * m["outline"] + 0.5 * m["lightness"] - 2 * m["distortion"]
+    return m["rigid"] + 0.7 * m["exact_colour"] + 0.5 * m["outline"] + 0.5 * m["lightness"] - 6 * m["distortion"]
 
 
 def _levelled(fitting: Sequence[Evidence]) -> Hypothesis:
