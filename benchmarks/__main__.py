@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from benchmarks import locating, metric_poses, places, scale, speed, templates
+from benchmarks import locating, metric_poses, places, scale, solids, speed, templates
 from benchmarks.staging import Stage
 
 PARTS = {
@@ -22,6 +22,7 @@ PARTS = {
     "drawn-poses": metric_poses.drawn,
     "real-poses": metric_poses.real,
     "mesh-costs": metric_poses.costs,
+    "solids": solids.solids,
     "two-cores": speed.two_cores,
     "serving": speed.served,
     "scale": scale.growing,

@@ -33,6 +33,13 @@ def photographs(folder: Path) -> Situation:
     return Situation(taught_views(folder), [(row["label"], read_picture(row["path"])) for row in _rows(folder, "test")])
 
 
+def boxed_frames(folder: Path) -> list[Frame]:
+    return [
+        Frame(read_picture(path), [(row["label"], _box(row)) for row in rows if row["label"]])
+        for path, rows in groupby(_rows(folder, "test"), lambda row: row["path"])
+    ]
+
+
 def _sample(stage: Stage, items: Sequence[Labelled], count: int) -> list[Labelled]:
     return [items[row] for row in sorted(stage.random.permutation(len(items))[:count])]
 
@@ -70,11 +77,7 @@ def photographed_situations(stage: Stage) -> Iterator[tuple[str, str, Situation]
 
 def photographed_frames(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Frame]]]:
     for name, count in (("perspective", 20), ("linemod", 20)):
-        pictures = [list(rows) for _, rows in groupby(_rows(stage.data / name, "test"), lambda row: row["path"])]
-        frames = [
-            Frame(read_picture(rows[0]["path"]), [(row["label"], _box(row)) for row in rows if row["label"]])
-            for rows in pictures[:: max(len(pictures) // count, 1)]
-        ]
-        yield name, name, taught_views(stage.data / name), frames
+        frames = boxed_frames(stage.data / name)
+        yield name, name, taught_views(stage.data / name), frames[:: max(len(frames) // count, 1)]
     taught, asked = _part(stage, photographs(stage.data / "paintings"), 30, 1, 44)
     yield "paintings", "paintings", taught, [Frame(picture, [(label, None)]) for label, picture in asked]

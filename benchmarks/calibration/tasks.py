@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from benchmarks.calibration import places, questions
+from benchmarks.calibration import places, questions, solids
 from benchmarks.calibration.fitting import Question
 from benchmarks.staging import Stage
 
@@ -18,6 +18,9 @@ class Task(NamedTuple):
 
 
 _FLAWS = "-contradiction -shade"
+_OUTLINE = (
+    "+edges +intricacy +contrast -misfit +colour_evidence +pattern -lost_pattern +grain visible +resolution +standing"
+)
 
 TASKS = {
     "recognize": Task(
@@ -58,5 +61,11 @@ TASKS = {
         "-distance +agreement +busier -energy +spread",
         {"state": "+margin +agreement +contrast"},
         {"hidden": "+intact +surroundings -blank", "untaught": "-stray"},
+    ),
+    "solids": Task(
+        solids.open_places,
+        _OUTLINE,
+        {"outline": _OUTLINE + " -printed", "print": "+inliers +structure +pattern +edges +resolution"},
+        {"pixels": _FLAWS + " -outline -colour"},
     ),
 }

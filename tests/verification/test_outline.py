@@ -24,7 +24,12 @@ def test_the_thing_itself_agrees_in_dimmer_light_too():
 
 def test_another_shape_and_another_colour_each_fail_their_measurement():
     assert measured(scene([(ARROW, RED, HERE)]))["edges"] < 0.3
-    assert measured(scene([(BRACKET, BLUE, HERE)]))["colour"] < 0.1 < 2 < measured(scene([PART]))["colour"]
+    assert (
+        measured(scene([(BRACKET, BLUE, HERE)]))["colour_evidence"]
+        < 0.1
+        < 2
+        < measured(scene([PART]))["colour_evidence"]
+    )
 
 
 def test_a_border_beside_the_outline_is_a_misfit():

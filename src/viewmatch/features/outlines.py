@@ -102,6 +102,14 @@ def stack_templates(templates: Iterable[bytes]) -> Templates:
     return np.frombuffer(bytearray().join(templates), TEMPLATE)
 
 
+def outline_boxes(templates: Templates, matrices: Floats) -> NDArray[np.float64]:
+    """Left, top, width and height round each template's edges, under its own matrix from the view's pixels."""
+    points = templates["edge"] * (templates["size"] / UNIT)[:, None, None] + templates["centre"][..., None]
+    mapped = matrices[:, :, :2] @ points + matrices[:, :, 2:]
+    points = mapped[:, :2] / mapped[:, 2:]
+    return np.hstack([points.min(axis=2), np.ptp(points, axis=2)])
+
+
 def _centre_and_size(solid: NDArray[np.bool_]) -> tuple[Floats, float]:
     """Of the rectangle round the mask that is smallest among a few orientations."""
     rows = np.flatnonzero(solid.any(axis=1))

@@ -23,16 +23,17 @@ _SIZE_PRIOR, _UPRIGHT_PRIOR = 0.06, 0.04
 """What a score gains in the ranking for twice the size, which has fewer places to match by chance, and for standing
 as it was taught."""
 _ROUGH_FIT, _FINE_FIT = np.array([0.12, 0.07, 0.04]), np.array([0.06, 0.04, 0.03])
+_REFIT = np.array([0.12, 0.08, 0.06, 0.04, 0.03])
 
 
 @dataclass(frozen=True)
 class OutlineSearch:
     """How much is looked at. Time grows with each."""
 
-    peaks: int = 4000
+    peaks: int = 5000
     """Of the scan, shared among the templates."""
     peaks_per_template: int = 4
-    hypotheses: int = 200
+    hypotheses: int = 250
     """Given at most, besides those that are `convincing`."""
     convincing: float = 0.8
     rivals: int = 4
@@ -80,6 +81,21 @@ def search_outlines(
     indices, poses, scores = indices[distinct], poses[distinct], scores[distinct]
     best = _best(groups[indices], poses, scores, settings.hypotheses, settings.convincing, settings.rivals)
     return OutlineHypotheses(indices[best], _matrices(templates[indices[best]], poses[best]), scores[best])
+
+
+def refit_outlines(frame: EdgePyramid, templates: Templates, matrices: Floats) -> Floats:
+    """Each template's own (3, 3) matrix, moved onto the edges near it. Any perspective is lost."""
+    centres = np.column_stack([templates["centre"], np.ones(len(templates))])
+    mapped = np.einsum("nij,nj->ni", matrices, centres)
+    places = mapped[:, :2] / mapped[:, 2:]
+    linear = (matrices[:, :2, :2] - places[..., None] * matrices[:, 2:, :2]) / mapped[:, 2:, None]
+    right, down = (linear[:, 0] + 1j * linear[:, 1]).T
+    turn, stretch = (right - 1j * down) / 2, (right + 1j * down) / 2
+    sizes = np.clip(abs(turn) * templates["size"], 1, 2 * max(frame.width, frame.height))
+    poses = np.column_stack([places, np.angle(turn), sizes, stretch.real / abs(turn), stretch.imag / abs(turn)])
+    indices, limits = np.arange(len(poses)), np.outer(sizes, [-np.inf, np.inf, 0.7, 1.4])
+    _fit(frame, templates, indices, poses, limits, POINTS, _REFIT)
+    return _matrices(templates, poses)
 
 
 def octave_of(sizes: Floats) -> Indices:

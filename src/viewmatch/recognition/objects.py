@@ -4,22 +4,24 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from viewmatch.errors import UsageError
-from viewmatch.media.picture import Picture
+from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.decision import Decision, Verdict, calibrated
 from viewmatch.recognition.dense import DenseVerifier, is_placed
 from viewmatch.recognition.evidence import Evidence
 from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.faces import join_faces
 from viewmatch.recognition.method import Descriptor, View, ViewSource
 from viewmatch.recognition.pipeline import Pipeline, PipelineIndex
-from viewmatch.recognition.placement import bounds, matrix_of, placement
+from viewmatch.recognition.placement import matrix_of, placement
 from viewmatch.recognition.proposers.copies import Copies
 from viewmatch.recognition.proposers.histograms import Histograms
 from viewmatch.recognition.proposers.keypoints import KeypointMatches
 from viewmatch.recognition.proposers.layouts import Layouts
-from viewmatch.recognition.proposers.outlines import Outlines
+from viewmatch.recognition.proposers.outlines import OutlineIndex, Outlines
 from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
 from viewmatch.recognition.results import NOTHING, Candidate, Detection, Match
 from viewmatch.recognition.search import Search
+from viewmatch.recognition.solids import Solids, SolidSearch
 from viewmatch.recognition.suppression import decide_each_place
 from viewmatch.recognition.viewpoint import Viewpoints
 
@@ -29,6 +31,7 @@ class Objects:
     pipeline: Pipeline = Pipeline((KeypointMatches(), Layouts(), Histograms(), Outlines(), Copies()), DenseVerifier())
     recognizing: Decision = field(default_factory=lambda: calibrated("recognize"))
     locating: Decision = field(default_factory=lambda: calibrated("locate"))
+    solids: Solids | None = field(default_factory=Solids)
     viewpoints: Viewpoints = Viewpoints()
     looked_at_closer: int = 200_000
     """The first look uses all of a picture with fewer pixels."""
@@ -105,17 +108,27 @@ class ObjectMatcher:
             for one, cutout in zip(near, cutouts, strict=True)
         ]
         query = Query(features, views, (), search)
-        proposal = self.index.propose(query) if search.everywhere else Proposal()
-        evidence = self.index.verify(query, proposal._replace(hypotheses=[*known, *proposal.hypotheses]))
-        verdicts = decide_each_place(query, evidence, self._settings.locating, search.min_confidence)
+        verdicts, solids = self.search(query, known)
+        if solids:
+            verdicts = sorted(verdicts + solids.verdicts(search.min_confidence), key=lambda one: -one.confidence)
         wanted = [one for one in verdicts if search.labels is None or one.ranked[0].label in search.labels]
-        return [self._detection(query, verdict) for verdict in wanted[: search.limit]]
+        return [self._detection(query, *thing) for thing in join_faces(query, wanted)[: search.limit]]
 
-    def _detection(self, query: Query, verdict: Verdict) -> Detection:
+    def search(self, query: Query, known: Sequence[Hypothesis] = ()) -> tuple[list[Verdict], SolidSearch | None]:
+        """What the dense comparison finds, and the search by outlines of the places that it leaves open."""
+        assert query.search
+        settings, proposal = self._settings, self.index.propose(query) if query.search.everywhere else Proposal()
+        evidence = self.index.verify(query, proposal._replace(hypotheses=[*known, *proposal.hypotheses]))
+        verdicts = decide_each_place(query, evidence, settings.locating, query.search.min_confidence)
+        outlines = next((index for index in self.index.proposers if isinstance(index, OutlineIndex)), None)
+        if outlines is None or settings.solids is None:
+            return verdicts, None
+        return verdicts, SolidSearch(settings.solids, query, outlines, known, proposal.measure, evidence, verdicts)
+
+    def _detection(self, query: Query, verdict: Verdict, box: Box) -> Detection:
         best, features = verdict.ranked[0], query.features
         hypothesis, pose = self._settings.viewpoints.estimate(query, _of_best_label(verdict))
-        cutout, side = query.views.cutouts([best.hypothesis.view, hypothesis.view])
-        box, where = bounds(features, cutout, best.hypothesis.matrix), placement(features, side, hypothesis.matrix)
+        where = placement(features, query.views.cutouts([hypothesis.view])[0], hypothesis.matrix)
         return Detection(best.label, verdict.confidence, box, pose, hypothesis.view, *where)
 
 

@@ -43,18 +43,18 @@ class PipelineIndex:
 
     def __init__(self, pipeline: Pipeline, source: ViewSource, views: ViewIndex | None = None) -> None:
         self.views, self.verifier = views or ViewIndex(source), pipeline.verifier
-        self._indexes = [proposer.index() for proposer in pipeline.proposers]
+        self.proposers = [proposer.index() for proposer in pipeline.proposers]
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
-        header, ids = struct.Struct(f"<{len(self._indexes)}I"), [view.id for view in views]
+        header, ids = struct.Struct(f"<{len(self.proposers)}I"), [view.id for view in views]
         bounds = [(header.size, *header.unpack_from(summary)) for summary in summaries]
-        for n, index in enumerate(self._indexes):
+        for n, index in enumerate(self.proposers):
             index.add(ids, [summary[ends[n] : ends[n + 1]] for summary, ends in zip(summaries, bounds, strict=True)])
         self.views.add(views)
 
     def remove(self, views: Collection[int]) -> None:
         if known := [view for view in views if view in self.views.views]:
-            for index in self._indexes:
+            for index in self.proposers:
                 index.remove(known)
             self.views.remove(known)
 
@@ -63,7 +63,7 @@ class PipelineIndex:
 
     def propose(self, query: Query) -> Proposal:
         """What all proposers say together."""
-        proposals = [index.propose(query) for index in self._indexes]
+        proposals = [index.propose(query) for index in self.proposers]
 
         def measure(hypothesis: Hypothesis) -> dict[str, float]:
             return {name: value for one in proposals if one.measure for name, value in one.measure(hypothesis).items()}

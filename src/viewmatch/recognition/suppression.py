@@ -21,11 +21,11 @@ _GRID = np.stack(np.meshgrid(*[np.linspace(0.04, 0.96, 14)] * 2), axis=-1).resha
 
 def places(query: Query, evidence: Sequence[Evidence], decision: Decision) -> Iterator[list[Evidence]]:
     """Groups of rivals, each around the best that is left."""
-    ranked = sorted((one for one in evidence if _is_in_range(query, one.hypothesis)), key=decision.score, reverse=True)
+    ranked = sorted((one for one in evidence if is_in_range(query, one.hypothesis)), key=decision.score, reverse=True)
     boxes, waiting = _boxes(query, [one.hypothesis for one in ranked]), np.ones(len(ranked), np.bool_)
     for row in range(len(ranked)):
         if waiting[row] and boxes[row, 2:].prod() > 0:
-            rivals = waiting & (_overlaps(boxes, boxes[row]) > SAME_PLACE)
+            rivals = waiting & (overlaps(boxes, boxes[row]) > SAME_PLACE)
             waiting &= ~rivals
             yield [ranked[rival] for rival in np.flatnonzero(rivals)]
 
@@ -36,17 +36,19 @@ def decide_each_place(query: Query, evidence: Sequence[Evidence], decision: Deci
     hypotheses = [verdict.ranked[0].hypothesis for verdict in verdicts]
     boxes, kept = _boxes(query, hypotheses), np.zeros(len(verdicts), np.bool_)
     for row, verdict in enumerate(verdicts):
-        covered = False
-        for other in np.flatnonzero(kept & (_overlaps(boxes, boxes[row]) > 0)):
-            share = _lies_in(query, hypotheses[row], hypotheses[other]).mean()
-            if verdicts[other].ranked[0].label == verdict.ranked[0].label:
-                covered |= max(share, _lies_in(query, hypotheses[other], hypotheses[row]).mean()) > INSIDE_ITS_LIKE
-            covered |= share > INSIDE
-        kept[row] = not covered
+        near = np.flatnonzero(kept & (overlaps(boxes, boxes[row]) > 0))
+        kept[row] = not any(is_part_of(query, verdict.ranked[0], verdicts[other].ranked[0]) for other in near)
     return sorted((verdicts[row] for row in np.flatnonzero(kept)), key=lambda verdict: -verdict.confidence)
 
 
-def _is_in_range(query: Query, hypothesis: Hypothesis) -> bool:
+def is_part_of(query: Query, evidence: Evidence, surer: Evidence) -> bool:
+    share = _lies_in(query, evidence.hypothesis, surer.hypothesis).mean()
+    if evidence.label != surer.label:
+        return bool(share > INSIDE)
+    return bool(max(share, _lies_in(query, surer.hypothesis, evidence.hypothesis).mean()) > INSIDE_ITS_LIKE)
+
+
+def is_in_range(query: Query, hypothesis: Hypothesis) -> bool:
     (cutout,), (_, _, radius, angle) = query.views.cutouts([hypothesis.view]), nearest_similarity(hypothesis.matrix)
     return not query.search or query.search.allows(
         angle, radius * query.features.picture.scale / cutout.radius, 2, 1.03
@@ -58,7 +60,7 @@ def _boxes(query: Query, hypotheses: Sequence[Hypothesis]) -> Doubles:
     return np.array([bounds(query.features, cutout, one.matrix) for cutout, one in pairs]).reshape(-1, 4)
 
 
-def _overlaps(boxes: Doubles, box: Doubles) -> Doubles:
+def overlaps(boxes: Doubles, box: Doubles) -> Doubles:
     sides = np.minimum(boxes[:, :2] + boxes[:, 2:], box[:2] + box[2:]) - np.maximum(boxes[:, :2], box[:2])
     shared = np.maximum(sides, 0).prod(axis=1)
     return shared / (boxes[:, 2:].prod(axis=1) + box[2:].prod() - shared + 1e-9)

@@ -25,12 +25,12 @@ MEASUREMENTS = {
     "intricacy": "how much the taught edges bend, since straight ones are matched by chance",
     "contrast": "how much of the outline parts two colours",
     "misfit": "how much of the outline has the thing's colour end near it, but not on it",
-    "colour": "the share of the surface that has its colour, times how rare that colour is in the frame",
+    "colour_evidence": "the share of the surface that has its colour, times how rare that colour is in the frame",
     "pattern": "the correlation of lightness over the surface, plus that of colour",
     "lost_pattern": "the taught contrast of the surface that is not seen",
     "grain": "the agreement of the gradients' orientations over the surface",
     "visible": "the share that is within the frame and not behind a thing already found",
-    "detail": "the logarithm of the size in pixels, as far as more would be used",
+    "resolution": "the logarithm of the size in pixels, as far as more would be used",
     "standing": "1 at the taught angle, falling to 0 at a quarter turn",
 }
 _FROM_PIXELS = len(MEASUREMENTS) - 2

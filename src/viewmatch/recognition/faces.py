@@ -1,0 +1,79 @@
+"""Telling two faces of one thing from two things.
+
+A box that is seen from a corner may fit no taught view as a whole, while each of its faces fits a different one.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from viewmatch.arrays import Doubles
+from viewmatch.geometry.transforms import transformed
+from viewmatch.media.picture import Box
+from viewmatch.recognition.decision import Verdict
+from viewmatch.recognition.placement import bounds
+from viewmatch.recognition.proposers.protocol import Hypothesis, Query
+from viewmatch.recognition.suppression import overlaps
+
+SLANTED = 0.85
+"""Of two faces that both show, one at least is shortened to this share, against its taught view."""
+ROOM = 1.2
+"""Together they cover no more than this times the largest of the thing's taught views."""
+SAME_DISTANCE = 1.5
+"""The factor by which their scales may differ."""
+_TURNS = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+
+
+class Thing(NamedTuple):
+    verdict: Verdict
+    box: Box
+
+
+class _Face(NamedTuple):
+    hull: Doubles
+    scale: float
+    """Along the axis that is shortened least."""
+    shortening: float
+
+
+def join_faces(query: Query, verdicts: Sequence[Verdict]) -> list[Thing]:
+    """Of verdicts in their order, each with a box that takes in those later ones that are its other faces."""
+    hypotheses = [verdict.ranked[0].hypothesis for verdict in verdicts]
+    views = np.array([one.view for one in hypotheses])
+    labels = np.array([query.views.numbers[one.view] for one in hypotheses])
+    pairs = zip(query.views.cutouts(views.tolist()), hypotheses, strict=True)
+    boxes = np.array([bounds(query.features, cutout, one.matrix) for cutout, one in pairs])
+    kept = np.zeros(len(verdicts), np.bool_)
+    for row, box in enumerate(boxes):
+        near = np.flatnonzero(kept & (labels == labels[row]) & (views != views[row]) & (overlaps(boxes, box) > 0))
+        owner = next(
+            (other for other in near.tolist() if _are_one_thing(query, hypotheses[other], hypotheses[row])), None
+        )
+        kept[row] = owner is None
+        if owner is not None:
+            both = boxes[[owner, row]]
+            low = both[:, :2].min(axis=0)
+            boxes[owner] = *low, *((both[:, :2] + both[:, 2:]).max(axis=0) - low)
+    return [Thing(verdicts[row], Box(*boxes[row].tolist())) for row in np.flatnonzero(kept).tolist()]
+
+
+def _are_one_thing(query: Query, first: Hypothesis, second: Hypothesis) -> bool:
+    one, other = _face(query, first), _face(query, second)
+    small, large = sorted((one.scale, other.scale))
+    if min(one.shortening, other.shortening) > SLANTED or large > SAME_DISTANCE * small:
+        return False
+    sides = query.views.cutouts(query.views.sought([query.views[first.view].label], query.exclude)[-100:])
+    largest = max(_hull_area(side.hull) * side.radius**2 for side in sides)
+    return _hull_area(np.concatenate([one.hull, other.hull])) <= ROOM * largest * small * large
+
+
+def _face(query: Query, hypothesis: Hypothesis) -> _Face:
+    (cutout,), matrix = query.views.cutouts([hypothesis.view]), hypothesis.matrix / hypothesis.matrix[2, 2]
+    long, short = np.linalg.svd(matrix[:2, :2] - np.outer(matrix[:2, 2], matrix[2, :2]), compute_uv=False)
+    return _Face(transformed(matrix, cutout.hull), long / cutout.radius, short / long)
+
+
+def _hull_area(points: Doubles) -> float:
+    x, y = points[(points @ [np.cos(_TURNS), np.sin(_TURNS)]).argmax(axis=0)].T
+    return float(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2)
