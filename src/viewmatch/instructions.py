@@ -55,6 +55,12 @@ def keep_least(typing_context: Any, least: Any, values: Any, start: Any) -> Any:
     return types.void(least, values, types.int64), generate
 
 
+def repeated(builder: Any, value: Any, count: int) -> Any:
+    """While code is generated: a vector with this value in each of its lanes."""
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), count)(None))
+
+
 @intrinsic
 def _lanes_below(typing_context: Any, values: Any, start: Any, bound: Any) -> Any:
     """A word with a bit for each of the LANES bytes in `values[start:]`, set where the byte is below the bound."""
@@ -65,8 +71,7 @@ def _lanes_below(typing_context: Any, values: Any, start: Any, bound: Any) -> An
             ir.VectorType(ir.IntType(8), LANES),
         )
         row = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), lanes.as_pointer()), align=1)
-        one = builder.insert_element(lanes(None), builder.trunc(arguments[2], lanes.element), ir.IntType(32)(0))
-        bounds = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), LANES)(None))
+        bounds = repeated(builder, builder.trunc(arguments[2], lanes.element), LANES)
         return builder.bitcast(builder.icmp_unsigned("<", row, bounds), ir.IntType(LANES))
 
     return types.uint64(values, types.int64, types.int64), generate

@@ -37,7 +37,7 @@ def find_homographies(
     Each correspondence has a view, and the frame (x, y, and its own x axis) of a keypoint in the view and in the
     picture. A view's coordinates are such that it lies about within the unit circle.
     """
-    order = np.lexsort((seen[:, 0], views))
+    order = np.argsort(np.unique(views, return_inverse=True)[1] * 2.0**24 + seen[:, 0])
     views, table = views[order], _table(taught[order], seen[order], weights[order])
     firsts, lasts, support = _support(views, table)
     seeds, matrices, totals, owners = _optimise(

@@ -54,5 +54,6 @@ def distortion(matrix: Doubles) -> float:
 
 def _linearised(matrix: Doubles) -> tuple[float, float, float, float, float, float]:
     """Where the origin lands, and the derivatives there."""
-    (a, b, x), (c, d, y), (g, h, _) = (matrix / matrix[2, 2]).tolist()
-    return x, y, a - x * g, b - x * h, c - y * g, d - y * h
+    (a, b, x), (c, d, y), (g, h, w) = matrix.tolist()
+    x, y = x / w, y / w
+    return x, y, (a - x * g) / w, (b - x * h) / w, (c - y * g) / w, (d - y * h) / w

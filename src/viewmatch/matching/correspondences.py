@@ -2,14 +2,18 @@
 
 import threading
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes, Floats, Integers
 from viewmatch.features.keypoints import BITS, HASHED_BITS, KINDS, WORDS, Keypoints
-from viewmatch.instructions import LANES, keep_least, places_below, popcount
+from viewmatch.instructions import LANES, keep_least, places_below, popcount, repeated
 from viewmatch.jit import inline, kernel
 
 Codes = NDArray[np.uint64]
@@ -22,7 +26,7 @@ FARTHEST = 84
 _FLIPPED_BITS = 5
 _SCANNED = 12_000
 """A search compares each keypoint with about this many others at most, however many were taught."""
-_SURVIVORS = 40
+_SURVIVORS, _STRIDE = 32, 32
 
 
 class Correspondences(NamedTuple):
@@ -87,7 +91,9 @@ class KeypointIndex:
         doubtful = np.argsort(seen.margins[:, :prefix], axis=1)[:, :_FLIPPED_BITS].copy()
         codes, excluded = np.ascontiguousarray(seen.codes), np.array(sorted(exclude), np.int64)
         hashes = _hashes(codes, seen.kinds).astype(np.int64)
-        found = _search(codes, hashes, doubtful, prefix, table.codes, table.views, starts, excluded, most, slack)
+        # A scan reads a little past its end, into the next row.
+        taught = table.codes if len(table.views) >= _STRIDE else np.pad(table.codes, ((0, 0), (0, _STRIDE)))
+        found = _search(codes, hashes, doubtful, prefix, taught, table.views, starts, excluded, most, slack)
         return Correspondences(found[0], table.views[found[1]], table.frames[found[1]].astype(np.float32), found[2])
 
     def keypoints(self, views: Sequence[int]) -> list[Keypoints]:
@@ -154,8 +160,10 @@ def _search(
         if total + LANES > len(halves):
             halves = np.empty((2 * total // LANES + 1) * LANES, np.uint8)
             survivors = np.empty(len(halves), np.int64)
-        for start, stop, offset in runs:
-            _half_distances(codes[0, start:stop], codes[1, start:stop], seen[n, 0], seen[n, 1], halves[offset:])
+        for run in range(len(runs)):
+            # What is written past a run's end, the next run overwrites.
+            for step in range(0, runs[run, 1] - runs[run, 0], _STRIDE):
+                _half_distances(codes, runs[run, 0] + step, seen[n, 0], seen[n, 1], halves, runs[run, 2] + step)
         for i in range(total, total + LANES):
             halves[i] = BITS // 2
         kept = run = 0
@@ -167,7 +175,9 @@ def _search(
             distance = np.int64(halves[i]) + np.int64(rest)
             if distance >= FARTHEST or (kept and distance > nearest[0, 1] + slack):
                 continue
-            if (kept < most or distance < nearest[most - 1, 1]) and not _among(excluded, views[row]):
+            if (kept < most or distance < nearest[most - 1, 1]) and not (
+                len(excluded) and _among(excluded, views[row])
+            ):
                 kept = min(_insert(nearest, kept, row, distance, views), most)
         for k in range(kept):
             if nearest[k, 1] <= nearest[0, 1] + slack:
@@ -190,10 +200,24 @@ def _probe(hashed: int, doubtful: Integers, prefix: int, starts: Integers, runs:
     return total
 
 
-@kernel
-def _half_distances(first: Codes, second: Codes, a: np.uint64, b: np.uint64, out: Bytes) -> None:
-    for i in range(np.uint64(len(first))):
-        out[i] = popcount(first[i] ^ a) + popcount(second[i] ^ b)
+@intrinsic
+def _half_distances(typing_context: Any, codes: Any, start: Any, a: Any, b: Any, out: Any, offset: Any) -> Any:
+    """Of _STRIDE columns of the first two rows of `codes`, from a and b. Runs are too short for a vectorised loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        table, target = (context.make_array(signature.args[n])(context, builder, arguments[n]) for n in (0, 4))
+        words, small = ir.VectorType(ir.IntType(64), _STRIDE), ir.VectorType(ir.IntType(8), _STRIDE)
+        count = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(words, [words]), f"llvm.ctpop.v{_STRIDE}i64"
+        )
+        total, places = words(None), (arguments[1], builder.add(arguments[1], builder.extract_value(table.shape, 1)))
+        for place, word in zip(places, arguments[2:4], strict=True):
+            row = builder.load(builder.bitcast(builder.gep(table.data, [place]), words.as_pointer()), align=8)
+            total = builder.add(total, builder.call(count, [builder.xor(row, repeated(builder, word, _STRIDE))]))
+        address = builder.bitcast(builder.gep(target.data, [arguments[5]]), small.as_pointer())
+        builder.store(builder.trunc(total, small), address, align=1)
+
+    return types.void(codes, types.int64, types.uint64, types.uint64, out, types.int64), generate
 
 
 @kernel

@@ -171,7 +171,7 @@ def rough_score(evidence: Evidence) -> float:
 
 
 def _is_plausible(matrix: Doubles) -> bool:
-    finite = np.isfinite(matrix).all() and matrix[2, 2] > 0
+    finite = math.isfinite(matrix.sum()) and matrix[2, 2] > 0
     return bool(finite and distortion(matrix) < MOST_DISTORTION and nearest_similarity(matrix)[2] >= LEAST_RADIUS)
 
 

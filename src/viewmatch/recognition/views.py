@@ -59,6 +59,8 @@ class ViewIndex:
 
     def cutouts(self, views: Sequence[int]) -> list[Cutout]:
         """Those that are not in memory are read together, which takes a fraction of the time."""
+        if len(views) == 1 and (known := self._cutouts.get(views[0])):
+            return [known]  # One view is asked for again and again while it is examined.
         with self._lock:
             found = {view: self._cutouts[view] for view in views if view in self._cutouts}
         if self.source and (missing := list(set(views) - found.keys())):
