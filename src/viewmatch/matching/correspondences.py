@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes, Floats, Integers
 from viewmatch.features.keypoints import BITS, HASHED_BITS, KINDS, WORDS, Keypoints
-from viewmatch.instructions import LANES, keep_least, places_below, popcount, repeated
+from viewmatch.instructions import LANES, keep_least, places_below, popcount, prefetch, repeated
 from viewmatch.jit import inline, kernel
 
 Codes = NDArray[np.uint64]
@@ -24,7 +24,7 @@ FARTHEST = 84
 """The Hamming distance from which two keypoints are no more alike than the nearest by chance."""
 
 _FLIPPED_BITS = 5
-_SCANNED = 12_000
+_SCANNED = 9_000
 """A search compares each keypoint with about this many others at most, however many were taught."""
 _SURVIVORS, _STRIDE = 32, 32
 
@@ -167,12 +167,20 @@ def _search(
         for i in range(total, total + LANES):
             halves[i] = BITS // 2
         kept = run = 0
-        for i in survivors[: places_below(halves, total, _bound(halves, total), survivors)]:
+        surviving = places_below(halves, total, _bound(halves, total), survivors)
+        for k in range(surviving):
+            i = survivors[k]
             while i >= runs[run, 2] + runs[run, 1] - runs[run, 0]:
                 run += 1
             row = runs[run, 0] + i - runs[run, 2]
+            survivors[k] = row << 8 | halves[i]
+            prefetch(codes, 2 * codes.shape[1] + row)
+            prefetch(codes, 3 * codes.shape[1] + row)
+            prefetch(views, row)
+        for k in range(surviving):
+            row = survivors[k] >> 8
             rest = popcount(codes[2, row] ^ seen[n, 2]) + popcount(codes[3, row] ^ seen[n, 3])
-            distance = np.int64(halves[i]) + np.int64(rest)
+            distance = (survivors[k] & 255) + np.int64(rest)
             if distance >= FARTHEST or (kept and distance > nearest[0, 1] + slack):
                 continue
             if (kept < most or distance < nearest[most - 1, 1]) and not (

@@ -8,7 +8,7 @@ import numpy as np
 
 from viewmatch.arrays import Doubles
 from viewmatch.features.cutout import Cutout, pack_cutout
-from viewmatch.geometry.transforms import distortion, nearest_similarity
+from viewmatch.geometry.transforms import distortion, nearest_similarity, stretch
 from viewmatch.recognition.context import context
 from viewmatch.recognition.evidence import Evidence, Measure
 from viewmatch.recognition.extraction import Features
@@ -39,6 +39,8 @@ class DenseVerifier:
     fine: tuple[int, int] = (3200, 3)
     compared: int = 10000
     slip: int = 3
+    rigid_within: float = 0.8
+    """Pixels. A homography this near to a similarity is taken for one, in which noise has fewer numbers to move."""
     finalists: int = 7
     """Of one place."""
     views_of_a_label: int = 3
@@ -99,13 +101,18 @@ class DenseVerifier:
         """
         pyramid, matrix = query.features.pyramid, hypothesis.matrix
         region = query.regions(hypothesis.view) if query.regions and not cutout.masked else None
+        region = _boxed(query, cutout) if region is None else region
         grey, radius = query.features.grey or cutout.grey, nearest_similarity(matrix)[2]
         if not hypothesis.exact:
             for count, steps in alignments:
                 matrix = align(pyramid, _template(cutout, count, radius, region), matrix, steps, grey)
             if not _is_plausible(matrix):
                 return None
-        comparison = compare(pyramid, _template(cutout, points, radius, None if whole else region), matrix, slip, grey)
+            if whole and distortion(matrix) * radius < self.rigid_within:
+                matrix = align(pyramid, _template(cutout, points, radius, region), matrix, 3, grey, rigid=True)
+        comparison = compare(
+            pyramid, _template(cutout, points, radius, _boxed(query, cutout) if whole else region), matrix, slip, grey
+        )
         if comparison.in_frame < LEAST_IN_FRAME:
             return None
         hypothesis, view = hypothesis._replace(matrix=matrix), query.views[hypothesis.view]
@@ -135,11 +142,9 @@ class DenseVerifier:
                 for row, turn in zip(alike, turns, strict=True)
             ):
                 continue
-            if (
-                rows
-                and rough_score(one) < rough_score(finalists[rows[0]]) - self.reach
-                and (alike or len(alike) < len(rows) - 1)
-            ):
+            # The best rival is measured even from further behind, since the margin over it counts.
+            is_first_rival = not alike and all(finalists[row].label == finalists[rows[0]].label for row in rows)
+            if rows and rough_score(finalists[rows[0]]) - rough_score(one) > self.reach * (1 + 0.5 * is_first_rival):
                 continue
             if len(rows) < self.finalists and len(alike) < self.views_of_a_label:
                 circles[len(finalists)] = circle
@@ -184,6 +189,13 @@ def _outvoted(hypotheses: Sequence[Hypothesis], inliers: Doubles) -> np.ndarray:
         gaps = np.hypot(circles[:, 0] - x, circles[:, 1] - y) / radius + abs(np.log(circles[:, 2] / radius))
         outvoted |= (gaps < 1) & (inliers < inliers[row] - math.log(5))
     return outvoted
+
+
+def _boxed(query: Query, cutout: Cutout) -> Doubles | None:
+    """What is searched for was taught by a box, and so reaches its sides. Only the corners may be backdrop."""
+    if cutout.masked or query.search is None:
+        return None
+    return stretch(1.75 / cutout.bounds.width, 1.75 / cutout.bounds.height)[:2]
 
 
 def _template(cutout: Cutout, points: int, radius: float, region: Doubles | None) -> Template:

@@ -21,9 +21,14 @@ SETTLED = 0.02
 """A step below this, in points of the grid, ends the search."""
 
 
-def align(picture: Pyramid, template: Template, matrix: Doubles, steps: int, grey: bool) -> Doubles:
-    """A better `matrix`, which takes the view's coordinates into the picture. With `grey`, only lightness counts."""
-    return _align(picture.words, picture.levels, *template, matrix, steps, grey)
+def align(
+    picture: Pyramid, template: Template, matrix: Doubles, steps: int, grey: bool, rigid: bool = False
+) -> Doubles:
+    """A better `matrix`, which takes the view's coordinates into the picture.
+
+    With `grey`, only lightness counts. With `rigid`, the result is a similarity.
+    """
+    return _align(picture.words, picture.levels, *template, matrix, steps, grey, 1e3 if rigid else 2e-4)
 
 
 @summing_kernel
@@ -37,6 +42,7 @@ def _align(
     matrix: Doubles,
     steps: int,
     grey: bool,
+    least_stiffness: float,
 ) -> Doubles:
     count, spacing = taught.shape[1], grid[0, 0]
     seen, expected, misses = (
@@ -73,7 +79,7 @@ def _align(
         slack = _pulls(expected, seen, misses, weights, taught[PRIOR], columns, pulls)
         if not _normal_equations(pulls, places, spacing, system):
             break
-        prefer_similarity(system, matrix, STIFFNESS * slack * spacing**2 + 2e-4)
+        prefer_similarity(system, matrix, STIFFNESS * slack * spacing**2 + least_stiffness)
         change = solve(system, 2e-3)
         moved = 0.0
         for entry in range(8):
