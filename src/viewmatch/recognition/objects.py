@@ -1,5 +1,6 @@
 """Objects, as a configuration of the pipeline, and the two questions that are put to it."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -36,6 +37,7 @@ class Objects:
     looked_at_closer: int = 200_000
     """The first look uses all of a picture with fewer pixels."""
     settled: float = 0.9
+    several: int = 4
     hopeless: float = 0.05
     """Below this confidence a pose is not worth refining."""
 
@@ -121,9 +123,20 @@ class ObjectMatcher:
         evidence = self.index.verify(query, proposal._replace(hypotheses=[*known, *proposal.hypotheses]))
         verdicts = decide_each_place(query, evidence, settings.locating, query.search.min_confidence)
         outlines = next((index for index in self.index.proposers if isinstance(index, OutlineIndex)), None)
+        if outlines and (further := self._further_copies(verdicts, outlines.searched(query.features), proposal)):
+            evidence += self.index.verify(query, proposal._replace(hypotheses=further))
+            verdicts = decide_each_place(query, evidence, settings.locating, query.search.min_confidence)
         if outlines is None or settings.solids is None:
             return verdicts, None
         return verdicts, SolidSearch(settings.solids, query, outlines, known, proposal.measure, evidence, verdicts)
+
+    def _further_copies(
+        self, found: Sequence[Verdict], searched: Sequence[Hypothesis], proposal: Proposal
+    ) -> list[Hypothesis]:
+        """A view that is there several times may be there any number of times, so all its other places are tried."""
+        counts = Counter(one.ranked[0].hypothesis.view for one in found if one.confidence >= self._settings.settled)
+        tried = set(map(id, proposal.hypotheses))
+        return [one for one in searched if counts[one.view] >= self._settings.several and id(one) not in tried]
 
     def _detection(self, query: Query, verdict: Verdict, box: Box) -> Detection:
         best, features = verdict.ranked[0], query.features
