@@ -52,9 +52,9 @@ TASKS = {
     ),
     "places": Task(
         places.places,
-        "+coarse +fine +inliers +alignment -warped",
-        {"plain": "+plain", "close look": "+coarse +fine +inliers +alignment -chance -warped"},
-        {"rival": "+margin"},
+        "+coarse +fine +inliers -warped",
+        {"plain": "+plain", "close look": "+lead +fine_lead +inliers -warped"},
+        {"rival": "+margin +inliers"},
     ),
     "zones": Task(
         places.zones,

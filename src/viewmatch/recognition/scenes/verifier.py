@@ -24,10 +24,11 @@ class SceneVerifier:
 
     - `coarse`, `fine`: the share of the view's patches that are found and move together
     - `chance`: the coarse share of other places, which is high where they all look alike
+    - `lead`, `fine_lead`: those shares over `chance`
     - `plain`: the same as `coarse`, where that is so high that nothing else is measured
     - `inliers`: keypoints that fit one rigid scene
 
-    `alignment` is the correlation of the layouts under an affine warp, and `warped` is 1 if keypoints gave the matrix.
+    `warped` is 1 if keypoints gave the matrix.
     """
 
     extractor: SceneExtractor = SceneExtractor()
@@ -66,7 +67,7 @@ class SceneVerifier:
         chance = self._chance(compare(ranked[0]), compare.others)
 
         def evidence(hypothesis: Hypothesis, found: Comparison) -> Evidence:
-            measured = {"coarse": _log(found.share), "chance": _log(chance)}
+            measured = {"coarse": _log(found.share), "chance": _log(chance), "lead": _log(found.share) - _log(chance)}
             return Evidence(
                 hypothesis,
                 found.view.label,
@@ -91,7 +92,7 @@ class SceneVerifier:
                 _, _, zoom, roll = nearest_similarity(one.hypothesis.matrix)
                 inliers = found.inliers(cmath.rect(zoom, -math.radians(roll)))
                 closer = {"fine": _log(found.fine_share), "inliers": math.log1p(inliers / 10)}
-                closer["alignment"] = found.alignment.correlation
+                closer["fine_lead"] = closer["fine"] - one.measurements["chance"]
                 verified.append(one._replace(measurements={**one.measurements, **closer}))
             else:
                 verified.append(one)
