@@ -100,6 +100,13 @@ def test_locate_answers_alike_everywhere(server, tmp_path):
         socket.send('{"locate": true}')
         assert exchange(socket, picture.read_bytes())["detections"] == expected
 
+    for narrowing, found in (
+        ({"labels": ["jar"], "angles": "-20,20", "scales": "0.8,1.2"}, ["jar"]),
+        ({"limit": 1}, [expected[0]["label"]]),
+    ):
+        detections = server.post("locate", picture.read_bytes(), **narrowing).json()["detections"]
+        assert [detection["label"] for detection in detections] == found
+
 
 def test_teach_keeps_pose_kind_and_box(server):
     fields = {"label": " hall ", "kind": "scene", "pose": ["yaw=30", "x=1.5"], "box": "10,20,100,80"}
@@ -145,6 +152,8 @@ BAD_FIELDS = [
     ("recognize", {"method": "magic"}, "magic"),
     ("recognize", {"measure": "svd"}, "measure"),
     ("locate", {"min_confidence": "nan"}, "confidence"),
+    ("locate", {"angles": "a,b"}, "angles"),
+    ("locate", {"scales": "2,1"}, "scales"),
     ("teach", {}, "label"),
     ("teach", {"label": "  "}, "empty"),
     ("teach", {"label": "a\nb"}, "line break"),

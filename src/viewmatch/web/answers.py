@@ -44,6 +44,7 @@ class Recognized(Placed, AboutUpload):
 class Detection(Placed):
     box: tuple[float, float, float, float] = Field(description="Left, top, width, height.")
     view: ViewId
+    centre: Point = Field(description="The middle of the box.")
     rotation: list[list[float]] | None = Field(description="A point `p` lies at `rotation @ p + translation`.")
     translation: list[float] | None = Field(description="Millimetres before the camera: x right, y down, z forward.")
     point: Point | None = Field(description="Where the marked point lies in the picture.")

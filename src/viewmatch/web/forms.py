@@ -46,10 +46,15 @@ class Upload(Strict):
 
 
 class Question(Region):
+    method: str = Field(DEFAULT_METHOD, description=f"One of {', '.join(f'`{name}`' for name in METHODS)}.")
     min_confidence: float = Field(MIN_CONFIDENCE, description="Name nothing below this confidence, from 0 to 1.")
 
 
 class LocateOptions(Question):
+    angles: str | None = Field(None, description="One angle in degrees, or `least,greatest`.")
+    scales: str | None = Field(None, description="One size over the taught one, or `least,greatest`.")
+    labels: list[str] = Field([], description="Report only these. Repeat the field for each.")
+    limit: int | None = Field(None, description="Report only so many, the surest.")
     camera: str | None = Field(None, description="`FX,FY,CX,CY[,K1,...]`, or the text of a calibration file.")
     overlay: bool = Field(False, description="Add `axes` and `outline` to each detection that has a metric pose.")
 
@@ -58,12 +63,13 @@ class LocateOptions(Question):
         text = self.camera or ""
         is_file = ":" in text or "<" in text
         camera = parse_calibration(text.encode(errors="replace")) if is_file else parse_camera(text) if text else None
-        return {"box": self.region(), "min_confidence": self.min_confidence, "camera": camera}
+        given = self.model_dump(include={"method", "min_confidence", "limit"})
+        ranges = {"box": self.region(), "angles": _numbers(self.angles), "scales": _numbers(self.scales)}
+        return given | ranges | {"labels": list(filter(None, self.labels)) or None, "camera": camera}
 
 
 class RecognizeOptions(Question):
     top: int = Field(5, description="How many of the closest labels to list.")
-    method: str = Field(DEFAULT_METHOD, description=f"One of {', '.join(f'`{name}`' for name in METHODS)}.")
     measure: str | None = Field(None, description="The measure of a published method.")
 
     def for_recognize(self) -> dict[str, Any]:
@@ -87,8 +93,8 @@ class FrameSettings(RecognizeOptions, LocateOptions):
     @model_validator(mode="after")
     def _only_what_is_read(self) -> Self:
         given = self.model_dump(exclude_defaults=True).keys()
-        if self.locate and (unread := given & {"method", "measure"}):
-            raise ValueError(f"{min(unread)} does not go with locate")
+        if self.locate and self.measure:
+            raise ValueError("measure does not go with locate")
         if not self.locate and (unread := given & LocateOptions.model_fields.keys() - Question.model_fields.keys()):
             raise ValueError(f"{min(unread)} needs locate")
         return self

@@ -35,6 +35,7 @@ def running(driver, tmp_path_factory):
     with Served(tmp_path_factory.mktemp("page") / "things.gallery", token="se+cret") as server:
         server.client.headers["authorization"] = "Bearer se+cret"
         teach_things(server.gallery)
+        server.post("teach", photo("can"), label="hall", kind="scene").raise_for_status()
         for question in ("recognize", "locate"):  # The tests would not wait for the compiler.
             server.post(question, photo("mug")).raise_for_status()
         yield server
