@@ -7,7 +7,7 @@ import { Choice } from "./controls.js";
 import { Sheet } from "./dialog.js";
 
 export const MESH_SUFFIXES = [".ply", ".obj", ".stl", ".gltf", ".glb"];
-const UNITS = [["", "The format's, or mm"], ...["um", "mm", "cm", "m", "in"].map((unit) => [unit, unit])];
+const UNITS = [["", "mm; glTF: m"], ...["um", "mm", "cm", "m", "in"].map((unit) => [unit, unit])];
 const UP = [["", "Any"], ...["x", "y", "z", "-x", "-y", "-z"].map((axis) => [axis, axis])];
 
 export const isMesh = ({ name }) => MESH_SUFFIXES.some((suffix) => name.toLowerCase().endsWith(suffix));
