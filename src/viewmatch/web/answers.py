@@ -37,8 +37,14 @@ class Candidate(BaseModel):
     view: ViewId
 
 
+class ZoneState(BaseModel):
+    label: str | None = Field(description="Null for unknown.")
+    confidence: float
+
+
 class Recognized(Placed, AboutUpload):
     candidates: list[Candidate] = Field(description="The closest labels, best first.")
+    zones: dict[str, ZoneState] = Field(description="The state of every taught zone.")
 
 
 class Detection(Placed):
