@@ -87,7 +87,7 @@ def test_explain_draws_each_answer_and_overwrites_only_by_force(folder):
     assert recognize("query.jpg", "--explain", "why").status == 0
     drawn = Path("why/query.jpg").read_bytes()
     with Image.open("why/query.jpg") as image:
-        assert image.width > 2 * image.height
+        assert image.width > image.height > 600, "three panels, and the correspondences below"
     Path("why/query.jpg").write_text("mine")
     refused = recognize("query.jpg", "--json", "--explain", "why")
     assert (refused.status, refused.records[0]["label"], Path("why/query.jpg").read_text()) == (1, "mug", "mine")

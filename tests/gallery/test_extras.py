@@ -32,8 +32,9 @@ def bay(name, frame_copy=FRAME):
 @pytest.fixture
 def source(gallery, monkeypatch):
     """Gives the `ViewSource` that a matcher gets."""
-    monkeypatch.setattr(ThumbnailMatcher, "locate", lambda self, *_: self.source, raising=False)
-    return lambda: gallery.locate(noise(0))
+    sources = []
+    monkeypatch.setattr(ThumbnailMatcher, "locate", lambda self, *_: sources.append(self.source) or [], raising=False)
+    return lambda: gallery.locate(noise(0)) or sources[-1]
 
 
 def test_a_view_is_still_a_tuple_of_four():

@@ -119,10 +119,12 @@ def blas_threads():
 
 
 def test_blas_has_one_thread_during_a_query_and_its_own_number_afterwards(taught, gallery, monkeypatch):
-    monkeypatch.setattr(ThumbnailMatcher, "locate", lambda *_: blas_threads(), raising=False)
+    during = []
+    monkeypatch.setattr(ThumbnailMatcher, "locate", lambda *_: during.append(blas_threads()) or [], raising=False)
     with threadpool_limits(3, "blas"):
         before = blas_threads()
-        assert gallery.locate(noise(0)) == {1}
+        gallery.locate(noise(0))
+        assert during == [{1}]
         assert blas_threads() == before != {1}
 
 

@@ -200,10 +200,12 @@ def test_a_speck_on_a_transparent_sheet_is_refused(taught, gallery):
 
 def test_a_frame_reaches_the_matcher_uncopied(taught, gallery, monkeypatch):
     frame = noise(0, 1000, 1200)
-    monkeypatch.setattr(ThumbnailMatcher, "locate", lambda self, *arguments: arguments, raising=False)
-    picture, *rest = gallery.locate(frame, min_confidence=0.25, near=["earlier"], search=False)
+    given = []
+    monkeypatch.setattr(ThumbnailMatcher, "locate", lambda self, *more: given.extend(more) or [], raising=False)
+    gallery.locate(frame, min_confidence=0.25, near=["earlier"], search=False)
+    picture, search = given
     assert np.shares_memory(picture.pixels, frame) and picture.pixels.shape == frame.shape
-    assert rest == [0.25, ["earlier"], False]
+    assert (search.min_confidence, search.near, search.everywhere) == (0.25, ["earlier"], False)
 
 
 def test_a_closed_gallery_says_so(taught, gallery):

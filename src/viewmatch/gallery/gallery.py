@@ -344,9 +344,9 @@ class Gallery:
 
 
 def _locator(matcher: Matcher) -> Locator:
-    if not isinstance(matcher, Locator):
+    if not hasattr(matcher, "locate"):
         raise UsageError("this method cannot locate; the default one can")
-    return matcher
+    return cast(Locator, matcher)
 
 
 def _name(name: str | None) -> str | None:

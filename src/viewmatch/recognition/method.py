@@ -1,7 +1,7 @@
 """What a gallery asks of a method, and what a method may ask of a gallery."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, Literal, NamedTuple, Protocol, Self, runtime_checkable
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.results import Detection, Match, Pose
@@ -131,7 +131,6 @@ class Matcher(Protocol):
         ...
 
 
-@runtime_checkable
 class Locator(Matcher, Protocol):
     """A matcher that can also find things in a frame. A method whose matcher cannot still serves `recognize`."""
 

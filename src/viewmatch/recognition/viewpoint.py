@@ -48,6 +48,7 @@ class Viewpoints:
         view, features = query.views[fitting[0].hypothesis.view], query.features
         if not query.views.neighbours(view, query.exclude):
             return fitting[0].hypothesis, view.pose
+        fitting = [one for one in fitting if "rigid" in one.measurements]  # An outline alone does not rank the sides.
         # A homography can lay one face of a box on the picture from any side, which names it but is not its pose.
         fitting = sorted((one for one in fitting if query.views[one.hypothesis.view].pose), key=_merit, reverse=True)
         best, (cutout,) = fitting[0].hypothesis, query.views.cutouts([fitting[0].hypothesis.view])
@@ -146,7 +147,7 @@ class Viewpoints:
 def _merit(evidence: Evidence) -> float:
     """Falls about evenly with the turn from each view."""
     m = evidence.measurements
-    return m["rigid"] + 0.7 * m["exact_colour"] + 0.5 * m["outline"] + 0.5 * m["lightness"] - 6 * m["distortion"]
+    return m["rigid"] + 0.7 * m["exact_colour"] + 0.5 * m["outline"] + 0.5 * m["lightness"] - 100 * m["distortion"] ** 2
 
 
 def _levelled(fitting: Sequence[Evidence]) -> Hypothesis:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.features.edges import HALF_TURN, find_edges
 from viewmatch.media.picture import Box, Picture
 
 Singles = NDArray[np.float32]
@@ -144,6 +143,8 @@ def _patch(picture: Picture, region: Region) -> _Patch:
     )
     first, second = pixels.reshape(-1, 3).take(rows * pixels.shape[1] + columns, axis=0)
     pixels = (first >> 1) + (second >> 1) + (first & 1)
+    from viewmatch.features.edges import HALF_TURN, find_edges  # Looking after a gallery needs no Numba.
+
     edges = find_edges(np.moveaxis(pixels, 2, 0), 255)
     position, strength = edges.orientation.ravel() * (_ORIENTATIONS / HALF_TURN), edges.strength.ravel() / 128
     lower = position.astype(int)

@@ -133,8 +133,8 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
         flat += solid * np.float32(taught < np.float32(0.002**2))
     # A miss is plain where the rest is an exact copy; or, if it is gross, where the view is a flat graphic. A shaded
     # thing may be a solid one, whose print moves within its outline as it turns, so there it must outlast any slip.
-    exactness, is_graphic = -np.log(_usual_miss(cells, fixed, importance) + 0.002), _shading(cells, columns) < SHADED
-    miss = _worst_miss(cells, columns, importance, PRODUCT if is_graphic else SLIPPED)
+    exactness, is_graphic = -np.log(_usual_miss(cells, fixed, importance) + 0.002), _is_graphic(cells, columns)
+    miss = _worst_miss(cells, columns, importance, is_graphic)
     gross = _ramp(miss, 0.3, 0.5) * _ramp(exactness, 1.8, 2.8) * is_graphic * _ramp(flat / area, 0.0, 0.04)
     # Nothing hides the whole of a print and leaves all of its outline.
     closure, in_place = _sharp(closed / (rim + 0.2)), _sharp(rigid / (inside + 0.2 + 0.004 * area))
@@ -186,8 +186,8 @@ def _usual_miss(cells: Floats, correlations: Floats, importance: Floats) -> floa
 
 
 @summing_kernel
-def _shading(cells: Floats, columns: int) -> float:
-    """The mean step in lightness from a cell to the next, where the view has no structure."""
+def _is_graphic(cells: Floats, columns: int) -> bool:
+    """Whether the view has plain parts, and no shading in them. An icon may be too small to have any."""
     steps, count = 0.0, 1e-9
     for i in range(cells.shape[1] - columns):
         for other in (i + 1, i + columns):
@@ -196,14 +196,15 @@ def _shading(cells: Floats, columns: int) -> float:
                 and cells[SOLID, i] * cells[SOLID, other] > 0.01
             ):
                 steps, count = steps + abs(cells[TAUGHT + 1, i] - cells[TAUGHT + 1, other]), count + 1
-    return steps / count
+    return steps / count < SHADED and (count > 4 or cells.shape[1] <= 100)
 
 
 @summing_kernel
-def _worst_miss(cells: Floats, columns: int, importance: Floats, products: int) -> float:
+def _worst_miss(cells: Floats, columns: int, importance: Floats, is_graphic: bool) -> float:
     """The strongest structure that disagrees although nothing seems to hide it.
 
-    What hides a part has colours of its own. Another word or symbol is drawn in the view's colours, or their mixtures.
+    What hides a part has colours of its own. Another word or symbol is drawn in the view's inks, or their mixtures.
+    A photograph has too many colours to tell by, so there any other colour than the expected one hides.
     """
     count, taught, seen = len(importance), cells[TAUGHT : TAUGHT + 3], cells[SEEN : SEEN + 3]
     mean, spread, total, usual, weights = np.zeros(3), np.zeros((3, 3)), 1e-9, 0.0, 1e-9
@@ -226,19 +227,22 @@ def _worst_miss(cells: Floats, columns: int, importance: Floats, products: int) 
     d = np.sqrt(spread[1, 1] - b * b)
     e = (spread[1, 2] - b * c) / d
     f = np.sqrt(spread[2, 2] - c * c - e * e)
+    few_inks = is_graphic and a * d * f < 0.008 * max(a, d, f)
     hidden = np.zeros((count // columns + 4, columns + 4), np.bool_)
     for i in range(count):
         x = (seen[0, i] - mean[0] / total) / a
         y = (seen[1, i] - mean[1] / total - b * x) / d
         z = (seen[2, i] - mean[2] / total - c * x - e * y) / f
         gap = (seen[0, i] - taught[0, i]) ** 2 + (seen[1, i] - taught[1, i]) ** 2 + (seen[2, i] - taught[2, i]) ** 2
-        if cells[SOLID, i] > 0.3 * cells[WEIGHT, i] and gap > 0.1**2 and x * x + y * y + z * z > 3**2:
+        if cells[SOLID, i] > 0.3 * cells[WEIGHT, i] and gap > 0.1**2 and (not few_inks or x * x + y * y + z * z > 3**2):
             hidden[i // columns : i // columns + 5, i % columns : i % columns + 5] = True
     worst = 0.0
     for i in range(count):
         if cells[RIM, i] < 0.05 and cells[WEIGHT, i] > 0.02 and not hidden[i // columns + 2, i % columns + 2]:
             first, second = cells[TAUGHT_ENERGY, i], cells[SEEN_ENERGY, i]
             # A blur may halve the contrast, but it neither adds a stroke nor takes one away.
-            miss = max(np.sqrt(first * second), 0.25 * max(first, second)) - cells[products, i]
+            miss = (
+                max(np.sqrt(first * second), 0.25 * max(first, second)) - cells[PRODUCT if is_graphic else SLIPPED, i]
+            )
             worst = max(worst, 2 * miss / (first + second + 0.5 * usual / weights + FAINT))
     return worst
