@@ -25,11 +25,11 @@ _OUTLINE = (
 TASKS = {
     "recognize": Task(
         questions.recognitions,
-        "+structure +detail +votes +share -upstaged +exactness +amount +upright -shade +hue +inliers -off_centre",
+        "+structure +votes +share -upstaged +exactness +amount +upright -shade +hue +inliers -off_centre",
         {
             "print": "+inliers +hue",
-            "whole picture": "+agreement -tint -distortion -off_centre masked",
-            "plain": "+coarse_closure +lightness -distortion",
+            "whole picture": "-tint -distortion -off_centre masked",
+            "solid": "+structure +amount +colour -distortion",
         },
         {
             "rival": "+margin +lead +coarse_agreement labels",

@@ -33,8 +33,6 @@ class Measurements(NamedTuple):
     """The correlation of the print and creases inside the thing."""
     rigid: float
     """The same where no cell may slip."""
-    detail: float
-    """The share of what both show that agrees almost perfectly. A hand or a glare shows nothing, and is left out."""
     agreement: float
     """The share of all structure, outline too, that correlates well."""
     amount: float
@@ -105,8 +103,8 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
     known, shown = _chromaticities(cells, TAUGHT), _chromaticities(cells, SEEN)
     zero, one = np.float32(0), np.float32(1)
     importance, agreeing = np.empty(len(fixed), np.float32), np.empty(len(fixed), np.float32)
-    inside = whole = rim = edge = area = shared = np.float32(0.02)
-    structure = rigid = detail = agreement = outline = closed = colour = exact = lightness = flat = zero
+    inside = whole = rim = edge = area = np.float32(0.02)
+    structure = rigid = agreement = outline = closed = colour = exact = lightness = flat = zero
     for i in range(len(fixed)):
         weight, solid, taught, seen = cells[WEIGHT, i], cells[SOLID, i], cells[TAUGHT_ENERGY, i], cells[SEEN_ENERGY, i]
         energy, share = max(taught, np.float32(0.5) * seen), min(solid / (weight + np.float32(1e-6)), one)
@@ -114,12 +112,7 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
         importance[i] = important = weight * energy / (energy + FAINT)
         agreeing[i] = solid * (good + np.float32(0.02))
         whole, agreement = whole + important, agreement + important * good
-        depth, weaker = max(one - np.float32(12) * cells[RIM, i], zero), min(taught, seen)
-        deep, both = (
-            important * depth,
-            weight * depth * weaker / (weaker + FAINT) * weaker / (max(taught, seen) + NOISE),
-        )
-        shared, detail = shared + both, detail + both * good * good
+        deep = important * max(one - np.float32(12) * cells[RIM, i], zero)
         inside, structure, rigid = inside + deep, structure + deep * slipped[i], rigid + deep * fixed[i]
         on_rim, contrast = weight * (one - inner), taught / (taught + FAINT)
         alike = max(np.float32(2) * cells[PRODUCT, i] / (taught + seen + NOISE), zero)
@@ -143,7 +136,6 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
     return (
         _sharp(structure / (inside + 0.2 + 0.004 * area)),
         in_place,
-        _sharp(detail / (shared + 0.5)),
         _sharp(agreement / whole),
         np.log1p(np.float64(agreement)),
         exactness,
