@@ -112,7 +112,7 @@ class ObjectMatcher:
         query = Query(features, views, (), search)
         verdicts, solids = self.search(query, known)
         if solids:
-            verdicts = sorted(verdicts + solids.verdicts(search.min_confidence), key=lambda one: -one.confidence)
+            verdicts = solids.verdicts(search.min_confidence)
         wanted = [one for one in verdicts if search.labels is None or one.ranked[0].label in search.labels]
         return [self._detection(query, *thing) for thing in join_faces(query, wanted)[: search.limit]]
 

@@ -28,6 +28,8 @@ _VISIBLE = list(MEASUREMENTS).index("visible")
 class Solids:
     decision: Decision = field(default_factory=lambda: calibrated("solids"))
     verifier: DenseVerifier = DenseVerifier()
+    sure: float = 0.8
+    """A verdict of the dense comparison from this confidence up closes its place. A lower one may be bettered."""
     most_exactness: float = 2.5
     """Where more agrees pixel by pixel, the dense comparison decides: it may have seen another word or shade."""
     most_print: float = 0.4
@@ -55,28 +57,35 @@ class SolidSearch:
     ) -> None:
         """`known` are the things of the frame before. `evidence` and `found` come from the dense comparison."""
         self._settings, self._query, features = settings, query, query.features
-        self._proposers_say, self._found = measure or (lambda _: {}), list(found)
+        self._proposers_say = measure or (lambda _: {})
+        self._found = [verdict for verdict in found if verdict.confidence >= settings.sure]
+        self._doubtful = [verdict for verdict in found if verdict.confidence < settings.sure]
         others = [one for one in (*known, *(one.hypothesis for one in evidence)) if outlines.has_edges(one.view)]
         self._placed = outlines.placed([*outlines.searched(features), *others, *outlines.refitted(features, others)])
         self._boxes = outline_boxes(self._placed.templates, self._placed.matrices)
         self._covered = nothing_covered(features.edges)
-        self._found_boxes = [self._cover(verdict.ranked[0].hypothesis) for verdict in found]
+        self._found_boxes = [self._cover(verdict.ranked[0].hypothesis) for verdict in self._found]
         self._measured = np.zeros((len(self._boxes), len(MEASUREMENTS)))
         self._odds = np.zeros(len(self._boxes))
         self._measure(np.arange(len(self._boxes)))
 
     def verdicts(self, least: float) -> list[Verdict]:
-        """The further things of at least this confidence."""
-        verdicts, failures = [], 0
+        """All things of at least this confidence, the dense comparison's too, the surest first."""
+        dense, failures = list(self._found), 0
         floor = np.log(max(least, 0.01) / max(1 - least, 0.01)) - self._settings.shortfall
         for rivals in self.places(floor):
             if (verdict := self._settings.decision.decide(rivals)).confidence >= least:
-                verdicts.append(verdict)
-                self.accept(verdict)
+                self.accept(verdict._replace(ranked=verdict.ranked[:1]))  # Only the winner has all measurements.
                 failures = 0
             elif (failures := failures + 1) == self._settings.most_failures:
                 break
-        return verdicts
+        added = self._found[len(dense) :]
+        for verdict in self._doubtful:
+            rivals = [one for one in added if is_part_of(self._query, verdict.ranked[0], one.ranked[0])]
+            if all(one.confidence < verdict.confidence for one in rivals):
+                added = [one for one in added if not any(one is rival for rival in rivals)]
+                dense.append(verdict)
+        return sorted(dense + added, key=lambda verdict: -verdict.confidence)
 
     def places(self, least_odds: float) -> Iterator[list[Evidence]]:
         """Groups of rivals, each around the best that is left."""

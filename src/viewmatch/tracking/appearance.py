@@ -104,6 +104,24 @@ class Appearance:
         colour = (self._ownership(patch) * _CORE).sum() / _CORE.sum() / max(self._own @ self._inside, 1e-3)
         return Sighting(region, likeness, float(colour))
 
+    def likely_places(self, picture: Picture, region: Region, count: int) -> list[Region]:
+        """The regions of this size, anywhere in the picture, that hold most of the thing's own colours."""
+        step = max(round(min(region.width, region.height) / picture.scale / 8), 1)
+        owned = self._own[_colour_bins(np.moveaxis(picture.pixels[step // 2 :: step, step // 2 :: step], 2, 0))]
+        pixel, places = step * picture.scale, []
+        for axis, length in enumerate((region.height, region.width)):
+            offsets = np.arange(owned.shape[axis]) * (4 * pixel / length)
+            owned = np.moveaxis(
+                np.tensordot(np.exp(-0.5 * np.subtract.outer(offsets, offsets) ** 2), owned, (1, axis)), 0, axis
+            )
+        for _ in range(count if owned.size else 0):
+            row, column = map(int, np.unravel_index(owned.argmax(), owned.shape))
+            owned[max(row - 6, 0) : row + 7, max(column - 6, 0) : column + 7] = 0
+            places.append(
+                region._replace(x=picture.origin[0] + (column + 0.5) * pixel, y=picture.origin[1] + (row + 0.5) * pixel)
+            )
+        return places
+
     def _learn(self, patch: _Patch, rate: float, colour_rate: float) -> None:
         spectrum = patch.spectrum
         self._numerator = (1 - rate) * self._numerator + rate * _PEAK * spectrum.conj()
@@ -158,8 +176,12 @@ def _patch(picture: Picture, region: Region) -> _Patch:
     channels = np.concatenate(
         [oriented, [0.2 * (red + green + blue), 0.5 * (red - green), 0.25 * (red + green - 2 * blue)]]
     )
-    levels = edges.colours.reshape(3, -1).astype(np.int64) * _LEVELS >> 8
-    return _Patch(_centred(channels).astype(np.float32), (levels[0] * _LEVELS + levels[1]) * _LEVELS + levels[2])
+    return _Patch(_centred(channels).astype(np.float32), _colour_bins(edges.colours).ravel())
+
+
+def _colour_bins(planes: NDArray[np.uint8]) -> NDArray[np.int64]:
+    red, green, blue = planes.astype(np.int64) * _LEVELS >> 8
+    return (red * _LEVELS + green) * _LEVELS + blue
 
 
 def _centred(channels: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from viewmatch.tracking.appearance import Appearance, Region, Sighting
 class Following:
     likeness: float = 0.33
     """To its recent looks. The best of a patch of backdrop seldom reaches 0.3."""
-    likeness_after_loss: float = 0.45
+    likeness_after_loss: float = 0.38
     colour: float = 0.45
     frames_per_verification: int = 15
     """So that a brief false detection is not followed for long."""
@@ -26,6 +26,7 @@ class Following:
 
 _IDLE_FRAMES = 20
 """After so many verified frames in a row the looks are dropped, so that a thing that is easy to find costs nothing."""
+_FADING = 0.98
 _TILTED = 20
 """Degrees, beyond which the looks are too unlike those in the upright box of a verified frame to be mixed with them."""
 _UNCHANGED, _STILL = 0.9, 0.02
@@ -40,7 +41,9 @@ class Follower:
         self._frames_left, self._run, self._lost = -settings.frames_per_verification, 0, False
 
     def verified(self, picture: Picture, found: Detection) -> None:
-        self._verified.append((picture, found))
+        # One poor verification does not undo the sure ones before it.
+        earlier = _FADING * self._verified[-1][1].confidence if self._verified else 0.0
+        self._verified.append((picture, replace(found, confidence=max(found.confidence, earlier))))
         self._frames_left = min(self._frames_left + self._settings.frames_per_verification, self._settings.most_frames)
         if self._run > _IDLE_FRAMES or abs(self._region.angle) > _TILTED:
             self._appearance = None
@@ -60,7 +63,10 @@ class Follower:
         self._frames_left -= 1
         appearance = self._appearance = self._appearance or self._first_looks()
         x, y, *_ = Region.of(expected)
-        seen = appearance.find(picture, [self._region, self._region._replace(x=x, y=y)])
+        guesses = [self._region, self._region._replace(x=x, y=y)]
+        if self._lost:
+            guesses += appearance.likely_places(picture, self._region, 2)
+        seen = appearance.find(picture, guesses)
         stayed = math.dist(seen.region[:2], self._region[:2]) < 2 * _STILL * self._region.width
         if just_verified and seen.likeness < _UNCHANGED and stayed and self._stood_still():
             self.give_up()  # It has not turned or blurred but changed, as a button's text does.

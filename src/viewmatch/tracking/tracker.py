@@ -31,8 +31,6 @@ _MEMORY = 30
 """Frames for which a lost object keeps its id."""
 _COASTING = 5
 """Frames for which a lost object is still looked for where its motion would have taken it."""
-_SOUGHT = 15
-"""Frames for which a lost object is still looked for by its latest looks."""
 _CHANGED_LEVELS = 24
 _CUT_SHARE, _MOTION_SHARE = 0.4, 0.002
 
@@ -141,9 +139,7 @@ class Tracker:
 
     def _follow(self, picture: Picture, taken: list[Box], frame: int, is_cut: bool) -> None:
         """Look for the tracks that were not verified by their present looks, those seen last first."""
-        missed = sorted(
-            (track for track in self._tracks if 0 < track.misses <= _SOUGHT), key=lambda track: track.misses
-        )
+        missed = sorted((track for track in self._tracks if track.misses), key=lambda track: track.misses)
         for track in missed[: self._following.most_things]:
             expected = track.expected(frame) if track.misses <= _COASTING else track.found
             followed = track.follower.follow(picture, expected.box, taken)
