@@ -81,9 +81,9 @@ class SolidSearch:
                 break
         added = self._found[len(dense) :]
         for verdict in self._doubtful:
-            rivals = [one for one in added if is_part_of(self._query, verdict.ranked[0], one.ranked[0])]
-            if all(one.confidence < verdict.confidence for one in rivals):
-                added = [one for one in added if not any(one is rival for rival in rivals)]
+            same = [one for one in added if is_part_of(self._query, verdict.ranked[0], one.ranked[0])]
+            if all(one.confidence < verdict.confidence for one in same):
+                added = [one for one in added if not any(one is other for other in same)]
                 dense.append(verdict)
         return sorted(dense + added, key=lambda verdict: -verdict.confidence)
 
