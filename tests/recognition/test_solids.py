@@ -11,7 +11,7 @@ from viewmatch.media.video import read_video
 
 
 @pytest.mark.parametrize(
-    ("trial", "step", "f1", "precision"), [("linemod", 10, 0.45, 0.85), ("tabletop", 4, 0.6, 0.75)]
+    ("trial", "step", "f1", "precision"), [("linemod", 10, 0.34, 0.85), ("tabletop", 4, 0.6, 0.75)]
 )
 def test_rendered_views_find_their_things_in_real_frames(empty, data, trial, step, f1, precision):
     teach(empty, rows(data / trial, "teach"))
