@@ -14,6 +14,7 @@ LAYERS = [
     "gallery",
     "tracking",
     "recognition",
+    "verification",
     "matching",
     "density",
     "features",
