@@ -61,7 +61,12 @@ def _questions(task: Task, stage: Stage, kept: Path | None) -> list[Question]:
 
 def _fitted(task: Task, questions: Sequence[Question]) -> tuple[Decision, Scored]:
     rules = task.ranking, list(task.reasons.values()), list(task.doubts.values())
-    table = Table(questions, sorted(set(unsigned(" ".join([rules[0], *rules[1], *rules[2]]).split()))), task.evening)
+    table = Table(
+        questions,
+        sorted(set(unsigned(" ".join([rules[0], *rules[1], *rules[2]]).split()))),
+        task.evening,
+        task.strangers,
+    )
     without = {name: fit(table, *rules, name) for name in set(table.data_sets)}
     confidences, right = np.array([_answer(without[question.data_set], question) for question in questions]).T
     return fit(table, *rules), Scored(table.data_sets, confidences, right > 0)

@@ -30,9 +30,11 @@ class Question(NamedTuple):
 
 
 class Table:
-    """Questions as arrays, padded to the most rivals. `evening` is that of the task."""
+    """Questions as arrays, padded to the most rivals. `evening` and `strangers` are those of the task."""
 
-    def __init__(self, questions: Sequence[Question], names: Sequence[str], evening: float = 0.5) -> None:
+    def __init__(
+        self, questions: Sequence[Question], names: Sequence[str], evening: float = 0.5, strangers: float | None = None
+    ) -> None:
         most, self.names = max(len(question.labels) for question in questions), list(names)
         self.values = np.zeros((len(questions), most, len(names)), np.float32)
         self.labels, self.right = np.full((len(questions), most), -1), np.zeros((len(questions), most), bool)
@@ -42,6 +44,11 @@ class Table:
         self.data_sets = np.array([question.data_set for question in questions])
         sizes = Counter(question.data_set for question in questions if question.known)
         self.weights = np.array([max(sizes[name], 30) ** -float(evening) for name in self.data_sets])
+        if strangers is not None:
+            known = np.array([question.known for question in questions])
+            self.weights *= np.where(
+                known, (1 - strangers) / self.weights[known].sum(), strangers / self.weights[~known].sum()
+            )
         self.weights /= self.weights.mean()
 
     def columns(self, names: Sequence[str]) -> np.ndarray:

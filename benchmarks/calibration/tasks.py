@@ -15,6 +15,8 @@ class Task(NamedTuple):
     doubts: Mapping[str, str]
     evening: float = 0.5
     """How far a small data set is given the weight of a large one."""
+    strangers: float | None = None
+    """The share of the questions for which the confidence is to allow, if not just as many as there are."""
 
 
 _FLAWS = "-contradiction -shade"
@@ -39,6 +41,7 @@ TASKS = {
             "upstaged": "-upstaged +salience -off_centre",
         },
         evening=0,
+        strangers=0.6,
     ),
     "locate": Task(
         questions.locations,

@@ -21,7 +21,7 @@ from viewmatch.verification.overlay import Template, grid_spacing, make_template
 
 MOST_DISTORTION, LEAST_RADIUS, LEAST_IN_FRAME = 0.75, 6.0, 0.3
 """Beyond these a view is too flattened, too small in pixels or too far outside to prove anything."""
-COARSE = "structure", "agreement", "closure", "hue"
+COARSE = "agreement", "closure", "hue"
 """What is kept of the first, coarse comparison, which forgives more."""
 MANY_SIDES = {True: 6, False: 3}
 """A thing with a pose, or with so many views that are cut out or not, is known to turn or to move before its backdrop.

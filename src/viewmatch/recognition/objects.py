@@ -1,6 +1,6 @@
 """Objects, as a configuration of the pipeline, and the two questions that are put to it."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -23,7 +23,7 @@ from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
 from viewmatch.recognition.results import NOTHING, Candidate, Detection, Match
 from viewmatch.recognition.search import Search
 from viewmatch.recognition.solids import Solids, SolidSearch
-from viewmatch.recognition.suppression import decide_each_place
+from viewmatch.recognition.suppression import decide_each_place, elsewhere
 from viewmatch.recognition.viewpoint import Viewpoints
 
 
@@ -123,20 +123,21 @@ class ObjectMatcher:
         evidence = self.index.verify(query, proposal._replace(hypotheses=[*known, *proposal.hypotheses]))
         verdicts = decide_each_place(query, evidence, settings.locating, query.search.min_confidence)
         outlines = next((index for index in self.index.proposers if isinstance(index, OutlineIndex)), None)
-        if outlines and (further := self._further_copies(verdicts, outlines.searched(query.features), proposal)):
+        if query.search.everywhere and outlines and (further := self._further_copies(query, verdicts, outlines)):
             evidence += self.index.verify(query, proposal._replace(hypotheses=further))
             verdicts = decide_each_place(query, evidence, settings.locating, query.search.min_confidence)
         if outlines is None or settings.solids is None:
             return verdicts, None
         return verdicts, SolidSearch(settings.solids, query, outlines, known, proposal.measure, evidence, verdicts)
 
-    def _further_copies(
-        self, found: Sequence[Verdict], searched: Sequence[Hypothesis], proposal: Proposal
-    ) -> list[Hypothesis]:
-        """A view that is there several times may be there any number of times, so all its other places are tried."""
-        counts = Counter(one.ranked[0].hypothesis.view for one in found if one.confidence >= self._settings.settled)
-        tried = set(map(id, proposal.hypotheses))
-        return [one for one in searched if counts[one.view] >= self._settings.several and id(one) not in tried]
+    def _further_copies(self, query: Query, found: Sequence[Verdict], outlines: OutlineIndex) -> list[Hypothesis]:
+        """A view that is there several times may be there any number of times, so it gets a search of its own."""
+        sure: defaultdict[int, list[Hypothesis]] = defaultdict(list)
+        for verdict in found:
+            if verdict.confidence >= self._settings.settled:
+                sure[verdict.ranked[0].hypothesis.view].append(verdict.ranked[0].hypothesis)
+        several = [copies for copies in sure.values() if len(copies) >= self._settings.several]
+        return [one for copies in several for one in elsewhere(outlines.like(query, copies), copies)]
 
     def _detection(self, query: Query, verdict: Verdict, box: Box) -> Detection:
         best, features = verdict.ranked[0], query.features

@@ -1,6 +1,7 @@
 """Non-maximum suppression: from the evidence all over a frame to one verdict for each thing in it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -39,6 +40,14 @@ def decide_each_place(query: Query, evidence: Sequence[Evidence], decision: Deci
         near = np.flatnonzero(kept & (overlaps(boxes, boxes[row]) > 0))
         kept[row] = not any(is_part_of(query, verdict.ranked[0], verdicts[other].ranked[0]) for other in near)
     return sorted((verdicts[row] for row in np.flatnonzero(kept)), key=lambda verdict: -verdict.confidence)
+
+
+def elsewhere(hypotheses: Sequence[Hypothesis], taken: Sequence[Hypothesis]) -> list[Hypothesis]:
+    """Those whose middle is not that of one of the `taken`."""
+    circles = np.array([nearest_similarity(one.matrix) for one in taken])
+    middles = [nearest_similarity(one.matrix)[:2] for one in hypotheses]
+    free = [(np.hypot(*(circles[:, :2] - middle).T) > 0.15 * circles[:, 2]).all() for middle in middles]
+    return list(compress(hypotheses, free))
 
 
 def is_part_of(query: Query, evidence: Evidence, surer: Evidence) -> bool:

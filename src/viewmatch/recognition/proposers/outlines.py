@@ -1,7 +1,7 @@
 """Things with an outline and a colour but no print, anywhere in a frame: by a search for their edges."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes, Doubles
 from viewmatch.features.outlines import TEMPLATE, Templates, outline_template
+from viewmatch.geometry.transforms import nearest_similarity
 from viewmatch.matching.outline_search import OutlineSearch, refit_outlines, search_outlines
 from viewmatch.recognition.decision import Decision, calibrated
 from viewmatch.recognition.extraction import Features
@@ -86,6 +87,20 @@ class OutlineIndex:
         chosen = found.scores >= settings.search.convincing
         chosen[np.argsort(-log_odds(settings.decision, measured))[: settings.proposed]] = True
         return Proposal([hypotheses[row] for row in np.flatnonzero(chosen)])
+
+    def like(self, query: Query, found: Sequence[Hypothesis]) -> list[Hypothesis]:
+        """Many more places of the one view that these show, at about their sizes."""
+        view, settings = found[0].view, self._settings.search
+        records = self._records_of([view])
+        scales = [nearest_similarity(one.matrix)[2] / records["from_cutout"][0, 0, 0] for one in found]
+        budget = replace(
+            settings, hypotheses=settings.hypotheses + 4 * len(found), peaks=settings.peaks + 40 * len(found), rivals=2
+        )
+        angles, templates = query.search and query.search.angles, np.ascontiguousarray(records["template"])
+        more = search_outlines(
+            query.features.edges, templates, angles or None, (0.9 * min(scales), 1.1 * max(scales)), None, budget
+        )
+        return [Hypothesis(view, matrix) for matrix in more.matrices @ records["from_cutout"][0]]
 
     def searched(self, features: Features) -> list[Hypothesis]:
         """All that the search of this picture found, of which only the best were proposed."""
