@@ -12,7 +12,7 @@ from PIL import Image
 from video_files import write_video
 
 from viewmatch import Gallery
-from viewmatch.demo.part import write_files
+from viewmatch.demo.part import TRUE_POSE, write_files
 from viewmatch.demo.rendering import clutter, on_backdrop, paste, render
 
 ROOT = Path(__file__).parents[1]
@@ -60,6 +60,8 @@ def test_the_examples_of_a_page_run(page, files, tmp_path, monkeypatch):
             if line.startswith("viewmatch "):
                 done = viewmatch(*shlex.split(line, comments=True)[1:])
                 assert done.status == 0, f"{line}\n{done.err}"
+    if page.name == "pose.md":
+        assert names["found"].translation == pytest.approx(TRUE_POSE.translation, abs=3)
     if page.name == "objects.md":
         assert sorted(names["detections"]["class_name"]) == ["jar", "mug"]
 

@@ -12,7 +12,7 @@ from viewmatch.demo.part import CAMERA, write_files
 from viewmatch.geometry.rigid import RigidPose, degrees_between, rotation_about
 
 TRUTH = RigidPose(rotation_about((0.25, -0.2, 0.3)), np.array([20.0, -10, 350]))
-FEW_SIDES = ["--up", "z", "--elevation", "70,90"]
+FEW_SIDES = ["--up", "z", "--elevation", "75,90"]
 
 
 @pytest.fixture
@@ -75,9 +75,9 @@ def test_a_mesh_is_one_thing(folder):
     assert "0 views added" in viewmatch("teach", "g", "bracket.stl", "--label", "bracket", *FEW_SIDES).out
     viewmatch("teach", "g", "cover.png", "--label", "bracket")
     assert viewmatch("rename", "g", "bracket", "holder").status == 0
-    assert viewmatch("list", "g", "--json").records == [{"label": "holder", "kind": "object", "views": 7, "meshes": 1}]
+    assert viewmatch("list", "g", "--json").records == [{"label": "holder", "kind": "object", "views": 8, "meshes": 1}]
     assert [row["mesh"] for row in viewmatch("list", "g", "holder", "--json").records] == ["100 x 60 x 58 mm", None]
-    assert "6 views forgotten" in viewmatch("forget", "g", "--view", 3).out
+    assert "7 views forgotten" in viewmatch("forget", "g", "--view", 3).out
     assert b"mesh.stl" not in (folder / "g").read_bytes()
 
 
@@ -92,7 +92,7 @@ def test_an_export_teaches_an_equal_gallery(folder):
     textured(folder / "square")
     (folder / "parts.csv").write_text(
         "path,label,size,point_x,point_y,point_z,units,up,elevation_low,elevation_high\n"
-        "cover.png,cover,120,10.5,20,,,,,\nbracket.stl,bracket,,1,2,3,,z,70,90\nsquare/square.obj,square,,,,,in,-z,90,90\n"
+        "cover.png,cover,120,10.5,20,,,,,\nbracket.stl,bracket,,1,2,3,,z,75,90\nsquare/square.obj,square,,,,,in,-z,90,90\n"
     )
     assert viewmatch("teach", "g", "parts.csv").status == viewmatch("export", "g", "out").status == 0
     assert viewmatch("teach", "copy", "out/manifest.csv").status == 0

@@ -1,3 +1,4 @@
+import re
 import shlex
 
 import pytest
@@ -5,7 +6,7 @@ from PIL import Image
 
 from viewmatch import Gallery
 from viewmatch.cli import main
-from viewmatch.demo import tour
+from viewmatch.demo import part, tour
 
 
 def test_the_demo_is_right_about_its_objects_and_its_suggestions_run(tmp_path, monkeypatch, capsys):
@@ -13,7 +14,9 @@ def test_the_demo_is_right_about_its_objects_and_its_suggestions_run(tmp_path, m
     assert main(["demo"]) == 0
     printed, folder = capsys.readouterr().out, tmp_path / "viewmatch-demo"
     assert "rendered" in printed and "wrong" not in printed
-    for name in (tour.SHEET, tour.LOCATED):
+    ((millimetres, degrees),) = re.findall(r"([\d.]+) mm and ([\d.]+)° from the truth", printed)
+    assert float(millimetres) < 3 and float(degrees) < 1
+    for name in (tour.SHEET, tour.LOCATED, part.POSED):
         with Image.open(folder / name) as image:
             assert min(image.size) > 400
 
@@ -24,7 +27,7 @@ def test_the_demo_is_right_about_its_objects_and_its_suggestions_run(tmp_path, m
     assert all(detection.box.overlap(boxes[detection.label]) > 0.5 for detection in found)
 
     suggested = [shlex.split(line)[1:] for line in printed.splitlines() if line.startswith("  viewmatch ")]
-    assert [main(command) for command in suggested if command[0] != "serve"] == [0, 0, 0]
+    assert [main(command) for command in suggested if command[0] != "serve"] == [0, 0, 0, 0]
 
 
 @pytest.mark.parametrize("name", [tour.GALLERY, tour.SHEET, "notes.txt"])

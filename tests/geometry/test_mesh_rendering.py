@@ -87,7 +87,7 @@ def test_the_views_cover_the_sides_that_are_asked_for(up):
     assert (rotations @ axis)[:, 1:].max() < 1e-9  # It points up in the picture, and never away.
     eyes = np.random.default_rng(0).normal(size=(500, 3))
     eyes = eyes[eyes @ axis > 0] / np.linalg.norm(eyes[eyes @ axis > 0], axis=1, keepdims=True)
-    assert np.degrees(np.arccos((-eyes @ rotations[:, 2].T).max(axis=1))).max() < 17
+    assert np.degrees(np.arccos((-eyes @ rotations[:, 2].T).max(axis=1))).max() < 12
 
 
 @pytest.mark.parametrize("sides", [("w", None), (None, (0, 40)), ("z", (50, 40)), ("z", (0, 100))])
@@ -99,7 +99,7 @@ def test_impossible_sides_are_refused(sides):
 def test_a_symmetric_part_has_few_views_and_free_turns():
     rod, nut = (mesh_of(trimesh.creation.cylinder(10, 40, sections=count)) for count in (48, 6))
     views = [view for view in render_views(rod, Sides()) if view]
-    assert len(views) <= 9
+    assert len(views) <= 13
     assert all((view.picture.pixels == view.picture.pixels[..., :1]).all() for view in views)
     assert np.abs(free_turns(rod)[0]) == pytest.approx(np.array([[0, 0, 1]]), abs=1e-3)
     assert len(free_turns(nut)[0]) == 0

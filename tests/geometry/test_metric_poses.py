@@ -27,7 +27,7 @@ def parts(tmp_path_factory):
     with Gallery(folder / "parts.gallery") as gallery:
         gallery.teach(cover(), "cover", size=120, point=(180, 45))
         for path in folder.glob("*.stl"):
-            gallery.teach_mesh(path, path.stem, up="z", elevation=(20, 65), point=GRIP)
+            gallery.teach_mesh(path, path.stem, up="z", elevation=(30, 45), point=GRIP)
         yield gallery, {path.stem: read_mesh(path).mesh for path in folder.glob("*.stl")}
 
 

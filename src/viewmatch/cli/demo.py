@@ -13,6 +13,7 @@ from viewmatch.recognition.results import Detection, Match
 
 if TYPE_CHECKING:
     from viewmatch.demo.tour import Answer
+    from viewmatch.geometry.rigid import RigidPose
 
 FolderArgument = Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to leave the pictures and the gallery.")]
 
@@ -25,7 +26,7 @@ def demo(folder: FolderArgument = Path("viewmatch-demo")) -> None:
     Examples:
       viewmatch demo
     """
-    from viewmatch.demo import tour
+    from viewmatch.demo import part, tour
     from viewmatch.gallery import Gallery
 
     folder = tour.unused_folder(folder)
@@ -42,14 +43,20 @@ def demo(folder: FolderArgument = Path("viewmatch-demo")) -> None:
         tour.draw_sheet(gallery, answers, folder)
         print_line(f"\n3. Locating them in a cluttered scene, which also holds the {tour.STRANGER}.\n")
         _print_detections(tour.locate_objects(gallery, folder))
+    print_line("\n4. Teaching a plain part from its mesh, and measuring its pose with a calibrated camera.\n")
+    _print_poses(part.find_part(folder), part.TRUE_POSE)
 
+    parts, bench, calibration, posed = (
+        printable(shlex.quote(str(folder / name))) for name in (part.GALLERY, part.BENCH, part.CALIBRATION, part.POSED)
+    )
     gallery_file, queries, scene, sheet, located = (
         printable(shlex.quote(str(folder / name)))
         for name in (tour.GALLERY, tour.QUERIES, tour.SCENE, tour.SHEET, tour.LOCATED)
     )
-    print_line(f"\nLook at {sheet} and {located}, then try:\n")
+    print_line(f"\nLook at {sheet}, {located} and {posed}, then try:\n")
     print_line(f"  viewmatch recognize {gallery_file} {queries}")
     print_line(f"  viewmatch locate {gallery_file} {scene} --json")
+    print_line(f"  viewmatch locate {parts} {bench} --camera {calibration}")
     print_line(f"  viewmatch evaluate {gallery_file}")
     print_line(f"  viewmatch serve {gallery_file}")
 
@@ -67,6 +74,21 @@ def _print_detections(detections: Sequence[Detection]) -> None:
     for detection in detections:
         table.add_row(*_cells(detection), ",".join(f"{number:.0f}" for number in detection.box))
     print_line(f"\nFound {counted(len(detections), 'object')}.")
+
+
+def _print_poses(detections: Sequence[Detection], truth: "RigidPose") -> None:
+    import numpy as np
+
+    from viewmatch.geometry.rigid import degrees_between
+
+    posed = [found for found in detections if found.translation]
+    for found in posed:
+        place = ", ".join(f"{number:.1f}" for number in found.translation or ())
+        off = np.linalg.norm(np.array(found.translation) - truth.translation)
+        turn = degrees_between(np.array(found.rotation), truth.rotation)
+        print_line(f"The {found.label} is at {place} mm, which is {off:.1f} mm and {turn:.1f}° from the truth.")
+    if not posed:
+        print_line("It was not found.")
 
 
 def _cells(answer: Match | Detection) -> tuple[str, str, str]:

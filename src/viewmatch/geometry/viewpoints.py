@@ -17,8 +17,8 @@ from viewmatch.media.limits import MIN_SIDE
 from viewmatch.media.picture import Picture
 from viewmatch.media.transform import trim
 
-SPACING = 22.5
-"""Degrees between neighbouring views."""
+SPACING = 15.0
+"""Degrees between neighbouring views. At 22.5, with under half as many, a fifth fewer real things were found."""
 DISTANCE = 10.0
 """In radii of the mesh."""
 PLAIN_SIDE, TEXTURED_SIDE = 192, 256
