@@ -84,7 +84,7 @@ def _draw_zones(image: Image.Image, zones: Mapping[str, ZoneState], scale: float
     for state, box in zip(zones.values(), boxes, strict=True):
         draw_box(image, box, label_colour(state.label))
     for (name, state), box in zip(zones.items(), boxes, strict=True):
-        small, room = max(9, min(size, round(box.height / 4))), max(round(box.width) - 4, 30)
+        small, room = max(9, min(size, round(min(box.height, box.width) / 7))), max(round(box.width) - 4, 30)
         for line, text in enumerate((name, state.label or "unknown")):
             left, top = max(box.left, 0), max(box.top, 0) + line * line_height(small)
             edges = left, top, left + text_width(text, small, room) + 4, top + line_height(small)

@@ -92,7 +92,8 @@ class SceneVerifier:
                 _, _, zoom, roll = nearest_similarity(one.hypothesis.matrix)
                 inliers = found.inliers(cmath.rect(zoom, -math.radians(roll)))
                 closer = {"fine": _log(found.fine_share), "inliers": math.log1p(inliers / 10)}
-                closer["fine_lead"] = closer["fine"] - one.measurements["chance"]
+                # Chance is measured on coarse patches. In a blurred or plain frame, fine ones agree more by chance.
+                closer["fine_lead"] = min(closer["fine"], one.measurements["coarse"]) - one.measurements["chance"]
                 verified.append(one._replace(measurements={**one.measurements, **closer}))
             else:
                 verified.append(one)
