@@ -10,9 +10,7 @@ from benchmarks.solids import frames_of, outcomes
 from viewmatch.media.video import read_video
 
 
-@pytest.mark.parametrize(
-    ("trial", "step", "f1", "precision"), [("linemod", 10, 0.34, 0.85), ("tabletop", 4, 0.6, 0.75)]
-)
+@pytest.mark.parametrize(("trial", "step", "f1", "precision"), [("linemod", 10, 0.34, 0.85), ("tabletop", 2, 0.6, 0.8)])
 def test_rendered_views_find_their_things_in_real_frames(empty, data, trial, step, f1, precision):
     teach(empty, rows(data / trial, "teach"))
     things, false = outcomes(empty, dict(list(frames_of(data / trial).items())[1::step]))
