@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 from viewmatch import Gallery
-from viewmatch.demo.rendering import on_backdrop, render
+from viewmatch.demo.rendering import clutter, on_backdrop, paste, render
 
 PATIENCE = 300
 """Seconds. The first answer after an install waits for the kernels to be compiled."""
@@ -79,6 +79,14 @@ def jpeg(pixels):
 @cache
 def photo(name, yaw=0):
     return jpeg(on_backdrop(render(name, yaw)))
+
+
+def tray(*taken):
+    """A fixed camera's frame, with a thing on its `left`, its `right`, both or neither."""
+    frame = clutter(480, 320, seed=4)
+    for side in taken:
+        paste(frame, render("box", 0), ({"left": 120, "right": 360}[side], 160))
+    return jpeg(frame)
 
 
 def teach_things(path):

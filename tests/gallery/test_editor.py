@@ -109,3 +109,12 @@ def test_a_change_that_slips_in_just_before_the_transaction_is_noticed(taught):
         other.teach(PICTURES[7], "a")
         taught.forget("a")
     assert len(taught.views("a")) == 3
+
+
+def test_undoing_gives_no_zone_a_second_box(taught):
+    taught.teach(PICTURES[8], "free", zone="bay", box=(0, 0, 16, 16))
+    taught.teach(PICTURES[8], "free", zone="gate", box=(0, 16, 16, 16))
+    back = recorded(taught, lambda gallery: gallery.forget(zone="bay"))
+    taught.teach(PICTURES[9], "taken", zone="bay", box=(16, 16, 16, 16))
+    with pytest.raises(GalleryError, match="cannot be undone"):
+        Editor(taught).undo(back)

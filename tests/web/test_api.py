@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from posed import cover, cover_frame
-from served import PATIENCE, Served, jpeg, photo, teach_things
+from served import PATIENCE, Served, jpeg, photo, teach_things, tray
 from websockets.sync.client import connect
 
 from viewmatch import Gallery
@@ -74,7 +74,7 @@ def test_recognize_answers_alike_everywhere(server, tmp_path, options):
 
     over_http = server.post("recognize", picture.read_bytes(), **options).json()
     assert over_http == {"source": "query.jpg", "frame": None} | expected
-    assert answers.Recognized(**over_http).model_dump(mode="json") == over_http
+    assert answers.Recognized(**over_http).model_dump(mode="json", exclude_unset=True) == over_http
     flags = [f"--{name}={value}" for name, value in options.items()]
     assert command_line("recognize", server.gallery, picture, *flags) == over_http | {"source": str(picture)}
     with frames_of(server) as socket:
@@ -287,3 +287,21 @@ def test_an_uploaded_mesh_opens_no_file_that_it_names(server, tmp_path):
     assert (taught.extent, taught.coloured, taught.missing) == ([400, 300, 200], False, [str(tmp_path / "red.mtl")])
     assert (taught.outcome, taught.views) == ("added", server.counts()["wedge"])
     assert server.client.post("/api/teach-mesh", files={"mesh": ("a.ply", b"ply")}, data=fields).status_code == 422
+
+
+def test_zones_are_taught_listed_answered_renamed_and_forgotten(server):
+    server.post("teach", tray(), label="free", zone="left", box="40,80,160,160").raise_for_status()
+    server.post("teach", tray("left"), label="taken", zone="left").raise_for_status()
+    assert "needs a box" in server.post("teach", tray(), label="free", zone="right").json()["error"]
+    zone = {"zone": "left", "box": [40, 80, 160, 160], "frame_size": [480, 320], "labels": {"free": 1, "taken": 1}}
+    assert server.client.get("/api/zones").json() == [zone]
+    with Gallery(server.gallery) as gallery:
+        expected = gallery.recognize(tray("left"), min_confidence=0).to_json()["zones"]
+    assert expected["left"]["label"] == "taken"
+    assert server.post("recognize", tray("left"), min_confidence=0).json()["zones"] == expected
+
+    assert server.client.post("/api/rename-zone", data={"old": "left", "new": "bay"}).json() == {"views": 2}
+    assert server.client.delete("/api/labels?label=mug&zone=bay").status_code == 404
+    assert server.client.delete("/api/labels?label=free&zone=bay").json() == {"views": 1}
+    assert [view["label"] for view in server.client.get("/api/views?zone=bay").json()] == ["taken"]
+    assert server.client.delete("/api/zones?zone=bay").json() == {"views": 1}

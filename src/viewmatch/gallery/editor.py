@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
@@ -28,15 +28,17 @@ class Seen(NamedTuple):
     stamps: Collection[str]
     labels: Collection[str] = ()
     views: Collection[int] = ()
+    zone: str | None = None
+    """Only the labels in this zone: those named, or else all."""
 
     def check(self, connection: sqlite3.Connection | None) -> None:
-        now: list[StampedLabel | StampedView] = []
-        if connection:
-            labels = json.dumps([clean_label(label) for label in self.labels])
-            now += stamped_labels(stamped_views(connection, f"label {_AMONG}", labels))
-            now += stamped_views(connection, f"id {_AMONG}", json.dumps(list(self.views)))
+        now: Sequence[StampedLabel | StampedView]
+        if self.views:
+            now = stamped_views(connection, f"id {_AMONG}", json.dumps(list(self.views))) if connection else []
+        else:
+            now = stamped_labels(_chosen(connection, self.labels, self.zone))
         if {thing.stamp for thing in now} != set(self.stamps):
-            what = "a view" if self.views else " or ".join(f"“{label}”" for label in self.labels)
+            what = "a view" if self.views else " or ".join(f"“{name}”" for name in self.labels or [str(self.zone)])
             raise GalleryError(f"nothing was done, since {what} was changed elsewhere in the meantime")
 
 
@@ -56,11 +58,9 @@ class Editor:
                 self._overview = Overview(stamp, stamped_labels(stamped_views(connection)) if connection else [])
             return self._overview
 
-    def views(self, label: str | None) -> list[StampedView]:
+    def views(self, label: str | None, zone: str | None) -> list[StampedView]:
         with self._database.reading() as connection:
-            if connection is None:
-                return []
-            return stamped_views(connection, *(() if label is None else ("label = ?", clean_label(label))))
+            return _chosen(connection, [] if label is None else [label], zone)
 
     @contextmanager
     def editing(self, seen: Seen | None, undo: Undo | None) -> Iterator[None]:
@@ -83,3 +83,14 @@ class Editor:
 
     def undo(self, undo: Undo) -> int:
         return undo.apply(self._database)
+
+
+def _chosen(connection: sqlite3.Connection | None, labels: Collection[str], zone: str | None) -> list[StampedView]:
+    if connection is None:
+        return []
+    named = json.dumps([clean_label(label) for label in labels])
+    views = stamped_views(connection, f"label {_AMONG}", named) if labels else stamped_views(connection)
+    if zone is None:
+        return views
+    name = clean_label(zone)
+    return [stamped for stamped in views if stamped.view.zone and stamped.view.zone.name == name]

@@ -38,9 +38,10 @@ def stamped_views(connection: sqlite3.Connection, condition: str = "1", *values:
 
 
 def stamped_labels(views: Iterable[StampedView]) -> list[StampedLabel]:
+    """A label counts once for each zone that has it, and once for its views outside zones."""
     groups = defaultdict(list)
     for stamped in views:
-        groups[stamped.view.label].append(stamped)
+        groups[stamped.view.zone.name if stamped.view.zone else "", stamped.view.label].append(stamped)
     return [
         StampedLabel(group[-1].view, len(group), xxh3_64_hexdigest(",".join(stamp for _, stamp in group).encode()))
         for _, group in sorted(groups.items())

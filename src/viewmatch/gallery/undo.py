@@ -56,7 +56,7 @@ class Undo:
                 self._restore(connection)
             except sqlite3.IntegrityError:  # The same pixels have been taught again.
                 raise _overtaken() from None
-            if any(len(_kinds(connection, label)) > 1 for label in self._labels()):
+            if any(len(_kinds(connection, label)) > 1 for label in self._labels()) or _zones_clash(connection):
                 raise _overtaken()
         database.compact()
         return len(self._before)
@@ -137,6 +137,16 @@ def _rows(connection: sqlite3.Connection, views: Mapping[int, object]) -> dict[i
 
 def _kinds(connection: sqlite3.Connection, label: str) -> list[Row]:
     return connection.execute("SELECT DISTINCT kind FROM views WHERE label = ?", (label,)).fetchall()
+
+
+def _zones_clash(connection: sqlite3.Connection) -> bool:
+    """Whether one name stands for two boxes."""
+    zones = "SELECT DISTINCT json_extract(extras, '$.zone') AS zone FROM views WHERE zone IS NOT NULL"
+    return bool(
+        connection.execute(
+            f"SELECT 1 FROM ({zones}) GROUP BY json_extract(zone, '$.name') HAVING count(*) > 1"
+        ).fetchall()
+    )
 
 
 def _overtaken() -> GalleryError:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from viewmatch.recognition.method import Kind
 
 Pose = Annotated[dict[str, float] | None, Field(description="A number for each taught axis, or null.")]
+Box = tuple[float, float, float, float]
 Point = tuple[float, float]
 ViewId = Annotated[int, Field(description="The id of a taught view.")]
 Stamp = Annotated[str, Field(description="Stays the same for as long as the thing does. A change takes it as `seen`.")]
@@ -40,6 +41,8 @@ class Candidate(BaseModel):
 class ZoneState(BaseModel):
     label: str | None = Field(description="Null for unknown.")
     confidence: float
+    box: Box | None = Field(None, description="With `overlay`: where the zone lies in this picture.")
+    view: int | None = Field(None, description="With `overlay`: the closest taught view.")
 
 
 class Recognized(Placed, AboutUpload):
@@ -48,7 +51,7 @@ class Recognized(Placed, AboutUpload):
 
 
 class Detection(Placed):
-    box: tuple[float, float, float, float] = Field(description="Left, top, width, height.")
+    box: Box = Field(description="Left, top, width, height.")
     view: ViewId
     centre: Point = Field(description="The middle of the box.")
     rotation: list[list[float]] | None = Field(description="A point `p` lies at `rotation @ p + translation`.")
@@ -88,7 +91,17 @@ class Label(BaseModel):
     views: int = Field(description="Their number.")
 
 
+class Zone(BaseModel):
+    zone: str
+    box: Box
+    frame_size: tuple[int, int] = Field(description="The width and height of the frame that the box is in.")
+    labels: dict[str, int] = Field(description="Each with its number of views.")
+
+
 class StampedLabel(Label):
+    zone: str | None = Field(description="A label is listed once for each zone that has it.")
+    box: Box | None = Field(description="The zone's.")
+    frame_size: tuple[int, int] | None
     newest: ViewId
     stamp: Stamp
 
@@ -105,6 +118,7 @@ class View(BaseModel):
     label: str
     kind: Kind
     pose: Pose
+    zone: str | None
     size: float | None = Field(description="The width of a flat thing, in millimetres.")
     mesh: bool = Field(description="Whether it was rendered of a mesh.")
     stamp: Stamp

@@ -67,7 +67,11 @@ async def teach(request: Request, form: Annotated[forms.TeachForm, Form(media_ty
     """Add a view. When the answer comes, it is on the disk and can be recognised."""
     label, options = clean_label(form.label), form.for_teach()
     taught = await _change(
-        request, form, lambda gallery: gallery.teach(form.image.file.read(), label, **options), labels=[label]
+        request,
+        form,
+        lambda gallery: gallery.teach(form.image.file.read(), label, **options),
+        labels=[label],
+        zone=form.zone,
     )
     return _about(form, {"label": label, "view": taught.view, "outcome": taught.outcome})
 
@@ -89,18 +93,39 @@ async def rename(request: Request, form: Annotated[forms.RenameForm, Form()]) ->
     """Rename a label."""
 
     def work(gallery: Gallery) -> int:
-        return _having(gallery, form.old).rename(form.old, form.new, force=form.force)
+        return _having(gallery, form.old, form.zone).rename(form.old, form.new, force=form.force, zone=form.zone)
 
-    return {"views": await _change(request, form, work, labels=[form.old, form.new])}
+    return {"views": await _change(request, form, work, labels=[form.old, form.new], zone=form.zone)}
+
+
+@router.post("/rename-zone", response_model=answers.Changed, tags=["change"])
+async def rename_zone(request: Request, form: Annotated[forms.RenameZoneForm, Form()]) -> Json:
+    """Rename a zone. Zones never merge."""
+
+    def work(gallery: Gallery) -> int:
+        return _having(gallery, None, form.old).rename_zone(form.old, form.new)
+
+    return {"views": await _change(request, form, work, zone=form.old)}
 
 
 @router.delete("/labels", response_model=answers.Changed, tags=["change"])
 async def forget(request: Request, query: Annotated[forms.ForgetLabel, Query()]) -> Json:
     """Erase a label and all its views."""
-    label = query.label
-    return {
-        "views": await _change(request, query, lambda gallery: _having(gallery, label).forget(label), labels=[label])
-    }
+
+    def work(gallery: Gallery) -> int:
+        return _having(gallery, query.label, query.zone).forget(query.label, zone=query.zone)
+
+    return {"views": await _change(request, query, work, labels=[query.label], zone=query.zone)}
+
+
+@router.delete("/zones", response_model=answers.Changed, tags=["change"])
+async def forget_zone(request: Request, query: Annotated[forms.ForgetZone, Query()]) -> Json:
+    """Erase a zone and all its views."""
+
+    def work(gallery: Gallery) -> int:
+        return _having(gallery, None, query.zone).forget(zone=query.zone)
+
+    return {"views": await _change(request, query, work, zone=query.zone)}
 
 
 @router.delete("/views", response_model=answers.Changed, tags=["change"])
@@ -127,6 +152,12 @@ def labels(request: Request) -> Response:
     return JSONResponse([info._asdict() for info in _service(request).gallery.labels()])
 
 
+@router.get("/zones", response_model=list[answers.Zone], tags=["list"])
+def zones(request: Request) -> Response:
+    """Every zone, oldest first."""
+    return JSONResponse([info._asdict() for info in _service(request).gallery.zones()])
+
+
 @router.get("/gallery", response_model=answers.Overview, tags=["list"])
 def overview(
     request: Request, seen: Annotated[str | None, Query(description="The gallery's stamp from the last time.")] = None
@@ -141,11 +172,13 @@ def overview(
 def views(
     request: Request,
     label: Annotated[str | None, Query(description="Only the views of this label.")] = None,
+    zone: Annotated[str | None, Query(description="Only the views of this zone.")] = None,
     offset: Annotated[int, Query(ge=0, description="Skip this many.")] = 0,
     limit: Annotated[int, Query(ge=1, description="List at most this many.")] = 100,
 ) -> Response:
     """The taught views, newest first."""
-    return JSONResponse([_view_json(view) for view in _service(request).editor.views(label)[::-1][offset:][:limit]])
+    found = _service(request).editor.views(label, zone)
+    return JSONResponse([_view_json(view) for view in found[::-1][offset : offset + limit]])
 
 
 @router.get("/views/{view}/picture", **PICTURE, tags=["list"])
@@ -167,9 +200,10 @@ async def _change(request: Request, form: forms.Change, work: Callable[[Gallery]
     return await service.edits.change(lambda: work(service.gallery), Seen(form.stamps(), **concerned), form.undo)
 
 
-def _having(gallery: Gallery, label: str) -> Gallery:
-    if not gallery.views(label):
-        raise HTTPException(404, f"there is no label {label!r}")
+def _having(gallery: Gallery, label: str | None, zone: str | None) -> Gallery:
+    if not gallery.views(label, zone=zone):
+        named = [f"{what} {name!r}" for what, name in (("label", label), ("zone", zone)) if name is not None]
+        raise HTTPException(404, f"there is no {' in the '.join(named)}")
     return gallery
 
 
@@ -179,10 +213,18 @@ def _about(upload: forms.Upload, answer: Json) -> Response:
 
 def _label_json(label: StampedLabel) -> Json:
     view = label.newest
-    return {"label": view.label, "kind": view.kind, "views": label.views, "newest": view.id, "stamp": label.stamp}
+    zone, box, frame_size = view.zone or (None, None, None)
+    listed = {"label": view.label, "kind": view.kind, "views": label.views}
+    return listed | {"zone": zone, "box": box, "frame_size": frame_size, "newest": view.id, "stamp": label.stamp}
 
 
 def _view_json(stamped: StampedView) -> Json:
     view, stamp = stamped
-    described = {"view": view.id, "label": view.label, "kind": view.kind, "pose": view.pose}
+    described = {
+        "view": view.id,
+        "label": view.label,
+        "kind": view.kind,
+        "pose": view.pose,
+        "zone": view.zone and view.zone.name,
+    }
     return described | {"size": view.size, "mesh": view.mesh is not None, "stamp": stamp}

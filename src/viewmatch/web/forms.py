@@ -48,6 +48,7 @@ class Upload(Strict):
 class Question(Region):
     method: str = Field(DEFAULT_METHOD, description=f"One of {', '.join(f'`{name}`' for name in METHODS)}.")
     min_confidence: float = Field(MIN_CONFIDENCE, description="Name nothing below this confidence, from 0 to 1.")
+    overlay: bool = Field(False, description="Add what drawing needs: each zone's box, and each metric pose's axes.")
 
 
 class LocateOptions(Question):
@@ -56,7 +57,6 @@ class LocateOptions(Question):
     labels: list[str] = Field([], description="Report only these. Repeat the field for each.")
     limit: int | None = Field(None, description="Report only so many, the surest.")
     camera: str | None = Field(None, description="`FX,FY,CX,CY[,K1,...]`, or the text of a calibration file.")
-    overlay: bool = Field(False, description="Add `axes` and `outline` to each detection that has a metric pose.")
 
     def for_locate(self) -> dict[str, Any]:
         # Text must not reach the gallery, which would take it for a path.
@@ -117,6 +117,11 @@ class UndoKey(Strict):
 # A label is never part of a path, where clients would take "a/b" and ".." for something else.
 class ForgetLabel(Change):
     label: str = Field(description="The label to forget.")
+    zone: str | None = Field(None, description="Only in this zone. By default, everywhere.")
+
+
+class ForgetZone(Change):
+    zone: str = Field(description="The zone to forget.")
 
 
 class ForgetViews(Change):
@@ -129,10 +134,12 @@ class TeachForm(Change, Region, Upload):
     pose: list[str] = Field([], description="Such as `yaw=30`. Repeat the field for each axis.")
     size: float | None = Field(None, description="The width of a flat thing's box or picture, in millimetres.")
     point: str | None = Field(None, description="`x,y` in the picture. It comes back with each detection.")
+    zone: str | None = Field(None, description="The label is a state of this zone. Only a new zone needs `box`.")
 
     def for_teach(self) -> dict[str, Any]:
         pose = parse_pose(filter(None, self.pose))
-        return {"pose": pose, "box": self.region(), "kind": self.kind, "size": self.size, "point": _numbers(self.point)}
+        given = self.model_dump(include={"kind", "size", "zone"})
+        return given | {"pose": pose, "box": self.region(), "point": _numbers(self.point)}
 
 
 class MeshForm(Change):
@@ -152,3 +159,9 @@ class RenameForm(Change):
     old: str = Field(description="The label as it is.")
     new: str = Field(description="The label as it shall be.")
     force: bool = Field(False, description="Merge the two, if the new label exists.")
+    zone: str | None = Field(None, description="Only in this zone. By default, everywhere.")
+
+
+class RenameZoneForm(Change):
+    old: str = Field(description="The zone's name as it is.")
+    new: str = Field(description="Its name as it shall be.")

@@ -10,7 +10,7 @@ from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.gallery.watching import Watcher
 from viewmatch.web.failures import describe, describe_invalid
 from viewmatch.web.forms import FrameSettings
-from viewmatch.web.service import Json, Service, located
+from viewmatch.web.service import Json, Service, located, recognized
 
 
 async def frames(socket: WebSocket) -> None:
@@ -58,4 +58,4 @@ class _Run:
             self._watcher, self._stamp = self._service.gallery.watcher(locate=options.locate, **settings), stamp
         self._watcher.push(picture)
         seen = self._watcher.latest or self._watcher.flush()[-1]
-        return seen.match.to_json() if seen.match else located(seen.detections or [], options)
+        return recognized(seen.match, options) if seen.match else located(seen.detections or [], options)

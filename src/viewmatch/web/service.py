@@ -45,8 +45,7 @@ class Service:
         self._pool.close()
 
     async def recognize(self, read: Reader, options: RecognizeOptions) -> Json:
-        match: Match = await self._ask("recognize", read, **options.for_recognize())
-        return match.to_json()
+        return recognized(await self._ask("recognize", read, **options.for_recognize()), options)
 
     async def locate(self, read: Reader, options: LocateOptions) -> Json:
         return located(await self._ask("locate", read, **options.for_locate()), options)
@@ -60,6 +59,14 @@ class Service:
     async def _ask(self, question: str, read: Reader, **options: Any) -> Any:
         """The answer of the gallery's method of this name."""
         return await self.compute(lambda: self._pool.run(methodcaller(question, read(), **options)))
+
+
+def recognized(match: Match, options: RecognizeOptions) -> Json:
+    answer = match.to_json()
+    if options.overlay:
+        for name, state in match.zones.items():
+            answer["zones"][name] |= {"box": np.round(state.box, 1).tolist(), "view": state.view}
+    return answer
 
 
 def located(detections: list[Detection], options: LocateOptions) -> Json:

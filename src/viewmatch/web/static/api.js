@@ -51,7 +51,8 @@ const upload = ({ image, size, box }) => ({ image, box: inPixels(box, size)?.joi
 
 export const ask = (shot, { locate, ...options }, signal) =>
   request("POST", locate ? "locate" : "recognize", { ...upload(shot), ...options }, { signal });
-export const explain = (shot, options) => request("POST", "explain", { ...upload(shot), ...options }, { read: asPicture });
+export const explain = (shot, options) =>
+  request("POST", "explain", { ...upload(shot), ...options }, { read: asPicture });
 
 export async function preview(image) {
   const { url, headers } = await request("POST", "preview", { image }, { read: asPicture });
@@ -68,6 +69,8 @@ export const teach = (shot, fields) =>
   request("POST", "teach", { ...upload(shot), point: inPixels(shot.point, shot.size)?.join(), ...fields });
 export const teachMesh = (fields) => request("POST", "teach-mesh", fields, { limit: MESH_MS });
 export const rename = (fields) => request("POST", "rename", fields);
+export const renameZone = (fields) => request("POST", "rename-zone", fields);
+export const forgetZone = (fields) => request("DELETE", "zones", fields);
 export const forgetLabel = (fields) => request("DELETE", "labels", fields);
 export const forgetViews = (fields) => request("DELETE", "views", fields);
 export const undo = (key) => request("POST", "undo", { undo: key });

@@ -37,6 +37,9 @@ export function useStore(store) {
   return store.state;
 }
 
-export const classes = (names) => Object.keys(names).filter((name) => names[name]).join(" ");
+export const classes = (names) =>
+  Object.keys(names)
+    .filter((name) => names[name])
+    .join(" ");
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

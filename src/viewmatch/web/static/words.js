@@ -12,11 +12,15 @@ export const poseText = (pose) =>
     .map(([axis, value]) => (ANGLES.has(axis) ? `${axis} ${Math.round(value)}°` : `${axis} ${+value.toFixed(2)}`))
     .join(", ");
 
+export const placeText = (place) => `${place.map((mm, axis) => `${"xyz"[axis]} ${mm.toFixed(1)}`).join(", ")} mm`;
+
 export const distanceText = (translation) => (translation ? `${Math.round(Math.hypot(...translation))} mm away` : "");
 
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
 
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
+
+export const titleOf = ({ zone, label }) => (zone ? `${zone}: ${label}` : label);
 
 export const quoted = (label) => `“${label}”`;
 

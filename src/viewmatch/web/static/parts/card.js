@@ -7,7 +7,7 @@ import { forgetViews } from "../state/edits.js";
 import { gallery } from "../state/gallery.js";
 import { sourceOf, stage } from "../state/stage.js";
 import { classes, html, useEffect, useRef, useState, useStore } from "../ui.js";
-import { counted, joined, poseText } from "../words.js";
+import { counted, joined, poseText, titleOf } from "../words.js";
 import { Enlarged, Forget, Rename } from "./card-dialogs.js";
 import { Button, Thumbnail } from "./controls.js";
 import { offerToTeach } from "./correction.js";
@@ -18,15 +18,16 @@ const MORE_VIEWS = 48;
 const RETRY_MS = 2000;
 
 /** The newest views of a label, fetched again whenever it changes. */
-function useViews({ label, stamp, gone }, limit) {
+function useViews({ label, zone, stamp, gone }, limit) {
   const { visit } = useStore(gallery);
   const [views, setViews] = useState([]);
   const [failures, setFailures] = useState(0);
   useEffect(() => {
     let wanted = !gone;
     if (wanted) {
-      api.views({ label, limit }).then(
-        (found) => wanted && setViews(found.map((view) => ({ ...view, key: view.stamp }))),
+      api.views({ label, zone, limit }).then(
+        (found) =>
+          wanted && setViews(found.filter((view) => view.zone === zone).map((view) => ({ ...view, key: view.stamp }))),
         () => setTimeout(() => wanted && setFailures(failures + 1), RETRY_MS),
       );
     }
@@ -38,7 +39,7 @@ function useViews({ label, stamp, gone }, limit) {
 /** The views of a mesh go together, so one of them is neither removed nor selected. */
 function Tile({ view, selected, onOpen }) {
   const [removing, setRemoving] = useState(false);
-  const name = `view ${view.view} of ${view.label}`;
+  const name = `view ${view.view} of ${titleOf(view)}`;
   const remove = async ({ detail }) => {
     if (detail > 1) return;
     setRemoving(true);
@@ -53,15 +54,20 @@ function Tile({ view, selected, onOpen }) {
         title=${poseText(view.pose)} off=${off || (selecting && view.mesh)} onClick=${onOpen}>
         ${!view.gone && html`<${Thumbnail} view=${view} alt="" />`}
       <//>
-      ${!selecting && !view.mesh && html`
-        <${Button} class="remove" aria-label="Remove ${name}" title="Remove this view" off=${off} onClick=${remove}>×<//>
-      `}
+      ${
+        !selecting &&
+        !view.mesh &&
+        html`
+        <${Button} class="remove" aria-label="Remove ${name}" title="Remove this view" off=${off}
+          onClick=${remove}>×<//>
+      `
+      }
     </li>
   `;
 }
 
 export function Card({ info, selected, onSelect }) {
-  const { label, kind, gone } = info;
+  const { title, zone, kind, gone } = info;
   const covered = Boolean(useStore(dialog).Content);
   const inView = Boolean(sourceOf(useStore(stage))?.size);
   const [{ rows, limit }, setExtent] = useState({ rows: 1, limit: IN_A_ROW });
@@ -92,20 +98,23 @@ export function Card({ info, selected, onSelect }) {
 
   return html`
     <li class=${classes({ card: true, gone })}>
-      <h3 class="name" dir="auto">${label}</h3>
+      <h3 class="name" dir="auto">${title}</h3>
       <div class="actions">
-        <${Button} class="small quiet count" aria-expanded=${isOpen} off=${!isOpen && (gone || info.views <= IN_A_ROW)} onClick=${toggle}>
-          ${gone ? "Gone" : joined(counted(info.views, "view"), kind === "scene" && "place")}
+        <${Button} class="small quiet count" aria-expanded=${isOpen}
+          off=${!isOpen && (gone || info.views <= IN_A_ROW)} onClick=${toggle}>
+          ${gone ? "Gone" : joined(counted(info.views, "view"), zone ? "zone" : kind === "scene" && "place")}
         <//>
-        ${action("Add", `Add what is in view to ${label}`, () => offerToTeach(info), !inView)}
-        ${action("Rename", `Rename ${label}`, () => openDialog(Rename, { info }))}
-        ${action("Forget", `Forget ${label}`, () => openDialog(Forget, { info }))}
+        ${action("Add", `Add what is in view to ${title}`, () => offerToTeach(info), !inView)}
+        ${action("Rename", `Rename ${title}`, () => openDialog(Rename, { info }))}
+        ${action("Forget", `Forget ${title}`, () => openDialog(Forget, { info }))}
       </div>
       <ul class="views" style=${{ "--rows": rows }} onScroll=${loadMore} ...${aiming}>
-        ${views.map((view, at) => html`
+        ${views.map(
+          (view, at) => html`
           <${Tile} key=${view.key} view=${view} selected=${isSelected(view)}
             onOpen=${(event) => (selected ? pick(at, event) : enlarge(at))} />
-        `)}
+        `,
+        )}
       </ul>
     </li>
   `;

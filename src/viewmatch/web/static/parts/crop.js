@@ -25,6 +25,6 @@ export function Crop({ url, box }) {
     }
     const timer = setInterval(() => video.videoWidth && show(video, [video.videoWidth, video.videoHeight]), REDRAW_MS);
     return () => clearInterval(timer);
-  }, [url, box]);
+  }, [url, `${box}`]);
   return html`<canvas ref=${canvas} role="img" aria-label="What will be taught" title="What will be taught" />`;
 }

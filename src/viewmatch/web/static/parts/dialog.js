@@ -23,7 +23,7 @@ export function Dialog() {
   `;
 }
 
-/** Without an `action`, it only shows something. It stays open until `onAccept` is through, and holds the page still. */
+/** Without an `action`, it only shows something. It stays open until `onAccept` is through. */
 export function Sheet({ title, action, danger, wide, onAccept, children }) {
   const [busy, setBusy] = useState(false);
   const accept = async (event) => {

@@ -30,7 +30,8 @@ export function Point({ point, onPoint }) {
     event.currentTarget.setPointerCapture(event.pointerId);
   };
   const move = ({ currentTarget, pointerId, clientX, clientY }) => {
-    if (currentTarget.hasPointerCapture(pointerId)) onPoint(pointOf({ currentTarget: currentTarget.parentNode, clientX, clientY }));
+    if (currentTarget.hasPointerCapture(pointerId))
+      onPoint(pointOf({ currentTarget: currentTarget.parentNode, clientX, clientY }));
   };
   const steer = (event) => {
     if (!(event.key in ARROWS)) return;
@@ -43,9 +44,10 @@ export function Point({ point, onPoint }) {
   `;
 }
 
+/** Without `onBox`, the box cannot be changed. */
 export function Frame({ size, box, onBox, children }) {
   const [drag, setDrag] = useState(null);
-  const dragging = {
+  const dragging = onBox && {
     onPointerDown(event) {
       if (event.button !== 0) return;
       event.currentTarget.setPointerCapture(event.pointerId);
@@ -59,7 +61,7 @@ export function Frame({ size, box, onBox, children }) {
     onPointerCancel: () => setDrag(null),
   };
   const steer = (event) => {
-    if (!(event.key in ARROWS)) return;
+    if (!onBox || !(event.key in ARROWS)) return;
     event.preventDefault();
     onBox(steered(box, ARROWS[event.key], event.shiftKey));
   };
@@ -67,10 +69,13 @@ export function Frame({ size, box, onBox, children }) {
   const [left, top, width, height] = (shown ?? []).map((share) => `${100 * share}%`);
   return html`
     <div class="frame" style=${{ "--ratio": size[0] / size[1] }} ...${dragging}>
-      ${shown && html`
+      ${
+        shown &&
+        html`
         <div class="box" tabindex="0" role="group" style=${{ left, top, width, height }} onKeyDown=${steer}
           aria-label="Box. Arrow keys move it; Shift and arrow keys resize it." />
-      `}
+      `
+      }
       ${children}
     </div>
   `;

@@ -11,7 +11,7 @@ import { Button } from "./controls.js";
 
 const LABELS_AT_ONCE = 18;
 const alphabet = new Intl.Collator(undefined, { numeric: true });
-const byName = (first, second) => alphabet.compare(first.label, second.label);
+const byName = (first, second) => alphabet.compare(first.title, second.title);
 const ORDERS = {
   "By name": byName,
   "Newest first": (first, second) => second.newest - first.newest,
@@ -30,8 +30,9 @@ export function Gallery() {
   const [aimed, aiming] = useAim();
 
   const sought = plain(search.trim());
-  const wanted = labels.filter(({ label }) => plain(label).includes(sought)).sort(ORDERS[order]);
+  const wanted = labels.filter(({ title }) => plain(title).includes(sought)).sort(ORDERS[order]);
   const cards = useSteady(wanted, aimed && !covered, `${order} ${search}`);
+  const whyEmpty = labels.length ? "No label matches." : "What you teach appears here.";
   const removeSelected = () => {
     setSelected(null);
     forgetViews(selected);
@@ -54,17 +55,20 @@ export function Gallery() {
       </header>
       <div ...${aiming}>
         <ul id="labels">
-          ${cards.slice(0, limit).map(
-            (info) => html`<${Card} key=${info.key} info=${info} selected=${selected} onSelect=${setSelected} />`,
-          )}
+          ${cards
+            .slice(0, limit)
+            .map((info) => html`<${Card} key=${info.key} info=${info} selected=${selected} onSelect=${setSelected} />`)}
         </ul>
-        ${cards.length > limit && html`
+        ${
+          cards.length > limit &&
+          html`
           <${Button} id="more-labels" onClick=${() => setLimit(2 * limit)}>
             Show more (${counted(cards.length - limit, "label")} left)
           <//>
-        `}
+        `
+        }
       </div>
-      ${!cards.length && html`<p class="muted empty">${labels.length ? "No label matches." : "What you teach appears here."}</p>`}
+      ${!cards.length && html`<p class="muted empty">${whyEmpty}</p>`}
     </section>
   `;
 }

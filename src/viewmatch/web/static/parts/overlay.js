@@ -1,6 +1,6 @@
 // Outlines and captions, drawn over the picture.
 
-import { around } from "../boxes.js";
+import { around, cornersOf, inShares } from "../boxes.js";
 import { answers } from "../state/answers.js";
 import { classes, html, useStore } from "../ui.js";
 import { distanceText, joined, percent, poseText } from "../words.js";
@@ -17,9 +17,16 @@ function Tag({ points, size, children }) {
   return html`<span class="tag" style=${style}>${children}</span>`;
 }
 
+/** Inside its box, since zones lie side by side. */
+function ZoneTag({ name, label, box, size }) {
+  const [left, top, maxWidth] = inShares(box, size).map((share) => `${100 * share}%`);
+  return html`<span class="tag zone" style=${{ left, top, maxWidth }}>${name} <bdi>${label ?? "?"}</bdi></span>`;
+}
+
 function caption({ label, confidence, pose, translation }) {
   if (label === null) return "Unknown";
-  return html`<bdi>${label}</bdi> ${joined(confidence !== null && percent(confidence), distanceText(translation) || poseText(pose))}`;
+  const details = joined(confidence !== null && percent(confidence), distanceText(translation) || poseText(pose));
+  return html`<bdi>${label}</bdi> ${details}`;
 }
 
 function Shapes({ thing: { corners, outline, axes, point }, radius }) {
@@ -34,7 +41,10 @@ function Shapes({ thing: { corners, outline, axes, point }, radius }) {
 export function Overlay({ size }) {
   const { answer, stale } = useStore(answers);
   if (!answer) return null;
-  const marks = (answer.detections ?? [answer]).map((thing) => ({
+  const zones = Object.entries(answer.zones ?? {});
+  // Beside zones, "Unknown" would be taken for theirs.
+  const things = answer.detections ?? (zones.length && answer.label === null ? [] : [answer]);
+  const marks = things.map((thing) => ({
     thing,
     points: thing.label === null ? null : thing.corners,
     words: caption(thing),
@@ -43,7 +53,11 @@ export function Overlay({ size }) {
     <div class=${classes({ overlay: true, stale })} aria-hidden="true">
       <svg viewBox="0 0 ${size.join(" ")}" preserveAspectRatio="none">
         ${marks.map(({ points, thing }) => points && html`<${Shapes} thing=${thing} radius=${size[0] / 100} />`)}
+        ${zones.map(([, { label, box }]) => html`
+          <polygon class=${classes({ zone: true, unknown: !label })} points=${cornersOf(box).join(" ")} />
+        `)}
       </svg>
+      ${zones.map(([name, state]) => html`<${ZoneTag} name=${name} ...${state} size=${size} />`)}
       ${marks.map(({ points, words }) => html`<${Tag} points=${points} size=${size}>${words}<//>`)}
     </div>
   `;

@@ -39,17 +39,19 @@ export function Settings() {
   const least = threshold ?? min_confidence ?? 0;
   return html`
     <div class="row settings">
-      ${locate
-        ? html`
+      ${
+        locate
+          ? html`
             <div class="field">
               Camera
               <${Button} onClick=${() => openDialog(Calibration, {})}>${camera ? "Change…" : "Calibration…"}<//>
             </div>
           `
-        : html`
+          : html`
             <${Choice} words="Method" options=${methods.map((name) => [name, name])} value=${method ?? methods[0]}
               onChoose=${(method) => settings.update({ method })} />
-          `}
+          `
+      }
       <label class="field" title="Below this confidence, nothing is named">
         <span>Threshold ${percent(least)}</span>
         <input type="range" min="0" max="1" step="0.01" value=${least}

@@ -29,7 +29,8 @@ export function Status() {
   const { labels, trouble } = useStore(gallery);
   const { notice } = useStore(notices);
   const { done, total, held } = useStore(teaching);
-  const progress = total > 0 && (held ? `Teaching: ${counted(done, "view")} so far…` : `Teaching ${done + 1} of ${total}…`);
+  const progress =
+    total > 0 && (held ? `Teaching: ${counted(done, "view")} so far…` : `Teaching ${done + 1} of ${total}…`);
   const text = [progress, notice?.text, trouble && troubleText(trouble)].filter(Boolean).join(" ");
   const failed = trouble || notice?.failed;
   return html`

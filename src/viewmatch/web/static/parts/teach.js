@@ -1,8 +1,8 @@
 // The form that teaches what is in view.
 
-import { around, CENTRED } from "../boxes.js";
+import { around, CENTRED, inShares } from "../boxes.js";
 import { answers } from "../state/answers.js";
-import { gallery } from "../state/gallery.js";
+import { gallery, labelsOfZone } from "../state/gallery.js";
 import { kindOf, lesson, setField, setName, spendLesson } from "../state/lesson.js";
 import { setBox, sourceOf, stage, takeShot } from "../state/stage.js";
 import { hold, release, teach, teaching } from "../state/teaching.js";
@@ -15,6 +15,7 @@ const SUGGESTIONS = 30;
 const KINDS = [
   ["object", "Object"],
   ["scene", "Place"],
+  ["zone", "Zone"],
 ];
 /** A press this soon after a box was proposed is the rest of a double click, not an approval. */
 const GLANCE_MS = 600;
@@ -28,12 +29,25 @@ export function proposedBox() {
   return found?.label && found.corners ? around(found.corners, shot.size) : CENTRED;
 }
 
-function hint({ source, holdable, kind, needsBox }) {
-  if (!source) return "First start the camera, or choose files.";
-  if (needsBox) return "Drag a box around the thing, so that the room is not taught with it.";
-  if (holdable) return kind === "object" ? "Keep the thing in the box, and turn it while you hold." : "Look around while you hold.";
-  if (source.box) return "Only what is in the box is taught.";
-  return kind === "object" ? "The whole picture is taught. Drag a box to leave out the backdrop." : "The whole picture is taught.";
+/** What a press would teach: `box` is the region, and the rest says what stands in the way. */
+function plan(source, live, { zone, size }, kind) {
+  if (!source?.size) return { off: true, hint: "First start the camera, or choose files." };
+  const { box } = source;
+  if (kind === "zone") {
+    const [known] = labelsOfZone(zone);
+    if (known && box) return { off: true, hint: "That zone has its box. Name a new zone, or remove this box." };
+    if (known)
+      return { box: inShares(known.box, known.frame_size), hint: "Teach each state of the zone, in several lights." };
+    if (box) return { box, hint: "The box becomes the zone. The camera must stay put." };
+    return { needsBox: true, hint: "Drag a box around the spot to watch." };
+  }
+  if (live && kind === "scene") return { box, holdable: true, hint: "Look around while you hold." };
+  if (live && !box)
+    return { needsBox: true, hint: "Drag a box around the thing, so that the room is not taught with it." };
+  // A size holds for one frame only, since the thing would not go on filling the box.
+  if (live && !size) return { box, holdable: true, hint: "Keep the thing in the box, and turn it while you hold." };
+  if (box) return { box, hint: "Only what is in the box is taught." };
+  return { hint: `The whole picture is taught.${kind === "object" ? " Drag a box to leave out the backdrop." : ""}` };
 }
 
 function Field({ name, words, ...rest }) {
@@ -41,26 +55,26 @@ function Field({ name, words, ...rest }) {
   return html`<label class="field">${words}<input value=${lesson.state[name]} onInput=${onInput} ...${rest} /></label>`;
 }
 
-function Suggestions({ name }) {
-  const wanted = plain(name);
-  const known = (gallery.state.labels ?? []).filter(({ label }) => plain(label).includes(wanted)).slice(0, SUGGESTIONS);
-  return html`<datalist id="known-labels">${known.map(({ label }) => html`<option value=${label} />`)}</datalist>`;
+function Suggestions({ id, names, typed }) {
+  const wanted = plain(typed);
+  const fitting = [...new Set(names)].filter((name) => plain(name).includes(wanted)).slice(0, SUGGESTIONS);
+  return html`<datalist id=${id}>${fitting.map((name) => html`<option value=${name} />`)}</datalist>`;
 }
 
 export function Teach() {
-  useStore(gallery);
-  const { name, size } = useStore(lesson);
+  const labels = useStore(gallery).labels ?? [];
+  const { name, zone } = useStore(lesson);
   const { live, pictures } = useStore(stage);
   const { held } = useStore(teaching);
   const [form, proposedAt] = [useRef(), useRef(-Infinity)];
   const [source, kind] = [sourceOf(stage.state), kindOf(lesson.state)];
-  const needsBox = Boolean(live) && kind === "object" && !live.box;
+  const { box, off, needsBox, holdable, hint } = plan(source, live, lesson.state, kind);
+  const zoned = kind === "zone";
+  const known = labels.filter((info) => Boolean(info.zone) === zoned);
   const untaught = pictures.filter(({ taught }) => !taught);
 
   const justProposed = () => performance.now() - proposedAt.current < GLANCE_MS;
-  // A size holds for one frame only, since the thing would not go on filling the box.
-  const holdable = live && !(kind === "object" && size);
-  const canHold = () => holdable && !needsBox && !justProposed() && form.current.checkValidity();
+  const canHold = () => holdable && !justProposed() && form.current.checkValidity();
   const press = (event) => {
     if (event.repeat) return event.preventDefault();
     if (!canHold()) return;
@@ -71,13 +85,13 @@ export function Teach() {
     event.preventDefault();
     if (needsBox) {
       proposedAt.current = performance.now();
-      setBox(proposedBox());
-    } else if (source?.size && !justProposed() && form.current.reportValidity()) teach(takeShot(), spendLesson());
+      setBox(zoned ? CENTRED : proposedBox());
+    } else if (!off && !justProposed() && form.current.reportValidity()) teach(takeShot(), spendLesson());
   };
   const teachRest = () => {
     if (!form.current.reportValidity()) return;
     const fields = spendLesson();
-    for (const picture of untaught) teach(picture, fields);
+    for (const picture of untaught) teach(zoned ? { ...picture, box: source.box } : picture, fields);
   };
   const holding = {
     onPointerDown: (event) => event.button === 0 && press(event),
@@ -88,32 +102,41 @@ export function Teach() {
   };
 
   return html`
-    <form id="teach" ref=${form} class="card" aria-labelledby="teach-title" autocomplete="off" novalidate onSubmit=${submit}>
+    <form id="teach" ref=${form} class="card" aria-labelledby="teach-title" autocomplete="off" novalidate
+      onSubmit=${submit}>
       <header>
         <h2 id="teach-title" class="eyebrow">Teach</h2>
         <${Segments} name="Kind" options=${KINDS} value=${kind} onChoose=${(chosen) => setField("kind", chosen)} />
       </header>
-      <input aria-label="Name" placeholder="Name it" list="known-labels" dir="auto" required value=${name}
-        onInput=${({ target }) => setName(target.value)} />
-      <${Suggestions} name=${name} />
-      <div class="row">
+      <input id="name" aria-label="Name" placeholder=${zoned ? "Name its state, such as free" : "Name it"}
+        list="known-labels" dir="auto" required value=${name} onInput=${({ target }) => setName(target.value)} />
+      <${Suggestions} id="known-labels" names=${known.map(({ label }) => label)} typed=${name} />
+      <div class="row" hidden=${!zoned}>
+        <${Field} name="zone" words="Which zone" placeholder="such as bay1" list="known-zones" dir="auto"
+          required=${zoned} />
+        <${Suggestions} id="known-zones" names=${zoned ? known.map((info) => info.zone) : []} typed=${zone} />
+      </div>
+      <div class="row" hidden=${zoned}>
         <${Field} name="pose" words="Pose, if known" placeholder="yaw=30, pitch=10" />
         <${Field} name="size" words="Width, mm" type="number" min="0" step="any" disabled=${kind !== "object"}
           title="Of a flat thing that fills the box, or else the picture. With a camera, it gives a metric pose." />
       </div>
       <div class="action">
-        <div id="crop" class="well">${source?.size && !needsBox && html`<${Crop} url=${source.url} box=${source.box} />`}</div>
+        <div id="crop" class="well">${!off && !needsBox && html`<${Crop} url=${source.url} box=${box} />`}</div>
         <div class="row">
-          <${Button} id="hold" type="submit" class=${classes({ primary: true, held })} off=${!source?.size} ...${holding}>
-            ${needsBox ? "Place a box" : holdable || !source ? "Hold to teach" : "Teach this"}
+          <${Button} id="hold" type="submit" class=${classes({ primary: true, held })} off=${off} ...${holding}>
+            ${needsBox ? "Place a box" : holdable || !(source || zoned) ? "Hold to teach" : "Teach this"}
           <//>
-          ${pictures.length > 1 && html`
-            <${Button} id="teach-all" off=${!untaught.length} onClick=${teachRest}>
-              ${untaught.length === pictures.length ? `Teach all ${pictures.length}` : `Teach rest (${untaught.length})`}
+          ${
+            pictures.length > 1 &&
+            html`
+            <${Button} id="teach-all" off=${!untaught.length || (zoned && (off || needsBox))} onClick=${teachRest}>
+              ${untaught.length < pictures.length ? `Teach rest (${untaught.length})` : `Teach all ${pictures.length}`}
             <//>
-          `}
+          `
+          }
         </div>
-        <p class="muted hint">${hint({ source, holdable, kind, needsBox })}</p>
+        <p class="muted hint">${hint}</p>
       </div>
     </form>
   `;

@@ -3,7 +3,17 @@
 import { CENTRED, centreOf } from "../boxes.js";
 import { video } from "../camera.js";
 import { dialog, openDialog } from "../state/dialog.js";
-import { clear, loadPreview, openPictures, setBox, setPoint, show, sourceOf, stage, startCamera } from "../state/stage.js";
+import {
+  clear,
+  loadPreview,
+  openPictures,
+  setBox,
+  setPoint,
+  show,
+  sourceOf,
+  stage,
+  startCamera,
+} from "../state/stage.js";
 import { classes, html, useEffect, useLayoutEffect, useRef, useState, useStore } from "../ui.js";
 import { joined, quoted, sentence } from "../words.js";
 import { Button } from "./controls.js";
@@ -60,10 +70,12 @@ function Scene({ source, problem }) {
   return html`
     <div class="welcome">
       <img src="static/icon.svg" alt="" width="56" height="56" />
-      ${problem
-        ? html`<p class="problem" role="alert">${problem}</p>`
-        : html`<h2>Show it something</h2>
-            <p class="muted">Start the camera, or drop or paste pictures or a mesh anywhere on this page.</p>`}
+      ${
+        problem
+          ? html`<p class="problem" role="alert">${problem}</p>`
+          : html`<h2>Show it something</h2>
+            <p class="muted">Start the camera, or drop or paste pictures or a mesh anywhere on this page.</p>`
+      }
     </div>
   `;
 }
@@ -96,7 +108,7 @@ function Strip({ pictures, shown }) {
   };
   return html`
     <div id="strip" role="toolbar" aria-label="Chosen pictures" onKeyDown=${step}>
-      ${pictures.map((picture) => html`<${Slide} key=${picture.id} picture=${picture} shown=${picture.id === shown} />`)}
+      ${pictures.map((each) => html`<${Slide} key=${each.id} picture=${each} shown=${each.id === shown} />`)}
     </div>
   `;
 }
@@ -117,14 +129,16 @@ export function Viewer() {
           ${live ? "Stop camera" : "Start camera"}
         <//>
         <${Button} onClick=${() => files.current.click()}>Choose files<//>
-        <${Button} off=${!source?.size} title="Or drag a box on the picture" onClick=${() => setBox(source.box ? null : CENTRED)}>
+        <${Button} off=${!source?.size} title="Or drag a box on the picture"
+          onClick=${() => setBox(source.box ? null : CENTRED)}>
           ${source?.box ? "Remove box" : "Add box"}
         <//>
-        <${Button} off=${!source?.url} title="Such as where to grip. It is taught with the picture, and located with it."
+        <${Button} off=${!source?.url} title="Such as where to grip. It is taught and located with the thing."
           onClick=${() => setPoint(source.point ? null : centreOf(source.box ?? CENTRED))}>
           ${source?.point ? "Remove point" : "Add point"}
         <//>
-        <input id="files" ref=${files} type="file" accept="image/*,.heic,.heif,${MESH_SUFFIXES}" multiple hidden onChange=${choose} />
+        <input id="files" ref=${files} type="file" accept="image/*,.heic,.heif,${MESH_SUFFIXES}" multiple hidden
+          onChange=${choose} />
       </div>
       <div id="stage" class=${classes({ well: true, dropping })}>
         <${Scene} source=${source} problem=${problem} />

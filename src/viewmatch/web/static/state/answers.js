@@ -18,8 +18,8 @@ export const answers = new Store({ answer: null, shot: null, options: null, erro
 
 function chosenOptions() {
   const { locate, method, threshold, camera } = settings.state;
-  const own = locate ? { camera: camera || undefined, overlay: true } : { method: method ?? undefined };
-  return { locate, min_confidence: threshold ?? undefined, ...own };
+  const own = locate ? { camera: camera || undefined } : { method: method ?? undefined };
+  return { locate, overlay: true, min_confidence: threshold ?? undefined, ...own };
 }
 
 async function askOnce(send, signal) {

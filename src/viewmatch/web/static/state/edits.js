@@ -1,12 +1,12 @@
 // Renaming, forgetting and undoing. Each names the labels and views as they were shown, by their stamps.
 
 import * as api from "../api.js";
-import { counted, quoted } from "../words.js";
+import { counted, quoted, titleOf } from "../words.js";
 import { refresh } from "./gallery.js";
 import { complain, newUndoKey, notify, takeUndoKey } from "./notices.js";
 import { unmarkTaught } from "./stage.js";
 
-const stamps = (...things) => things.filter(Boolean).map(({ stamp }) => stamp);
+const stamps = (things) => things.map(({ stamp }) => stamp);
 
 /** `words` makes the notice from the number of views that were changed. */
 async function change(send, fields, words) {
@@ -21,23 +21,32 @@ async function change(send, fields, words) {
   await refresh();
 }
 
-/** `into` is the label that has the new name already, if the user has agreed to a merge. */
-export function rename(old, name, into) {
-  const text = into
-    ? `Merged ${quoted(old.label)} into ${quoted(name)}.`
-    : `Renamed ${quoted(old.label)} to ${quoted(name)}.`;
-  return change(api.rename, { old: old.label, new: name, force: Boolean(into), seen: stamps(old, into) }, () => text);
+// `shown` are the labels that the change reaches, as the dialog showed them.
+
+export function rename({ label, zone, title }, name, shown, force = false) {
+  const words = () => `${force ? "Merged" : "Renamed"} ${quoted(title)} ${force ? "into" : "to"} ${quoted(name)}.`;
+  return change(api.rename, { old: label, new: name, zone, force, seen: stamps(shown) }, words);
 }
 
-export function forgetLabel(info) {
-  const words = (views) => `Forgot ${quoted(info.label)} and its ${views}.`;
-  return change(api.forgetLabel, { label: info.label, seen: stamps(info) }, words);
+export function renameZone(zone, name, shown) {
+  const words = () => `Renamed the zone ${quoted(zone)} to ${quoted(name)}.`;
+  return change(api.renameZone, { old: zone, new: name, seen: stamps(shown) }, words);
+}
+
+export function forgetLabel({ label, zone, title }, shown) {
+  const words = (views) => `Forgot ${quoted(title)} and its ${views}.`;
+  return change(api.forgetLabel, { label, zone, seen: stamps(shown) }, words);
+}
+
+export function forgetZone(zone, shown) {
+  const words = (views) => `Forgot the zone ${quoted(zone)} and its ${views}.`;
+  return change(api.forgetZone, { zone, seen: stamps(shown) }, words);
 }
 
 export function forgetViews(views) {
-  const labels = new Set(views.map(({ label }) => label));
-  const whose = labels.size > 1 ? counted(labels.size, "label") : quoted(views[0].label);
-  const fields = { view: views.map(({ view }) => view), seen: stamps(...views) };
+  const labels = new Set(views.map(titleOf));
+  const whose = labels.size > 1 ? counted(labels.size, "label") : quoted(titleOf(views[0]));
+  const fields = { view: views.map(({ view }) => view), seen: stamps(views) };
   return change(api.forgetViews, fields, (removed) => `Removed ${removed} of ${whose}.`);
 }
 

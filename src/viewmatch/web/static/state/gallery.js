@@ -2,11 +2,12 @@
 
 import * as api from "../api.js";
 import { pause, Store } from "../ui.js";
+import { titleOf } from "../words.js";
 
 const POLL_MS = 1500;
 
 export const gallery = new Store({
-  /** Each {key, label, kind, views, newest, stamp}; null until the server has answered. */
+  /** Those of `GET /api/gallery`, each with a `key` and a `title`; null until the server has answered. */
   labels: null,
   methods: [],
   stamp: null,
@@ -16,7 +17,16 @@ export const gallery = new Store({
   visit: 0,
 });
 
-export const findLabel = (name) => gallery.state.labels?.find(({ label }) => label === name.normalize().trim());
+const normal = (name) => name.normalize().trim();
+
+export const findLabel = (name, zone = null) =>
+  gallery.state.labels?.find((info) => info.label === normal(name) && info.zone === zone);
+
+export const labelsOfZone = (name) => (gallery.state.labels ?? []).filter(({ zone }) => zone === normal(name));
+
+/** What a change to this label reaches. Outside a zone, that is the label in every zone too. */
+export const reachOf = (name, zone) =>
+  gallery.state.labels.filter((info) => info.label === normal(name) && (!zone || info.zone === zone));
 
 let [asked, shown] = [0, 0];
 
@@ -28,7 +38,11 @@ export async function refresh() {
   shown = turn;
   if (answer instanceof Error) return gallery.update({ trouble: answer });
   if (!answer.labels) return gallery.update({ trouble: null });
-  const labels = answer.labels.map((info) => ({ ...info, key: info.label }));
+  const labels = answer.labels.map((info) => ({
+    ...info,
+    key: JSON.stringify([info.zone, info.label]),
+    title: titleOf(info),
+  }));
   gallery.update({ ...answer, labels, trouble: null, visit: visit + Boolean(trouble) });
 }
 

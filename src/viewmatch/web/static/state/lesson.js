@@ -4,10 +4,8 @@ import { Store } from "../ui.js";
 import { findLabel } from "./gallery.js";
 
 /** A `kind` that is null follows the name. `spent` lists the fields that were last set for an earlier teaching. */
-export const lesson = new Store({ name: "", kind: null, pose: "", size: "", spent: [] });
+export const lesson = new Store({ name: "", kind: null, zone: "", pose: "", size: "", spent: [] });
 const BLANK = lesson.state;
-/** What holds for all views of a name, and for no other name. */
-const OF_THE_NAME = ["kind"];
 
 export const kindOf = ({ name, kind }) => kind ?? findLabel(name)?.kind ?? "object";
 
@@ -21,8 +19,15 @@ export function setName(name) {
 
 /** The form as the fields of a request. A pose and a size are those of one teaching, and are cleared. */
 export function spendLesson() {
-  const { name, pose, size } = lesson.state;
+  const { name, zone, pose, size } = lesson.state;
   const kind = kindOf(lesson.state);
-  lesson.update({ pose: "", size: "", spent: OF_THE_NAME });
-  return { label: name, kind, pose: pose.replace(/\s*=\s*/g, "=").match(/[^\s,]+/g), size: kind === "object" ? size : null };
+  // The next name is most likely another state of the same zone, but not another place.
+  lesson.update({ pose: "", size: "", spent: kind === "zone" ? [] : ["kind"] });
+  if (kind === "zone") return { label: name, zone };
+  return {
+    label: name,
+    kind,
+    pose: pose.replace(/\s*=\s*/g, "=").match(/[^\s,]+/g),
+    size: kind === "object" ? size : null,
+  };
 }

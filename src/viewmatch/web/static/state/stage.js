@@ -9,8 +9,8 @@ const EMPTY = { live: null, pictures: [], shown: null, problem: null };
 
 /**
  * A source is {id, size, box}. `live` is the camera's, with `next`, the id of another camera. Each of the `pictures`
- * has its file as `image`, maybe a marked `point`, the `url` of its preview or the `error` that there is instead, and how its last teaching
- * went, as `taught` or `failure`. `shown` is the id of one of them.
+ * has its file as `image`, maybe a marked `point`, the `url` of its preview or the `error` that there is instead, and
+ * how its last teaching went, as `taught` or `failure`. `shown` is the id of one of them.
  */
 export const stage = new Store(EMPTY);
 let lastId = 0;

@@ -4,7 +4,7 @@ import * as api from "../api.js";
 import { inPixels } from "../boxes.js";
 import * as camera from "../camera.js";
 import { pause, Store } from "../ui.js";
-import { counted, quoted } from "../words.js";
+import { counted, quoted, titleOf } from "../words.js";
 import { refresh } from "./gallery.js";
 import { newUndoKey, notify } from "./notices.js";
 import { amend, stage, takeShot } from "./stage.js";
@@ -61,7 +61,8 @@ async function work() {
 async function sendShot(shot, fields) {
   const result = await api.teach(shot, fields).catch((error) => ({ error, name: shot.image?.name }));
   amend(shot.id, { taught: result.label, failure: result.error?.message, undo: fields.undo });
-  return result;
+  if (fields.zone && !result.error) amend(shot.id, { box: null }); // From now on, it is the zone's.
+  return { ...result, zone: fields.zone };
 }
 
 function aboutMesh({ extent, missing }) {
@@ -73,8 +74,12 @@ function report(results) {
   const [added, corrected, known, failed] = ["added", "corrected", "unchanged", undefined].map((wanted) =>
     results.filter(({ outcome }) => outcome === wanted),
   );
-  const views = (some) => counted(some.reduce((sum, { views = 1 }) => sum + views, 0), "view");
-  const names = (some) => [...new Set(some.map(({ label }) => quoted(label)))].join(" and ");
+  const views = (some) =>
+    counted(
+      some.reduce((sum, { views = 1 }) => sum + views, 0),
+      "view",
+    );
+  const names = (some) => [...new Set(some.map((result) => quoted(titleOf(result))))].join(" and ");
   const cause = ({ name, error }) => (name ? `${name}: ${error.message}` : error.message);
   const sentences = [
     added.length && `Taught ${views(added)} of ${names(added)}.`,
