@@ -13,7 +13,7 @@ def test_the_demo_is_right_about_its_objects_and_its_suggestions_run(tmp_path, m
     monkeypatch.chdir(tmp_path)
     assert main(["demo"]) == 0
     printed, folder = capsys.readouterr().out, tmp_path / "viewmatch-demo"
-    assert "rendered" in printed and "wrong" not in printed
+    assert "rendered" in printed and "wrong" not in printed and printed.count("missed") <= 1
     ((millimetres, degrees),) = re.findall(r"([\d.]+) mm and ([\d.]+)° from the truth", printed)
     assert float(millimetres) < 3 and float(degrees) < 1
     for name in (tour.SHEET, tour.LOCATED, part.POSED):

@@ -81,13 +81,12 @@ def test_zones_share_pixels_labels_and_a_copy_of_the_frame(gallery, path, source
     assert trace not in path.read_bytes()
 
 
-def test_a_mesh_is_kept_once_and_goes_with_its_last_view(gallery, path, source):
+def test_a_mesh_is_kept_once_and_goes_with_its_views(gallery, path, source):
     lessons = [Lesson(noise(0), "ball", mesh=MESH, camera=camera(distance)) for distance in (1, 2, 1)]
     assert teach(gallery, *lessons) == ["added", "added", "unchanged"]
     assert path.read_bytes().count(MESH[:40]) == 1
-    gallery.forget_view(1)
     assert source().mesh(gallery.views()[0].mesh) == MESH
-    gallery.forget("ball")
+    assert gallery.forget_view(1) == 2
     assert MESH[:40] not in path.read_bytes()
 
 

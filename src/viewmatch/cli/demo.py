@@ -64,7 +64,7 @@ def demo(folder: FolderArgument = Path("viewmatch-demo")) -> None:
 def _print_answers(answers: Sequence["Answer"]) -> None:
     table = StreamedTable({"object": 6, "picture": 9, "yaw": 4, "answer": 7, "confidence": 0, "its yaw": 0, "": 0})
     for answer in answers:
-        verdict = "" if answer.is_right else "wrong"
+        verdict = "" if answer.is_right else "wrong" if answer.match.label else "missed"
         table.add_row(answer.name, answer.condition, f"{answer.yaw}°", *_cells(answer.match), verdict)
     print_line(f"\n{sum(answer.is_right for answer in answers)} of {len(answers)} right.")
 

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from viewmatch.errors import SourceError, UsageError, ViewmatchError
 from viewmatch.gallery import clips, watching
 from viewmatch.gallery.database import Database
+from viewmatch.gallery.export import export
 from viewmatch.gallery.follower import Follower
 from viewmatch.gallery.lessons import Lesson, Taught, prepare, visible_part
 from viewmatch.gallery.meshes import OWN_MEASURES, MeshInfo, TaughtMesh, list_meshes, teach_mesh
@@ -297,8 +298,6 @@ class Gallery:
 
     def export(self, folder: str | os.PathLike[str], *, force: bool = False) -> Path:
         """Write each view as a PNG file, and return the manifest from which `teach` builds an equal gallery."""
-        from viewmatch.gallery.export import export  # The manifest's libraries would slow every start.
-
         return export(self._store, Path(folder), force=force)
 
     def backup(self, path: str | os.PathLike[str], *, force: bool = False) -> None:

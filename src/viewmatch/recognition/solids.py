@@ -21,7 +21,7 @@ from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.suppression import SAME_PLACE, is_in_range, is_part_of, overlaps
 from viewmatch.verification.outline import COVER_STEP, MEASUREMENTS, nothing_covered
 
-_VISIBLE = list(MEASUREMENTS).index("visible")
+_VISIBLE, _EDGES, _COLOURS = map(list(MEASUREMENTS).index, ("visible", "edges", "colour_evidence"))
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,9 @@ class Solids:
     most_print: float = 0.4
     """It also decides about a thing with more print that is not known to turn, such as an icon."""
     least_visible: float = 0.45
+    least_support: float = 0.4
+    """The share of its edges that a thing must show, less what its colours say for it. Clutter gives any thin thing
+    about a third."""
     shortfall: float = 2.0
     """The log-odds by which a place's outline may fall short, and the place still be compared pixel by pixel."""
     most_failures: int = 8
@@ -110,6 +113,7 @@ class SolidSearch:
     def _measure(self, rows: NDArray[np.int64]) -> None:
         self._measured[rows] = measured = self._placed.measure(self._query.features, rows, self._covered)
         shown = measured[:, _VISIBLE] >= self._settings.least_visible
+        shown &= measured[:, _EDGES] + measured[:, _COLOURS].clip(0) >= self._settings.least_support
         self._odds[rows] = np.where(shown, log_odds(self._settings.decision, measured), -np.inf)
 
     def _evidence_of(self, row: np.integer) -> Evidence:
