@@ -35,7 +35,7 @@ TASKS = {
         },
         {
             "rival": "+margin +lead +coarse_agreement labels",
-            "look-alike": "+structure +hue +histogram views labels",
+            "look-alike": "+structure +hue +histogram +exactness views labels",
             "look-alike of a cut-out": "+structure +exact_colour +lightness +inliers -views -masked",
             "flaw": _FLAWS,
             "upstaged": "-upstaged +salience -off_centre",

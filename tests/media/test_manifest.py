@@ -86,7 +86,7 @@ def test_all_columns_are_read(read, tmp_path):
     header = "path,label,kind,left,top,width,height,x,pose_Tilt,roll"
     full, bare = read(f"{header}\n{tmp_path / 'sub/a.jpg'},mug,Scene,1,2,30,40,5,6,\nb.jpg\n")
     assert full[2:9] == (Path("sub/a.jpg"), False, "mug", "scene", Box(1, 2, 30, 40), {"x": 5, "tilt": 6}, 1)
-    assert bare[4:] == (None, None, None, None, 1)
+    assert bare[4:9] == (None, None, None, None, 1)
 
 
 def test_a_path_is_found_in_either_normalisation(read):

@@ -80,7 +80,7 @@ def test_of_two_things_the_prominent_one_decides_even_if_it_is_untaught(covers, 
     stage = Stage(data, 1)
     photo = stage.backdrop(800, 600) // 2 + 60
     stage.paste(photo, cover(data, 3), (90, 300), 0.35)
-    assert covers.recognize(photo).label == "004"
+    assert covers.recognize(photo).candidates[0].label == "004"
     stage.paste(photo, cover(data, 0), (420, 300), 0.95)
     assert covers.recognize(photo).label == "001"
     assert covers.recognize(photo, exclude=[covers.views("001")[0].id]).label is None

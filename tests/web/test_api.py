@@ -248,8 +248,9 @@ def test_an_undo_key_that_is_never_given_up_expires(server):
         edits.close()
         return edits.drop("k")
 
-    with Gallery(server.gallery) as gallery:
-        assert asyncio.run(forget_and_wait(gallery)) is None
+    # Playwright, which other tests start, keeps an event loop running in the main thread.
+    with Gallery(server.gallery) as gallery, ThreadPoolExecutor(1) as thread:
+        assert thread.submit(asyncio.run, forget_and_wait(gallery)).result() is None
 
 
 def test_steady_frames_outlast_one_odd_frame_but_not_a_rename(server):

@@ -1,7 +1,7 @@
 """Objects, as a configuration of the pipeline, and the two questions that are put to it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from viewmatch.errors import UsageError
@@ -38,6 +38,7 @@ class Objects:
     """The first look uses all of a picture with fewer pixels."""
     settled: float = 0.9
     several: int = 4
+    greatest_prior: float = 8.0
     hopeless: float = 0.05
     """Below this confidence a pose is not worth refining."""
 
@@ -123,21 +124,30 @@ class ObjectMatcher:
         evidence = self.index.verify(query, proposal._replace(hypotheses=[*known, *proposal.hypotheses]))
         verdicts = decide_each_place(query, evidence, settings.locating, query.search.min_confidence)
         outlines = next((index for index in self.index.proposers if isinstance(index, OutlineIndex)), None)
-        if query.search.everywhere and outlines and (further := self._further_copies(query, verdicts, outlines)):
+        if query.search.everywhere and outlines and (repeated := self._repeated(verdicts)):
+            further = [one for copies in repeated.values() for one in elsewhere(outlines.like(query, copies), copies)]
             evidence += self.index.verify(query, proposal._replace(hypotheses=further))
-            verdicts = decide_each_place(query, evidence, settings.locating, query.search.min_confidence)
+            verdicts = decide_each_place(query, evidence, settings.locating, query.search.min_confidence / 2)
+            verdicts = [self._among_copies(verdict, repeated) for verdict in verdicts]
+            verdicts = [verdict for verdict in verdicts if verdict.confidence >= query.search.min_confidence]
+            verdicts.sort(key=lambda verdict: -verdict.confidence)
         if outlines is None or settings.solids is None:
             return verdicts, None
         return verdicts, SolidSearch(settings.solids, query, outlines, known, proposal.measure, evidence, verdicts)
 
-    def _further_copies(self, query: Query, found: Sequence[Verdict], outlines: OutlineIndex) -> list[Hypothesis]:
+    def _repeated(self, found: Sequence[Verdict]) -> dict[int, list[Hypothesis]]:
         """A view that is there several times may be there any number of times, so it gets a search of its own."""
         sure: defaultdict[int, list[Hypothesis]] = defaultdict(list)
         for verdict in found:
             if verdict.confidence >= self._settings.settled:
                 sure[verdict.ranked[0].hypothesis.view].append(verdict.ranked[0].hypothesis)
-        several = [copies for copies in sure.values() if len(copies) >= self._settings.several]
-        return [one for copies in several for one in elsewhere(outlines.like(query, copies), copies)]
+        return {view: copies for view, copies in sure.items() if len(copies) >= self._settings.several}
+
+    def _among_copies(self, verdict: Verdict, repeated: Mapping[int, Sequence[Hypothesis]]) -> Verdict:
+        """The calibration is for frames with a few things. The prior odds of one more copy grow with their number."""
+        count = len(repeated.get(verdict.ranked[0].hypothesis.view, ()))
+        prior = min(max(count / self._settings.several, 1), self._settings.greatest_prior)
+        return verdict._replace(confidence=prior * verdict.confidence / (1 + (prior - 1) * verdict.confidence))
 
     def _detection(self, query: Query, verdict: Verdict, box: Box) -> Detection:
         best, features = verdict.ranked[0], query.features
