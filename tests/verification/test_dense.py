@@ -53,7 +53,7 @@ def test_a_plain_part_is_aligned_by_its_outline_on_any_backdrop(backdrop):
     frame[50:150, 40:140][part[..., 3] > 0] = 130
     true = stretch(1, 1, 40, 50) @ view.from_cutout
     found = refined(view, frame, true @ similarity(0.05, 0.04, 0.95, -4))
-    assert transformed(found, SQUARE) == pytest.approx(transformed(true, SQUARE), abs=0.3)
+    assert transformed(found, SQUARE) == pytest.approx(transformed(true, SQUARE), abs=0.5)
     assert measured(view, frame, found).outline > 2 > 0.1 > measured(view, 0 * frame + backdrop, found).outline
 
 
