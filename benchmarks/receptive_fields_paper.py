@@ -5,6 +5,10 @@
 The authors' pictures are not public. Here the first series is one view of each of the first COIL objects, and the
 second is the view 5° on. Both are resampled to the authors' scales and angles. Each table is the mean of four such
 experiments, a quarter of a turn apart.
+
+The pictures differ from the authors', so compare the order of the figures more than their size. The paper's product is
+near chance, and is probably not the normalised one that is used here. The rows without steering, and the experiment
+with light and noise on objects, are not in the paper.
 """
 
 import argparse

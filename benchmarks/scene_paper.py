@@ -1,4 +1,13 @@
-"""Felsberg and Hedborg's scene registration: a PAL fisheye video that pans through a taught panorama, past people."""
+"""Felsberg and Hedborg's scene registration: a PAL fisheye video that pans through a taught panorama, past people.
+
+Each panorama is taught through a 180° equidistant lens, every 15° of yaw at three pitches. In each place, an H.264
+video makes one full turn while it nods by 13°. Two drawn figures, half and three quarters of the frame high, keep
+crossing it; the exposure drifts and the sensor adds noise. A frame is wrong if its place is wrong or unknown, or its
+direction is more than 5° off.
+
+`kl` names the nearest taught view, and on this grid only about a third of all directions lie within 5° of one. `svd`
+interpolates, but its unregularised weights do not survive the video; those of `ridge` do far better.
+"""
 
 import argparse
 import tempfile

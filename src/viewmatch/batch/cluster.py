@@ -1,4 +1,13 @@
-"""Answers from a Dask cluster. Workers read the sources themselves, so they need them under the same paths."""
+"""Answers from a Dask cluster. Workers read the sources themselves, so they need them under the same paths.
+
+Each worker gets one copy of the gallery, as it was when the job began, and deletes it at the end. Drawings are sent
+back to the client, which writes them.
+
+- If a worker dies, its tasks run again elsewhere. If all die, the job waits for new ones.
+- If one task kills worker after worker, its pictures or the rest of its video get an error, and the job goes on.
+- A scheduler that cannot be reached, or is lost, is an error after Dask's `distributed.comm.timeouts.connect`. The
+  answers until then are good.
+"""
 
 import asyncio
 import logging

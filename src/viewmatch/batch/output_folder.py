@@ -1,4 +1,8 @@
-"""A folder of drawings that mirrors the input, and in which no file takes another's place by accident."""
+"""A folder of drawings that mirrors the input, and in which no file takes another's place by accident.
+
+The drawing of sub/a.jpg or sub/a.png has the same name, that of a.heic is a.heic.jpg, and that of frame 12 of walk.mp4
+is walk.mp4/000012.jpg. A file that is in the way stays, and is the answer's `drawing_error`, unless `force` is given.
+"""
 
 import os
 import sqlite3

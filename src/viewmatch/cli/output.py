@@ -43,7 +43,11 @@ def print_line(line: str) -> None:
 
 
 def print_json(record: Mapping[str, Any]) -> None:
-    """One line of ASCII JSON, with null for any number that is not finite."""
+    """One line of ASCII JSON, with null for any number that is not finite.
+
+    A byte of a file's name that is not valid UTF-8 is written as the escape of a lone surrogate, U+DC80 to U+DCFF,
+    which Python turns back into the same name.
+    """
     try:
         line = json.dumps(record, allow_nan=False)
     except ValueError:

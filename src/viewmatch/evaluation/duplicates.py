@@ -1,4 +1,7 @@
-"""Which views would give a left-out view away: its near-duplicates, and its neighbours in a video."""
+"""Which views would give a left-out view away: its near-duplicates, and its neighbours in a video.
+
+Near-duplicates look alike at 16×16 pixels, after allowing for exposure and a shift of about 2%.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping

@@ -136,10 +136,20 @@ class Metrics:
 
     @property
     def boxes(self) -> dict[str, Any] | None:
+        """How well `locate` did.
+
+        The keys are `pictures`, `found`, `missed`, `false`, `precision`, `recall`, `f1`, `median_overlap` and
+        `median_ms`.
+        """
         return box_figures(self.located)
 
     @property
     def poses(self) -> dict[str, Any] | None:
+        """How well `locate` measured the poses of a manifest.
+
+        Of those `shown`, the ones `found` are within a quarter of their distance, and are off by `median_degrees`,
+        `median_mm` and `median_share` of the distance. `close` is the share of all that are within 5° and 5%.
+        """
         return pose_figures(self.pose_misses)
 
     @cached_property

@@ -2,6 +2,8 @@
 
 Deleting a row zeroes it, but not the stray copies left where SQLite once moved it. Only VACUUM removes those, and it
 cannot join a transaction. So the one that deletes leaves a note, and whoever finds the note finishes the job.
+
+That takes time in proportion to the gallery, and free space of up to twice its size. Other processes wait meanwhile.
 """
 
 import sqlite3

@@ -1,4 +1,8 @@
-"""A gallery as PNG files, meshes and a manifest, from which `teach` builds an equal one."""
+"""A gallery as PNG files, meshes and a manifest, from which `teach` builds an equal one.
+
+Teaching the manifest gives the same pixels, masks, labels, kinds and poses, under new ids and without the note of which
+video a view came from. The sound views of a damaged gallery never replace an earlier export.
+"""
 
 from collections.abc import Sequence
 from contextlib import closing

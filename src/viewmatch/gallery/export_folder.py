@@ -2,6 +2,9 @@
 
 The files are drafted in a hidden folder. Their names tell their content, so they move in beside those of an earlier
 export without harming it. Replacing the manifest then switches from one export to the other in a single step.
+
+`force` removes the files of an earlier export and no others, not even a `manifest.csv` of the user's own. An export
+that is killed leaves its hidden folder, `.viewmatch-export`, which the next one to the same place clears up.
 """
 
 import csv

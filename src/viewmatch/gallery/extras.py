@@ -1,4 +1,14 @@
-"""What a view may have besides its label, kind and pose: checking it, and the JSON in which it is kept."""
+"""What a view may have besides its label, kind and pose: checking it, and the JSON in which it is kept.
+
+Pixel coordinates start at a picture's outer corner. The keys are:
+
+- `size`: the width of a flat thing, in millimetres.
+- `point`: x and y in pixels of the kept picture or, for a mesh, x, y and z in its coordinates.
+- `zone`: its `name`, its `box` (left, top, width, height in the frame) and the `frame_size` (width, height).
+- `frame_copy`, `mesh`: the key of an attachment.
+- `camera`: what rendered the mesh: `rotation` and `translation`, and `focal` and `centre` in pixels of the kept
+  picture.
+"""
 
 import json
 from collections.abc import Mapping

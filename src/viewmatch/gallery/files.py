@@ -33,6 +33,8 @@ def discard_needless_journal(path: Path) -> bool:
 
     SQLite replays a journal into whichever file bears its name, which destroys a backup that was put there. A whole
     file is such a backup, or one whose last change was written either fully or not at all. Only a torn one needs it.
+
+    So the first opening after a crash may read, and then rewrite, the whole file.
     """
     journal = Path(f"{path.resolve()}-journal")
     found = _version(journal)

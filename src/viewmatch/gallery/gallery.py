@@ -52,6 +52,9 @@ class Gallery:
 
     Any number of threads may share a `Gallery`, and any number of processes its file. The file appears with the first
     view taught; with `create=False` a missing file is an error.
+
+    Keep it open between queries: the first one loads the descriptors, and later ones read only what has changed. While
+    a call runs, BLAS is held to one thread, and afterwards gets the caller's setting back.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, create: bool = True) -> None:
@@ -223,7 +226,8 @@ class Gallery:
     def watch(self, frames: watching.Stream, **options: Any) -> Generator[watching.Observation, None, None]:
         """An answer for each frame of a camera, a URL, a video file, a folder or any pictures, steadied over time.
 
-        The options are those of `recognize`, or `locate=True`. Close the iterator to let go of a camera.
+        The options are those of `recognize` except `exclude` or, with `locate=True`, those of `locate` except `near`
+        and `search`. `trust` is a camera's own certificate. Close the iterator to let go of a camera.
         """
         return watching.watch(self, frames, **options)
 
@@ -278,7 +282,7 @@ class Gallery:
         return self._store.rename(clean_label(old), clean_label(new), force=force, zone=_name(zone))
 
     def rename_zone(self, old: str, new: str) -> int:
-        """Returns its number of views."""
+        """Rename a zone, and return its number of views. Zones never merge."""
         return self._store.rename_zone(clean_label(old), clean_label(new))
 
     def forget(self, label: str | None = None, *, zone: str | None = None) -> int:

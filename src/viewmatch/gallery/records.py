@@ -1,4 +1,12 @@
-"""Views, pictures and descriptors as the bytes in a gallery's rows, each under a checksum."""
+"""Views, pictures and descriptors as the bytes in a gallery's rows, each under a checksum.
+
+A `checksum` is the 64-bit XXH3 of `data`, big-endian and seeded with the row's id. In `views` it is of the label, kind,
+pose and any extras, joined by line feeds.
+
+A picture's `data` starts with 13 little-endian bytes: height and width (16 bits each), whether there is a mask (one
+byte), and the original's size over the stored one (a double). One Zstandard frame follows. It holds the RGB rows, each
+minus the row above modulo 256, and then the mask, if any, at one bit a pixel with the highest bit first.
+"""
 
 import json
 import sqlite3

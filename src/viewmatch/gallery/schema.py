@@ -1,4 +1,19 @@
-"""The tables of a gallery file, and the checks that a file has these and nothing else."""
+"""The tables of a gallery file, and the checks that a file has these and nothing else.
+
+This is format 2: an SQLite database with a rollback journal, `application_id` 0x564D6368 and `user_version` 2. Format 1
+lacks `extras`, `attachments` and `erasures`. It answers as it is, even when read-only, and its first change adds them.
+
+- `views`: a row for each view. `pose` is JSON, `extras` is JSON or null (see `extras`), and `digest` tells whether two
+  views are the same (see `records`). `clip` and `frame` say which video it came from.
+- `pictures`: each view's pixels and mask, under the view's id (see `records`).
+- `attachments`: the meshes and the copies of frames that views refer to. `key` is the 128-bit XXH3 of `data`, in
+  hexadecimal. A copy of a frame is packed as a picture is.
+- `caches`: a row for each descriptor with its settings and version. `taught` is 1 for the one that teaching fills.
+- `summaries`, `details`: a row for each cache and view, with the id cache × 2⁴⁰ + view. All summaries are read at the
+  first query, and details only for the views that a query comes close to.
+- `changes`: the last 10,000 changes (see `changes`).
+- `erasures`: a row for each `forget` after which the file has yet to be written anew.
+"""
 
 import sqlite3
 from typing import Any

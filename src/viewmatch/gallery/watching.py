@@ -138,6 +138,8 @@ class Watcher:
 
         An answer that disagrees with the past is held back, and comes with that of the next frame. A picture's `time`
         is in seconds, by default since the first was pushed. A picture that is refused changes nothing.
+
+        The picture is copied, so its array may be filled anew afterwards.
         """
         with self._lock:
             if isinstance(frame, Status):

@@ -30,7 +30,10 @@ class Address(NamedTuple):
 
 
 def live_address(name: str, platform: str = sys.platform) -> Address | None:
-    """How to open a URL, or a camera by number, device or `video=NAME`. None for any other name, which is a file's."""
+    """How to open a URL, or a camera by number, device or `video=NAME`. None for any other name, which is a file's.
+
+    A camera runs at its default size; on macOS, at 30 frames a second. RTSP goes over TCP where the camera allows.
+    """
     if _URL.match(name):
         # Over UDP, lost packets smear the picture. FFmpeg would also study a stream for five seconds before playing it.
         options = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000", "fpsprobesize": "0"}
@@ -53,6 +56,8 @@ def without_secrets(name: str) -> str:
     """Of a URL only the scheme, the host and the port, with a fingerprint for the rest. A file's name as it is.
 
     A mistyped URL is treated as a URL, and a password may hold any character, so no URL parser is asked.
+
+    The user and the password have no part in the fingerprint, unless the URL is ambiguous, as with an @ in its path.
     """
     scheme = found.group() if (found := _URL.match(name)) else ""
     if not scheme and (_DRIVE.match(name) or not _MISTYPED_URL.match(name[:4096]) or os.path.exists(name)):  # noqa: PTH110

@@ -15,7 +15,10 @@ FLOAT_OVERSHOOT = 0.5
 
 
 def from_array(array: NDArray[Any], bgr: bool = False) -> Picture:
-    """Grey, grey and alpha, RGB or RGBA. A contiguous 8-bit RGB array is not copied."""
+    """Grey, grey and alpha, RGB or RGBA. A contiguous 8-bit RGB array is not copied.
+
+    Floats run from 0 to 1, and integers up to 65,535. Pixels that are less than half opaque are masked.
+    """
     planes = np.asarray(array[..., None] if array.ndim == 2 else array)
     if planes.ndim != 3 or not 1 <= planes.shape[2] <= 4 or planes.size == 0:
         raise SourceError(f"an array of shape {array.shape} is no picture: it needs (height, width) and 1 to 4 colours")

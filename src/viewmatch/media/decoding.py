@@ -1,4 +1,16 @@
-"""Picture files and Pillow images, as upright sRGB pictures."""
+"""Picture files and Pillow images, as upright sRGB pictures.
+
+The content decides the format, not the extension.
+
+- A damaged EXIF orientation or ICC profile is ignored, as is a PNG's gamma. Without a profile, wide primaries and HDR
+  (`nclx` in HEIC and AVIF, `cICP` in PNG) are converted to ordinary colours.
+- Of several frames or pages the first is used, unless it is a TIFF's preview; of a HEIC, the primary one.
+- A file whose end is missing is refused, as are cameras' raw files and some rare TIFFs (see `tiffs`).
+- A large JPEG is decoded at a half, a quarter or an eighth of its size where that is enough. Other formats are decoded
+  whole, which takes about 10 bytes a pixel for a moment.
+- Pillow's own limit, 179 megapixels by default, also holds for TIFF and GIF. It is never changed here, since it belongs
+  to the program that imports viewmatch.
+"""
 
 import re
 import warnings

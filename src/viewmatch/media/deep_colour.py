@@ -1,6 +1,8 @@
 """Colour at 16 bits, of which Pillow keeps only the high byte: next to nothing where a camera fills 10 bits.
 
 Decoding the file again, with the other byte order, gives the low byte.
+
+A Pillow image that is already loaded has lost it, so 16-bit colour should be given as a path or as bytes.
 """
 
 import sys

@@ -1,4 +1,8 @@
-"""The pictures and videos under a folder, in natural order and constant memory."""
+"""The pictures and videos under a folder, in natural order and constant memory.
+
+Files count by their extension, in any letter case. Names that start with a dot, system folders such as `__MACOSX`,
+manifests and all other documents are passed over.
+"""
 
 import os
 import re

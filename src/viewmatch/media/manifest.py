@@ -1,4 +1,9 @@
-"""Manifests: tables that give each picture its label, kind, box and pose."""
+"""Manifests: tables that give each picture its label, kind, box and pose.
+
+An export adds columns of its own: `viewmatch_scale`, the size of the original over that of the exported picture;
+`viewmatch_frame` with its width and height, for a zone's copy of the frame; and `viewmatch_file_N`, for the materials
+and textures of a mesh.
+"""
 
 import csv
 import math

@@ -1,4 +1,7 @@
-"""Pictures into a video file that stays playable however the program ends."""
+"""Pictures into a video file that stays playable however the program ends.
+
+If the process is killed outright, an MP4 or MOV file lacks about its last second.
+"""
 
 from fractions import Fraction
 from pathlib import Path

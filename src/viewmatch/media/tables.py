@@ -1,4 +1,12 @@
-"""Delimited text as spreadsheets save it: the encoding, the dialect, the header and the numbers."""
+"""Delimited text as spreadsheets save it: the encoding, the dialect, the header and the numbers.
+
+A table may have commas, semicolons, tabs or bars between its cells, decimal commas, any letter case and stray spaces in
+its header, empty rows, and a title of up to 100 lines above the header.
+
+Valid UTF-8, and UTF-16 with its byte-order mark, are read as such. All else is read as Windows-1252, or in the code
+page that `VIEWMATCH_CODE_PAGE` names. Without that, a file in another script is usually refused, but one in another
+Latin code page, such as 1250, is read with some wrong letters.
+"""
 
 import codecs
 import csv

@@ -1,4 +1,8 @@
-"""The kinds of TIFF that Pillow would misread, or refuse without saying why."""
+"""The kinds of TIFF that Pillow would misread, or refuse without saying why.
+
+These are refused: cameras' raw files, colour in floats, 10 to 14 bits of colour compressed in separate planes and, in
+big-endian byte order, BigTIFF and 16-bit grey in which zero is white.
+"""
 
 from typing import IO, Any
 

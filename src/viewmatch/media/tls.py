@@ -1,4 +1,7 @@
-"""Whose certificates a stream may show, and why one was refused."""
+"""Whose certificates a stream may show, and why one was refused.
+
+A camera's own certificate is accepted at any address; an authority's, only for the hosts that it has signed.
+"""
 
 import os
 import socket

@@ -1,4 +1,8 @@
-"""Decoded frames into pictures as a player shows them: 8-bit RGB, upright, with square pixels."""
+"""Decoded frames into pictures as a player shows them: 8-bit RGB, upright, with square pixels.
+
+HDR and wide colours are mapped to ordinary ones, which is slower. Colours that are coded in YCgCo, ICtCp or another
+rare matrix are refused, as is a rotation more than 10° off a quarter turn.
+"""
 
 from typing import cast
 

@@ -2,6 +2,10 @@
 
 A frame's number is settled anew at each keyframe, from the count of the packets before it. That count needs no
 decoding, so a read that seeks to a keyframe numbers its frames as a full read does, even beyond a damaged spot.
+
+Frames that cannot be decoded are left out with a warning; only the patches that the decoder paints over damage may
+differ between two reads. An MP4 file that lost its index cannot be read at all. In MPEG-TS and other formats that state
+no length, a missing end can go unnoticed.
 """
 
 import logging

@@ -1,4 +1,18 @@
-"""Felsberg and Hedborg's method: a density of local features, compared by divergence or by least squares."""
+"""Felsberg and Hedborg's method: a density of local features, compared by divergence or by least squares.
+
+- `kl`: a label scores minus the Kullback-Leibler divergence from its closest view to the query, and has that view's
+  pose.
+- `svd`: the query is fitted to all views by least squares, and a label scores the sum of its views' weights, about 1
+  for a good match. The pose of the first candidate is blended from the heaviest view and those of its neighbours that
+  have positive weights, since a distant view's weight says nothing of the pose.
+- `ridge`: the same on the densities' square roots, with a penalty on the squared weights. It is not in the paper.
+
+The paper leaves some things open. Here ε is 0.01 over the number of cells, the gradient is a central difference, grey
+has hue 0, and a flat pixel has orientation 0. Transparent pixels are left out.
+
+A view's descriptor takes two bytes for each channel, 9.2 kB by default. The tests hold the fast encoder's density
+within 0.02 of the plain formulas', summed over all cells.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace

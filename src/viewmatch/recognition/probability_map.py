@@ -1,4 +1,8 @@
-"""Bayes' rule for each region of a picture: where each taught object probably is."""
+"""Bayes' rule for each region of a picture: where each taught object probably is.
+
+The picture is first reduced by the same factor as the median taught view was, though not below 384 pixels, and always
+to `MAP_SIDE` or fewer.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

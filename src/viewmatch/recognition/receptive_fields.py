@@ -1,4 +1,28 @@
-"""Schiele and Crowley's method: a joint histogram of the responses of local filters, compared cell by cell."""
+"""Schiele and Crowley's method: a joint histogram of the responses of local filters, compared cell by cell.
+
+Where the paper is silent, or cannot be followed to the letter, these are the choices:
+
+- A Gabor filter is one octave wide at half height (σ = 0.56 λ). Its envelope is round, and so separable at every angle.
+  Its value is the pair's magnitude, since the paper has one axis for each pair. The even mask is corrected to sum to
+  zero, or it would measure brightness.
+- Windows are 2.5 λ wide (7, 15 and 29 pixels for the published 7, 15 and 30), or 6 σ, and their end pixels count in
+  part. An even window has no centre, and one of whole pixels would jump as the scale is steered.
+- The axes reach to 0.25 for first derivatives and 0.08 for the rest, or to 1 and 0.4 with `mean-variance`. About 95% of
+  the responses in photographs lie within these, and the others go to the end bins.
+- `none` divides by the energy of a mid-grey neighbourhood, so that it can share its axes with `energy`.
+- In a flat or black neighbourhood, where the formulas give 0/0, every response and the direction are 0.
+- The nearest visible pixel stands in for those outside, since the outline of a cut-out is no edge of the object.
+- Histograms sum to 1. They depend on scale, so a query is reduced to 384 pixels, as taught views are.
+- χ²_T divides by one pixel's share where T is empty. If it skipped such cells, what a query has and a view lacks would
+  cost next to nothing. χ²_TH skips cells that are empty in both.
+- `product` is the inner product over both norms. A bare one prefers the most peaked histogram to an equal one.
+- For Bayes' rule, 1% of each density is spread over all cells, so that one pixel cannot rule a label out. A label's
+  likelihood is the mean over its views and steerings, so that many views do not make it more probable. Nine pixels
+  count as one, since their neighbourhoods overlap. A whole picture still gives probabilities near 0 and 1, which are no
+  confidence.
+- Steering turns and resizes the filters. If one is a 3×3 mask or would leave its range of sizes, the picture is
+  resampled instead.
+"""
 
 import math
 from dataclasses import dataclass
@@ -40,7 +64,7 @@ class ReceptiveFields:
     """One number for all axes, or one for each."""
     normalization: str = "energy"
     scales: Any = 1.0
-    """The factors by which a query may be larger than a taught view."""
+    """The factors, from 0.25 to 4, by which a query may be larger than a taught view."""
     rotations: Any = 1
     """The anticlockwise angles by which it may be turned, in degrees. A lone number counts even steps round a turn."""
     priors: Any = ()

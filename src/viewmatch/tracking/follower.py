@@ -1,4 +1,8 @@
-"""Keeping hold of one thing through the frames in which no taught view of it is verified."""
+"""Keeping hold of one thing through the frames in which no taught view of it is verified.
+
+Its detection then has a rougher box, a lower confidence and no pose, and nothing is written to the gallery. A thing
+that is lost is looked for by its colours, all over the frame, for as long as it keeps its id.
+"""
 
 import math
 from collections import deque

@@ -2,6 +2,14 @@
 
 Felsberg and Hedborg saw almost never two wrong frames in a row, so one frame of delay is enough to tell a slip from a
 change. Here only an answer that disagrees with the past waits for that frame; any other goes out at once.
+
+    the frames alone   shown
+    A A x A A          A A A A A   A lone frame never shows.
+    A A B B            A A B B     A change shows in the frame where it happens.
+    A A x y z          A A A ? ?   The old label stands in for one frame only; then comes "unknown".
+    x A A              ? A A       A first frame needs the second to agree.
+
+The poses of the candidates are not filtered.
 """
 
 from dataclasses import replace

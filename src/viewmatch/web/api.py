@@ -58,7 +58,10 @@ async def explain(request: Request, form: Annotated[forms.RecognizeForm, Form(me
 
 @router.post("/preview", **PICTURE, tags=["ask"])
 async def preview(request: Request, form: Annotated[forms.Upload, Form(media_type=MULTIPART)]) -> Response:
-    """The picture as viewmatch sees it, as a JPEG or PNG file. The header `Picture-Size` has its full size."""
+    """The picture as viewmatch sees it, as a JPEG or PNG file of at most 1,280 pixels a side.
+
+    The header `Picture-Size` has its full size.
+    """
     return await _service(request).preview(form.image.file.read)
 
 
@@ -136,7 +139,7 @@ async def forget_views(request: Request, query: Annotated[forms.ForgetViews, Que
 
 @router.post("/undo", response_model=answers.Changed, tags=["change"])
 async def undo(request: Request, form: Annotated[forms.UndoKey, Form()]) -> Json:
-    """Take back all changes that were made with a key."""
+    """Take back all changes that were made with a key, once, unless the same views have been changed again."""
     return {"views": await _service(request).edits.undo(form.undo)}
 
 

@@ -17,6 +17,16 @@ DESCRIPTION = """\
 Teach and recognise over HTTP. A refusal has a 4xx status and the body `{"error": "the cause"}`. \
 If the server has a token, send `Authorization: Bearer TOKEN`.
 
+| status | cause |
+| --- | --- |
+| 400 | The form is malformed, or holds more than one file. |
+| 401 | The token is missing or wrong. |
+| 403 | The Host or the Origin is foreign. |
+| 404 | There is no such label, zone, view or undo key. |
+| 409 | The gallery is empty, read-only or damaged, the new label exists, or something is no longer as `seen`. |
+| 413 | The upload is over the limit. |
+| 422 | The picture cannot be read, or a field is missing, wrong, unknown or in the wrong place. |
+
 For video there is a WebSocket at `/api/frames`. Each binary message is a picture file, and gets one JSON answer, \
 in order. A text message such as `{"locate": true}` or `{"box": "10,20,80,95", "top": 3}` replaces the options \
 for the frames after it, and `"steady": true` follows things from frame to frame."""

@@ -1,4 +1,9 @@
-"""Who may talk to the server, and how much they may send. One ASGI layer, outside everything else."""
+"""Who may talk to the server, and how much they may send. One ASGI layer, outside everything else.
+
+Only the page that asks for the token is served without it. An upload is refused as soon as its declared length, or the
+bytes that have arrived, pass the limit. The WebSocket passes the same guards: a refused handshake gets 403, and a frame
+over the limit closes the connection. The content security policy allows only the server's own scripts.
+"""
 
 import hmac
 import ipaddress
