@@ -9,6 +9,9 @@ experiments, a quarter of a turn apart.
 The pictures differ from the authors', so compare the order of the figures more than their size. The paper's product is
 near chance, and is probably not the normalised one that is used here. The rows without steering, and the experiment
 with light and noise on objects, are not in the paper.
+
+Figure 1 sets a sine picture against itself with Gaussian noise. The paper does not say how far its axes reach, and the
+result depends on that, so the lower row has axes over the whole range of a normalised response.
 """
 
 import argparse

@@ -5,6 +5,8 @@ video makes one full turn while it nods by 13°. Two drawn figures, half and thr
 crossing it; the exposure drifts and the sensor adds noise. A frame is wrong if its place is wrong or unknown, or its
 direction is more than 5° off.
 
+Each frame is answered on its own, with no filter over time. `--cost` times one on one thread, decoding included.
+
 `kl` names the nearest taught view, and on this grid only about a third of all directions lie within 5° of one. `svd`
 interpolates, but its unregularised weights do not survive the video; those of `ridge` do far better.
 """
