@@ -7,7 +7,10 @@ from viewmatch.media.picture import Box
 
 Pose = dict[str, float]
 Corners = tuple[tuple[float, float], ...]
-"""The top left, top right, bottom right and bottom left corners of a taught view, as it lies in the frame."""
+"""The top left, top right, bottom right and bottom left corners of a taught view, as it lies in the frame.
+
+Of a cut-out, they are those of the rectangle around its opaque pixels.
+"""
 
 
 @dataclass(frozen=True)
