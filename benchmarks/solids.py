@@ -58,7 +58,7 @@ def solids(stage: Stage, folder: Path) -> Iterator[Figure]:
         things, false = outcomes(gallery, frames)
         pictures = [read_picture(path).pixels for path in list(frames)[::3]]
         ours, sift = np.median(side_by_side(pictures, gallery.locate, peers.sift_extraction, rounds=1), axis=1)
-    yield Figure("locate on linemod, 480 views / SIFT's extraction", ours, sift, 2)
+    yield Figure("locate on linemod, 480 views / SIFT's extraction", ours, sift, 1)
     shown, found = Counter(), Counter()
     for row, hit in things:
         share = next(name for name, least in VISIBLE.items() if float(row["visible"]) > least)

@@ -19,11 +19,14 @@ from benchmarks.workloads import YAWS, coil_lessons, moving_objects, recoloured,
 from viewmatch.batch import recognize_many
 from viewmatch.gallery.lessons import Lesson
 
+KINDS_OF_FRAMES = {"things in clutter": None, "clear pictures": 1, "untaught shop photos": None, "bare places": None}
+"""Those of `varied_frames`, each with its target."""
+
 
 def encoding(stage: Stage, folder: Path) -> Iterator[Figure]:
     channels, histogram, fields, filtered = np.median(
         side_by_side(
-            varied_frames(stage, 40),
+            [frame for number, frame in enumerate(varied_frames(stage, 40)) if number % 4 != 1],  # The textured ones.
             lambda frame: viewmatch.encode(frame, method="p-channels"),
             peers.hue_saturation_histogram,
             lambda frame: viewmatch.encode(frame, method="receptive-fields", filters="DxDy"),
@@ -42,12 +45,14 @@ def recognizing(stage: Stage, folder: Path) -> Iterator[Figure]:
             frames, gallery.recognize, lambda frame: gallery.recognize(frame, method="p-channels"), peers.orb_extraction
         )
         yield Figure("recognize, 1,200 views, median / ORB's extraction", np.median(ours), np.median(orb), 2)
+        for kind, (name, limit) in enumerate(KINDS_OF_FRAMES.items()):
+            yield Figure(f"the same for {name}", np.median(ours[kind::4]), np.median(orb[kind::4]), limit)
         yield Figure("recognize with p-channels / ORB's extraction", np.median(published), np.median(orb), 1)
 
 
 def photographed(stage: Stage, folder: Path) -> Iterator[Figure]:
     """On real photographs, strangers included, from decoded pixels to the answer."""
-    for name, limit in (("dvds", 5), ("catalogue", 3)):
+    for name, limit in (("dvds", 3), ("catalogue", 3)):
         views, asked = photographs(stage.data / name)
         frames, pictures = [picture.pixels for _, picture in asked[::2]], [picture.pixels for _, picture in views]
         with taught(folder / f"{name}.gallery", (Lesson(picture, label) for label, picture in views)) as gallery:
@@ -89,9 +94,19 @@ def locating(stage: Stage, folder: Path) -> Iterator[Figure]:
         yield Figure("watch --locate, mean / SIFT's extraction", watching / len(clip), sift / len(clip[::4]), 1 / 4)
 
 
+def one_frame(stage: Stage, folder: Path) -> Iterator[Figure]:
+    """The delay of one answer, with a second core to help."""
+    frames = [frame.picture.pixels for frame in cluttered_frames(stage, range(1, 21), 20, hidden=0)]
+    with taught(folder / "coil.gallery", coil_lessons(stage, range(1, 21))) as gallery:
+        for question in (gallery.locate, gallery.recognize):
+            helped = viewmatch.using_cores(2)(question)  # As a decorator, it starts its thread anew for each frame.
+            two, one = np.median(side_by_side(frames, helped, question, rounds=2), axis=1)
+            yield Figure(f"{question.__name__} on two cores / on one", two, one, None)
+
+
 def two_cores(stage: Stage, folder: Path) -> Iterator[Figure]:
     (folder / "photos").mkdir()
-    for number, frame in enumerate(varied_frames(stage, 400)):
+    for number, frame in enumerate(varied_frames(stage, 200)):
         Image.fromarray(frame).save(folder / "photos" / f"{number}.jpg", quality=90)
     with taught(folder / "coil.gallery", coil_lessons(stage)) as gallery:
 
@@ -102,7 +117,7 @@ def two_cores(stage: Stage, folder: Path) -> Iterator[Figure]:
             )
 
         one, two = np.median([[rate(1), rate(2)] for _ in range(3)], axis=0)
-    yield Figure("4,000 JPEGs, two cores / one", two, one, 1.7, "/s", at_least=True)
+    yield Figure("2,000 JPEGs, two cores / one", two, one, 1.7, "/s", at_least=True)
 
 
 def served(stage: Stage, folder: Path) -> Iterator[Figure]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from viewmatch.errors import GalleryError, SourceError, UsageError, ViewmatchError
 
 if TYPE_CHECKING:
+    from viewmatch.cores import using_cores
     from viewmatch.gallery import Gallery, Lesson
     from viewmatch.geometry.camera import Camera
     from viewmatch.media.picture import Box
@@ -26,6 +27,7 @@ __all__ = [
     "ViewmatchError",
     "ZoneState",
     "encode",
+    "using_cores",
 ]
 
 # Imported on first use, so that `viewmatch --help` waits for none of them.
@@ -39,6 +41,7 @@ _MODULES = {
     "Match": "viewmatch.recognition.results",
     "ZoneState": "viewmatch.recognition.results",
     "encode": "viewmatch.recognition.encoding",
+    "using_cores": "viewmatch.cores",
 }
 
 

@@ -1,9 +1,11 @@
 """The one way in which a hot loop becomes machine code."""
 
+import gc
 import hashlib
 import inspect
+import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -12,6 +14,10 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Real = float | np.floating
@@ -38,14 +44,93 @@ def inline(function: Function) -> Function:
 
 def _compiled(function: Function, **options: Any) -> Function:
     # NumPy's error model leaves out the test for zero before each division, which would stop vectorisation.
-    options |= {"nogil": True, "error_model": "numpy"}
-    # A kernel holds its own, further optimised copy of each that it calls. Unless the copy is inlined, only runs that
-    # load from the cache use it, and they round otherwise than the run that compiled.
-    options["forceinline"] = True
-    dispatcher: Any = numba.njit(**options)(function)
-    with suppress(RuntimeError):  # Numba found no folder that it may write to, so each run compiles anew.
-        dispatcher._cache = _Cache(function)
-    return cast(Function, dispatcher)
+    options |= {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, _Kernel(function, options))
+
+
+class _Kernel(CPUDispatcher):
+    """A kernel as Python calls it. Its machine code holds a private copy of each kernel that it calls.
+
+    Numba by itself optimises a callee alone and again in every caller above it, which takes twice as long. It also
+    shares the copies by name, so that rounding would depend on which was loaded first.
+    """
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions=options, pipeline_class=_compiler(_Whole))
+        self._callee = _Callee(
+            function, targetoptions=options | {"no_cpython_wrapper": True}, pipeline_class=_compiler(_Part)
+        )
+        with suppress(RuntimeError):  # Numba found no folder that it may write to, so each run compiles anew.
+            self._cache = _Cache(function)
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock:
+            # The compiler makes millions of objects, and collecting among them takes an eighth of its time.
+            was_collecting = gc.isenabled()
+            gc.disable()
+            try:
+                return super().compile(signature)
+            finally:
+                if was_collecting:
+                    gc.enable()
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._callee._numba_type_
+
+
+class _Callee(CPUDispatcher):
+    """A kernel as other kernels call it."""
+
+    def get_call_template(self, args: Sequence[Any], kws: dict[str, Any]) -> Any:
+        # Numba would compile it once more for each constant that is passed.
+        return super().get_call_template(tuple(map(numba.types.unliteral, args)), kws)
+
+
+class _Whole(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr" and function.name.startswith("_ZN"):
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+class _Part(JITCodeLibrary):
+    """Code that is only ever linked into other code, and so is neither optimised nor assembled."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_specific(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_specific()
+
+
+@cache
+def _announce() -> None:
+    """Explain the wait, once."""
+    message = "Compiling for this processor. It takes a while, and is kept for later runs."
+    try:
+        _Cache(kernel)
+    except RuntimeError:
+        message = "Compiling for this processor. To keep the result, set NUMBA_CACHE_DIR to a writable folder."
+    logging.getLogger(__name__).warning(message)
+
+
+@cache
+def _compiler(library: type[JITCodeLibrary]) -> type[Compiler]:
+    class IntoLibrary(Compiler):
+        def compile_extra(self, function: Callable[..., Any]) -> Any:
+            _announce()
+            self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
+            self.state.library.enable_object_caching()
+            return super().compile_extra(function)
+
+    return IntoLibrary
 
 
 class _Cache(FunctionCache):

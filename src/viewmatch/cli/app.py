@@ -2,13 +2,13 @@
 
 import io
 import sys
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
 from viewmatch.cli import manage
+from viewmatch.cli.compile import compile_
 from viewmatch.cli.demo import demo
 from viewmatch.cli.evaluate import evaluate
 from viewmatch.cli.heatmap import heatmap
@@ -68,33 +68,19 @@ def _viewmatch(
         raise typer.Exit(2)
 
 
-def _compiling(command: Callable[..., None]) -> Callable[..., None]:
-    """Mark a command that runs kernels, so that it says when they are being compiled."""
-
-    @wraps(command)
-    def announcing(**arguments: Any) -> None:
-        from numba.core.event import install_listener
-
-        from viewmatch.cli.compiling import CompilationNotice
-
-        with install_listener("numba:compile", CompilationNotice()):
-            command(**arguments)
-
-    return announcing
-
-
-app.command()(_compiling(demo))
-app.command()(_compiling(teach))
-app.command()(_compiling(recognize))
-app.command()(_compiling(locate))
-app.command(context_settings={"allow_extra_args": True})(_compiling(watch))
+app.command()(demo)
+app.command()(teach)
+app.command()(recognize)
+app.command()(locate)
+app.command(context_settings={"allow_extra_args": True})(watch)
 app.command("list")(manage.list_)
 app.command()(manage.rename)
 app.command()(manage.forget)
 app.command()(manage.export)
 app.command()(manage.backup)
-app.command()(_compiling(evaluate))
-app.command()(_compiling(heatmap))
-app.command()(_compiling(serve))
+app.command()(evaluate)
+app.command()(heatmap)
+app.command()(serve)
+app.command("compile")(compile_)
 for registered in app.registered_commands:
     registered.callback = registered.callback and expanding_paths(registered.callback)

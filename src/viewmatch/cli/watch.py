@@ -30,6 +30,7 @@ from viewmatch.cli.options import (
     NormalizationOption,
     RotationsOption,
     chosen_method,
+    parse_count,
     parse_numbers,
 )
 from viewmatch.cli.output import print_json, print_line
@@ -92,6 +93,10 @@ def watch(
         ),
     ] = None,
     rotations: RotationsOption = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option("--jobs", parser=parse_count, metavar="N", help="Cores that share the work of each frame (1)."),
+    ] = None,
 ) -> None:
     """Say what a camera, a stream or a video shows, frame by frame, until it ends or you press Ctrl-C.
 
@@ -101,6 +106,7 @@ def watch(
       viewmatch watch door.gallery rtsp://camera.local/stream --changes --json
     """
     from viewmatch.cli.status_line import StatusLine, plain_line
+    from viewmatch.cores import using_cores
     from viewmatch.gallery import Gallery, watching
     from viewmatch.media.recording import Recording
 
@@ -113,7 +119,7 @@ def watch(
         method, measure, features, channels, filters, bins, normalization, None if locate else scales, rotations
     )
     source = without_secrets(stream)
-    with _ending_quietly(), Gallery(gallery, create=False) as opened, ExitStack() as stack:
+    with _ending_quietly(), Gallery(gallery, create=False) as opened, using_cores(jobs or 1), ExitStack() as stack:
         observations = watching.watch(
             opened,
             stream,

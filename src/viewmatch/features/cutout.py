@@ -57,9 +57,11 @@ class Cutout:
     def opacity(self, points: Doubles | Floats) -> Floats:
         """At (points, 2)."""
         alpha, matrix = self.pyramid.level(0)[..., 3], self.into_pyramid
-        columns, rows = np.floor(points * matrix.diagonal()[:2] + matrix[:2, 2]).clip(-1, 1e6).astype(np.int64).T
+        columns, rows = (points[:, axis] * matrix[axis, axis] + matrix[axis, 2] for axis in (0, 1))
         inside = (columns >= 0) & (columns < alpha.shape[1]) & (rows >= 0) & (rows < alpha.shape[0])
-        return alpha[rows * inside, columns * inside] * inside * np.float32(1 / 255)
+        found = np.zeros(len(points), np.float32)
+        found[inside] = alpha[rows[inside].astype(np.int64), columns[inside].astype(np.int64)] * np.float32(1 / 255)
+        return found
 
     @cached_property
     def hull(self) -> Doubles:

@@ -50,6 +50,14 @@ def solve(system: Doubles, damping: float) -> Doubles:
 
 
 @kernel
+def identity() -> Doubles:
+    matrix = np.empty((3, 3))
+    for entry in range(9):
+        matrix[entry // 3, entry % 3] = entry % 4 == 0
+    return matrix
+
+
+@kernel
 def product(first: Doubles, second: Doubles) -> Doubles:
     """`first @ second`, without the call to BLAS that Numba would make."""
     matrix = np.empty((3, 3))

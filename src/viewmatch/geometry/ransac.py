@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viewmatch.arrays import Doubles, Floats, Integers
-from viewmatch.geometry.homography import prefer_similarity, product, solve
+from viewmatch.geometry.homography import identity, prefer_similarity, product, solve
 from viewmatch.jit import inline, summing_kernel
 
 REACH = 2.2
@@ -37,7 +37,7 @@ def find_homographies(
     Each correspondence has a view, and the frame (x, y, and its own x axis) of a keypoint in the view and in the
     picture. A view's coordinates are such that it lies about within the unit circle.
     """
-    order = np.argsort(np.unique(views, return_inverse=True)[1] * 2.0**24 + seen[:, 0])
+    order = np.argsort(views * 2.0**20 + seen[:, 0])
     views, table = views[order], _table(taught[order], seen[order], weights[order])
     firsts, lasts, support = _support(views, table)
     seeds, matrices, totals, owners = _optimise(
@@ -117,19 +117,21 @@ def _optimise(
                 spent[i] = True
         if left < 0.5 * support[seed]:
             continue  # Mostly the inliers of an earlier one.
-        start = np.eye(3)
+        start = identity()
         start[0, 0], start[0, 1], start[0, 2] = cos, -sin, x - cos * u + sin * v
         start[1, 0], start[1, 1], start[1, 2] = sin, cos, y - sin * u - cos * v
-        fitted, total = np.eye(3), 0.0
+        fitted, total = identity(), 0.0
         for tolerance in TOLERANCES:
             fitted = _fit(table, inliers[:found], start, fitted, tolerance, system)
-            matrices[count], found, total = product(start, fitted), 0, 0.0
+            matrix, found, total = product(start, fitted), 0, 0.0
             for i in range(firsts[seed], lasts[seed]):
-                if owners[i] < 0 and _is_inlier(table, i, matrices[count], tolerance):
+                if owners[i] < 0 and _is_inlier(table, i, matrix, tolerance):
                     inliers[found], found, total = i, found + 1, total + table[_WEIGHT, i]
         if found and total >= least:
             for i in inliers[:found]:
                 owners[i], spent[i] = count, True
+            for entry in range(9):  # Assigning a whole array would compile its error message, for two seconds.
+                matrices[count, entry // 3, entry % 3] = matrix[entry // 3, entry % 3]
             seeds[count], totals[count] = seed, total
             count += 1
     return seeds[:count], matrices[:count], totals[:count], owners
@@ -169,5 +171,5 @@ def _fit(
             for j in range(8):
                 for k in range(9):
                     system[j, k] += say * row[j] * row[k]
-    prefer_similarity(system, np.eye(3), STIFFNESS)
+    prefer_similarity(system, identity(), STIFFNESS)
     return solve(system, 1e-3)

@@ -93,7 +93,9 @@ class KeypointIndex:
         hashes = _hashes(codes, seen.kinds).astype(np.int64)
         # A scan reads a little past its end, into the next row.
         taught = table.codes if len(table.views) >= _STRIDE else np.pad(table.codes, ((0, 0), (0, _STRIDE)))
-        found = _search(codes, hashes, doubtful, prefix, taught, table.views, starts, excluded, most, slack)
+        found = _search(
+            codes, np.argsort(hashes), hashes, doubtful, prefix, taught, table.views, starts, excluded, most, slack
+        )
         return Correspondences(found[0], table.views[found[1]], table.frames[found[1]].astype(np.float32), found[2])
 
     def keypoints(self, views: Sequence[int]) -> list[Keypoints]:
@@ -138,6 +140,7 @@ def _taken(table: _Table, rows: Integers) -> _Table:
 @kernel
 def _search(
     seen: Codes,
+    order: Integers,
     hashes: Integers,
     doubtful: Integers,
     prefix: int,
@@ -150,12 +153,13 @@ def _search(
 ) -> Integers:
     """(3, correspondences): the keypoint, the row in the table, and their distance.
 
-    Half of each code is enough to shed all but a few dozen of the keypoints that are scanned.
+    Half of each code is enough to shed all but a few dozen of the keypoints that are scanned. In the `order` of their
+    hashes, one keypoint's runs are mostly still in the cache from the last.
     """
     found, count = np.empty((3, len(seen) * most), np.int64), 0
     runs, nearest = np.empty((1 << doubtful.shape[1], 3), np.int64), np.empty((most + 1, 2), np.int64)
     halves, survivors = np.empty(2 * _SCANNED, np.uint8), np.empty(2 * _SCANNED, np.int64)
-    for n in range(len(seen)):
+    for n in order:
         total = _probe(hashes[n], doubtful[n], prefix, starts, runs)
         if total + LANES > len(halves):
             halves = np.empty((2 * total // LANES + 1) * LANES, np.uint8)

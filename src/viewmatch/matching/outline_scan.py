@@ -10,6 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
+from viewmatch.cores import core_count, spread
 from viewmatch.features.colour_classes import BRIGHTER, CLASSES
 from viewmatch.features.edges import CALM, FAR, NEAR, SIDE, Bytes, Edges, pixel_steps
 from viewmatch.features.outlines import UNIT, Templates
@@ -83,7 +84,12 @@ def scan(
     stride = int(classes.shape[1] / cell) + 1 + _GUTTER
     halo = -(-(int(probes.reach[wanted].max()) + 2) * (stride + 1) // BLOCK) * BLOCK
     planes = _bit_planes(cells, np.bincount(probes.colour[wanted].ravel(), minlength=2 * CLASSES) > 0, halo)
-    peaks = _peaks(planes, halo, stride, probes, wanted, angles[0], angles[1], bonus, quota, tallies)
+    peaks = np.concatenate(
+        spread(
+            lambda some: _peaks(planes, halo, stride, probes, some, angles[0], angles[1], bonus, quota, tallies),
+            np.array_split(wanted, core_count()),
+        )
+    )
     peaks[:, 2:4] *= cell
     return peaks[(peaks[:, 2] <= classes.shape[1]) & (peaks[:, 3] <= classes.shape[0])]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.cores import core_count, spread
 from viewmatch.features.edges import EdgePyramid
 from viewmatch.features.outlines import POINTS, Templates
 from viewmatch.jit import kernel
@@ -153,10 +154,12 @@ def _fit(
 ) -> Floats:
     """Improves `poses` in place, each in its own octave."""
     scores, octaves = np.empty(len(indices)), octave_of(poses[:, 3])
-    for octave in np.unique(octaves).tolist():
-        rows, step = np.flatnonzero(octaves == octave), 2.0**octave
+
+    planes = {octave: (frame.edges(octave), frame.classes(octave)) for octave in np.unique(octaves).tolist()}
+
+    def fit(rows: Indices) -> None:
+        (edges, classes), step = planes[octaves[rows[0]]], 2.0 ** octaves[rows[0]]
         local, bounds = poses[rows] / [step, step, 1, step, 1, 1], limits[indices[rows]] / [1, 1, step, step]
-        edges, classes = frame.edges(octave), frame.classes(octave)
         scores[rows] = fit_outlines(
             edges,
             classes,
@@ -169,6 +172,9 @@ def _fit(
             reaches,
         )
         poses[rows] = local * [step, step, 1, step, 1, 1]
+
+    alike = (np.flatnonzero(octaves == octave) for octave in planes)
+    spread(fit, [part for rows in alike for part in np.array_split(rows, core_count()) if len(part)])
     return scores
 
 

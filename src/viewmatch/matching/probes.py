@@ -64,6 +64,17 @@ def colour_planes(pyramid: Pyramid) -> Bytes:
     return np.ascontiguousarray(pyramid.level(0).transpose(2, 0, 1)[:3])
 
 
+def colours_present(planes: Bytes, probes: NDArray[np.void]) -> Integers:
+    """For each row of `probes`, how many of its colours occur in the picture at all, to six bits. A copy has all."""
+
+    def bins(red: Bytes, green: Bytes, blue: Bytes) -> NDArray[np.uint32]:
+        return (red >> 2).astype(np.uint32) << 12 | (green >> 2).astype(np.uint16) << 6 | blue >> 2
+
+    present = np.zeros(2**18, np.bool_)
+    present[bins(*planes)] = True
+    return present[bins(*probes["colour"].transpose(2, 0, 1))].sum(axis=1)
+
+
 def find_copies(planes: Bytes, probes: NDArray[np.void], zooms: Floats, tolerance: int) -> Integers:
     """(4, copies): the row of `probes`, its picture's left and top in the (3, height, width) planes, and the error.
 

@@ -33,7 +33,7 @@ def _prominence(query: Query, hypothesis: Hypothesis, cutout: Cutout) -> dict[st
     features, (x, y, _, _) = query.features, nearest_similarity(hypothesis.matrix)
     width, height = features.width, features.height
     places = transformed(np.linalg.inv(hypothesis.matrix), PLACES * (width, height))
-    inside = cutout.opacity(np.nan_to_num(places) / 1.15) > 0.5
+    inside = cutout.opacity(places / 1.15) > 0.5
     own, other = float(features.salience @ inside), float(features.salience @ ~inside)
     # The middle of the picture or, on a plain backdrop, of what stands on it.
     off_centre = min(

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from viewmatch.arrays import Doubles
+from viewmatch.cores import spread
 from viewmatch.features.cutout import Cutout, pack_cutout
 from viewmatch.geometry.transforms import distortion, nearest_similarity, stretch
 from viewmatch.recognition.context import context
@@ -28,6 +30,7 @@ MANY_SIDES = {True: 6, False: 3}
 That explains a part that disagrees."""
 ANCHORED, OVERWHELMING = math.log1p(8), math.log1p(30)
 """As measurements of inliers: enough that a coarse alignment could only harm; and that far fewer are hopeless."""
+KEPT_POINTS = 800
 
 
 @dataclass(frozen=True)
@@ -58,30 +61,37 @@ class DenseVerifier:
         hypotheses = [hypothesis for hypothesis in hypotheses if _is_plausible(hypothesis.matrix)]
         cutouts = query.views.cutouts([hypothesis.view for hypothesis in hypotheses])
         inliers = np.array([measure(hypothesis).get("inliers", 0.0) for hypothesis in hypotheses])
-        screened: list[Evidence] = []
         if not hypotheses:
-            return screened
-        for row in np.flatnonzero(~_outvoted(hypotheses, inliers) | [one.exact for one in hypotheses]).tolist():
+            return []
+
+        def roughly(row: int) -> Evidence | None:
             stages = (self.medium,) if inliers[row] >= ANCHORED else (self.coarse, self.medium)
-            if found := self.examine(query, hypotheses[row], cutouts[row], stages, self.medium[0], 1, measure):
-                screened.append(found)
-        return sorted(screened, key=rough_score, reverse=True)
+            return self.examine(query, hypotheses[row], cutouts[row], stages, self.medium[0], 1, measure)
+
+        rows = np.flatnonzero(~_outvoted(hypotheses, inliers) | [one.exact for one in hypotheses]).tolist()
+        return sorted(filter(None, spread(roughly, rows)), key=rough_score, reverse=True)
 
     def verify(self, query: Query, screened: Sequence[Evidence], measure: Measure) -> list[Evidence]:
         finalists = self._finalists(sorted(screened, key=rough_score, reverse=True), query.search is not None)
-        cutouts, verified = query.views.cutouts([one.hypothesis.view for one in finalists]), []
-        for rough, cutout in zip(finalists, cutouts, strict=True):
+        if query.glance:  # The best, and its best rival.
+            rivals = [one for one in finalists if one.label != finalists[0].label]
+            finalists = [one for one in finalists if one.label == finalists[0].label][:2] + rivals[:1]
+        cutouts = query.views.cutouts([one.hypothesis.view for one in finalists])
+
+        def finely(row: int) -> Evidence | None:
+            rough, cutout = finalists[row], cutouts[row]
             found = self.examine(
                 query, rough.hypothesis, cutout, (self.fine,), self.compared, self.slip, measure, whole=True
             )
             if found is None:
-                continue
+                return None
             measurements = {**found.measurements, **{f"coarse_{name}": rough.measurements[name] for name in COARSE}}
             measurements |= context(query, found.hypothesis, cutout)
             if measurements.get("upstaged"):  # It is surely there, but perhaps not what the picture is of.
                 measurements["copy"] = 0.0
-            verified.append(found._replace(measurements=measurements))
-        return verified
+            return found._replace(measurements=measurements)
+
+        return list(filter(None, spread(finely, range(len(finalists)))))
 
     def examine(
         self,
@@ -199,4 +209,14 @@ def _boxed(query: Query, cutout: Cutout) -> Doubles | None:
 
 
 def _template(cutout: Cutout, points: int, radius: float, region: Doubles | None) -> Template:
-    return make_template(cutout, grid_spacing(cutout, points, radius, region), region)
+    """The latest of each small size is kept with its view, since a video asks for the same ones in every frame."""
+    spacing = grid_spacing(cutout, points, radius, region)
+    if points > KEPT_POINTS:
+        return make_template(cutout, spacing, region)
+    kept, key = _TEMPLATES.setdefault(cutout, {}), (spacing, None if region is None else region.tobytes())
+    if (latest := kept.get(points)) is None or latest[0] != key:
+        latest = kept[points] = key, make_template(cutout, spacing, region)
+    return latest[1]
+
+
+_TEMPLATES: WeakKeyDictionary[Cutout, dict[int, tuple[object, Template]]] = WeakKeyDictionary()

@@ -36,6 +36,9 @@ class Objects:
     viewpoints: Viewpoints = Viewpoints()
     looked_at_closer: int = 200_000
     """The first look uses all of a picture with fewer pixels."""
+    glanced_at: int = 7
+    """So many hypotheses are tried before any others, and are the answer if their confidence is `obvious`."""
+    obvious: float = 0.95
     settled: float = 0.9
     several: int = 4
     greatest_prior: float = 8.0
@@ -68,13 +71,25 @@ class ObjectMatcher:
         if not views.views:
             return NOTHING
         query = Query(Features(picture), views, exclude)
-        proposal = self.index.propose(query)
-        evidence = self.evidence(query, proposal)
+        proposal, evidence = self._glance(query._replace(glance=True))
+        if not evidence:
+            proposal = self.index.propose(query)
+            evidence = self.evidence(query, proposal)
         match = self._match(query, self._settings.recognizing.decide(evidence)) if evidence else NOTHING
         candidates = {candidate.label: candidate for candidate in match.candidates}
         for view in (views[hypothesis.view] for hypothesis in proposal.hypotheses):
             candidates.setdefault(view.label, Candidate(view.label, 0.0, view.pose, view.id))
         return replace(match, candidates=tuple(candidates.values())[:top])
+
+    def _glance(self, query: Query) -> tuple[Proposal, list[Evidence]]:
+        """With no evidence unless the answer is obvious."""
+        settings = self._settings
+        if not settings.glanced_at:
+            return Proposal(), []
+        proposal = self.index.propose(query)
+        evidence = self.index.verify(query, proposal._replace(hypotheses=proposal.hypotheses[: settings.glanced_at]))
+        is_obvious = evidence and settings.recognizing.decide(evidence).confidence >= settings.obvious
+        return proposal, evidence if is_obvious else []
 
     def evidence(self, query: Query, proposal: Proposal) -> list[Evidence]:
         """For what the picture as a whole shows. If that is in doubt, the picture is searched for something small."""
@@ -133,6 +148,10 @@ class ObjectMatcher:
             verdicts.sort(key=lambda verdict: -verdict.confidence)
         if outlines is None or settings.solids is None:
             return verdicts, None
+        if not query.search.everywhere and sum(one.confidence >= settings.solids.sure for one in verdicts) >= len(
+            known
+        ):
+            return verdicts, None  # No place is left open.
         return verdicts, SolidSearch(settings.solids, query, outlines, known, proposal.measure, evidence, verdicts)
 
     def _repeated(self, found: Sequence[Verdict]) -> dict[int, list[Hypothesis]]:

@@ -3,8 +3,9 @@
 import struct
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
+from viewmatch.cores import spread
 from viewmatch.geometry.transforms import nearest_similarity
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.evidence import Evidence, Verifier
@@ -63,12 +64,15 @@ class PipelineIndex:
 
     def propose(self, query: Query) -> Proposal:
         """What all proposers say together."""
-        proposals = [index.propose(query) for index in self.proposers]
+        proposals = spread(lambda index: index.propose(query), self.proposers)
 
         def measure(hypothesis: Hypothesis) -> dict[str, float]:
             return {name: value for one in proposals if one.measure for name, value in one.measure(hypothesis).items()}
 
-        hypotheses = [hypothesis for proposal in proposals for hypothesis in proposal.hypotheses]
+        # Each proposer's best come first, since a glance verifies only the first few.
+        hypotheses = [
+            one for rank in zip_longest(*(proposal.hypotheses for proposal in proposals)) for one in rank if one
+        ]
         return Proposal(hypotheses, measure, next((one.regions for one in proposals if one.regions), None))
 
     def verify(self, query: Query, proposal: Proposal) -> list[Evidence]:

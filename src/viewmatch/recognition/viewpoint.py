@@ -129,7 +129,8 @@ class Viewpoints:
             if one.hypothesis.view in posed:
                 attempt([one.hypothesis.view], one.hypothesis.matrix, ())
         afresh = aligner.coarse, aligner.medium
-        attempt(posed[:: -(-len(posed) // self.surveyed)], upright(fitting[0].hypothesis), afresh)
+        if query.search is None or query.search.everywhere:  # A thing that is followed turns from side to side.
+            attempt(posed[:: -(-len(posed) // self.surveyed)], upright(fitting[0].hypothesis), afresh)
         while True:
             best = max(tried, key=lambda side: tried[side][0])
             around = [side.id for side in views.neighbours(views[best], query.exclude)]

@@ -72,6 +72,8 @@ class Tracker:
         self._credit, self._waited = _SAVINGS, 0
         self._urgent = False
         self._previous = self._searched = np.empty(0, np.int16)
+        self._explained: NDArray[np.bool_] | np.bool_ = np.False_
+        """The samples where a followed thing has been since the last search. A change there is nothing new."""
 
     def __call__(self, picture: Picture, frame: int) -> list[Detection]:
         """The objects in the frame of this number. Numbers must rise, but may skip."""
@@ -81,6 +83,7 @@ class Tracker:
         self._urgent |= is_cut
         self._previous = samples
         near = [track.expected(frame) for track in self._tracks if track.misses <= _COASTING]
+        self._explained = self._explained | _within(picture, [one.box for one in near]) if not is_cut else np.False_
         if not self._wants_search(samples):
             found = self._find(picture, near, False) if near else []
             pairs = self._pairs(found, frame)
@@ -89,6 +92,7 @@ class Tracker:
                 return self._update(picture, found, pairs, frame, is_cut)
         self._credit, self._waited, self._urgent, self._searched = self._credit - _SEARCH_COST, 0, False, samples
         found = self._find(picture, near, True)
+        self._explained = _within(picture, [one.box for one in found])
         return self._update(picture, found, self._pairs(found, frame), frame, is_cut)
 
     def _find(self, picture: Picture, near: list[Detection], search: bool) -> list[Detection]:
@@ -105,7 +109,7 @@ class Tracker:
         # Mere motion may not spend the savings, which are there to answer a cut or a loss at once.
         if self._credit < _SAVINGS:
             return False
-        return self._waited >= _LONGEST_WAIT or _changed_share(samples, self._searched) > _MOTION_SHARE
+        return self._waited >= _LONGEST_WAIT or _changed_share(samples, self._searched, self._explained) > _MOTION_SHARE
 
     def _pairs(self, found: list[Detection], frame: int) -> dict[int, int]:
         """The track of each detection that has one, such that all lie as near as can be to where they were expected."""
@@ -178,11 +182,29 @@ def _distance(found: Detection, track: _Track, frame: int) -> float:
 
 def _samples(picture: Picture) -> NDArray[np.int16]:
     """Some 2,000 pixels on a grid, which is fine enough to notice the smallest object that can be located."""
+    return picture.pixels[_grid(picture), _grid(picture)].astype(np.int16)
+
+
+def _grid(picture: Picture) -> slice:
     step = max(max(picture.pixels.shape[:2]) // 48, 1)
-    return picture.pixels[step // 2 :: step, step // 2 :: step].astype(np.int16)
+    return slice(step // 2, None, step)
 
 
-def _changed_share(samples: NDArray[np.int16], earlier: NDArray[np.int16]) -> float:
+def _within(picture: Picture, boxes: Sequence[Box]) -> NDArray[np.bool_]:
+    """(rows, columns, 1): which samples lie in any of the boxes."""
+    xs, ys = (
+        np.arange(side)[_grid(picture)] * picture.scale + origin
+        for side, origin in zip(picture.pixels.shape[1::-1], picture.origin, strict=True)
+    )
+    inside = np.zeros((len(ys), len(xs)), np.bool_)
+    for left, top, width, height in boxes:
+        inside |= np.outer(abs(ys - top - height / 2) < 0.55 * height, abs(xs - left - width / 2) < 0.55 * width)
+    return inside[..., None]
+
+
+def _changed_share(
+    samples: NDArray[np.int16], earlier: NDArray[np.int16], ignored: NDArray[np.bool_] | np.bool_ = np.False_
+) -> float:
     if samples.shape != earlier.shape:
         return 1.0
-    return float(np.mean(np.abs(samples - earlier) > _CHANGED_LEVELS))
+    return float(np.mean((np.abs(samples - earlier) > _CHANGED_LEVELS) & ~ignored))

@@ -166,17 +166,18 @@ def _correlate(first: Floats, second: Floats, shift: int, columns: int, out: Flo
 def _pool(first: Floats, second: Floats, shift: int, columns: int, out: Floats) -> None:
     """Each cell's mean of the product of two stacks of planes, summed over the stack. The second is read `shift` on."""
     rows, width = out.shape
-    count = (CELL * rows - 1) * columns + CELL * width
-    products = np.zeros(count, np.float32)
-    for plane in range(len(first)):
-        a, b = first[plane, CELL * columns + CELL :], second[plane, CELL * columns + CELL + shift :]
-        for i in range(count):
-            products[i] += a[i] * b[i]
-    line = np.empty(CELL * width, np.float32)
+    # A whole number of vectors, so that no scalar loop follows. What lies past a row's cells is not used.
+    length, step = np.uint64((CELL * width + 7) // 8 * 8), np.uint64(columns)
+    line, a, b = np.empty(length, np.float32), first.ravel(), second.ravel()
     for y in range(rows):
-        a, b = products[CELL * y * columns :], products[(CELL * y + 1) * columns :]
-        c, d = products[(CELL * y + 2) * columns :], products[(CELL * y + 3) * columns :]
-        for x in range(CELL * width):
-            line[x] = a[x] + b[x] + c[x] + d[x]
+        for x in range(length):
+            line[x] = 0
+        for plane in range(len(first)):
+            start = plane * first.shape[1] + CELL * (y + 1) * columns + CELL
+            i, j = np.uint64(start), np.uint64(start + shift)
+            k, m = i + step + step, j + step + step
+            for x in range(length):
+                upper = a[i + x] * b[j + x] + a[i + step + x] * b[j + step + x]
+                line[x] += upper + a[k + x] * b[m + x] + a[k + step + x] * b[m + step + x]
         for x in range(width):
             out[y, x] = (line[4 * x] + line[4 * x + 1] + line[4 * x + 2] + line[4 * x + 3]) * np.float32(1 / CELL**2)

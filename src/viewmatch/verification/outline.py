@@ -109,7 +109,7 @@ def _measure(
         # Things are mostly darker in a room than they were taught.
         light: Colour = f(lightness - _LOG[255] - 0.2), redness, yellowness
         if template.grey:
-            light = np.median(seen[0] - taught[0]), np.median(seen[1]), np.median(seen[2])
+            light = _median(seen[0] - taught[0]), _median(seen[1]), _median(seen[2])
         out[4] = _weigh(seen, taught, shown, light, f(0.5), alike) / shown.sum()
         for _ in range(3):
             light = (
@@ -248,6 +248,19 @@ def _weigh(seen: Singles, taught: Singles, shown: Singles, light: Colour, heed: 
         expected = heed * (taught[0, i] + light[0]), taught[1, i] + light[1], taught[2, i] + light[2]
         alike[i] = shown[i] * _likeness((heed * seen[0, i], seen[1, i], seen[2, i]), expected)
     return alike.sum()
+
+
+@summing_kernel
+def _median(values: Singles) -> Real:
+    """By counting, which for so few is as quick as NumPy's and compiles in a fraction of the time."""
+    lower, upper = np.float32(np.inf), np.float32(np.inf)
+    for value in values:
+        rank = 0
+        for i in range(len(values)):
+            rank += values[i] <= value
+        lower = min(lower, value) if 2 * rank >= len(values) else lower
+        upper = min(upper, value) if 2 * rank > len(values) else upper
+    return (lower + upper) / np.float32(2)
 
 
 @summing_kernel

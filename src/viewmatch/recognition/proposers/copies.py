@@ -9,7 +9,7 @@ import numpy as np
 from viewmatch.arrays import Bytes, Flags, Integers
 from viewmatch.features.cutout import Cutout
 from viewmatch.geometry.transforms import stretch, transformed
-from viewmatch.matching.probes import PROBE, PROBES, choose_probes, colour_planes, find_copies
+from viewmatch.matching.probes import PROBE, PROBES, choose_probes, colour_planes, colours_present, find_copies
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
@@ -23,6 +23,8 @@ class Copies:
     """Of a probe's colour, from 0 to 255."""
     most_work: int = 400_000_000
     """Views times pixels. Beyond that, only the newest views are tried."""
+    most_closer_work: int = 40_000_000
+    """A closer look tries only so much of that: the views with most of their colours in the picture."""
 
     key = "copies-1"
 
@@ -56,10 +58,15 @@ class CopyIndex:
         if query.leads or not (search.allows(0, 1, 1, 1.02) if search else query.closer):
             return Proposal()
         views = query.views.sought(search.labels if search else None, query.exclude)
-        views = views[-max(self._settings.most_work // (features.width * features.height), 1) :]
+        area = features.width * features.height
+        views = views[-max(self._settings.most_work // area, 1) :]
         records = np.frombuffer(b"".join(self._records[view] for view in views), RECORD)
+        planes, most = colour_planes(features.pyramid), self._settings.most_closer_work // area + 1
+        if query.closer and len(views) > most:
+            rows = np.argsort(colours_present(planes, records["probes"]), kind="stable")[-most:]
+            views, records = [views[row] for row in rows], records[rows]
         zooms = records["scale"] / features.picture.scale
-        found = find_copies(colour_planes(features.pyramid), records["probes"], zooms, self._settings.tolerance)
+        found = find_copies(planes, records["probes"], zooms, self._settings.tolerance)
         hypotheses = []
 
         @cache

@@ -66,7 +66,9 @@ class HistogramIndex(DensityIndex):
         settings, features = self._settings, query.features
         if query.search is not None:
             return Proposal()
-        found, products = self.vectors.search(settings.histogram(features)[None], settings.shortlist, query.exclude)
+        found, products = self.vectors.search(
+            features.extracted(settings.histogram)[None], settings.shortlist, query.exclude
+        )
         views, likeness = found.tolist(), products[:, 0]
         # Least squares discounts what look-alikes have in common. Over the shortlist alone, it costs the same in any
         # gallery, and there is no factorisation to keep up to date.

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
 from viewmatch.arrays import Doubles, Floats, Integers
 from viewmatch.features.cutout import Cutout
 from viewmatch.features.keypoints import Keypoints, describe_blobs, strongest
-from viewmatch.features.scale_space import STRENGTH, find_blobs
+from viewmatch.features.scale_space import STRENGTH, ScaleSpace, find_blobs
 from viewmatch.geometry.ransac import find_homographies
 from viewmatch.geometry.transforms import corners, similarity, stretch, transformed
 from viewmatch.jit import kernel, summing_kernel
@@ -41,11 +41,15 @@ class KeypointMatches:
     """A view is also described squeezed `tilt` times in so many directions, each with this share of its keypoints."""
     area: int = 150_000
     count: int = 600
+    glanced_count: int = 200
+    """A thing on a plain backdrop gets none in a glance: its place is known."""
     most_zoom: float = 2.0
     searched_area: tuple[int, int] = (300_000, 6_400_000)
     """A search keeps the frame's own pixels, within these bounds."""
     pixels_for_each: int = 170
     """There is at most one blob for so many pixels."""
+    closer_share: float = 0.5
+    """Of a search's blobs, those that a closer look describes."""
     views_of_a_keypoint: int = 8
     slack: int = 18
     hypotheses: int = 12
@@ -53,6 +57,8 @@ class KeypointMatches:
     searched_hypotheses: int = 40
     convincing: float = 5.0
     """In a search, every homography with this much support is proposed besides."""
+    least_closer: float = 3.0
+    """The support below which a closer look proposes nothing. Weak guesses are the first look's."""
     siblings: int = 13
     """So many of a label's other views tell which part of an uncropped one is the thing."""
 
@@ -91,18 +97,13 @@ class KeypointMatches:
 
     def of_the_thing(self, features: Features, area: int, count: int, elsewhere: float) -> Keypoints:
         """Keypoints in and around the cut-out. Those that are unlikely to be on the thing weigh `elsewhere`."""
-        cutout, matrix = features.cutout, features.from_cutout
-        left, top, width, height = np.array(cutout.bounds) * matrix[0, 0] + (*matrix[:2, 2], 0, 0)
-        margin = 0.1 * max(width, height)
-        around = Box(left - margin, top - margin, width + 2 * margin, height + 2 * margin)
-        grey, placing = features.lightness(around, area, self.most_zoom)
-        blobs, space = find_blobs(grey)
-        places = (blobs[:, :2] * placing[2:] + placing[:2] - matrix[:2, 2]) / matrix[0, 0]
-        weights = _on_the_thing(cutout, places)
-        chosen = strongest(blobs, min(count, grey.size // self.pixels_for_each + 20), np.maximum(weights, elsewhere))
-        return _placed(describe_blobs(chosen, space), placing)
+        blobs, space, placing, weights = features.extracted(_BlobsOfTheThing(area, self.most_zoom))
+        most = int(space.levels[0, 1] * space.levels[0, 2]) // self.pixels_for_each + 20
+        return _placed(
+            describe_blobs(strongest(blobs, min(count, most), np.maximum(weights, elsewhere)), space), placing
+        )
 
-    def of_the_frame(self, features: Features) -> Keypoints:
+    def of_the_frame(self, features: Features, share: float = 1.0) -> Keypoints:
         """Keypoints all over the picture. A faint thing gets its share beside a glaring one."""
         area = np.clip(features.width * features.height, *self.searched_area)
         grey, placing = features.lightness(Box(0, 0, features.width, features.height), area, self.most_zoom)
@@ -110,8 +111,25 @@ class KeypointMatches:
         columns, rows = (blobs[:, :2] // TILE).astype(np.int64).T
         tiles = rows * (grey.shape[1] // TILE + 1) + columns
         usual = np.bincount(tiles, blobs[:, STRENGTH]) / np.maximum(np.bincount(tiles), 1)
-        chosen = strongest(blobs, grey.size // self.pixels_for_each + 20, (usual[tiles] + 0.002) ** -0.6)
+        chosen = strongest(blobs, int(share * grey.size / self.pixels_for_each) + 20, (usual[tiles] + 0.002) ** -0.6)
         return _placed(describe_blobs(chosen, space), placing)
+
+
+@dataclass(frozen=True)
+class _BlobsOfTheThing:
+    area: int
+    most_zoom: float
+
+    def __call__(self, features: Features) -> tuple[Floats, ScaleSpace, Doubles, Doubles | Floats]:
+        """Also where their plane lies, and how likely each is to be on the thing."""
+        cutout, matrix = features.cutout, features.from_cutout
+        left, top, width, height = np.array(cutout.bounds) * matrix[0, 0] + (*matrix[:2, 2], 0, 0)
+        margin = 0.1 * max(width, height)
+        around = Box(left - margin, top - margin, width + 2 * margin, height + 2 * margin)
+        grey, placing = features.lightness(around, self.area, self.most_zoom)
+        blobs, space = find_blobs(grey)
+        places = (blobs[:, :2] * placing[2:] + placing[:2] - matrix[:2, 2]) / matrix[0, 0]
+        return blobs, space, placing, _on_the_thing(cutout, places)
 
 
 def _on_the_thing(cutout: Cutout, places: Doubles) -> Doubles | Floats:
@@ -140,17 +158,19 @@ class KeypointMatchIndex:
 
     def propose(self, query: Query) -> Proposal:
         settings, features = self._settings, query.features
-        if query.leads:
+        if query.leads or (query.glance and features.cutout.masked):
             return Proposal()
         if query.search is None and not query.closer:
-            seen = settings.of_the_thing(features, settings.area, settings.count, 0.3)
+            count = settings.glanced_count if query.glance else settings.count
+            seen = settings.of_the_thing(features, settings.area, count, 0.3)
         else:
-            seen = settings.of_the_frame(features)
+            seen = settings.of_the_frame(features, settings.closer_share if query.closer else 1.0)
         pairs = self._index.search(seen, settings.views_of_a_keypoint, settings.slack, query.exclude)
         frames = seen.frames[pairs.seen]
         weights = np.minimum((FARTHEST + 4 - pairs.distances) / 32, 1).astype(np.float32)
         most = 3 * settings.hypotheses if query.search is None else 2 * settings.searched_hypotheses + len(frames) // 40
-        found = find_homographies(pairs.views, pairs.frames, frames, weights, most, 1.0)
+        most, least = most // 3 if query.glance else most, settings.least_closer if query.closer else 1.0
+        found = find_homographies(pairs.views, pairs.frames, frames, weights, most, least)
         order = np.argsort(-found.support)
         if query.search is None:
             rows = order[
@@ -180,21 +200,26 @@ class _Tally:
 
     def __init__(self, query: Query, pairs: Correspondences, frames: Floats, is_inlier: np.ndarray) -> None:
         self._views = query.views
-        views, inverse = np.unique(pairs.views, return_inverse=True)
-        labels = np.array([query.views.numbers[view] for view in views.tolist()], np.int64)[inverse]
+        labels = np.fromiter(map(query.views.numbers.__getitem__, pairs.views.tolist()), np.int64)
         votes = _votes(pairs.seen, labels, pairs.distances, is_inlier)
         voters = np.flatnonzero(votes)
         self._voters = labels[voters], np.column_stack([frames[voters, :2], votes[voters]])
-        order, sigmas = np.argsort(inverse, kind="stable"), np.hypot(*pairs.frames[:, 2:].T)
-        table = np.column_stack([pairs.frames[:, :2], frames[:, :2], sigmas])[order]
-        self._places = dict(zip(views.tolist(), np.split(table, np.bincount(inverse).cumsum()), strict=False))
-        self._none = table[:0]
+        self._places = cache(partial(_places_in, pairs, frames))
 
     def __call__(self, hypothesis: Hypothesis) -> dict[str, float]:
         (cutout,), label = self._views.cutouts([hypothesis.view]), self._views.numbers[hypothesis.view]
-        places, spread = self._places.get(hypothesis.view, self._none), np.inf if cutout.masked else 0.45
+        places, spread = self._places(hypothesis.view), np.inf if cutout.masked else 0.45
         inliers, votes, rivals = _count(hypothesis.matrix, places, *self._voters, label, spread)
         return {"inliers": np.log1p(inliers), "votes": np.log1p(votes), "lead": np.log1p(votes) - np.log1p(rivals)}
+
+
+def _places_in(pairs: Correspondences, frames: Floats, view: int) -> Floats:
+    """For each of this view's correspondences: its place there, its place in the picture, and its σ in the view."""
+    rows = np.flatnonzero(pairs.views == view)
+    places = np.empty((len(rows), 5), np.float32)
+    taught = pairs.frames[rows]
+    places[:, :2], places[:, 2:4], places[:, 4] = taught[:, :2], frames[rows, :2], np.hypot(taught[:, 2], taught[:, 3])
+    return places
 
 
 @kernel

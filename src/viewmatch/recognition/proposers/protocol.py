@@ -32,6 +32,8 @@ class Query(NamedTuple):
     """In a second round, the likeliest of the first."""
     regions: Regions | None = None
     """For verification, once a proposer has offered them."""
+    glance: bool = False
+    """Whether this is a quick first try, which counts only if it leaves no doubt."""
 
 
 class Proposal(NamedTuple):

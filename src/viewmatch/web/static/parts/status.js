@@ -28,10 +28,11 @@ function totals(labels) {
 export function Status() {
   const { labels, trouble } = useStore(gallery);
   const { notice } = useStore(notices);
-  const { done, total, held } = useStore(teaching);
+  const { done, total, held, slow } = useStore(teaching);
   const progress =
     total > 0 && (held ? `Teaching: ${counted(done, "view")} so far…` : `Teaching ${done + 1} of ${total}…`);
-  const text = [progress, notice?.text, trouble && troubleText(trouble)].filter(Boolean).join(" ");
+  const wait = slow && "The first teaching after an install waits for the compiler.";
+  const text = [progress, wait, notice?.text, trouble && troubleText(trouble)].filter(Boolean).join(" ");
   const failed = trouble || notice?.failed;
   return html`
     <footer id="status" class=${classes({ telling: text, failed })}>

@@ -10,11 +10,12 @@ import { newUndoKey, notify } from "./notices.js";
 import { amend, stage, takeShot } from "./stage.js";
 
 const HOLD_INTERVAL_MS = 250;
+const SLOW_MS = 4000;
 /** The mean change of a glance, in grey levels, from which a frame is a new view and not the camera's noise. */
 const NEW_VIEW = 2;
 
-/** `done` of `total` lessons are through. `held` is true while the button is. */
-export const teaching = new Store({ done: 0, total: 0, held: false });
+/** `done` of `total` lessons are through. `held` is true while the button is, and `slow` while a lesson takes long. */
+export const teaching = new Store({ done: 0, total: 0, held: false, slow: false });
 const queue = [];
 let working = false;
 
@@ -44,11 +45,13 @@ async function work() {
   const [undo, results] = [newUndoKey(), []];
   while (queue.length || teaching.state.held) {
     if (queue.length) {
+      const slow = setTimeout(() => teaching.update({ slow: true }), SLOW_MS);
       const result = await queue.shift()(undo);
+      clearTimeout(slow);
       // One bad file says nothing about the others. A server that is gone does, and so does a refused frame.
       if (result.error && !(result.error.status && result.name)) stopTeaching();
       results.push(result);
-      teaching.update({ done: results.length });
+      teaching.update({ done: results.length, slow: false });
     } else await pause(HOLD_INTERVAL_MS / 5);
   }
   working = false;
