@@ -34,7 +34,7 @@ TASKS = {
             "solid": "+structure +amount +colour -distortion",
         },
         {
-            "rival": "+margin +lead +coarse_agreement labels",
+            "rival": "+margin +lead +coarse_agreement labels masked",
             "look-alike": "+structure +hue +histogram +exactness views labels",
             "look-alike of a cut-out": "+structure +exact_colour +lightness +inliers -views -masked",
             "flaw": _FLAWS,

@@ -38,7 +38,9 @@ class Objects:
     """The first look uses all of a picture with fewer pixels."""
     glanced_at: int = 7
     """So many hypotheses are tried before any others, and are the answer if their confidence is `obvious`."""
-    obvious: float = 0.95
+    obvious: float = 0.98
+    obvious_cut_out: float = 0.95
+    """On a plain backdrop a glance goes without keypoints, and so understates its confidence."""
     settled: float = 0.9
     several: int = 4
     greatest_prior: float = 8.0
@@ -88,7 +90,8 @@ class ObjectMatcher:
             return Proposal(), []
         proposal = self.index.propose(query)
         evidence = self.index.verify(query, proposal._replace(hypotheses=proposal.hypotheses[: settings.glanced_at]))
-        is_obvious = evidence and settings.recognizing.decide(evidence).confidence >= settings.obvious
+        least = settings.obvious_cut_out if query.features.cutout.masked else settings.obvious
+        is_obvious = evidence and settings.recognizing.decide(evidence).confidence >= least
         return proposal, evidence if is_obvious else []
 
     def evidence(self, query: Query, proposal: Proposal) -> list[Evidence]:
