@@ -43,3 +43,14 @@ def test_a_kernel_is_compiled_anew_when_a_constant_two_imports_away_changes(tmp_
         (package / "far.py").write_text(f"STEP = {value}\n")
         printed.append(subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True).split())
     assert printed == [["1", "0"], ["1", "1"], ["2", "0"]]
+
+
+def test_python_is_told_once_why_it_waits_and_not_when_it_does_not(tmp_path):
+    script = (
+        "import numpy as np; from viewmatch.geometry.homography import identity, product; "
+        "product(identity(), np.eye(3))"
+    )
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, "text": True, "capture_output": True}
+    first, second = (subprocess.run([sys.executable, "-c", script], check=True, **options).stderr for _ in range(2))
+    assert first.count("Compiling") == 1
+    assert second == ""

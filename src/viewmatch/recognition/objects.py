@@ -151,9 +151,8 @@ class ObjectMatcher:
             verdicts.sort(key=lambda verdict: -verdict.confidence)
         if outlines is None or settings.solids is None:
             return verdicts, None
-        if not query.search.everywhere and sum(one.confidence >= settings.solids.sure for one in verdicts) >= len(
-            known
-        ):
+        closed = sum(verdict.confidence >= settings.solids.sure for verdict in verdicts)
+        if not query.search.everywhere and closed >= len(known):
             return verdicts, None  # No place is left open.
         return verdicts, SolidSearch(settings.solids, query, outlines, known, proposal.measure, evidence, verdicts)
 

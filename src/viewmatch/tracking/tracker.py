@@ -26,7 +26,7 @@ _SEARCH_COST = 6
 """Frames that pay for one full search, so that at most one in six has one, whatever the video shows."""
 _SAVINGS = 3 * _SEARCH_COST
 _LONGEST_WAIT = 12
-"""Frames between searches while nothing moves. Something newly taught is found after this many at most."""
+"""Frames between searches while nothing new moves. Something newly taught is found after this many at most."""
 _MEMORY = 30
 """Frames for which a lost object keeps its id."""
 _COASTING = 5
@@ -70,10 +70,8 @@ class Tracker:
         self._tracks: list[_Track] = []
         self._ids = count(1)
         self._credit, self._waited = _SAVINGS, 0
-        self._urgent = False
+        self._urgent = self._restless = False
         self._previous = self._searched = np.empty(0, np.int16)
-        self._explained: NDArray[np.bool_] | np.bool_ = np.False_
-        """The samples where a followed thing has been since the last search. A change there is nothing new."""
 
     def __call__(self, picture: Picture, frame: int) -> list[Detection]:
         """The objects in the frame of this number. Numbers must rise, but may skip."""
@@ -83,17 +81,18 @@ class Tracker:
         self._urgent |= is_cut
         self._previous = samples
         near = [track.expected(frame) for track in self._tracks if track.misses <= _COASTING]
-        self._explained = self._explained | _within(picture, [one.box for one in near]) if not is_cut else np.False_
         if not self._wants_search(samples):
             found = self._find(picture, near, False) if near else []
             pairs = self._pairs(found, frame)
             self._urgent |= any(track.verified and row not in pairs.values() for row, track in enumerate(self._tracks))
             if not self._wants_search(samples):
                 return self._update(picture, found, pairs, frame, is_cut)
-        self._credit, self._waited, self._urgent, self._searched = self._credit - _SEARCH_COST, 0, False, samples
         found = self._find(picture, near, True)
-        self._explained = _within(picture, [one.box for one in found])
-        return self._update(picture, found, self._pairs(found, frame), frame, is_cut)
+        pairs = self._pairs(found, frame)
+        # Motion that brought nothing new is mostly that of known things or of strangers, and will go on.
+        self._restless = len(pairs) == len(found) and not is_cut and self._has_moved(samples)
+        self._credit, self._waited, self._urgent, self._searched = self._credit - _SEARCH_COST, 0, False, samples
+        return self._update(picture, found, pairs, frame, is_cut)
 
     def _find(self, picture: Picture, near: list[Detection], search: bool) -> list[Detection]:
         return [
@@ -109,7 +108,11 @@ class Tracker:
         # Mere motion may not spend the savings, which are there to answer a cut or a loss at once.
         if self._credit < _SAVINGS:
             return False
-        return self._waited >= _LONGEST_WAIT or _changed_share(samples, self._searched, self._explained) > _MOTION_SHARE
+        holds_all = bool(self._tracks) and all(track.verified for track in self._tracks)
+        return self._waited >= _LONGEST_WAIT or (not (self._restless and holds_all) and self._has_moved(samples))
+
+    def _has_moved(self, samples: NDArray[np.int16]) -> bool:
+        return _changed_share(samples, self._searched) > _MOTION_SHARE
 
     def _pairs(self, found: list[Detection], frame: int) -> dict[int, int]:
         """The track of each detection that has one, such that all lie as near as can be to where they were expected."""
@@ -182,29 +185,11 @@ def _distance(found: Detection, track: _Track, frame: int) -> float:
 
 def _samples(picture: Picture) -> NDArray[np.int16]:
     """Some 2,000 pixels on a grid, which is fine enough to notice the smallest object that can be located."""
-    return picture.pixels[_grid(picture), _grid(picture)].astype(np.int16)
-
-
-def _grid(picture: Picture) -> slice:
     step = max(max(picture.pixels.shape[:2]) // 48, 1)
-    return slice(step // 2, None, step)
+    return picture.pixels[step // 2 :: step, step // 2 :: step].astype(np.int16)
 
 
-def _within(picture: Picture, boxes: Sequence[Box]) -> NDArray[np.bool_]:
-    """(rows, columns, 1): which samples lie in any of the boxes."""
-    xs, ys = (
-        np.arange(side)[_grid(picture)] * picture.scale + origin
-        for side, origin in zip(picture.pixels.shape[1::-1], picture.origin, strict=True)
-    )
-    inside = np.zeros((len(ys), len(xs)), np.bool_)
-    for left, top, width, height in boxes:
-        inside |= np.outer(abs(ys - top - height / 2) < 0.55 * height, abs(xs - left - width / 2) < 0.55 * width)
-    return inside[..., None]
-
-
-def _changed_share(
-    samples: NDArray[np.int16], earlier: NDArray[np.int16], ignored: NDArray[np.bool_] | np.bool_ = np.False_
-) -> float:
+def _changed_share(samples: NDArray[np.int16], earlier: NDArray[np.int16]) -> float:
     if samples.shape != earlier.shape:
         return 1.0
-    return float(np.mean((np.abs(samples - earlier) > _CHANGED_LEVELS) & ~ignored))
+    return float(np.mean(np.abs(samples - earlier) > _CHANGED_LEVELS))
