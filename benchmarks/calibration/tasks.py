@@ -69,7 +69,7 @@ TASKS = {
     "solids": Task(
         solids.open_places,
         _OUTLINE,
-        {"outline": _OUTLINE + " -printed", "print": "+inliers +structure +pattern +edges +resolution"},
+        {"outline": _OUTLINE + " -printed +amount", "print": "+inliers +structure +pattern +edges +resolution"},
         {"pixels": _FLAWS + " -outline -colour"},
     ),
 }

@@ -22,6 +22,7 @@ ROOM = 1.2
 """Together they cover no more than this times the largest of the thing's taught views."""
 SAME_DISTANCE = 1.5
 """The factor by which their scales may differ."""
+PRINTED = 0.4
 _TURNS = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 
 
@@ -50,12 +51,18 @@ def join_faces(query: Query, verdicts: Sequence[Verdict]) -> list[Thing]:
         owner = next(
             (other for other in near.tolist() if _are_one_thing(query, hypotheses[other], hypotheses[row])), None
         )
-        kept[row] = owner is None
+        kept[row] = owner is None and not (len(near) and _is_poor_fit(verdicts[row]))
         if owner is not None:
             both = boxes[[owner, row]]
             low = both[:, :2].min(axis=0)
             boxes[owner] = *low, *((both[:, :2] + both[:, 2:]).max(axis=0) - low)
     return [Thing(verdicts[row], Box(*boxes[row].tolist())) for row in np.flatnonzero(kept).tolist()]
+
+
+def _is_poor_fit(verdict: Verdict) -> bool:
+    """Whether a printed thing was found by its outline alone. Beside its like, it is then only another face of that."""
+    measurements = verdict.ranked[0].measurements
+    return "edges" in measurements and measurements["printed"] > PRINTED
 
 
 def _are_one_thing(query: Query, first: Hypothesis, second: Hypothesis) -> bool:

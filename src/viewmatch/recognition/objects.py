@@ -13,7 +13,7 @@ from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.faces import join_faces
 from viewmatch.recognition.method import Descriptor, View, ViewSource
 from viewmatch.recognition.pipeline import Pipeline, PipelineIndex
-from viewmatch.recognition.placement import matrix_of, placement
+from viewmatch.recognition.placement import bounds, matrix_of, placement
 from viewmatch.recognition.proposers.copies import Copies
 from viewmatch.recognition.proposers.histograms import Histograms
 from viewmatch.recognition.proposers.keypoints import KeypointMatches
@@ -23,7 +23,7 @@ from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
 from viewmatch.recognition.results import NOTHING, Candidate, Detection, Match
 from viewmatch.recognition.search import Search
 from viewmatch.recognition.solids import Solids, SolidSearch
-from viewmatch.recognition.suppression import decide_each_place, elsewhere
+from viewmatch.recognition.suppression import decide_each_place, elsewhere, is_in_range
 from viewmatch.recognition.viewpoint import Viewpoints
 
 
@@ -44,6 +44,7 @@ class Objects:
     settled: float = 0.9
     several: int = 4
     greatest_prior: float = 8.0
+    more_faces: float = 1.15
     hopeless: float = 0.05
     """Below this confidence a pose is not worth refining."""
 
@@ -132,6 +133,7 @@ class ObjectMatcher:
         verdicts, solids = self.search(query, known)
         if solids:
             verdicts = solids.verdicts(search.min_confidence)
+            verdicts = [one for one in verdicts if is_in_range(query, one.ranked[0].hypothesis)]
         wanted = [one for one in verdicts if search.labels is None or one.ranked[0].label in search.labels]
         return [self._detection(query, *thing) for thing in join_faces(query, wanted)[: search.limit]]
 
@@ -154,7 +156,10 @@ class ObjectMatcher:
         closed = sum(verdict.confidence >= settings.solids.sure for verdict in verdicts)
         if not query.search.everywhere and closed >= len(known):
             return verdicts, None  # No place is left open.
-        return verdicts, SolidSearch(settings.solids, query, outlines, known, proposal.measure, evidence, verdicts)
+        # A thing at an angle or a size that was not asked for still fills its place.
+        unasked = [one for one in evidence if not is_in_range(query, one.hypothesis)]
+        found = verdicts + decide_each_place(query._replace(search=None), unasked, settings.locating, settings.settled)
+        return verdicts, SolidSearch(settings.solids, query, outlines, known, proposal.measure, evidence, found)
 
     def _repeated(self, found: Sequence[Verdict]) -> dict[int, list[Hypothesis]]:
         """A view that is there several times may be there any number of times, so it gets a search of its own."""
@@ -173,7 +178,12 @@ class ObjectMatcher:
     def _detection(self, query: Query, verdict: Verdict, box: Box) -> Detection:
         best, features = verdict.ranked[0], query.features
         hypothesis, pose = self._settings.viewpoints.estimate(query, _of_best_label(verdict))
-        where = placement(features, query.views.cutouts([hypothesis.view])[0], hypothesis.matrix)
+        (cutout,) = query.views.cutouts([hypothesis.view])
+        # What named the thing may be one face of it. The view from its true side shows the others too.
+        whole = bounds(features, cutout, hypothesis.matrix)
+        if whole.width * whole.height > self._settings.more_faces * box.width * box.height:
+            box = whole
+        where = placement(features, cutout, hypothesis.matrix)
         return Detection(best.label, verdict.confidence, box, pose, hypothesis.view, *where)
 
 

@@ -18,6 +18,7 @@ from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
 from viewmatch.verification.outline import MEASUREMENTS, measure_outlines
 
 RECORD = np.dtype([("template", TEMPLATE), ("from_cutout", "<f8", (3, 3)), ("scale", "<f4")], align=True)
+USUAL_AMOUNT = 3.0
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,8 @@ class OutlineIndex:
 
 
 def log_odds(decision: Decision, measured: Doubles) -> Doubles:
-    """For rows of the outline's measurements, by the decision's first reason. Whatever else that weighs counts as 0."""
+    """For rows of the outline's measurements, by the decision's first reason. Of the dense comparison's, which are not
+    known yet, `amount` is taken to be usual and the others to be 0."""
     weights = dict(decision.reasons[0])
-    return measured @ np.array([weights.get(name, 0.0) for name in MEASUREMENTS]) + weights["constant"]
+    constant = weights["constant"] + USUAL_AMOUNT * weights.get("amount", 0.0)
+    return measured @ np.array([weights.get(name, 0.0) for name in MEASUREMENTS]) + constant
