@@ -67,11 +67,11 @@ def from_git(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def first_demos(from_wheel, from_git):
+def first_runs(from_wheel, from_git):
     """Side by side, since each compiles every kernel that it uses."""
-    installations = [from_wheel, from_git]
+    commands = {from_wheel: "demo", from_git: "compile"}
     with ThreadPoolExecutor() as pool:
-        return dict(zip(installations, pool.map(lambda each: each.viewmatch("demo"), installations), strict=True))
+        return dict(zip(commands, pool.map(Installation.viewmatch, commands, commands.values()), strict=True))
 
 
 @pytest.mark.parametrize("origin", ["from_wheel", "from_git"])
@@ -88,18 +88,18 @@ def test_the_type_marker_and_the_web_page_are_installed(request, origin):
     assert shipped == written
 
 
-def test_the_demo_runs_where_no_cache_can_be_written(from_wheel, first_demos):
+def test_the_demo_runs_where_no_cache_can_be_written(from_wheel, first_runs):
     for folder in (from_wheel.site / "viewmatch", from_wheel.home):
         assert "Permission denied" in from_wheel.run("env", "LC_ALL=C", "touch", folder / "probe").err
-    demo = first_demos[from_wheel]
+    demo = first_runs[from_wheel]
     assert demo.status == 0, demo.err
     assert demo.err.count("Compiling") == 1
     assert "NUMBA_CACHE_DIR" in demo.err
     assert list(from_wheel.work.rglob("*.gallery"))
 
 
-def test_only_the_first_run_says_that_it_is_compiling(from_git, first_demos):
-    first, second = first_demos[from_git], from_git.viewmatch("demo")
+def test_after_the_command_compile_nothing_waits_for_the_compiler(from_git, first_runs):
+    first, second = first_runs[from_git], from_git.viewmatch("demo")
     assert (first.status, second.status) == (0, 0), first.err + second.err
     assert (first.err.count("Compiling"), second.err) == (1, "")
     assert "NUMBA_CACHE_DIR" not in first.err

@@ -22,7 +22,7 @@ class Scored(NamedTuple):
 def plot_reliability(tasks: Mapping[str, Scored], path: Path) -> None:
     columns = min(len(tasks), 3)
     rows = -(-len(tasks) // columns)
-    figure = Figure((3.7 * columns, 3.7 * rows + 0.3), layout="constrained")
+    figure = Figure((3.7 * columns, 4.2 * rows + 0.3), layout="constrained")
     figure.suptitle("Each data set, scored by a fit that left it out")
     for number, (task, (data_sets, confidences, right)) in enumerate(tasks.items()):
         axes = figure.add_subplot(rows, columns, number + 1, title=task, xlabel="confidence", ylabel="share right")
@@ -31,5 +31,5 @@ def plot_reliability(tasks: Mapping[str, Scored], path: Path) -> None:
             bins = [(data_sets == name) & (confidences >= low) & (confidences < high) for low, high in pairwise(EDGES)]
             points = [(confidences[inside].mean(), right[inside].mean()) for inside in bins if inside.sum() >= FEWEST]
             axes.plot(*np.reshape(points, (-1, 2)).T, "o-", markersize=3, linewidth=1, label=name)
-        axes.legend(fontsize=7, frameon=False)
+        axes.legend(fontsize=7, frameon=False, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.17))
     figure.savefig(path, dpi=100)

@@ -21,7 +21,9 @@ Plane = NDArray[np.float32]
 def grey_levels(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """The BT.601 luma of (height, width, 3) RGB pixels."""
     grey = np.empty(pixels.shape[:2], np.uint8)
-    _luma(pixels.reshape(-1), grey.reshape(-1))
+    flat = pixels.reshape(-1).view()
+    flat.flags.writeable = False  # Numba would compile writable and read-only arrays separately.
+    _luma(flat, grey.reshape(-1))
     return grey
 
 
