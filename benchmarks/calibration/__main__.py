@@ -1,4 +1,4 @@
-"""Fit every decision of the default method: `python -m benchmarks.calibration [TASK...]`.
+"""Fit every decision of the methods `robust` and `learned`: `python -m benchmarks.calibration [TASK...]`.
 
 Each data set is also scored by a fit that left it out. Those scores are what is printed and plotted.
 """

@@ -44,7 +44,7 @@ def _sample(stage: Stage, items: Sequence[Labelled], count: int) -> list[Labelle
     return [items[row] for row in sorted(stage.random.permutation(len(items))[:count])]
 
 
-def _part(stage: Stage, whole: Situation, labels: int, views: int, asked: int) -> Situation:
+def part_of(stage: Stage, whole: Situation, labels: int, views: int, asked: int) -> Situation:
     """So many labels, with so many views each. About half of the questions are strangers, if there are enough."""
     known = set(stage.random.permutation(sorted({label for label, _ in whole.taught}))[:labels].tolist())
     groups = (list(group) for label, group in groupby(whole.taught, lambda view: view[0]) if label in known)
@@ -70,8 +70,8 @@ def photographed_situations(stage: Stage) -> Iterator[tuple[str, str, Situation]
         whole, data_set = photographs(stage.data / name), "cartons" if name in ("catalogue", "grocery") else name
         yield data_set, name, whole
         for part in parts:
-            yield data_set, f"{name}, {part[0]} labels of {part[1]}", _part(stage, whole, *part)
-        taught, asked = _part(stage, whole, 20, 3, 30)
+            yield data_set, f"{name}, {part[0]} labels of {part[1]}", part_of(stage, whole, *part)
+        taught, asked = part_of(stage, whole, 20, 3, 30)
         yield data_set, f"{name} in grey", Situation(taught, greyed(asked))
 
 
@@ -79,5 +79,5 @@ def photographed_frames(stage: Stage) -> Iterator[tuple[str, str, list[Labelled]
     for name, count in (("perspective", 20), ("linemod", 20)):
         frames = boxed_frames(stage.data / name)
         yield name, name, taught_views(stage.data / name), frames[:: max(len(frames) // count, 1)]
-    taught, asked = _part(stage, photographs(stage.data / "paintings"), 30, 1, 44)
+    taught, asked = part_of(stage, photographs(stage.data / "paintings"), 30, 1, 44)
     yield "paintings", "paintings", taught, [Frame(picture, [(label, None)]) for label, picture in asked]

@@ -35,8 +35,8 @@ class Sight(NamedTuple):
 class _Places:
     """A gallery without a file."""
 
-    def __init__(self, taught: Sequence[Sight]) -> None:
-        method, self._taught = Scenes(), taught
+    def __init__(self, method: Scenes, taught: Sequence[Sight]) -> None:
+        self._taught = taught
         self._descriptors = [method.describe(prepare(Lesson(sight.pixels, "place")).picture) for sight in taught]
         self._matcher = method.matcher(self)
         poses = [None if sight.position is None else {"position": sight.position} for sight in taught]
@@ -62,7 +62,8 @@ class _Places:
         return Question(data_set, labels, right, [one.measurements for one in evidence], any(map(is_right, kept)), kind)
 
 
-def places(stage: Stage) -> Iterator[Question]:
+def places(stage: Stage, method: Scenes | None = None, sparser: int = 1) -> Iterator[Question]:
+    method = method or Scenes()
     # Both walks through Gardens Point are laid against one taught walk, so they are left out together.
     for name, data_set, step in (
         ("corridor", "corridor", 1),
@@ -73,19 +74,19 @@ def places(stage: Stage) -> Iterator[Question]:
             [Sight(read_rgb(path), "route", n) for n, path in enumerate(sorted((stage.data / name / part).iterdir()))]
             for part in ("teach", "test")
         )
-        gallery, middle = _Places(taught), len(taught) // 2
+        gallery, middle = _Places(method, taught), len(taught) // 2
         for kept in (range(middle), range(middle, len(taught))):
-            for sight in asked[::step]:
+            for sight in asked[:: step * sparser]:
                 if min(abs(view - sight.position) for view in kept) not in range(1, FAR + 1):
                     yield gallery.ask(data_set, name, sight, kept)
-    yield from _buildings(stage.data / "buildings")
-    yield from _rooms(stage)
+    yield from _buildings(method, stage.data / "buildings")
+    yield from _rooms(method, stage)
 
 
-def _buildings(folder: Path) -> Iterator[Question]:
+def _buildings(method: Scenes, folder: Path) -> Iterator[Question]:
     tables = (csv.DictReader((folder / name).read_text().splitlines()) for name in ("teach.csv", "test.csv"))
     taught, asked = ([Sight(read_rgb(folder / row["path"]), row["label"] or None) for row in table] for table in tables)
-    gallery = _Places(taught)
+    gallery = _Places(method, taught)
     for number, sight in enumerate(asked):
         yield gallery.ask("buildings", "buildings", sight, range(len(taught)))
         if number % 2:
@@ -93,13 +94,13 @@ def _buildings(folder: Path) -> Iterator[Question]:
             yield gallery.ask("buildings", "buildings, few taught", sight, [*own, (7 * number) % len(taught)])
 
 
-def _rooms(stage: Stage) -> Iterator[Question]:
+def _rooms(method: Scenes, stage: Stage) -> Iterator[Question]:
     """Half of the panoramas are taught. The camera rolls and zooms, and something hides a part of the frame."""
     lenses = {
         path.stem: Fisheye(read_rgb(path), (360, 288)) for path in sorted((stage.data / "panoramas").glob("*.jpg"))
     }
     taught = [Sight(lenses[name].look(yaw, 0), name) for name in list(lenses)[::2] for yaw in range(0, 360, 30)]
-    gallery, random = _Places(taught), stage.random
+    gallery, random = _Places(method, taught), stage.random
     for name, lens in lenses.items():
         for number in range(16):
             pixels = lens.look(random.uniform(0, 360), random.uniform(-10, 10))

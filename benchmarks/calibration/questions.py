@@ -1,11 +1,11 @@
 """Running the pipeline on pictures with known answers, to learn which measurements go with right ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from benchmarks.calibration.fitting import Question
 from benchmarks.calibration.frames import Frame, searches
 from benchmarks.calibration.photographs import photographed_frames, photographed_situations
-from benchmarks.calibration.situations import Labelled, situations
+from benchmarks.calibration.situations import Labelled, Situation, situations
 from benchmarks.staging import Stage
 from viewmatch.gallery.records import digest
 from viewmatch.media.picture import Box, Picture
@@ -53,8 +53,12 @@ def memorized(objects: Objects, taught: Sequence[Labelled]) -> ObjectMatcher:
 
 
 def recognitions(stage: Stage) -> Iterator[Question]:
-    for data_set, kind, (taught, asked) in (*photographed_situations(stage), *situations(stage)):
-        matcher, known = memorized(Objects(), taught), {label for label, _ in taught}
+    return put(Objects(), (*photographed_situations(stage), *situations(stage)))
+
+
+def put(objects: Objects, galleries: Iterable[tuple[str, str, Situation]]) -> Iterator[Question]:
+    for data_set, kind, (taught, asked) in galleries:
+        matcher, known = memorized(objects, taught), {label for label, _ in taught}
         for label, picture in asked:
             query = Query(Features(picture), matcher.index.views)
             if evidence := matcher.evidence(query, matcher.index.propose(query)):

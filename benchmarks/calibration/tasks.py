@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from benchmarks.calibration import places, questions, solids
+from benchmarks.calibration import learned, places, questions, solids
 from benchmarks.calibration.fitting import Question
 from benchmarks.staging import Stage
 
@@ -71,5 +71,19 @@ TASKS = {
         _OUTLINE,
         {"outline": _OUTLINE + " -printed", "print": "+inliers +structure +pattern +edges +resolution"},
         {"pixels": _FLAWS + " -outline -colour"},
+    ),
+    # These two weigh the verdicts of "recognize" and "places", and so come after them.
+    "learned-recognize": Task(
+        learned.recognitions,
+        "+behind +foreground +token +coherence",
+        {"pixels": "+verdict +foreground_lead", "network": "+foreground +foreground_lead +token -inliers"},
+        {},
+        strangers=0.5,
+    ),
+    "learned-places": Task(
+        learned.scenes,
+        "+behind +coherence +coherence_behind",
+        {"pixels": "+verdict +coherence -chance +margin"},
+        {},
     ),
 }

@@ -61,6 +61,7 @@ def locate_many(
     scales: float | Sequence[float] | None = None,
     labels: str | Collection[str] | None = None,
     limit: int | None = None,
+    method: str | Method = methods.DEFAULT_METHOD,
     min_confidence: float | None = None,
     draw: str | os.PathLike[str] | None = None,
     force: bool = False,
@@ -73,7 +74,8 @@ def locate_many(
     """
     items = partial(_each_picture_once, box=None if box is None else clean_box(box), output=draw)
     narrowing = clean_angles(angles), clean_scales(scales), clean_labels(labels), clean_limit(limit)
-    question = Location(min_confidence, draw is not None, None if camera is None else read_camera(camera), *narrowing)
+    camera = None if camera is None else read_camera(camera)
+    question = Location(min_confidence, draw is not None, camera, *narrowing, methods.locating_method(method))
     return answers(gallery, question, sources, items, draw, force, jobs, scheduler)
 
 

@@ -59,6 +59,7 @@ class Location:
     scales: Range | None = None
     labels: frozenset[str] | None = None
     limit: int | None = None
+    method: Method | None = None
 
     def ask(self, gallery: Gallery, picture: PictureLike, box: Box | None, blank: Answer) -> Answer:
         found = gallery.locate(
@@ -70,6 +71,7 @@ class Location:
             scales=self.scales,
             labels=self.labels,
             limit=self.limit,
+            method=self.method,
         )
         return replace(blank, detections=found)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from viewmatch.cli import options
-from viewmatch.cli.output import complain, print_json, print_line, printable, progress_bar, say
+from viewmatch.cli.output import complain, print_json, print_line, print_table, printable, progress_bar, say
 from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.recognition.methods import DEFAULT_METHOD
 
@@ -28,7 +28,7 @@ def evaluate(
     force: options.ForceOption = False,
     camera: options.CameraOption = None,
     min_confidence: options.MinConfidenceOption = None,
-    method: options.MethodOption = DEFAULT_METHOD,
+    method: options.MethodsOption = DEFAULT_METHOD,
     measure: options.MeasureOption = None,
     features: options.FeaturesOption = None,
     channels: options.ChannelsOption = None,
@@ -43,40 +43,52 @@ def evaluate(
     Examples:
       viewmatch evaluate things.gallery
       viewmatch evaluate things.gallery photos.csv --report report.html
+      viewmatch evaluate things.gallery photos.csv --method robust,learned
     """
     from viewmatch import evaluation
-    from viewmatch.evaluation.summary import caveats
+    from viewmatch.evaluation.summary import caveats, side_by_side
     from viewmatch.gallery import Gallery
 
-    chosen = options.chosen_method(method, measure, features, channels, filters, bins, normalization, scales, rotations)
+    names = list(dict.fromkeys(name.strip() for name in method.split(",")))
+    settings = measure, features, channels, filters, bins, normalization, scales, rotations
     if report is not None:
+        if len(names) > 1:
+            raise UsageError("a report is about one method; name only one, or leave out --report")
         _check_report_path(report, force, [gallery, *map(Path, sources or [])])
+    chosen = [options.chosen_method(name, *settings) for name in names]
     with Gallery(gallery, create=False) as opened, progress_bar() as bar:
         task = bar.add_task("evaluating", total=None)
-        found = evaluation.evaluate(
-            opened,
-            sources or None,
-            method=chosen,
-            min_confidence=min_confidence,
-            label_level=label_level,
-            camera=camera,
-            progress=lambda: bar.advance(task),
-        )
-    for name, message in found.failures:
+        found = [
+            evaluation.evaluate(
+                opened,
+                sources or None,
+                method=one,
+                min_confidence=min_confidence,
+                label_level=label_level,
+                camera=camera,
+                progress=lambda: bar.advance(task),
+            )
+            for one in chosen
+        ]
+    failures = dict.fromkeys(failure for one in found for failure in one.failures)
+    for name, message in failures:
         complain(f"{name}: {message}")
     if as_json:
-        print_json(found.to_json())
+        for one in found:
+            print_json(one.to_json())
+    elif len(found) > 1:
+        print_table(["", *names], side_by_side(found))
     else:
-        _print_summary(found)
-    for note in caveats(found):
+        _print_summary(found[0])
+    for note in dict.fromkeys(note for one in found for note in caveats(one)):
         say(note)
     if report is not None:
-        found.write_report(report, force=force)
+        found[0].write_report(report, force=force)
         say(f"The report is in {report}.")
-    if not found.outcomes and not found.failures:
-        raise ViewmatchError("nothing could be tested; teach more views, or give labelled pictures")
-    if found.failures:
+    if failures:
         raise typer.Exit(1)
+    if not found[0].outcomes:
+        raise ViewmatchError("nothing could be tested; teach more views, or give labelled pictures")
 
 
 def _check_report_path(report: Path, force: bool, inputs: list[Path]) -> None:

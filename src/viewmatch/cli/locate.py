@@ -9,6 +9,7 @@ import typer
 from viewmatch.cli import options
 from viewmatch.cli.answers import percent, print_answers
 from viewmatch.cli.output import pose_text
+from viewmatch.recognition.methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from viewmatch.batch import Answer
@@ -28,6 +29,7 @@ def locate(
     labels: options.LabelsOption = None,
     limit: options.LimitOption = None,
     min_confidence: options.MinConfidenceOption = None,
+    method: options.LocatingMethodOption = DEFAULT_METHOD,
     force: options.ForceOption = False,
     jobs: options.JobsOption = None,
     scheduler: options.SchedulerOption = None,
@@ -53,6 +55,7 @@ def locate(
             scales=scales,
             labels=labels or None,
             limit=limit,
+            method=method,
             min_confidence=min_confidence,
             draw=draw,
             force=force,

@@ -12,7 +12,7 @@ import typer
 
 from viewmatch.media.picture import Box
 from viewmatch.recognition.method import Method
-from viewmatch.recognition.methods import METHODS, MIN_CONFIDENCE, make_method
+from viewmatch.recognition.methods import LOCATING_METHODS, METHODS, MIN_CONFIDENCE, make_method
 
 
 def parse_numbers(text: str, number: Callable[[str], Any] = float) -> tuple[Any, ...]:
@@ -119,6 +119,10 @@ def _setting(flag: str, metavar: str, description: str, parser: Callable[[str], 
 
 
 MethodOption = Annotated[str, _setting("--method", "NAME", f"One of {', '.join(METHODS)}.")]
+LocatingMethodOption = Annotated[str, _setting("--method", "NAME", f"One of {', '.join(LOCATING_METHODS)}.")]
+MethodsOption = Annotated[
+    str, _setting("--method", "NAME,...", f"One of {', '.join(METHODS)}; or several, to set them side by side.")
+]
 MeasureOption = Annotated[
     str | None,
     _setting(

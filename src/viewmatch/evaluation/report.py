@@ -98,7 +98,7 @@ def _plots(evaluation: Metrics) -> Iterator[Html]:
         text = "On the dashed line, confidence means what it says. Above each point is its number of pictures."
         yield _card("Reliability", text, image(reliability_plot(bins), "The reliability plot", SVG))
     else:
-        yield _card("Reliability", "No answer had a confidence. Only the default method gives one.")
+        yield _card("Reliability", "No answer had a confidence. The published methods give none.")
 
 
 def _weak_labels(evaluation: Metrics) -> Html:

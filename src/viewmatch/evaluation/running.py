@@ -25,7 +25,7 @@ from viewmatch.media.reading import read_picture
 from viewmatch.media.sources import Failure, Item, walk
 from viewmatch.recognition import methods
 from viewmatch.recognition.method import Method
-from viewmatch.recognition.methods import DEFAULT_METHOD, make_method
+from viewmatch.recognition.methods import DEFAULT_METHOD, can_locate, make_method
 from viewmatch.recognition.results import Detection
 
 SCORED_LABELS = 100
@@ -53,7 +53,8 @@ def evaluate(
     labels = gallery.labels()
     if not labels:
         raise GalleryError(f"{gallery.path} has no views to evaluate; teach it some first")
-    test = _Test(gallery, partial(gallery.recognize, method=method, min_confidence=min_confidence, **settings))
+    chosen = make_method(method, **settings)
+    test = _Test(gallery, chosen, min_confidence)
     cases = left_out_cases(gallery) if sources is None else test.cases_from(sources, label_level)
     outcomes = []
     for case in cases:
@@ -66,13 +67,12 @@ def evaluate(
         outcomes.append(outcome)
         progress()
     located = []
-    chosen = make_method(method, **settings)
-    if test.items and any(item.box for item in test.items) and chosen == make_method():  # No other method locates.
+    if test.items and any(item.box for item in test.items) and can_locate(chosen):
         for frame in test.locate(min_confidence, camera):
             located.append(frame)
             progress()
     misses = []
-    for rows in posed_pictures(test.items, test.kinds) if camera and chosen == make_method() else ():
+    for rows in posed_pictures(test.items, test.kinds) if camera and can_locate(chosen) else ():
         misses += test.measure(rows, min_confidence, camera)
         progress()
     shown = {outcome.closest.view for outcome in outcomes if outcome.thumbnail and outcome.closest}
@@ -92,14 +92,16 @@ def evaluate(
 
 
 class _Test:
-    def __init__(self, gallery: Gallery, recognize: Callable[..., Any]) -> None:
+    def __init__(self, gallery: Gallery, method: Method, min_confidence: float | None) -> None:
         self.gallery = gallery
         self.kinds = {info.label: info.kind for info in gallery.labels()}
         self.items: list[Item] = []
         self.failures: list[Failure] = []
         self._of_zones: list[Item] = []
         self._found: dict[Path, list[Detection]] = {}
-        self._recognize = partial(recognize, top=min(len(self.kinds), SCORED_LABELS))
+        top = min(len(self.kinds), SCORED_LABELS)
+        self._recognize = partial(gallery.recognize, top=top, method=method, min_confidence=min_confidence)
+        self._locate = partial(gallery.locate, method=method)
         self._signature = lru_cache(4096)(lambda view: signature(gallery.picture(view)))
         # The first question loads the gallery and the kernels, which is no part of the speed.
         self._recognize(gallery.picture(gallery.views()[0].id))
@@ -158,7 +160,7 @@ class _Test:
             try:
                 picture = read_picture(item.path, side=LOCATE_SIDE)
                 start = time.perf_counter()
-                detections = self.gallery.locate(picture, min_confidence=min_confidence, camera=camera)
+                detections = self._locate(picture, min_confidence=min_confidence, camera=camera)
                 self._found[item.path] = detections
                 yield score_frame(item.name, picture, truths, detections, time.perf_counter() - start)
             except SourceError as error:
@@ -167,7 +169,7 @@ class _Test:
     def measure(self, rows: list[Item], min_confidence: float | None, camera: Camera | None) -> list[PoseMiss | None]:
         try:
             if (found := self._found.get(rows[0].path)) is None:
-                found = self.gallery.locate(rows[0].path, min_confidence=min_confidence, camera=camera)
+                found = self._locate(rows[0].path, min_confidence=min_confidence, camera=camera)
         except SourceError as error:
             self.failures.append(Failure(rows[0].name, str(error)))
             return []

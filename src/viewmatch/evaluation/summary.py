@@ -1,5 +1,6 @@
 """An evaluation in words, shared by the terminal and the report."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from viewmatch.evaluation.metric_poses import CLOSE_DEGREES, CLOSE_SHARE
@@ -48,6 +49,13 @@ def figures(evaluation: Metrics) -> list[Figure]:
     return rows
 
 
+def side_by_side(evaluations: Sequence[Metrics]) -> list[list[str]]:
+    """A row for each figure that any of them has: its name, and its value in each."""
+    columns = [{figure.name: figure.value for figure in figures(evaluation)} for evaluation in evaluations]
+    names = dict.fromkeys(name for column in columns for name in column)
+    return [[name, *(column.get(name, "–") for column in columns)] for name in names]
+
+
 def caveats(evaluation: Metrics) -> list[str]:
     """What a reader must know before trusting the figures."""
     notes = []
@@ -64,7 +72,7 @@ def caveats(evaluation: Metrics) -> list[str]:
         if repeated > len(evaluation.known) / 20:
             notes.append(f"Near-duplicates of taught views, which flatter the figures: {repeated:,} of the pictures.")
     if evaluation.has_true_poses and not evaluation.poses:
-        notes.append("The rotations and translations were not scored. That needs --camera, and the default method.")
+        notes.append("The rotations and translations were not scored. That needs --camera, and a method that locates.")
     if evaluation.outcomes and not evaluation.strangers:
         notes.append("False accepts were not measured. Add pictures of things that were never taught, with no label.")
     if 0 < len(evaluation.known) < FEW_PICTURES:

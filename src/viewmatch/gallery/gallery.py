@@ -348,7 +348,7 @@ class Gallery:
 
 def _locator(matcher: Matcher) -> Locator:
     if not hasattr(matcher, "locate"):
-        raise UsageError("this method cannot locate; the default one can")
+        raise UsageError(f"this method cannot locate; {' and '.join(methods.LOCATING_METHODS)} can")
     return cast(Locator, matcher)
 
 

@@ -16,7 +16,7 @@ from viewmatch.media.frames import Frame, Status
 from viewmatch.media.picture import Picture
 from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition.method import Method, View
-from viewmatch.recognition.methods import DEFAULT_METHOD, MIN_CONFIDENCE, make_method
+from viewmatch.recognition.methods import DEFAULT_METHOD, MIN_CONFIDENCE, locating_method, make_method
 from viewmatch.recognition.results import Detection, Match, Pose, ZoneState
 from viewmatch.tracking.route import RouteFilter
 from viewmatch.tracking.smoothing import UNKNOWN, DetectionFilter, Filter, MatchFilter, Numbered
@@ -115,15 +115,13 @@ class Watcher:
         narrowing = {name: value for name, value in given.items() if value is not None}
         if narrowing and not locate:
             raise UsageError("angles, labels and a limit narrow the search for objects; add --locate (locate=True)")
-        chosen = make_method(method, **settings)
-        if locate and chosen != make_method():
-            raise UsageError(f"only the method {DEFAULT_METHOD} can locate objects")
+        chosen = (locating_method if locate else make_method)(method, **settings)
         if camera is not None and not locate:
             raise UsageError("a camera gives the poses of located objects; add --locate (locate=True)")
         self._camera, self._gallery = None if camera is None else read_camera(camera), gallery
         self.latest = None
         self._box, self._bgr = box, bgr
-        self._tracker = Tracker(partial(gallery.locate, **narrowing), min_confidence) if locate else None
+        self._tracker = Tracker(partial(gallery.locate, method=chosen, **narrowing), min_confidence) if locate else None
         self._recognize = partial(gallery.recognize, top=top, method=chosen, min_confidence=min_confidence)
         self._warn_once = cache(partial(logging.getLogger(__name__).warning, "some frames count as unknown: %s"))
         self._threshold = MIN_CONFIDENCE if min_confidence is None else min_confidence

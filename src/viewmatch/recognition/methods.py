@@ -15,9 +15,11 @@ MIN_CONFIDENCE = 0.8
 # Named, not imported: each pulls in Numba, which `--help` and `list` must not wait for.
 METHODS = {
     "robust": ("viewmatch.recognition.robust", "Robust"),
+    "learned": ("viewmatch.recognition.learned.method", "Learned"),
     "p-channels": ("viewmatch.recognition.p_channels", "PChannels"),
     "receptive-fields": ("viewmatch.recognition.receptive_fields", "ReceptiveFields"),
 }
+LOCATING_METHODS = ("robust", "learned")
 
 
 def make_method(method: str | Method | None = None, **settings: Any) -> Method:
@@ -36,6 +38,17 @@ def make_method(method: str | Method | None = None, **settings: Any) -> Method:
     if foreign := sorted(given.keys() - {field.name for field in fields(default)}):
         raise UsageError(f"the method {name} has no setting {foreign[0]!r}")
     return type(default)(**given)
+
+
+def can_locate(method: Method) -> bool:
+    """Those that can are all configurations of the default."""
+    return isinstance(method, type(make_method()))
+
+
+def locating_method(method: str | Method | None = None, **settings: Any) -> Method:
+    if not can_locate(chosen := make_method(method, **settings)):
+        raise UsageError(f"only the methods {' and '.join(LOCATING_METHODS)} can locate objects")
+    return chosen
 
 
 @cache

@@ -110,6 +110,7 @@ class Overview(BaseModel):
     stamp: Stamp
     labels: list[StampedLabel] | None = Field(description="Null if the gallery is as `seen`.")
     methods: list[str] = Field(description="The default is first.")
+    locating_methods: list[str] = Field(description="Those of them that can locate.")
     min_confidence: float = Field(description="The default.")
 
 

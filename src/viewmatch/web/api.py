@@ -12,7 +12,7 @@ from viewmatch.gallery.stamps import StampedLabel, StampedView
 from viewmatch.media.labels import clean_label
 from viewmatch.media.transform import shrink, to_image
 from viewmatch.recognition.method import TAUGHT_SIDE
-from viewmatch.recognition.methods import METHODS, MIN_CONFIDENCE
+from viewmatch.recognition.methods import LOCATING_METHODS, METHODS, MIN_CONFIDENCE
 from viewmatch.web import answers, forms, pictures
 from viewmatch.web.service import Json, Result, Service
 
@@ -168,7 +168,8 @@ def overview(
     """The labels with their stamps, for a client that keeps a copy up to date."""
     stamp, labels = _service(request).editor.overview()
     listed = None if stamp == seen else [_label_json(label) for label in labels]
-    return JSONResponse({"stamp": stamp, "labels": listed, "methods": list(METHODS), "min_confidence": MIN_CONFIDENCE})
+    methods = {"methods": list(METHODS), "locating_methods": list(LOCATING_METHODS)}
+    return JSONResponse({"stamp": stamp, "labels": listed, **methods, "min_confidence": MIN_CONFIDENCE})
 
 
 @router.get("/views", response_model=list[answers.View], tags=["list"])

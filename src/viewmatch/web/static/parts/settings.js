@@ -1,4 +1,4 @@
-// How the question is asked: the method or the camera, and the threshold.
+// How the question is asked: the method, the camera, and the threshold.
 
 import { settings } from "../state/answers.js";
 import { openDialog } from "../state/dialog.js";
@@ -34,23 +34,22 @@ function Calibration() {
 }
 
 export function Settings() {
-  const { locate, method, threshold, camera } = useStore(settings);
-  const { methods, min_confidence } = useStore(gallery);
+  const { locate, method, locator, threshold, camera } = useStore(settings);
+  const { methods, locating_methods, min_confidence } = useStore(gallery);
   const least = threshold ?? min_confidence ?? 0;
+  const [offered, chosen] = locate ? [locating_methods, locator] : [methods, method];
   return html`
     <div class="row settings">
+      <${Choice} words="Method" options=${offered.map((name) => [name, name])} value=${chosen ?? offered[0]}
+        onChoose=${(name) => settings.update(locate ? { locator: name } : { method: name })} />
       ${
-        locate
-          ? html`
-            <div class="field">
-              Camera
-              <${Button} onClick=${() => openDialog(Calibration, {})}>${camera ? "Change…" : "Calibration…"}<//>
-            </div>
-          `
-          : html`
-            <${Choice} words="Method" options=${methods.map((name) => [name, name])} value=${method ?? methods[0]}
-              onChoose=${(method) => settings.update({ method })} />
-          `
+        locate &&
+        html`
+          <div class="field">
+            Camera
+            <${Button} onClick=${() => openDialog(Calibration, {})}>${camera ? "Change…" : "Calibration…"}<//>
+          </div>
+        `
       }
       <label class="field" title="Below this confidence, nothing is named">
         <span>Threshold ${percent(least)}</span>

@@ -11,14 +11,16 @@ const RETRY_MS = 1000;
 const SETTLE_MS = 60;
 const SLOW_MS = 2000;
 
-/** A `method` or `threshold` that is null is the server's default. */
-export const settings = new Store({ locate: false, method: null, threshold: null, camera: "" });
+/** A `method`, `locator` (the method that locates) or `threshold` that is null is the server's default. */
+export const settings = new Store({ locate: false, method: null, locator: null, threshold: null, camera: "" });
 /** `answer` is about `shot`, asked with `options`. It is `stale` while a newer one is awaited. */
 export const answers = new Store({ answer: null, shot: null, options: null, error: null, stale: false, slow: false });
 
 function chosenOptions() {
-  const { locate, method, threshold, camera } = settings.state;
-  const own = locate ? { camera: camera || undefined } : { method: method ?? undefined };
+  const { locate, method, locator, threshold, camera } = settings.state;
+  const own = locate
+    ? { method: locator ?? undefined, camera: camera || undefined }
+    : { method: method ?? undefined };
   return { locate, overlay: true, min_confidence: threshold ?? undefined, ...own };
 }
 

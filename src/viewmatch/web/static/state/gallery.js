@@ -10,6 +10,7 @@ export const gallery = new Store({
   /** Those of `GET /api/gallery`, each with a `key` and a `title`; null until the server has answered. */
   labels: null,
   methods: [],
+  locating_methods: [],
   stamp: null,
   /** Why the server cannot be used just now. */
   trouble: null,

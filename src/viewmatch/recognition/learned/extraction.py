@@ -1,0 +1,96 @@
+"""Extract: what the network makes of a picture, and which of its patches are the thing."""
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from viewmatch.arrays import Bytes, Floats
+from viewmatch.errors import ViewmatchError
+from viewmatch.matching.approximate import BinaryCodes
+from viewmatch.recognition.extraction import Features
+
+WORDS = 16
+"""Of 64 bits, in the code of a patch, which is a twelfth of the size of its token."""
+_CODES = BinaryCodes(8 * WORDS)
+_GRID = struct.Struct("<2I")
+
+
+class Patches(NamedTuple):
+    """A grid of them, row by row."""
+
+    rows: int
+    columns: int
+    codes: NDArray[np.uint64]
+    """(WORDS, patches)"""
+    foreground: Floats
+    """How much each counts as the thing. They sum to 1."""
+
+    @property
+    def places(self) -> Floats:
+        """(patches, 2): their centres, as shares of the picture's width and height."""
+        down, across = np.divmod(np.arange(self.rows * self.columns), self.columns)
+        return np.column_stack([(across + 0.5) / self.columns, (down + 0.5) / self.rows]).astype(np.float32)
+
+    def packed(self) -> bytes:
+        return _GRID.pack(self.rows, self.columns) + self.codes.tobytes() + self.foreground.tobytes()
+
+    @classmethod
+    def unpacked(cls, data: bytes) -> Self:
+        rows, columns = _GRID.unpack_from(data)
+        codes = np.frombuffer(data, np.uint64, WORDS * rows * columns, _GRID.size).reshape(WORDS, -1)
+        return cls(rows, columns, codes.copy(), np.frombuffer(data, np.float32, -1, _GRID.size + codes.nbytes).copy())
+
+
+class Embedding(NamedTuple):
+    token: Floats
+    """The class token, of length 1."""
+    patches: Patches
+
+
+@dataclass(frozen=True)
+class Dinov2:
+    patches: int = 256
+    """About so many, in a grid of the picture's shape."""
+    border_matches: int = 8
+    """A patch is backdrop as far as so many at the picture's border are like it. A thing may touch a few."""
+
+    @property
+    def key(self) -> str:
+        return f"dinov2-small-1-{self.patches}-{self.border_matches}"
+
+    def __call__(self, features: Features) -> Embedding:
+        picture = features.picture
+        rows = int(np.clip(round((self.patches * features.height / features.width) ** 0.5), 4, self.patches // 4))
+        columns = round(self.patches / rows)
+        token, tokens = load_network()(picture.pixels, rows, columns)
+        tokens = tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
+        foreground = self._unlike_the_border(tokens, rows, columns)
+        if picture.mask is not None:
+            foreground = np.ravel(
+                Image.fromarray(np.float32(picture.mask)).resize((columns, rows), Image.Resampling.BOX)
+            )
+        foreground = foreground + np.float32(1e-9)
+        codes = np.ascontiguousarray(_CODES.signature(tokens).view(np.uint64).T)
+        return Embedding(token / np.linalg.norm(token), Patches(rows, columns, codes, foreground / foreground.sum()))
+
+    def _unlike_the_border(self, tokens: Floats, rows: int, columns: int) -> Floats:
+        border = np.pad(np.zeros((rows - 2, columns - 2), np.bool_), 1, constant_values=True).ravel()
+        backdrop = np.sort(tokens @ tokens[border].T)[:, -self.border_matches :].mean(axis=1)
+        return (backdrop.max() - backdrop) ** 2
+
+
+def load_network() -> Callable[[Bytes, int, int], tuple[Floats, Floats]]:
+    """Nothing of the extra is imported before this is called."""
+    try:
+        from viewmatch.features.dinov2.network import network
+    except ImportError as error:
+        raise ViewmatchError(
+            f"the method learned needs the extra `learned`, as {error.name or 'a library'} is missing: "
+            "pip install 'viewmatch[learned]', or '.[learned]' in a checkout"
+        ) from error
+    return network()
