@@ -14,8 +14,9 @@ from viewmatch.recognition.evidence import Evidence
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.learned.decision import with_verdict
 from viewmatch.recognition.learned.extraction import Dinov2, Embedding
-from viewmatch.recognition.learned.method import LearnedObjects, LearnedScenes
+from viewmatch.recognition.learned.objects import LearnedObjects
 from viewmatch.recognition.learned.proposer import PatchMatches
+from viewmatch.recognition.scenes import Scenes
 
 STAGED = {
     situations.turntable: ("COIL-100", 5),
@@ -39,12 +40,12 @@ class _Remembering(Dinov2):
 def recognitions(stage: Stage) -> Iterator[Question]:
     pipeline = LearnedObjects.pipeline
     pipeline = replace(pipeline, proposers=(*pipeline.proposers[:-1], PatchMatches("object", _Remembering())))
-    for question in questions.put(LearnedObjects(pipeline), _situations(stage)):
+    for question in questions.put(LearnedObjects(pipeline, calibrated("recognize")), _situations(stage)):
         yield _judged(question, calibrated("recognize"))
 
 
 def scenes(stage: Stage) -> Iterator[Question]:
-    method = LearnedScenes((*LearnedScenes.proposers[:-1], PatchMatches("scene", _Remembering())))
+    method = Scenes((*Scenes.proposers, PatchMatches("scene", _Remembering())))
     for question in places.places(stage, method, sparser=2):
         yield _judged(question, calibrated("places"))
 

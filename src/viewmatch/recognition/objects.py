@@ -87,13 +87,15 @@ class ObjectMatcher:
     def _match(self, query: Query, verdict: Verdict) -> Match:
         best, views = verdict.ranked[0], query.views
         hypothesis, pose = best.hypothesis, views[best.hypothesis.view].pose
-        if verdict.confidence > self._settings.hopeless:
+        is_verified = "structure" in best.measurements
+        if is_verified and verdict.confidence > self._settings.hopeless:
             hypothesis, pose = self._settings.viewpoints.estimate(query, _of_best_label(verdict))
         candidates = {best.label: Candidate(best.label, verdict.confidence, pose, hypothesis.view)}
         for one in verdict.ranked:
             view = views[one.hypothesis.view]
             candidates.setdefault(one.label, Candidate(one.label, verdict.shares[one.label], view.pose, view.id))
-        if not is_placed(best):  # Colours or scattered keypoints can name a thing without telling how it lies.
+        # Colours or scattered keypoints can name a thing without telling how it lies.
+        if not (is_verified and is_placed(best)):
             return Match(best.label, verdict.confidence, None, tuple(candidates.values()))
         where = placement(query.features, views.cutouts([hypothesis.view])[0], hypothesis.matrix)
         return Match(best.label, verdict.confidence, pose, tuple(candidates.values()), *where)

@@ -1,0 +1,75 @@
+"""Objects with the network, which also answers for those that verification has to give up on."""
+
+from dataclasses import dataclass, field, replace
+
+from viewmatch.media.picture import Box, Picture
+from viewmatch.recognition.decision import Decision
+from viewmatch.recognition.evidence import Evidence
+from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.learned.decision import stacked
+from viewmatch.recognition.learned.proposer import PatchIndex, PatchMatches
+from viewmatch.recognition.learned.regions import Regions, is_free
+from viewmatch.recognition.method import ViewSource
+from viewmatch.recognition.objects import ObjectMatcher, Objects
+from viewmatch.recognition.pipeline import Pipeline
+from viewmatch.recognition.placement import placement
+from viewmatch.recognition.proposers.protocol import Proposal, Query
+from viewmatch.recognition.results import Detection
+from viewmatch.recognition.search import Search
+
+
+@dataclass(frozen=True)
+class LearnedObjects(Objects):
+    pipeline: Pipeline = replace(Objects.pipeline, proposers=(*Objects.pipeline.proposers, PatchMatches()))
+    recognizing: Decision = field(default_factory=lambda: stacked("recognize"))
+    regions: Regions = Regions()
+
+    def matcher(self, source: ViewSource) -> "LearnedObjectMatcher":
+        return LearnedObjectMatcher(self, source)
+
+
+class LearnedObjectMatcher(ObjectMatcher):
+    def __init__(self, settings: LearnedObjects, source: ViewSource) -> None:
+        super().__init__(settings, source)
+        self._regions = settings.regions
+        self._patches = next(index for index in self.index.proposers if isinstance(index, PatchIndex))
+
+    def evidence(self, query: Query, proposal: Proposal) -> list[Evidence]:
+        """A soft thing fits no homography. So a label that verification dropped stays, with its other measurements."""
+        evidence = super().evidence(query, proposal)
+        assert proposal.measure
+        left = {query.views[one.view].label: one for one in proposal.hypotheses}
+        for label in {one.label for one in evidence}:
+            left.pop(label, None)
+        return evidence + [
+            Evidence(one, label, {**proposal.measure(one), "unverified": 1.0}) for label, one in left.items()
+        ]
+
+    def locate(self, picture: Picture, search: Search) -> list[Detection]:
+        """What the default finds. Then each other region that the patches point to is recognised by itself."""
+        found, views = super().locate(picture, search), self.index.views
+        # A region has only a rough angle and size: too rough to narrow a search by, or to start a metric pose from.
+        sought = [view for view in views.sought(search.labels, ()) if not (views[view].mesh or views[view].size)]
+        if search.angles or search.scales or not sought:
+            return found
+        boxes = [one.box for one in search.near if one.view in sought]
+        if search.everywhere:
+            taken = [*boxes, *(one.box for one in found)]
+            boxes += self._regions.propose(Query(Features(picture), views), self._patches, sought, taken)
+        for box in boxes:
+            taken = [one.box for one in found]
+            new = self._recognized(picture, box) if is_free(box, taken) else None
+            if new and new.confidence >= search.min_confidence and new.view in sought and is_free(new.box, taken):
+                found.append(new)
+        return sorted(found, key=lambda one: -one.confidence)[: search.limit]
+
+    def _recognized(self, picture: Picture, box: Box) -> Detection | None:
+        if (part := self._regions.around(picture, box)) is None:
+            return None
+        query = Query(features := Features(part), views := self.index.views)
+        verdict = self._settings.recognizing.decide(self.evidence(query, self.index.propose(query)))
+        view, seen = views[verdict.ranked[0].hypothesis.view], features.extracted(self._patches.settings.extractor)
+        if not (regions := list(self._regions.of(features, seen.patches, self._patches.patches[view.id]))):
+            return None
+        where = placement(features, views.cutouts([view.id])[0], verdict.ranked[0].hypothesis.matrix)
+        return Detection(view.label, verdict.confidence, max(regions)[1], view.pose, view.id, *where)
