@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from benchmarks import locating, metric_poses, places, scale, solids, speed, templates
+from benchmarks import learned, locating, metric_poses, places, scale, solids, speed, templates
 from benchmarks.staging import Stage
 
 PARTS = {
@@ -23,6 +23,7 @@ PARTS = {
     "real-poses": metric_poses.real,
     "mesh-costs": metric_poses.costs,
     "solids": solids.solids,
+    "learned": learned.learned,
     "two-cores": speed.two_cores,
     "serving": speed.served,
     "scale": scale.growing,

@@ -35,15 +35,20 @@ class Dinov2:
     def __call__(self, rgb: np.ndarray) -> int:
         return int(np.argmax(self._views @ self._embed(rgb)))
 
-    def _embed(self, rgb: np.ndarray) -> np.ndarray:
+    def batch(self, rgb: np.ndarray) -> np.ndarray:
         pixels = (cv2.resize(rgb, (224, 224), interpolation=cv2.INTER_AREA) / 255 - (0.485, 0.456, 0.406)) / (
             0.229,
             0.224,
             0.225,
         )
+        return np.float32(pixels.transpose(2, 0, 1)[None])
+
+    def forward(self, batch: np.ndarray) -> np.ndarray:
         with self._torch.inference_mode():
-            batch = self._torch.from_numpy(np.float32(pixels.transpose(2, 0, 1)[None]))
-            embedding = self._model(pixel_values=batch).pooler_output[0].numpy()
+            return self._model(pixel_values=self._torch.from_numpy(batch)).pooler_output[0].numpy()
+
+    def _embed(self, rgb: np.ndarray) -> np.ndarray:
+        embedding = self.forward(self.batch(rgb))
         return embedding / np.linalg.norm(embedding)
 
 

@@ -53,10 +53,9 @@ def scenes(stage: Stage) -> Iterator[Question]:
 def _situations(stage: Stage) -> Iterator[tuple[str, str, Situation]]:
     for name, parts in PARTS.items():
         whole, data_set = photographs(stage.data / name), "cartons" if name in ("catalogue", "grocery") else name
-        if name == "belongings":  # The only soft things, of which the method is to know most.
-            parts = parts * 3
-        else:
-            whole, parts = whole._replace(asked=whole.asked[::2]), parts[::2]
+        if name in ("dvds", "paintings"):  # Their pictures are the largest, and the easiest.
+            whole = whole._replace(asked=whole.asked[::2])
+        parts = parts * 3 if name == "belongings" else parts[::2]  # The only soft things.
         yield data_set, name, whole
         for labels, views, asked in parts:
             yield data_set, f"{name}, in part", part_of(stage, whole, labels, views, min(asked, 80))

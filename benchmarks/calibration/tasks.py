@@ -83,7 +83,7 @@ TASKS = {
     "learned-places": Task(
         learned.scenes,
         "+behind +coherence +coherence_behind",
-        {"pixels": "+verdict +coherence -chance +margin"},
+        {"pixels": "+verdict +coherence -sameness +margin"},
         {},
     ),
 }
