@@ -10,6 +10,8 @@ import zstandard
 
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.learned.extraction import Patches
+from viewmatch.recognition.learned.proposer import PACKING, PatchMatches
 from viewmatch.recognition.methods import METHODS, make_method
 
 RECORDS = Path(__file__).with_suffix(".npz")
@@ -22,9 +24,9 @@ def descriptors(pixels):
     stages = *robust.objects.pipeline.proposers, robust.objects.pipeline.verifier
     made = {stage.key: stage.describe(Features(picture)) for stage in stages}
     made[robust.scenes.key] = b"".join(robust.describe(picture, "scene"))
-    for method in map(make_method, METHODS):
-        if method != robust:
-            made[method.key] = b"".join(method.describe(picture, "object"))
+    for method in (make_method(name) for name in METHODS if name not in ("robust", "learned")):
+        made[method.key] = b"".join(method.describe(picture, "object"))
+    made[PatchMatches().key] = PatchMatches().describe(Features(picture))
     return {key.replace("/", "|"): _unpacked(data) for key, data in made.items()}
 
 
@@ -42,6 +44,13 @@ def likeness(first, second):
             if np.allclose(*floats, rtol=1e-3, atol=1e-6):
                 return 1.0
     return len(runs[0] & runs[1]) / max(map(len, runs))
+
+
+def likeness_of_patches(first, second):
+    """Rounding to 8 bits amplifies a processor's smallest difference, so a few bits of each code may differ."""
+    one, other = (Patches.unpacked(data[PACKING.dtype.itemsize :]) for data in (first, second))
+    same_bits = 1 - np.bitwise_count(one.codes ^ other.codes).mean() / 64
+    return min(same_bits, np.minimum(one.foreground, other.foreground).sum())
 
 
 if __name__ == "__main__":

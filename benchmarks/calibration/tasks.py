@@ -75,15 +75,11 @@ TASKS = {
     # These two weigh the verdicts of "recognize" and "places", and so come after them.
     "learned-recognize": Task(
         learned.recognitions,
-        "+behind +foreground +token +coherence",
-        {"pixels": "+verdict +foreground_lead", "network": "+foreground +foreground_lead +token -inliers"},
+        "+verdict +foreground",
+        # Where even the backdrop corresponds, the pixels could have told. What they did not confirm is a look-alike.
+        {"pixels": "+verdict", "network": "+foreground +foreground_lead -coherence +rivals +views " + _FLAWS},
         {},
         strangers=0.5,
     ),
-    "learned-places": Task(
-        learned.scenes,
-        "+behind +coherence +coherence_behind",
-        {"pixels": "+verdict +coherence -sameness +margin"},
-        {},
-    ),
+    "learned-places": Task(learned.scenes, "+behind +own_coherence", {"both": "+verdict +coherence -sameness"}, {}),
 }

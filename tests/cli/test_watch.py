@@ -70,7 +70,7 @@ def test_every_frame_of_a_file_is_answered_and_a_lone_one_never_shows(places, cl
     ]
 
 
-@pytest.mark.parametrize("method", ["robust", "p-channels", "receptive-fields"])
+@pytest.mark.parametrize("method", ["robust", "learned", "p-channels", "receptive-fields"])
 def test_black_frames_do_not_end_a_watch(places, tmp_path, method):
     dark = write_video(tmp_path / "dark.mp4", [HALL * 0] * 3 + [YARD] * 3, options={"qp": "0"})
     outcome = viewmatch("watch", places, dark, "--json", "--method", method)

@@ -10,11 +10,11 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from installed import INSTALLED_METHODS
 from thumbnail_method import Thumbnails, described, forked, noise
 
 from viewmatch import Gallery, Lesson
 from viewmatch.gallery.database import Database
-from viewmatch.recognition.methods import METHODS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 VIEWS = [
@@ -40,7 +40,7 @@ def test_all_that_was_stored_is_read_back(old, path):
     assert old.teach(pictures[0], "mug").outcome == "unchanged"
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", INSTALLED_METHODS)
 def test_each_method_works_though_the_file_has_no_cache_for_it(old, method):
     for view in old.views():
         assert old.recognize(old.picture(view.id), method=method).label == view.label

@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import pytest
+from installed import INSTALLED_METHODS
 
 from viewmatch import Gallery
 from viewmatch.demo.rendering import clutter, on_backdrop, render
-from viewmatch.recognition.methods import METHODS
 
-pytestmark = pytest.mark.parametrize("method", METHODS)
+pytestmark = pytest.mark.parametrize("method", INSTALLED_METHODS)
 
 
 @cache

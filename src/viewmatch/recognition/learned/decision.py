@@ -26,7 +26,8 @@ class Stacked(Decision):
         return super().score(_with(evidence, {"behind": self.first.score(evidence)}))
 
     def decide(self, evidence: Sequence[Evidence]) -> Verdict:
-        return super().decide(with_verdict(evidence, self.first))
+        # Where the ranking ties, as among the views of one label, the order of the first decision stays.
+        return super().decide(sorted(with_verdict(evidence, self.first), key=lambda one: -one.measurements["behind"]))
 
 
 def stacked(task: str) -> Stacked:

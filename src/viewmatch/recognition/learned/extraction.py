@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from PIL import Image
 from viewmatch.arrays import Bytes, Floats
 from viewmatch.errors import ViewmatchError
 from viewmatch.matching.approximate import BinaryCodes
+from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
 
 WORDS = 16
@@ -64,6 +65,12 @@ class Dinov2:
         return f"dinov2-small-1-{self.patches}-{self.border_matches}"
 
     def __call__(self, features: Features) -> Embedding:
+        known = features.picture.embeddings if isinstance(features.picture, SharedPicture) else {}
+        if self not in known:
+            known[self] = self._embed(features)
+        return known[self]
+
+    def _embed(self, features: Features) -> Embedding:
         picture = features.picture
         rows = int(np.clip(round((self.patches * features.height / features.width) ** 0.5), 4, self.patches // 4))
         columns = round(self.patches / rows)
@@ -71,9 +78,8 @@ class Dinov2:
         tokens = tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
         foreground = self._unlike_the_border(tokens, rows, columns)
         if picture.mask is not None:
-            foreground = np.ravel(
-                Image.fromarray(np.float32(picture.mask)).resize((columns, rows), Image.Resampling.BOX)
-            )
+            mask = Image.fromarray(picture.mask.astype(np.float32)).resize((columns, rows), Image.Resampling.BOX)
+            foreground = np.asarray(mask).ravel()
         foreground = foreground + np.float32(1e-9)
         codes = np.ascontiguousarray(_CODES.signature(tokens).view(np.uint64).T)
         return Embedding(token / np.linalg.norm(token), Patches(rows, columns, codes, foreground / foreground.sum()))
@@ -82,6 +88,13 @@ class Dinov2:
         border = np.pad(np.zeros((rows - 2, columns - 2), np.bool_), 1, constant_values=True).ravel()
         backdrop = np.sort(tokens @ tokens[border].T)[:, -self.border_matches :].mean(axis=1)
         return (backdrop.max() - backdrop) ** 2
+
+
+@dataclass(frozen=True, eq=False)
+class SharedPicture(Picture):
+    """One that several pipelines are asked about, and which is to pass through the network once."""
+
+    embeddings: dict[Dinov2, Embedding] = field(default_factory=dict, init=False)
 
 
 def load_network() -> Callable[[Bytes, int, int], tuple[Floats, Floats]]:

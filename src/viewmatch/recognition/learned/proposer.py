@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,33 +12,27 @@ from viewmatch.geometry.transforms import distortion, stretch
 from viewmatch.matching.approximate import BinaryCodes
 from viewmatch.matching.index import Packing
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.learned.correspondences import Correspondences, correspond
+from viewmatch.recognition.learned.correspondences import correspond
 from viewmatch.recognition.learned.extraction import Dinov2, Patches
 from viewmatch.recognition.method import Kind
 from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
 from viewmatch.recognition.proposers.vectors import DensityIndex
 from viewmatch.recognition.scenes.proposers import UNMOVED
+from viewmatch.recognition.views import ViewIndex
 
 PACKING = Packing(384, BinaryCodes())
-
-
-class Likeness(NamedTuple):
-    token: float
-    foreground: float
-    coherence: float
-
-
-UNRELATED = Likeness(0.2, 0.4, 2.0)
-"""About what the closest of a few unrelated views reaches. It stands in for the rivals that a small gallery lacks."""
+UNRELATED_FOREGROUND, UNRELATED_COHERENCE = 0.4, 2.0
+"""About what the closest of a few unrelated views reaches. They stand in for the rivals that a small gallery lacks."""
 
 
 @dataclass(frozen=True)
 class PatchMatches:
-    """It measures each part of a `Likeness` for the closest views of the hypothesis's label, and also:
+    """Its measurements of a hypothesis are:
 
-    - `*_lead`: that, less the best of any other label
-    - `*_behind`: the hypothesis's own view, less its label's best
-    - `chance`: the coherence of the shortlist's middle view, which is high where all views look alike
+    - `foreground`, `coherence`: those of `Correspondences`, for the best view of its label
+    - `foreground_lead`: the first, less the best of any other label
+    - `own_coherence`: the second, for its own view
+    - `sameness`: the coherence of the shortlist's middle view, which is high where all views look alike
     - `rivals`: the logarithm of the number of labels
     """
 
@@ -76,50 +69,73 @@ class PatchIndex(DensityIndex):
             del self.patches[view]
 
     def propose(self, query: Query) -> Proposal:
-        if query.search is not None:
+        if query.search is not None or query.leads:
             return Proposal()
-        settings, views = self.settings, query.views
-        token, seen = query.features.extracted(settings.extractor)
-        shortlist = self.vectors.search(token[None], settings.shortlist, query.exclude)[0].tolist()
-        if not shortlist:
-            return Proposal()
-        pairs = cache(lambda view: correspond(seen, self.patches[view]))
+        settings, found = (
+            self.settings,
+            query.features.extracted(_Shortlisting(self, query.views, frozenset(query.exclude))),
+        )
+        if query.closer:
+            return Proposal([], found.measure)
+        ranked = found.views[
+            np.argsort(-(found.coherences if settings.kind == "scene" else found.foregrounds))
+        ].tolist()
+        best = [ranked[row] for row in query.views.spread(ranked, 1, settings.hypotheses)]
+        matrices = [UNMOVED if settings.kind == "scene" else self._matrix(query, view, found) for view in best]
+        return Proposal(list(map(Hypothesis, best, matrices)), found.measure)
 
-        @cache
-        def likeness(view: int) -> Likeness:
-            return Likeness(
-                float(self.vectors.vectors([view])[0] @ token), pairs(view).foreground, pairs(view).coherence
-            )
-
-        table, labels = np.array(list(map(likeness, shortlist))), np.array([views.numbers[view] for view in shortlist])
-        chance = np.median(np.append(table[:, 2], [UNRELATED.coherence] * (settings.shortlist - len(shortlist))))
-        context = {"chance": float(chance), "rivals": math.log(min(len(views.labels), 30))}
-
-        @cache
-        def of_view(view: int) -> dict[str, float]:
-            own, is_sibling = np.array(likeness(view)), labels == views.numbers[view]
-            best, rival = np.vstack([table[is_sibling], own]).max(0), np.vstack([table[~is_sibling], UNRELATED]).max(0)
-            parts = {"": best, "_lead": best - rival, "_behind": own - best}
-            return context | {
-                name + part: value
-                for part, values in parts.items()
-                for name, value in zip(Likeness._fields, values.tolist(), strict=True)
-            }
-
-        ranked = [shortlist[row] for row in np.argsort(-table[:, 2 if settings.kind == "scene" else 1])]
-        best = [] if query.closer else [ranked[row] for row in views.spread(ranked, 1, settings.hypotheses)]
-        hypotheses = [
-            Hypothesis(view, UNMOVED if settings.kind == "scene" else self._matrix(query, view, seen, pairs(view)))
-            for view in best
-        ]
-        return Proposal(hypotheses, lambda hypothesis: of_view(hypothesis.view))
-
-    def _matrix(self, query: Query, view: int, seen: Patches, pairs: Correspondences) -> Doubles:
+    def _matrix(self, query: Query, view: int, found: "_Shortlist") -> Doubles:
         """The affine map that fits the correspondences of the foreground, or else the whole view on the whole frame."""
         (cutout,), taught, features = query.views.cutouts([view]), self.patches[view], query.features
+        seen, pairs = found.seen, found.pairs(view)
         weights = np.sqrt(pairs.support * taught.foreground[pairs.nearest])[:, None]
         sources = np.column_stack([taught.places[pairs.nearest], np.ones(len(weights))])
         affine = np.vstack([np.linalg.lstsq(weights * sources, weights * seen.places)[0].T, (0, 0, 1)])
         matrix = stretch(features.width, features.height) @ affine @ cutout.into_frame(1, 1)
         is_sound = np.count_nonzero(weights) >= 6 and distortion(matrix) < 0.5
         return matrix if is_sound else cutout.into_frame(features.width, features.height)
+
+
+class _Shortlist:
+    """The views with the closest class tokens, compared with one picture patch by patch."""
+
+    def __init__(self, index: PatchIndex, taught: ViewIndex, exclude: Collection[int], features: Features) -> None:
+        token, seen = features.extracted(index.settings.extractor)
+        self.seen, self.pairs = seen, cache(lambda view: correspond(seen, index.patches[view]))
+        self.views = index.vectors.search(token[None], index.settings.shortlist, exclude)[0]
+        pairs = list(map(self.pairs, self.views.tolist()))
+        self.foregrounds, self.coherences = np.reshape([(one.foreground, one.coherence) for one in pairs], (-1, 2)).T
+        self._numbers = taught.numbers
+        self._labels = np.array([taught.numbers[view] for view in self.views.tolist()])
+        lacking = [UNRELATED_COHERENCE] * (index.settings.shortlist - len(pairs))
+        touched = {taught[view].label for view in exclude if view in taught.views}
+        labels = len(taught.labels) - sum(not taught.labels[label].keys() - exclude for label in touched)
+        self._context = {
+            "sameness": float(np.median(np.append(self.coherences, lacking))),
+            "rivals": math.log(np.clip(labels, 1, 30)),
+        }
+        self._measured: dict[int, dict[str, float]] = {}
+
+    def measure(self, hypothesis: Hypothesis) -> dict[str, float]:
+        if (view := hypothesis.view) not in self._measured:
+            own, is_sibling = self.pairs(view), self._labels == self._numbers[view]
+            foreground = self.foregrounds[is_sibling].max(initial=own.foreground)
+            self._measured[view] = self._context | {
+                "foreground": foreground,
+                "foreground_lead": foreground - self.foregrounds[~is_sibling].max(initial=UNRELATED_FOREGROUND),
+                "coherence": self.coherences[is_sibling].max(initial=own.coherence),
+                "own_coherence": own.coherence,
+            }
+        return self._measured[view]
+
+
+@dataclass(frozen=True)
+class _Shortlisting:
+    """An extractor, so that a closer look at the picture shares the work of the first."""
+
+    index: PatchIndex
+    taught: ViewIndex
+    exclude: frozenset[int]
+
+    def __call__(self, features: Features) -> _Shortlist:
+        return _Shortlist(self.index, self.taught, self.exclude, features)

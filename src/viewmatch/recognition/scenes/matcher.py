@@ -114,7 +114,7 @@ class SceneMatcher:
         verifier = self._settings.verifier
         scene, (_, _, zoom, roll) = verifier.comparisons(query).scene, nearest_similarity(hypothesis.matrix)
         turn = scene.from_keypoints @ similarity(0, 0, zoom, roll) @ np.linalg.inv(found.taught.from_keypoints)
-        query = query._replace(features=Features(scene.warped(turn, found.taught.size)))
+        query = query._replace(features=Features(scene.warped(turn, found.taught.size)), leads=[hypothesis])
         compare = verifier.comparisons(query)
         compare.scene.to_user = scene.to_user @ turn
         for proposed in self._index.propose(query)[0]:
