@@ -10,7 +10,19 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from benchmarks import catalogue, learned, locating, metric_poses, neon, places, scale, solids, speed, starting, templates
+from benchmarks import (
+    catalogue,
+    learned,
+    locating,
+    metric_poses,
+    neon,
+    places,
+    scale,
+    solids,
+    speed,
+    starting,
+    templates,
+)
 from benchmarks.staging import Stage
 
 PARTS = {

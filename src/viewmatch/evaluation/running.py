@@ -100,7 +100,9 @@ class _Test:
         self._of_zones: list[Item] = []
         self._found: dict[Path, list[Detection]] = {}
         top = min(len(self.kinds), SCORED_LABELS)
-        self._recognize: Callable[..., Any] = partial(gallery.recognize, top=top, method=method, min_confidence=min_confidence)
+        self._recognize: Callable[..., Any] = partial(
+            gallery.recognize, top=top, method=method, min_confidence=min_confidence
+        )
         self._locate = partial(gallery.locate, method=method)
         self._signature = lru_cache(4096)(lambda view: signature(gallery.picture(view)))
         # The first question loads the gallery and the kernels, which is no part of the speed.

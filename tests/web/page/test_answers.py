@@ -48,7 +48,8 @@ def test_the_learned_method_can_be_chosen_to_locate(page):
     with page.expect_response("**/api/locate", timeout=120_000) as response:
         page.get_by_label("Method").select_option("learned")
     assert [found["label"] for found in response.value.json()["detections"]] == ["box"]
-    assert page.evaluate("import('./state/answers.js').then((m) => m.answers.state.options.method)".replace("./", "./static/")) == "learned"
+    asked = page.evaluate("import('/static/state/answers.js').then((module) => module.settings.state.locator)")
+    assert asked == "learned"
 
 
 def test_located_objects_get_outlines(page):
