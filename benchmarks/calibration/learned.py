@@ -14,6 +14,7 @@ from viewmatch.recognition.evidence import Evidence
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.learned.decision import with_verdict
 from viewmatch.recognition.learned.extraction import Dinov2, Embedding
+from viewmatch.recognition.learned.method import SCENE_PROPOSERS
 from viewmatch.recognition.learned.objects import LearnedObjects
 from viewmatch.recognition.learned.proposer import PatchMatches
 from viewmatch.recognition.scenes import Scenes
@@ -32,7 +33,7 @@ class _Remembering(Dinov2):
     """Most pictures are asked of several galleries."""
 
     def __call__(self, features: Features) -> Embedding:
-        if (identity := digest(features.picture)) not in _EMBEDDED:
+        if (identity := (self, digest(features.picture))) not in _EMBEDDED:
             _EMBEDDED[identity] = super().__call__(features)
         return _EMBEDDED[identity]
 
@@ -45,8 +46,9 @@ def recognitions(stage: Stage) -> Iterator[Question]:
 
 
 def scenes(stage: Stage) -> Iterator[Question]:
-    method = Scenes((*Scenes.proposers, PatchMatches("scene", _Remembering())))
-    for question in places.places(stage, method, sparser=2):
+    *others, patches = SCENE_PROPOSERS
+    method = Scenes((*others, replace(patches, extractor=_Remembering(**vars(patches.extractor)))))
+    for question in places.places(stage, method):
         yield _judged(question, calibrated("places"))
 
 

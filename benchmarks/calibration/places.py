@@ -62,7 +62,7 @@ class _Places:
         return Question(data_set, labels, right, [one.measurements for one in evidence], any(map(is_right, kept)), kind)
 
 
-def places(stage: Stage, method: Scenes | None = None, sparser: int = 1) -> Iterator[Question]:
+def places(stage: Stage, method: Scenes | None = None) -> Iterator[Question]:
     method = method or Scenes()
     # Both walks through Gardens Point are laid against one taught walk, so they are left out together.
     for name, data_set, step in (
@@ -76,7 +76,7 @@ def places(stage: Stage, method: Scenes | None = None, sparser: int = 1) -> Iter
         )
         gallery, middle = _Places(method, taught), len(taught) // 2
         for kept in (range(middle), range(middle, len(taught))):
-            for sight in asked[:: step * sparser]:
+            for sight in asked[::step]:
                 if min(abs(view - sight.position) for view in kept) not in range(1, FAR + 1):
                     yield gallery.ask(data_set, name, sight, kept)
     yield from _buildings(method, stage.data / "buildings")

@@ -81,5 +81,10 @@ TASKS = {
         {},
         strangers=0.5,
     ),
-    "learned-places": Task(learned.scenes, "+behind +own_coherence", {"both": "+verdict +coherence -sameness"}, {}),
+    "learned-places": Task(
+        learned.scenes,
+        "+behind +own_coherence +own_foreground",
+        {"both": "+verdict +own_foreground +own_coherence -usual_foreground -usual_coherence -rivals"},
+        {},
+    ),
 }

@@ -59,22 +59,22 @@ class Dinov2:
     """About so many, in a grid of the picture's shape."""
     border_matches: int = 8
     """A patch is backdrop as far as so many at the picture's border are like it. A thing may touch a few."""
+    centred: bool = False
+    """Whether to take away what all patches share, such as that it is night."""
 
     @property
     def key(self) -> str:
-        return f"dinov2-small-1-{self.patches}-{self.border_matches}"
+        return f"dinov2-small-1-{self.patches}-{self.border_matches}" + "-centred" * self.centred
 
     def __call__(self, features: Features) -> Embedding:
-        known = features.picture.embeddings if isinstance(features.picture, SharedPicture) else {}
-        if self not in known:
-            known[self] = self._embed(features)
-        return known[self]
-
-    def _embed(self, features: Features) -> Embedding:
         picture = features.picture
         rows = int(np.clip(round((self.patches * features.height / features.width) ** 0.5), 4, self.patches // 4))
         columns = round(self.patches / rows)
-        token, tokens = load_network()(picture.pixels, rows, columns)
+        known = picture.tokens if isinstance(picture, SharedPicture) else {}
+        if (rows, columns) not in known:
+            known[rows, columns] = load_network()(picture.pixels, rows, columns)
+        token, tokens = known[rows, columns]
+        tokens = tokens - tokens.mean(axis=0) if self.centred else tokens
         tokens = tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
         foreground = self._unlike_the_border(tokens, rows, columns)
         if picture.mask is not None:
@@ -94,7 +94,7 @@ class Dinov2:
 class SharedPicture(Picture):
     """One that several pipelines are asked about, and which is to pass through the network once."""
 
-    embeddings: dict[Dinov2, Embedding] = field(default_factory=dict, init=False)
+    tokens: dict[tuple[int, int], tuple[Floats, Floats]] = field(default_factory=dict, init=False)
 
 
 def load_network() -> Callable[[Bytes, int, int], tuple[Floats, Floats]]:

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.learned.decision import stacked
-from viewmatch.recognition.learned.extraction import SharedPicture, load_network
+from viewmatch.recognition.learned.extraction import Dinov2, SharedPicture, load_network
 from viewmatch.recognition.learned.objects import LearnedObjects
-from viewmatch.recognition.learned.proposer import PatchMatches
+from viewmatch.recognition.learned.proposer import Likeness, PatchMatches
 from viewmatch.recognition.method import ViewSource
 from viewmatch.recognition.objects import Objects
 from viewmatch.recognition.results import Match
 from viewmatch.recognition.robust import Robust, RobustMatcher
 from viewmatch.recognition.scenes import Scenes
 
-SCENE_PROPOSERS = *Scenes.proposers, PatchMatches("scene")
+SCENE_PROPOSERS = *Scenes.proposers, PatchMatches("scene", Dinov2(centred=True), Likeness(0.3, 1.0))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,11 @@ from viewmatch.recognition.scenes.proposers import UNMOVED
 from viewmatch.recognition.views import ViewIndex
 
 PACKING = Packing(384, BinaryCodes())
-UNRELATED_FOREGROUND, UNRELATED_COHERENCE = 0.4, 2.0
-"""About what the closest of a few unrelated views reaches. They stand in for the rivals that a small gallery lacks."""
+
+
+class Likeness(NamedTuple):
+    foreground: float
+    coherence: float
 
 
 @dataclass(frozen=True)
@@ -30,14 +34,16 @@ class PatchMatches:
     """Its measurements of a hypothesis are:
 
     - `foreground`, `coherence`: those of `Correspondences`, for the best view of its label
-    - `foreground_lead`: the first, less the best of any other label
-    - `own_coherence`: the second, for its own view
-    - `sameness`: the coherence of the shortlist's middle view, which is high where all views look alike
+    - `own_*`: the same for its own view
+    - `usual_*`: the same for the shortlist's middle view, which are high where all views look alike
+    - `foreground_lead`: `foreground`, less the best of any other label
     - `rivals`: the logarithm of the number of labels
     """
 
     kind: Kind = "object"
     extractor: Dinov2 = Dinov2()
+    unrelated: Likeness = Likeness(0.4, 2.0)
+    """About what the closest of a few unrelated views reaches. It stands in for those that a small gallery lacks."""
     shortlist: int = 48
     hypotheses: int = 3
 
@@ -104,14 +110,17 @@ class _Shortlist:
         self.seen, self.pairs = seen, cache(lambda view: correspond(seen, index.patches[view]))
         self.views = index.vectors.search(token[None], index.settings.shortlist, exclude)[0]
         pairs = list(map(self.pairs, self.views.tolist()))
-        self.foregrounds, self.coherences = np.reshape([(one.foreground, one.coherence) for one in pairs], (-1, 2)).T
+        table = np.reshape([(one.foreground, one.coherence) for one in pairs], (-1, 2))
+        self.foregrounds, self.coherences = table.T
         self._numbers = taught.numbers
         self._labels = np.array([taught.numbers[view] for view in self.views.tolist()])
-        lacking = [UNRELATED_COHERENCE] * (index.settings.shortlist - len(pairs))
+        self._unrelated = index.settings.unrelated
+        usual = np.median(np.vstack([table, *[self._unrelated] * (index.settings.shortlist - len(table))]), axis=0)
         touched = {taught[view].label for view in exclude if view in taught.views}
         labels = len(taught.labels) - sum(not taught.labels[label].keys() - exclude for label in touched)
         self._context = {
-            "sameness": float(np.median(np.append(self.coherences, lacking))),
+            "usual_foreground": usual[0],
+            "usual_coherence": usual[1],
             "rivals": math.log(np.clip(labels, 1, 30)),
         }
         self._measured: dict[int, dict[str, float]] = {}
@@ -122,8 +131,9 @@ class _Shortlist:
             foreground = self.foregrounds[is_sibling].max(initial=own.foreground)
             self._measured[view] = self._context | {
                 "foreground": foreground,
-                "foreground_lead": foreground - self.foregrounds[~is_sibling].max(initial=UNRELATED_FOREGROUND),
+                "foreground_lead": foreground - self.foregrounds[~is_sibling].max(initial=self._unrelated.foreground),
                 "coherence": self.coherences[is_sibling].max(initial=own.coherence),
+                "own_foreground": own.foreground,
                 "own_coherence": own.coherence,
             }
         return self._measured[view]

@@ -10,7 +10,7 @@ from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.learned.correspondences import correspond
 from viewmatch.recognition.learned.extraction import Dinov2, Patches
-from viewmatch.recognition.learned.proposer import UNRELATED_FOREGROUND, PatchIndex
+from viewmatch.recognition.learned.proposer import PatchIndex
 from viewmatch.recognition.proposers.protocol import Query
 
 
@@ -23,6 +23,7 @@ class Regions:
     most: int = 4
     """Each region costs another pass through the network."""
     least_patches: int = 6
+    least_cosine: float = 0.3
     margin: float = 0.3
     """On each side of a region that is looked at closely. The foreground is told by what surrounds it."""
 
@@ -44,7 +45,7 @@ class Regions:
         on_the_thing = np.minimum(3 * taught.foreground / taught.foreground.max(), 1)
         strengths = (pairs.cosines * on_the_thing[pairs.nearest]).reshape(seen.rows, seen.columns)
         smooth = ndimage.median_filter(strengths, 3)
-        parts, _ = ndimage.label(smooth > max(0.6 * smooth.max(), 0.75 * UNRELATED_FOREGROUND))
+        parts, _ = ndimage.label(smooth > max(0.6 * smooth.max(), self.least_cosine))
         (x, y), scale = features.picture.origin, features.picture.scale
         across, down = scale * features.width / seen.columns, scale * features.height / seen.rows
         for number, (rows, columns) in enumerate(ndimage.find_objects(parts), 1):
