@@ -5,7 +5,6 @@ from descriptor_records import RECORDS, descriptors, likeness, likeness_of_patch
 
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.learned.proposer import PatchMatches
 from viewmatch.recognition.proposers.keypoints import KeypointMatches
 
 ALIKE = 0.85
@@ -15,7 +14,7 @@ def test_no_descriptor_has_changed_under_its_key():
     records = np.load(RECORDS)
     for key, data in descriptors(records["picture"]).items():
         assert key in records, "record the new key with `python tests/descriptor_records.py`"
-        compare = likeness_of_patches if key == PatchMatches().key else likeness, likeness_of_patches
+        compare = likeness_of_patches if key.startswith("dinov2") else likeness
         assert compare(data, records[key].tobytes()) > ALIKE, f"{key} has changed: raise the version in its key"
 
 
