@@ -102,7 +102,7 @@ class ObjectMatcher:
     def _match(self, query: Query, verdict: Verdict) -> Match:
         best, views = verdict.ranked[0], query.views
         hypothesis, pose = best.hypothesis, views[best.hypothesis.view].pose
-        is_verified = "structure" in best.measurements
+        is_verified = not best.measurements.get("unverified")
         if is_verified and verdict.confidence > self._settings.hopeless:
             hypothesis, pose = self._settings.viewpoints.estimate(query, _of_best_label(verdict))
         candidates = {best.label: Candidate(best.label, verdict.confidence, pose, hypothesis.view)}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.decision import Decision
+from viewmatch.recognition.dense import is_placed
 from viewmatch.recognition.evidence import Evidence
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.learned.decision import stacked
@@ -68,8 +69,11 @@ class LearnedObjectMatcher(ObjectMatcher):
             return None
         query = Query(features := Features(part), views := self.index.views)
         verdict = self._settings.recognizing.decide(self.evidence(query, self.index.propose(query)))
-        view, seen = views[verdict.ranked[0].hypothesis.view], features.extracted(self._patches.settings.extractor)
+        best = verdict.ranked[0]
+        view, seen = views[best.hypothesis.view], features.extracted(self._patches.settings.extractor)
         if not (regions := list(self._regions.of(features, seen.patches, self._patches.patches[view.id]))):
             return None
-        where = placement(features, views.cutouts([view.id])[0], verdict.ranked[0].hypothesis.matrix)
+        is_verified = not best.measurements.get("unverified") and is_placed(best)
+        matrix = best.hypothesis.matrix if is_verified else self._patches.matrix(query, view.id)
+        where = placement(features, views.cutouts([view.id])[0], matrix)
         return Detection(view.label, verdict.confidence, max(regions)[1], view.pose, view.id, *where)

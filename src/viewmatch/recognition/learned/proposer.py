@@ -77,22 +77,23 @@ class PatchIndex(DensityIndex):
     def propose(self, query: Query) -> Proposal:
         if query.search is not None or query.leads:
             return Proposal()
-        settings, found = (
-            self.settings,
-            query.features.extracted(_Shortlisting(self, query.views, frozenset(query.exclude))),
-        )
+        settings, found = self.settings, self._shortlist(query)
         if query.closer:
             return Proposal([], found.measure)
         ranked = found.views[
             np.argsort(-(found.coherences if settings.kind == "scene" else found.foregrounds))
         ].tolist()
         best = [ranked[row] for row in query.views.spread(ranked, 1, settings.hypotheses)]
-        matrices = [UNMOVED if settings.kind == "scene" else self._matrix(query, view, found) for view in best]
+        matrices = [UNMOVED if settings.kind == "scene" else self.matrix(query, view) for view in best]
         return Proposal(list(map(Hypothesis, best, matrices)), found.measure)
 
-    def _matrix(self, query: Query, view: int, found: "_Shortlist") -> Doubles:
+    def _shortlist(self, query: Query) -> "_Shortlist":
+        return query.features.extracted(_Shortlisting(self, query.views, frozenset(query.exclude)))
+
+    def matrix(self, query: Query, view: int) -> Doubles:
         """The affine map that fits the correspondences of the foreground, or else the whole view on the whole frame."""
         (cutout,), taught, features = query.views.cutouts([view]), self.patches[view], query.features
+        found = self._shortlist(query)
         seen, pairs = found.seen, found.pairs(view)
         weights = np.sqrt(pairs.support * taught.foreground[pairs.nearest])[:, None]
         sources = np.column_stack([taught.places[pairs.nearest], np.ones(len(weights))])
