@@ -29,12 +29,12 @@ TASKS = {
         questions.recognitions,
         "+structure +votes +share -upstaged +exactness +amount +upright -shade +hue +inliers -off_centre",
         {
-            "print": "+inliers +hue",
+            "print": "+inliers +hue +lead masked",
             "whole picture": "-tint -distortion -off_centre masked",
             "solid": "+structure +amount +colour -distortion",
         },
         {
-            "rival": "+margin +lead +coarse_agreement labels",
+            "rival": "+margin +lead +coarse_agreement labels masked",
             "look-alike": "+structure +hue +histogram +exactness views labels",
             "look-alike of a cut-out": "+structure +exact_colour +lightness +inliers -views -masked",
             "flaw": _FLAWS,
