@@ -76,7 +76,7 @@ def photographed_situations(stage: Stage) -> Iterator[tuple[str, str, Situation]
     # Three photos of each of many look-alikes is where most wrong answers come from, and they vary much with the draw.
     whole, draws = photographs(stage.data / "grocery"), Stage(stage.data, 5)
     for part in [(31, 3, 400)] * 3 + [(15, 3, 200)] * 2:
-        yield "cartons", f"grocery, {part[0]} labels of {part[1]}", _part(draws, whole, *part)
+        yield "cartons", f"grocery, {part[0]} labels of {part[1]}", part_of(draws, whole, *part)
 
 
 def photographed_frames(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Frame]]]:
