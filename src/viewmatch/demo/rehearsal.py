@@ -16,6 +16,8 @@ from viewmatch.gallery import Gallery
 from viewmatch.media.reading import read_picture
 from viewmatch.recognition import p_channels, receptive_fields
 from viewmatch.recognition.encoding import encode
+from viewmatch.recognition.learned.correspondences import correspond
+from viewmatch.recognition.learned.extraction import WORDS, Patches
 
 
 @contextmanager
@@ -80,4 +82,10 @@ def papers() -> None:
         gallery.probability_map(picture)
 
 
-STEPS: tuple[Callable[[], None], ...] = (objects, places, zones, meshes, papers)
+def patches() -> None:
+    """The kernels of the method `learned`, which need neither its extra nor its weights."""
+    blank = Patches(2, 2, np.zeros((WORDS, 4), np.uint64), np.full(4, 0.25, np.float32))
+    correspond(blank, blank)
+
+
+STEPS: tuple[Callable[[], None], ...] = (objects, places, zones, meshes, papers, patches)
