@@ -36,7 +36,7 @@ class Script:
         label, pose = self.answers[self.asked - 1]
         return Match(label, 0.9, pose, ())
 
-    def locate(self, picture, *, near, search, min_confidence):
+    def locate(self, picture, *, near, search, min_confidence, method=None):
         present = [found for found in self.answers[self.asked - 1] if found.confidence >= min_confidence]
         if search:
             self.searched.append(self.asked - 1)
