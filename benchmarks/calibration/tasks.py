@@ -79,7 +79,7 @@ TASKS = {
         # Where even the backdrop corresponds, the pixels could have told. What they did not confirm is a look-alike.
         {"pixels": "+verdict", "network": "+foreground +foreground_lead -coherence +rivals +views " + _FLAWS},
         {},
-        strangers=0.5,
+        strangers=0.6,
     ),
     "learned-places": Task(
         learned.scenes,
