@@ -10,7 +10,19 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from benchmarks import catalogue, locating, metric_poses, neon, places, scale, solids, speed, starting, templates
+from benchmarks import (
+    catalogue,
+    learned,
+    locating,
+    metric_poses,
+    neon,
+    places,
+    scale,
+    solids,
+    speed,
+    starting,
+    templates,
+)
 from benchmarks.staging import Stage
 
 PARTS = {
@@ -26,6 +38,7 @@ PARTS = {
     "real-poses": metric_poses.real,
     "mesh-costs": metric_poses.costs,
     "solids": solids.solids,
+    "learned": learned.learned,
     "one-frame": speed.one_frame,
     "two-cores": speed.two_cores,
     "serving": speed.served,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from benchmarks.calibration import places, questions, solids
+from benchmarks.calibration import learned, places, questions, solids
 from benchmarks.calibration.fitting import Question
 from benchmarks.staging import Stage
 
@@ -71,5 +71,20 @@ TASKS = {
         _OUTLINE,
         {"outline": _OUTLINE + " -printed +amount", "print": "+inliers +structure +pattern +edges +resolution"},
         {"pixels": _FLAWS + " -outline -colour"},
+    ),
+    # These two weigh the verdicts of "recognize" and "places", and so come after them.
+    "learned-recognize": Task(
+        learned.recognitions,
+        "+verdict +foreground",
+        # Where even the backdrop corresponds, the pixels could have told. What they did not confirm is a look-alike.
+        {"pixels": "+verdict", "network": "+foreground +foreground_lead -coherence +rivals +views " + _FLAWS},
+        {},
+        strangers=0.6,
+    ),
+    "learned-places": Task(
+        learned.scenes,
+        "+behind +own_coherence +own_foreground",
+        {"both": "+verdict +own_foreground +own_coherence -usual_foreground -usual_coherence -rivals"},
+        {},
     ),
 }

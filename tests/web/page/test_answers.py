@@ -40,6 +40,18 @@ def test_the_threshold_and_the_method_can_be_chosen(page, gallery):
     expect(page.locator("#candidates .name")).to_have_text([candidate.label for candidate in match.candidates])
 
 
+def test_the_learned_method_can_be_chosen_to_locate(page):
+    choose(page, shelf=shelf()[0])
+    page.get_by_label("Locate").check()
+    sees(page, "1 object")
+    expect(page.get_by_label("Method").locator("option")).to_have_text(["robust", "learned"])
+    with page.expect_response("**/api/locate", timeout=120_000) as response:
+        page.get_by_label("Method").select_option("learned")
+    assert [found["label"] for found in response.value.json()["detections"]] == ["box"]
+    asked = page.evaluate("import('/static/state/answers.js').then((module) => module.settings.state.locator)")
+    assert asked == "learned"
+
+
 def test_located_objects_get_outlines(page):
     picture, truth = shelf()
     choose(page, shelf=picture)
