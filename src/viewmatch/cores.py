@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from viewmatch.errors import UsageError
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _helpers: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("helpers", default=(None, 1))
 

@@ -67,7 +67,7 @@ def colour_planes(pyramid: Pyramid) -> Bytes:
 def colours_present(planes: Bytes, probes: NDArray[np.void]) -> Integers:
     """For each row of `probes`, how many of its colours occur in the picture at all, to six bits. A copy has all."""
 
-    def bins(red: Bytes, green: Bytes, blue: Bytes) -> NDArray[np.uint32]:
+    def bins(red: Bytes, green: Bytes, blue: Bytes) -> NDArray[np.integer]:
         return (red >> 2).astype(np.uint32) << 12 | (green >> 2).astype(np.uint16) << 6 | blue >> 2
 
     present = np.zeros(2**18, np.bool_)
