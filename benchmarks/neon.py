@@ -18,8 +18,12 @@ NEON, AVX2 = ("aarch64-unknown-linux-gnu", "cortex-a76"), ("x86_64-unknown-linux
 def vector_loops(kernel: numba.core.dispatcher.Dispatcher, triple: str, processor: str) -> int:
     """In its code for this processor, which must also assemble."""
     callee = numba.typeof(kernel).dispatcher  # Its code is not optimised for any processor.
-    compiled = callee.get_compile_result(kernel.signatures[0])
-    module = compiled.library._get_module_for_linking().clone()
+    callee.compile(kernel.signatures[0])
+    compiled = callee.overloads[kernel.signatures[0]]
+    # Numba's own runtime has been lowered for this machine already. Its few instructions become plain calls.
+    module = llvm.parse_assembly(
+        str(compiled.library._get_module_for_linking()).replace("@llvm.x86.", "@x86.").replace(" immarg", "")
+    )
     machine = llvm.Target.from_triple(triple).create_target_machine(processor, opt=3)
     module.triple, module.data_layout = triple, str(machine.target_data)
     module.get_function(compiled.fndesc.mangled_name).linkage = "external"

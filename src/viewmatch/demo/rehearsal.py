@@ -18,6 +18,7 @@ from viewmatch.recognition import p_channels, receptive_fields
 from viewmatch.recognition.encoding import encode
 from viewmatch.recognition.learned.correspondences import correspond
 from viewmatch.recognition.learned.extraction import WORDS, Patches
+from viewmatch.recognition.proposers.layouts import PACKING
 
 
 @contextmanager
@@ -82,10 +83,16 @@ def papers() -> None:
         gallery.probability_map(picture)
 
 
+def large_galleries() -> None:
+    """The preselection, which no gallery needs that could be taught in a moment."""
+    vectors, preselection = np.ones((1, PACKING.length), np.float32), PACKING.preselection
+    preselection.select(vectors, preselection.signature(vectors[0])[None], np.ones(1, np.float32), 1)
+
+
 def patches() -> None:
     """The kernels of the method `learned`, which need neither its extra nor its weights."""
     blank = Patches(2, 2, np.zeros((WORDS, 4), np.uint64), np.full(4, 0.25, np.float32))
     correspond(blank, blank)
 
 
-STEPS: tuple[Callable[[], None], ...] = (objects, places, zones, meshes, papers, patches)
+STEPS: tuple[Callable[[], None], ...] = (objects, places, zones, meshes, papers, large_galleries, patches)
