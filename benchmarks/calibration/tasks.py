@@ -29,7 +29,7 @@ TASKS = {
         questions.recognitions,
         "+structure +votes +share -upstaged +exactness +amount +upright -shade +hue +inliers -off_centre",
         {
-            "print": "+inliers +hue +lead masked",
+            "print": "+inliers +hue masked",
             "whole picture": "-tint -distortion -off_centre masked",
             "solid": "+structure +amount +colour -distortion",
         },

@@ -98,11 +98,14 @@ def test_only_some_methods_locate(folder, gallery):
 def test_forgetting_erases_the_networks_descriptor(tmp_path):
     with Gallery(tmp_path / "two.gallery") as gallery:
         views = [gallery.teach(on_backdrop(render(name, 0)), name).view for name in NAMES[:2]]
-        trace = PatchMatches().describe(Features(gallery.picture(views[0])))[1000:1020]
+        descriptor = PatchMatches().describe(Features(gallery.picture(views[0])))
+        # Several, since a page's end or the rounding of one bit may break any one of them.
+        traces = [descriptor[start : start + 16] for start in range(1000, 21000, 1000)]
         gallery.recognize(on_backdrop(render("mug", 0)), method="learned")
-        assert trace in gallery.path.read_bytes()
+        assert sum(trace in gallery.path.read_bytes() for trace in traces) >= 10
         gallery.forget(NAMES[0])
-        assert trace not in b"".join(file.read_bytes() for file in tmp_path.iterdir())
+        left = b"".join(file.read_bytes() for file in tmp_path.iterdir())
+        assert not any(trace in left for trace in traces)
 
 
 @pytest.fixture(scope="module")

@@ -30,8 +30,9 @@ def test_a_small_index_finds_what_a_full_comparison_finds():
     seen = again(3, 0.7)
     found, table = index.search(seen, 4, 20), distances(seen, again(3, 0))
     assert found.views.tolist() == [3] * 200
-    assert found.frames[:, 0].tolist() == table.argmin(axis=1).tolist()
-    assert found.distances.tolist() == table.min(axis=1).tolist()
+    assert sorted(found.seen) == list(range(200))
+    assert found.frames[:, 0].tolist() == table.argmin(axis=1)[found.seen].tolist()
+    assert found.distances.tolist() == table.min(axis=1)[found.seen].tolist()
 
 
 def test_a_large_index_scans_a_part_and_still_finds_most():
