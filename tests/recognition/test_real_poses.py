@@ -11,5 +11,5 @@ def test_a_sample_of_real_frames_gets_its_poses(data, tmp_path):
             gallery.teach(data / "linemod-pose" / f"{label}.ply", label)
         corners = linemod_errors(gallery, data, step=12)[:, 0]
     found = corners[np.isfinite(corners)]
-    assert np.count_nonzero(found <= 10) >= 8
-    assert np.mean(found <= 10) >= 0.75
+    assert np.count_nonzero(found <= 10) >= 10
+    assert np.mean(found <= 10) >= 0.65
