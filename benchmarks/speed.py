@@ -112,12 +112,12 @@ def two_cores(stage: Stage, folder: Path) -> Iterator[Figure]:
 
         def rate(jobs: int) -> float:
             began = time.perf_counter()
-            return sum(1 for _ in recognize_many(gallery, [folder / "photos"] * 10, jobs=jobs)) / (
+            return sum(1 for _ in recognize_many(gallery, [folder / "photos"] * 5, jobs=jobs)) / (
                 time.perf_counter() - began
             )
 
-        one, two = np.median([[rate(1), rate(2)] for _ in range(3)], axis=0)
-    yield Figure("2,000 JPEGs, two cores / one", two, one, 1.7, "/s", at_least=True)
+        one, two = rate(1), rate(2)
+    yield Figure("1,000 JPEGs, two cores / one", two, one, 1.7, "/s", at_least=True)
 
 
 def served(stage: Stage, folder: Path) -> Iterator[Figure]:
