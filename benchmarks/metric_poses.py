@@ -21,6 +21,7 @@ from benchmarks.staging import PAL, Stage, as_bytes, read_rgb
 from benchmarks.timing import Figure, side_by_side
 from benchmarks.workloads import varied_frames
 from viewmatch import Camera, Detection, Gallery
+from viewmatch.geometry.mesh import Mesh
 from viewmatch.geometry.mesh_files import read_mesh
 from viewmatch.geometry.rigid import RigidPose, degrees_between
 from viewmatch.geometry.viewpoints import Sides
@@ -133,16 +134,27 @@ def costs(stage: Stage, folder: Path) -> Iterator[Figure]:
     yield Figure(f"teaching {len(source.faces):,} faces / SIFT on 300 PAL frames", seconds, 0.3 * sift, 1, "s")
     yield Figure("its peak memory / 1 GB", kilobytes / 1000, 1000, 1, "MB")
 
-    mesh, backdrop, frames = read_mesh(path).mesh, stage.backdrop(*PAL), []
-    for step in range(120):
-        place = np.array([150 * np.sin(step / 25), 80 * np.cos(step / 30), 1100 + 150 * np.sin(step / 40)])
-        pose = RigidPose(Sides("z").rotation(20 + step, 30), place)
-        frames.append(as_bytes(posed_scenes.drawn_on(backdrop, mesh, pose, np.array([0.4, -0.6, -0.69]))))
     with Gallery(folder / "part.gallery") as gallery:
-        list(gallery.watch(frames[:10], locate=True, camera=CAMERA))
-        start = time.perf_counter()
-        seen = [observation.detections for observation in gallery.watch(frames, locate=True, camera=CAMERA)]
-        ours = 1000 * (time.perf_counter() - start) / len(frames)
-    yield Figure("watch --locate with one mesh / SIFT", ours, side_by_side(frames[::6], sift_extraction).mean(), 0.5)
-    posed = np.mean([any(found.rotation for found in detections) for detections in seen])
-    yield Figure("its frames with a pose", 100 * posed, 100, None, "%")
+        mesh = read_mesh(path).mesh
+        ours, sift, posed = np.mean([_watched(gallery, mesh, stage.backdrop(*PAL)) for _ in range(6)], axis=0)
+    yield Figure("watch --locate with one mesh / SIFT", ours, sift, 0.5)
+    yield Figure("its frames with a pose within 5°", 100 * posed, 100, None, "%")
+
+
+def _watched(gallery: Gallery, mesh: Mesh, backdrop: np.ndarray) -> tuple[float, float, float]:
+    """In a clip of the mesh drifting and turning: our milliseconds a frame, SIFT's, and the share of right poses."""
+    poses = [
+        RigidPose(Sides("z").rotation(20 + step, 30), place)
+        for step in range(120)
+        for place in [np.array([150 * np.sin(step / 25), 80 * np.cos(step / 30), 1100 + 150 * np.sin(step / 40)])]
+    ]
+    frames = [as_bytes(posed_scenes.drawn_on(backdrop, mesh, pose, np.array([0.4, -0.6, -0.69]))) for pose in poses]
+    list(gallery.watch(frames[:10], locate=True, camera=CAMERA))
+    start = time.perf_counter()
+    seen = [observation.detections for observation in gallery.watch(frames, locate=True, camera=CAMERA)]
+    ours = 1000 * (time.perf_counter() - start) / len(frames)
+    right = [
+        any(found.rotation and degrees_between(np.array(found.rotation), pose.rotation) < 5 for found in detections)
+        for detections, pose in zip(seen, poses, strict=True)
+    ]
+    return ours, side_by_side(frames[::6], sift_extraction).mean(), np.mean(right)

@@ -50,6 +50,8 @@ USUAL_STEP = 0.05
 """Radians, or radii. It holds back a step in a direction about which the picture says little."""
 SETTLED = 1.5
 """Pixels. In following, wide steps go on until one moves the edges by less."""
+SLOW = 0.25
+"""Radii. A thing that seems to have moved by less is first looked for where it was."""
 LOST, CLEARLY_BETTER = 0.4, 0.15
 """The fall of the score from one frame to the next that starts a new search, and the gain for which a pose may jump."""
 
@@ -91,17 +93,22 @@ def follow(
     camera: Camera,
     others: Callable[[], Sequence[RigidPose]] = tuple,
 ) -> Fit:
-    """From the pose of a moment ago, moved to where `start` has the thing. Of equal poses, it keeps the one it had."""
+    """From the pose of a moment ago. Of equal poses, it keeps the one it had.
+
+    That pose is tried where it was, and moved to where `start` has the thing: a view from a wrong side misplaces it.
+    """
     before, now = previous.pose.apply(model.mesh.centre), start.apply(model.mesh.centre)
-    pose = RigidPose(previous.pose.rotation, previous.pose.translation + now * before[2] / now[2] - before)
-    fitter = _Fitter(model, MEDIUM, pose, frame, camera)
-    for _ in range(4):
-        pose = fitter.fit(pose, WIDE).pose
-        if fitter.moved < SETTLED:
-            break
-    fit = fitter.fit(pose, NEAR, LAST)
+    shift = now * before[2] / now[2] - before
+    tries = [previous.pose, RigidPose(previous.pose.rotation, previous.pose.translation + shift)]
+    first, second = tries if np.linalg.norm(shift) < SLOW * model.mesh.radius else tries[::-1]
+    fitter = _Fitter(model, MEDIUM, first, frame, camera)
+    fit = fitter.settled(first)
+    if fit.score < previous.score - CLEARLY_BETTER:
+        other = _Fitter(model, MEDIUM, second, frame, camera)
+        if (again := other.settled(second)).score > fit.score:
+            fitter, fit = other, again
     doubted = fit.score < previous.score - LOST
-    if not doubted and degrees_between(start.rotation, pose.rotation) > 2 * TILT:
+    if not doubted and degrees_between(start.rotation, fit.pose.rotation) > 2 * TILT:
         # Without this test, a pose that was wrong once would stay wrong for as long as its score held.
         doubted = fitter.fit(start, WIDE, WIDE, NEAR, LAST).score > fit.score + CLEARLY_BETTER
     if doubted:
@@ -138,6 +145,13 @@ class _Fitter:
         for step in steps:
             fit = self._stepped(fit.pose, step)
         return Fit(fit.pose.turned(self._turn.T), fit.score)
+
+    def settled(self, pose: RigidPose) -> Fit:
+        for _ in range(4):
+            pose = self.fit(pose, WIDE).pose
+            if self.moved < SETTLED:
+                break
+        return self.fit(pose, NEAR, LAST)
 
     def _stepped(self, pose: RigidPose, step: Step) -> Fit:
         surface, pivot = render(self._mesh, pose, self._camera, self._side, self._side), pose.apply(self._centre)
