@@ -136,3 +136,33 @@ def test_a_limit_keeps_the_surest_and_the_centre_is_a_key_of_its_own(things, tab
 def test_a_wrong_option_of_a_search_is_refused(things, table, options):
     with pytest.raises(UsageError):
         things.locate(table, **options)
+
+
+def icon(letter, side, colour):
+    image = Image.new("RGB", (side + 8, side + 8), (240,) * 3)
+    ImageDraw.Draw(image).ellipse((4, 4, side + 3, side + 3), colour)
+    ImageDraw.Draw(image).text((side / 2 + 4,) * 2, letter, "white", ImageFont.load_default(0.75 * side), "mm")
+    return np.array(image)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+@pytest.mark.parametrize(("side", "colour"), [(44, (55, 5, 40)), (50, (200, 60, 20)), (54, (10, 130, 90))])
+def test_an_icon_that_its_letter_fills_is_told_from_its_neighbours(empty, tmp_path, side, colour, suffix):
+    empty.teach(icon("e", side, colour), "e")
+    screen = np.hstack([icon(letter, side, colour) for letter in "szekx"])
+    Image.fromarray(np.pad(screen, [(20, 20), (0, 0), (0, 0)], "edge")).save(tmp_path / f"screen.{suffix}", quality=85)
+    assert [found.centre[0] // (side + 8) for found in empty.locate(tmp_path / f"screen.{suffix}")] == [2]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_narrow_search_finds_a_print_that_is_a_third_hidden(empty, seed):
+    random = np.random.default_rng(seed)
+    cells = random.integers(256, size=(14, 18, 3), dtype=np.uint8)
+    taught, frame = (
+        np.array(Image.fromarray(cells).resize((144, 112), Image.Resampling.BICUBIC)),
+        clutter(480, 360, seed),
+    )
+    frame[100:212, 248:344] = 0.7 * taught[:, 48:]
+    empty.teach(taught, "print")
+    (found,) = empty.locate(frame, angles=0, scales=1)
+    assert found.corners[0] == pytest.approx((200, 100), abs=1.5)

@@ -145,6 +145,10 @@ class ObjectMatcher:
         settings, proposal = self._settings, self.index.propose(query) if query.search.everywhere else Proposal()
         evidence = self.index.verify(query, proposal._replace(hypotheses=[*known, *proposal.hypotheses]))
         verdicts = decide_each_place(query, evidence, settings.locating, query.search.min_confidence)
+        if query.search.everywhere and query.search.is_narrow and not self._has_every_label(query, verdicts):
+            proposal = self.index.propose(query._replace(closer=True))
+            evidence += self.index.verify(query._replace(closer=True), proposal)
+            verdicts = decide_each_place(query, evidence, settings.locating, query.search.min_confidence)
         outlines = next((index for index in self.index.proposers if isinstance(index, OutlineIndex)), None)
         if query.search.everywhere and outlines and (repeated := self._repeated(verdicts)):
             further = [one for copies in repeated.values() for one in elsewhere(outlines.like(query, copies), copies)]
@@ -162,6 +166,11 @@ class ObjectMatcher:
         unasked = [one for one in evidence if not is_in_range(query, one.hypothesis)]
         found = verdicts + decide_each_place(query._replace(search=None), unasked, settings.locating, settings.settled)
         return verdicts, SolidSearch(settings.solids, query, outlines, known, proposal.measure, evidence, found)
+
+    def _has_every_label(self, query: Query, verdicts: Sequence[Verdict]) -> bool:
+        assert query.search
+        found = {verdict.ranked[0].label for verdict in verdicts if verdict.confidence >= self._settings.settled}
+        return found.issuperset(query.views.labels if query.search.labels is None else query.search.labels)
 
     def _repeated(self, found: Sequence[Verdict]) -> dict[int, list[Hypothesis]]:
         """A view that is there several times may be there any number of times, so it gets a search of its own."""

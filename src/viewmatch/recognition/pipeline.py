@@ -8,7 +8,7 @@ from itertools import accumulate, zip_longest
 from viewmatch.cores import spread
 from viewmatch.geometry.transforms import nearest_similarity
 from viewmatch.media.picture import Picture
-from viewmatch.recognition.evidence import Evidence, Verifier
+from viewmatch.recognition.evidence import Evidence, Measure, Verifier
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.method import Descriptor, View, ViewSource
 from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Proposer, Query
@@ -65,24 +65,28 @@ class PipelineIndex:
     def propose(self, query: Query) -> Proposal:
         """What all proposers say together."""
         proposals = spread(lambda index: index.propose(query), self.proposers)
-
-        def measure(hypothesis: Hypothesis) -> dict[str, float]:
-            return {name: value for one in proposals if one.measure for name, value in one.measure(hypothesis).items()}
-
         # Each proposer's best come first, since a glance verifies only the first few.
         hypotheses = [
             one for rank in zip_longest(*(proposal.hypotheses for proposal in proposals)) for one in rank if one
         ]
-        return Proposal(hypotheses, measure, next((one.regions for one in proposals if one.regions), None))
+        return Proposal(
+            hypotheses, _measure_of(proposals), next((one.regions for one in proposals if one.regions), None)
+        )
 
     def verify(self, query: Query, proposal: Proposal) -> list[Evidence]:
         """The evidence for the best hypotheses. In a search, proposers may look again where something was found."""
-        query, measure = query._replace(regions=proposal.regions), proposal.measure or (lambda _: {})
+        query, measure = query._replace(regions=proposal.regions), _measure_of([proposal])
         screened = self.verifier.screen(query, proposal.hypotheses, measure)
         if query.search is not None and screened:
             again = self.propose(query._replace(leads=_apart([one.hypothesis for one in screened[:100]])))
+            measure = _measure_of([proposal, again])
             screened += self.verifier.screen(query, again.hypotheses, measure)
         return self.verifier.verify(query, screened, measure)
+
+
+def _measure_of(proposals: Sequence[Proposal]) -> Measure:
+    measures = [one.measure for one in proposals if one.measure]
+    return lambda hypothesis: {name: value for measure in measures for name, value in measure(hypothesis).items()}
 
 
 def _apart(hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:

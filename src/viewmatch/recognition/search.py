@@ -25,6 +25,13 @@ class Search:
     labels: Collection[str] | None = None
     limit: int | None = None
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the angle and the size are all but known, so that only the place is sought."""
+        if not (self.angles and self.scales):
+            return False
+        return self.angles[1] - self.angles[0] <= 4 and self.scales[1] <= 1.05 * self.scales[0]
+
     def allows(self, angle: float, scale: float, degrees: float, factor: float) -> bool:
         """Whether these are within the ranges, give or take so many degrees and such a factor."""
         if self.angles and (angle - self.angles[0] + degrees) % 360 > self.angles[1] - self.angles[0] + 2 * degrees:

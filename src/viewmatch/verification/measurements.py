@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewmatch.arrays import Floats
+from viewmatch.arrays import Doubles, Floats
 from viewmatch.jit import Real, inline, summing_kernel
 from viewmatch.verification.comparison import (
     PRODUCT,
@@ -26,6 +26,8 @@ from viewmatch.verification.comparison import (
 NOISE, FAINT = np.float32(0.004**2), np.float32(0.02**2)
 """Energies of structure: what a plain surface has, and what counts half."""
 SHADED = 0.002
+DRAWN = 0.15
+"""The share of uniform points that shows a view to be a drawing, where its strokes lie too close for a plain cell."""
 
 
 class Measurements(NamedTuple):
@@ -58,7 +60,7 @@ class Measurements(NamedTuple):
 
 def measure(comparison: Comparison) -> Measurements:
     cells = comparison.cells.reshape(len(comparison.cells), -1)
-    return Measurements(*_measure(cells, comparison.cells.shape[2]))
+    return Measurements(*_measure(cells, comparison.cells.shape[2], comparison.uniform > DRAWN))
 
 
 def correlations(comparison: Comparison) -> Floats:
@@ -98,7 +100,7 @@ def _chromaticities(cells: Floats, first: int) -> Floats:
 
 
 @summing_kernel
-def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
+def _measure(cells: Floats, columns: int, is_drawn: bool) -> tuple[float, ...]:
     slipped, fixed = _correlations(cells, SLIPPED), _correlations(cells, PRODUCT)
     known, shown = _chromaticities(cells, TAUGHT), _chromaticities(cells, SEEN)
     zero, one = np.float32(0), np.float32(1)
@@ -126,13 +128,18 @@ def _measure(cells: Floats, columns: int) -> tuple[float, ...]:
         flat += solid * np.float32(taught < np.float32(0.002**2))
     # A miss is plain where the rest is an exact copy; or, if it is gross, where the view is a flat graphic. A shaded
     # thing may be a solid one, whose print moves within its outline as it turns, so there it must outlast any slip.
-    exactness, is_graphic = -np.log(_usual_miss(cells, fixed, importance) + 0.002), _is_graphic(cells, columns)
+    exactness = -np.log(_usual_miss(cells, fixed, importance) + 0.002)
+    is_graphic = _is_graphic(cells, columns, is_drawn)
     miss = _worst_miss(cells, columns, importance, is_graphic)
-    gross = _ramp(miss, 0.3, 0.5) * _ramp(exactness, 1.8, 2.8) * is_graphic * _ramp(flat / area, 0.0, 0.04)
+    gross = (
+        _ramp(miss, 0.3, 0.5) * _ramp(exactness, 1.8, 2.8) * is_graphic * max(_ramp(flat / area, 0.0, 0.04), is_drawn)
+    )
     # Nothing hides the whole of a print and leaves all of its outline.
     closure, in_place = _sharp(closed / (rim + 0.2)), _sharp(rigid / (inside + 0.2 + 0.004 * area))
     misprinted = _ramp(closure, 1.5, 1.9) * _ramp(inside / area, 0.12, 0.25) * _ramp(-in_place, -0.8, -0.5)
-    contradiction = max(_ramp(miss, 0.14, 0.28) * _ramp(exactness, 3.3, 4.0), gross, misprinted)
+    # Another word may be most of a drawing's structure, so that little is exact; and it drags the alignment along.
+    redrawn = is_graphic * is_drawn * max(_ramp(miss, 0.2, 0.38) * _ramp(closure, 1.2, 1.7), _ramp(miss, 0.8, 1.1))
+    contradiction = max(_ramp(miss, 0.14, 0.28) * _ramp(exactness, 3.3, 4.0), gross, misprinted, redrawn)
     return (
         _sharp(structure / (inside + 0.2 + 0.004 * area)),
         in_place,
@@ -178,7 +185,7 @@ def _usual_miss(cells: Floats, correlations: Floats, importance: Floats) -> floa
 
 
 @summing_kernel
-def _is_graphic(cells: Floats, columns: int) -> bool:
+def _is_graphic(cells: Floats, columns: int, is_drawn: bool) -> bool:
     """Whether the view has plain parts, and no shading in them. An icon may be too small to have any."""
     steps, count = 0.0, 1e-9
     for i in range(cells.shape[1] - columns):
@@ -188,7 +195,17 @@ def _is_graphic(cells: Floats, columns: int) -> bool:
                 and cells[SOLID, i] * cells[SOLID, other] > 0.01
             ):
                 steps, count = steps + abs(cells[TAUGHT + 1, i] - cells[TAUGHT + 1, other]), count + 1
-    return steps / count < SHADED and (count > 4 or cells.shape[1] <= 100)
+    return steps / count < SHADED and (count > 4 or is_drawn or cells.shape[1] <= 100)
+
+
+@summing_kernel
+def _cholesky(spread: Doubles, grey: float) -> tuple[float, float, float, float, float, float]:
+    """The factor, by columns, that makes a ball of colours with this covariance, widened along the `grey` axis."""
+    a = np.sqrt(spread[0, 0] + grey)
+    b, c = (spread[0, 1] + grey) / a, (spread[0, 2] + grey) / a
+    d = np.sqrt(spread[1, 1] + grey - b * b)
+    e = (spread[1, 2] + grey - b * c) / d
+    return a, b, c, d, e, np.sqrt(spread[2, 2] + grey - c * c - e * e)
 
 
 @summing_kernel
@@ -213,13 +230,11 @@ def _worst_miss(cells: Floats, columns: int, importance: Floats, is_graphic: boo
     for j in range(3):
         for k in range(3):
             spread[j, k] = 6 * (spread[j, k] / total - mean[j] * mean[k] / total**2) + 0.02**2 * (j == k)
-    # Cholesky's factor, so that the colours of the view become a ball.
-    a = np.sqrt(spread[0, 0])
-    b, c = spread[0, 1] / a, spread[0, 2] / a
-    d = np.sqrt(spread[1, 1] - b * b)
-    e = (spread[1, 2] - b * c) / d
-    f = np.sqrt(spread[2, 2] - c * c - e * e)
+    a, _, _, d, _, f = _cholesky(spread, 0.0)
     few_inks = is_graphic and a * d * f < 0.008 * max(a, d, f)
+    # JPEG and video blur colour more than lightness, so strokes of coloured inks also stray along the grey axis.
+    colourful = spread[0, 0] + spread[1, 1] + spread[2, 2] - spread.sum() / 3 - 2 * 0.02**2
+    a, b, c, d, e, f = _cholesky(spread, 0.1 * colourful)
     hidden = np.zeros((count // columns + 4, columns + 4), np.bool_)
     for i in range(count):
         x = (seen[0, i] - mean[0] / total) / a

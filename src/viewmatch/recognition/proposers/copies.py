@@ -55,7 +55,7 @@ class CopyIndex:
 
     def propose(self, query: Query) -> Proposal:
         features, search = query.features, query.search
-        if query.leads or not (search.allows(0, 1, 1, 1.02) if search else query.closer):
+        if query.leads or not (search.allows(0, 1, 1, 1.02) and not query.closer if search else query.closer):
             return Proposal()
         views = query.views.sought(search.labels if search else None, query.exclude)
         area = features.width * features.height

@@ -23,7 +23,7 @@ CLEAR_MARGIN = 20
 """A keypoint has its whole vote when every other label's nearest is this many bits further."""
 TOLERANCE = 0.05
 """Of an inlier's place, in the view's units."""
-TILE = 96
+TILE, MARGIN = 96, 16
 KEPT_REGIONS = 8192
 FEWEST_TILTED = 50
 LUMA = np.array([0.3, 0.5, 0.2], np.float32)
@@ -59,6 +59,8 @@ class KeypointMatches:
     """In a search, every homography with this much support is proposed besides."""
     least_closer: float = 3.0
     """The support below which a closer look proposes nothing. Weak guesses are the first look's."""
+    leads: int = 24
+    """In a narrow search, the places that get keypoints."""
     siblings: int = 13
     """So many of a label's other views tell which part of an uncropped one is the thing."""
 
@@ -106,7 +108,17 @@ class KeypointMatches:
     def of_the_frame(self, features: Features, share: float = 1.0) -> Keypoints:
         """Keypoints all over the picture. A faint thing gets its share beside a glaring one."""
         area = np.clip(features.width * features.height, *self.searched_area)
-        grey, placing = features.lightness(Box(0, 0, features.width, features.height), area, self.most_zoom)
+        return self._within(features, Box(0, 0, features.width, features.height), area, share)
+
+    def around(self, features: Features, boxes: Sequence[Box]) -> Keypoints:
+        """Those that a search of the frame would find in these boxes."""
+        pixels = features.width * features.height
+        density = np.clip(pixels, *self.searched_area) / pixels
+        parts = [self._within(features, box, density * box.width * box.height, 1.0) for box in boxes]
+        return Keypoints(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _within(self, features: Features, box: Box, area: float, share: float) -> Keypoints:
+        grey, placing = features.lightness(box, area, self.most_zoom)
         blobs, space = find_blobs(grey)
         columns, rows = (blobs[:, :2] // TILE).astype(np.int64).T
         tiles = rows * (grey.shape[1] // TILE + 1) + columns
@@ -139,6 +151,26 @@ def _on_the_thing(cutout: Cutout, places: Doubles) -> Doubles | Floats:
     return cutout.opacity(places) * np.exp(-((places / cutout.bounds[2:]) ** 2 @ np.ones(2)) / (2 * 0.28**2))
 
 
+def _surroundings(query: Query, leads: Sequence[Hypothesis]) -> list[Box]:
+    """Boxes that hold each lead with a margin, and do not overlap, so that no keypoint counts twice."""
+    from scipy import ndimage  # Slow to import, and only a narrow search needs it.
+
+    features = query.features
+    covered = np.zeros((-(-features.height // MARGIN), -(-features.width // MARGIN)), np.bool_)
+    for lead, cutout in zip(leads, query.views.cutouts([lead.view for lead in leads]), strict=True):
+        cells = transformed(lead.matrix, cutout.hull) / MARGIN
+        (left, top), (right, bottom) = np.maximum([cells.min(axis=0) - 0.5, cells.max(axis=0) + 1.5], 0).astype(int)
+        covered[top:bottom, left:right] = True
+    while True:
+        parts = ndimage.find_objects(ndimage.label(covered)[0])
+        if all(covered[part].all() for part in parts):
+            return [
+                Box(*(MARGIN * n for n in (x.start, y.start, x.stop - x.start, y.stop - y.start))) for y, x in parts
+            ]
+        for part in parts:
+            covered[part] = True
+
+
 def _placed(keypoints: Keypoints, placing: Doubles) -> Keypoints:
     """`placing` is the left and top of the plane that they were found in, and the width and height of its pixels."""
     frames = keypoints.frames * np.tile(placing[2:], 2) + (*placing[:2], 0, 0)
@@ -158,18 +190,23 @@ class KeypointMatchIndex:
 
     def propose(self, query: Query) -> Proposal:
         settings, features = self._settings, query.features
-        if query.leads or (query.glance and features.cutout.masked):
+        # Where only the place is sought, outlines try every one, and keypoints are needed only at the likeliest.
+        follows_leads = bool(query.search and query.search.everywhere and query.search.is_narrow) and not query.closer
+        if bool(query.leads) != follows_leads or (query.glance and features.cutout.masked):
             return Proposal()
-        if query.search is None and not query.closer:
+        if follows_leads:
+            seen = settings.around(features, _surroundings(query, query.leads[: settings.leads]))
+        elif query.search is None and not query.closer:
             count = settings.glanced_count if query.glance else settings.count
             seen = settings.of_the_thing(features, settings.area, count, 0.3)
         else:
-            seen = settings.of_the_frame(features, settings.closer_share if query.closer else 1.0)
+            seen = settings.of_the_frame(features, 1.0 if query.search else settings.closer_share)
         pairs = self._index.search(seen, settings.views_of_a_keypoint, settings.slack, query.exclude)
         frames = seen.frames[pairs.seen]
         weights = np.minimum((FARTHEST + 4 - pairs.distances) / 32, 1).astype(np.float32)
         most = 3 * settings.hypotheses if query.search is None else 2 * settings.searched_hypotheses + len(frames) // 40
-        most, least = most // 3 if query.glance else most, settings.least_closer if query.closer else 1.0
+        most = most // 3 if query.glance else most
+        least = settings.least_closer if query.closer and not query.search else 1.0
         found = find_homographies(pairs.views, pairs.frames, frames, weights, most, least)
         order = np.argsort(-found.support)
         if query.search is None:

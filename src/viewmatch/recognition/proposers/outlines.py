@@ -70,7 +70,7 @@ class OutlineIndex:
 
     def propose(self, query: Query) -> Proposal:
         features, search, settings = query.features, query.search, self._settings
-        if search is None or query.leads:
+        if search is None or query.leads or query.closer:
             return Proposal()
         views = query.views.sought(search.labels, query.exclude)[-settings.most_views :]
         if not views:

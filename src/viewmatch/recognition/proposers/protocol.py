@@ -27,7 +27,7 @@ class Query(NamedTuple):
     search: Search | None = None
     """None where the question is what the picture as a whole shows."""
     closer: bool = False
-    """Whether this is a second look at the whole, for something small."""
+    """Whether this is a second look at the whole: for something small, or for what a narrow search has missed."""
     leads: Sequence[Hypothesis] = ()
     """In a second round, the likeliest of the first."""
     regions: Regions | None = None
