@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Flags
 from viewmatch.cores import core_count, spread
 from viewmatch.features.edges import EdgePyramid
 from viewmatch.features.outlines import POINTS, Templates
@@ -78,7 +79,7 @@ def search_outlines(
     best = _best(groups[indices], poses, scores, 3 * settings.hypotheses, settings.convincing, 3 * settings.rivals)
     indices, poses = indices[best], poses[best]
     scores = _fit(frame, templates, indices, poses, limits, POINTS, _FINE_FIT)
-    distinct = _distinct(indices, poses, np.argsort(-scores, kind="stable"), 1, 0.3)
+    distinct = _distinct(indices, poses, np.argsort(-scores, kind="stable"), 1, 0.3, len(scores), scores > 0)
     indices, poses, scores = indices[distinct], poses[distinct], scores[distinct]
     best = _best(groups[indices], poses, scores, settings.hypotheses, settings.convincing, settings.rivals)
     return OutlineHypotheses(indices[best], _matrices(templates[indices[best]], poses[best]), scores[best])
@@ -181,7 +182,7 @@ def _fit(
 def _best(groups: Indices, poses: Floats, scores: Floats, count: int, convincing: float, rivals: int) -> Indices:
     """Every group's best come before any group's worse ones: some things match clutter more easily than others."""
     merits = scores + _SIZE_PRIOR * np.log2(poses[:, 3]) + _UPRIGHT_PRIOR * (np.cos(poses[:, 2]) > 0.7)
-    kept = _distinct(groups, poses, np.argsort(-merits, kind="stable"), rivals, np.inf)
+    kept = _distinct(groups, poses, np.argsort(-merits, kind="stable"), rivals, np.inf, count, scores >= convincing)
     by_group = np.argsort(groups[kept], kind="stable")
     ranks = np.empty(len(kept))
     ranks[by_group] = np.arange(len(kept)) - np.searchsorted(groups[kept][by_group], groups[kept][by_group])
@@ -192,11 +193,19 @@ def _best(groups: Indices, poses: Floats, scores: Floats, count: int, convincing
 
 
 @kernel
-def _distinct(groups: Indices, poses: Floats, order: Indices, rivals: int, turn: float) -> Indices:
-    """Those in `order` that have fewer than `rivals` of their group before them at much the same place and angle."""
+def _distinct(
+    groups: Indices, poses: Floats, order: Indices, rivals: int, turn: float, most: int, sure: Flags
+) -> Indices:
+    """Those in `order` that have fewer than `rivals` of their group before them at much the same place and angle.
+
+    Once a group has `most`, only those that are `sure` join it.
+    """
     kept, count = np.empty_like(order), 0
     latest, earlier = np.full(groups.max() + 1 if len(groups) else 0, -1), np.empty(len(groups), np.int64)
+    members = np.zeros(len(latest), np.int64)
     for i in order:
+        if members[groups[i]] >= most and not sure[i]:
+            continue
         near, j = 0, latest[groups[i]]
         while j >= 0 and near < rivals:
             small, large = min(poses[i, 3], poses[j, 3]), max(poses[i, 3], poses[j, 3])
@@ -205,7 +214,7 @@ def _distinct(groups: Indices, poses: Floats, order: Indices, rivals: int, turn:
             j = earlier[j]
         if near < rivals:
             kept[count], earlier[i], latest[groups[i]] = i, latest[groups[i]], i
-            count += 1
+            count, members[groups[i]] = count + 1, members[groups[i]] + 1
     return kept[:count]
 
 
