@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 
 from viewmatch.features.keypoints import HASHED_BITS, Keypoints
-from viewmatch.matching.correspondences import FARTHEST, KeypointIndex, mutual_matches, pack_keypoints
+from viewmatch.matching.correspondences import FARTHEST, KeypointIndex, mutual_matches
+from viewmatch.matching.keypoint_table import KeypointTable, hashes_of, pack_keypoints
 
 
 def made(sides, kinds):
@@ -58,3 +60,22 @@ def test_mutual_matches_are_those_of_the_table_of_distances():
     kept = (table.argmin(axis=0)[best] == np.arange(300)) & (nearest < np.minimum(0.7 * runner_up, FARTHEST))
     assert 20 < kept.sum() < 199
     assert mutual_matches(first, second, 0.7).tolist() == np.column_stack([np.flatnonzero(kept), best[kept]]).tolist()
+
+
+@pytest.mark.parametrize("most", [10_000, 700])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_table_holds_the_first_keypoints_of_just_the_views_that_it_has_in_the_order_of_their_hashes(seed, most):
+    random, table, taught = np.random.default_rng(seed), KeypointTable(most), {}
+    for step in range(10):
+        counts = {2**39 + 10 * step + n: random.integers(90) for n in range(random.integers(1, 7))}
+        new = {view: made(random.normal(size=(n, 256)), random.integers(3, size=n)) for view, n in counts.items()}
+        table.add(list(new), list(map(pack_keypoints, new.values())))
+        taught |= new
+        table.remove([gone := random.choice(list(taught))])
+        del taught[gone]
+        assert len(table) == sum(min(len(one.kinds), table.each) for one in taught.values()) <= most
+        assert not table.columns[:, len(table) :].any()
+        for found, whole in zip(table.keypoints(list(taught)), taught.values(), strict=True):
+            first = whole.take(slice(table.each))
+            assert pack_keypoints(found) == pack_keypoints(first.take(hashes_of(*first[1:3]).argsort(kind="stable")))
+    assert (table.each < 90) == (most == 700)

@@ -12,7 +12,7 @@ from viewmatch.recognition.method import Descriptor, View
 
 KEPT_CACHES = 4
 """The cache that teaching fills, and the newest others."""
-CHUNK = 4096
+CHUNK = 1024
 
 _FIRST_ROW = f"(SELECT id << {VIEW_BITS} FROM caches WHERE key = ?)"
 _TABLES = ("summaries", "details")

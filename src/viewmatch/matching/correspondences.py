@@ -9,24 +9,30 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes, Floats, Integers
-from viewmatch.features.keypoints import BITS, HASHED_BITS, KINDS, WORDS, Keypoints
+from viewmatch.features.keypoints import BITS, HASHED_BITS, KINDS, Keypoints
 from viewmatch.instructions import LANES, keep_least, places_below, popcount, prefetch, repeated
 from viewmatch.jit import inline, kernel
+from viewmatch.matching.keypoint_table import (
+    KEYPOINT,
+    MOST_KEYPOINTS,
+    OWNER,
+    RANK_BITS,
+    SPARE,
+    Codes,
+    KeypointTable,
+    hashes_of,
+)
 
-Codes = NDArray[np.uint64]
-
-KEYPOINT = np.dtype([("code", "<u8", WORDS), ("frame", "<f2", 4), ("kind", "u1")])
-"""A taught keypoint as it is stored. Its frame should be in units of about the view's size."""
 FARTHEST = 84
 """The Hamming distance from which two keypoints are no more alike than the nearest by chance."""
 
 _FLIPPED_BITS = 5
 _SCANNED = 9_000
 """A search compares each keypoint with about this many others at most, however many were taught."""
-_SURVIVORS, _STRIDE = 32, 32
+_SURVIVORS, _STRIDE = 32, SPARE
+_MOST_WAITING = 2**26
 
 
 class Correspondences(NamedTuple):
@@ -38,103 +44,67 @@ class Correspondences(NamedTuple):
     distances: Integers
 
 
-def pack_keypoints(keypoints: Keypoints) -> bytes:
-    records = np.zeros(len(keypoints.kinds), KEYPOINT)
-    records["code"], records["frame"], records["kind"] = keypoints.codes, keypoints.frames, keypoints.kinds
-    return records.tobytes()
-
-
 def mutual_matches(first: Keypoints, second: Keypoints, ratio: float = 0.9) -> Integers:
     """(matches, 2) rows of two pictures' keypoints that are each other's nearest, and pass Lowe's ratio test."""
     codes = np.ascontiguousarray(second.codes.T)
     return _mutual(np.ascontiguousarray(first.codes), first.kinds.astype(np.int64), codes, second.kinds.copy(), ratio)
 
 
-class _Table(NamedTuple):
-    """Keypoints in the order of their hashes."""
-
-    hashes: NDArray[np.uint16]
-    views: Integers
-    frames: NDArray[np.float16]
-    codes: Codes
-    """(WORDS, keypoints)"""
-
-
 class KeypointIndex:
-    """Multi-probe locality-sensitive hashing (Lv et al. 2007). Nothing is trained, and no view depends on another.
+    """Multi-probe locality-sensitive hashing (Lv et al. 2007). Nothing is trained.
 
     Keypoints are sorted by their kind and first bits, so that those which share any prefix lie together. The larger
     the index, the longer the prefix that a search uses; it also tries flipping the bits that are least certain.
     """
 
-    def __init__(self) -> None:
-        self._table = _table(np.empty(0, np.int64), np.empty(0, KEYPOINT))
-        self._starts = np.zeros((KINDS << HASHED_BITS) + 1, np.int64)
-        self._waiting: list[_Table] = []
-        self._lock = threading.Lock()
+    def __init__(self, most: int = MOST_KEYPOINTS) -> None:
+        self._table, self._lock = KeypointTable(most), threading.Lock()
+        self._waiting: dict[int, bytes] = {}
+        self._waiting_bytes = 0
 
     def add(self, views: Sequence[int], packed: Sequence[bytes]) -> None:
-        owners = np.repeat(np.array(views, np.int64), [len(data) // KEYPOINT.itemsize for data in packed])
-        self._waiting.append(_table(owners, np.frombuffer(b"".join(packed), KEYPOINT)))
+        """Filing moves the whole table, so new views wait for a search, or until they are many."""
+        for view, data in zip(views, packed, strict=True):
+            self._waiting[view] = kept = data[: self._table.each * KEYPOINT.itemsize]
+            self._waiting_bytes += len(kept)
+            if self._waiting_bytes > _MOST_WAITING:
+                self._filed()
 
     def remove(self, views: Collection[int]) -> None:
-        self._waiting = [
-            _taken(table, np.flatnonzero(~np.isin(table.views, list(views)))) for table in (self._table, *self._waiting)
-        ]
-        self._table = _taken(self._table, np.empty(0, np.int64))
+        self._filed().remove(views)
 
     def search(self, seen: Keypoints, most: int, slack: int, exclude: Collection[int] = ()) -> Correspondences:
         """For each keypoint its nearest in each of the `most` closest views, within `slack` bits of the closest."""
-        table, starts = self._sorted()
-        narrowing = int(np.ceil(np.log2(max(len(table.views) / KINDS / _SCANNED, 1))))
+        table = self._filed()
+        narrowing = int(np.ceil(np.log2(max(len(table) / KINDS / _SCANNED, 1))))
         prefix = min(narrowing + _FLIPPED_BITS, HASHED_BITS) if narrowing else 0
         doubtful = np.argsort(seen.margins[:, :prefix], axis=1)[:, :_FLIPPED_BITS].copy()
         codes, excluded = np.ascontiguousarray(seen.codes), np.array(sorted(exclude), np.int64)
-        hashes = _hashes(codes, seen.kinds).astype(np.int64)
-        # A scan reads a little past its end, into the next row.
-        taught = table.codes if len(table.views) >= _STRIDE else np.pad(table.codes, ((0, 0), (0, _STRIDE)))
-        found = _search(
-            codes, np.argsort(hashes), hashes, doubtful, prefix, taught, table.views, starts, excluded, most, slack
+        hashes, owners = hashes_of(codes, seen.kinds).astype(np.int64), table.columns[OWNER].view(np.int64)
+        rows, columns, distances = _search(
+            codes,
+            np.argsort(hashes),
+            hashes,
+            doubtful,
+            prefix,
+            table.columns,
+            owners,
+            table.starts,
+            excluded,
+            most,
+            slack,
         )
-        return Correspondences(found[0], table.views[found[1]], table.frames[found[1]].astype(np.float32), found[2])
+        return Correspondences(rows, table.views_at(columns), table.frames_at(columns), distances)
 
     def keypoints(self, views: Sequence[int]) -> list[Keypoints]:
-        """Those of each of these views, without their margins."""
-        table, _ = self._sorted()
-        table = _taken(table, np.flatnonzero(np.isin(table.views, views)))
-        kinds, none = (table.hashes >> HASHED_BITS).astype(np.uint8), np.empty((len(table.views), 0), np.float32)
-        every = Keypoints(table.frames.astype(np.float32), table.codes.T, kinds, none)
-        return [every.take(table.views == view) for view in views]
+        return self._filed().keypoints(views)
 
-    def _sorted(self) -> tuple[_Table, Integers]:
-        """New views are filed at the next search, so that many small additions cost no more than one large one."""
+    def _filed(self) -> KeypointTable:
         with self._lock:
             if self._waiting:
-                hashes, views, frames, codes = zip(self._table, *self._waiting, strict=True)
-                table = _Table(np.concatenate(hashes), np.concatenate(views), np.vstack(frames), np.hstack(codes))
-                self._waiting.clear()
-                del hashes, views, frames, codes
-                self._table = _taken(table, np.argsort(table.hashes, kind="stable"))
-                self._starts[1:] = np.bincount(table.hashes, minlength=len(self._starts) - 1).cumsum()
-            return self._table, self._starts
-
-
-def _hashes(codes: Codes, kinds: Bytes) -> NDArray[np.uint16]:
-    """The kind, then the code's first bit, its second, and so on."""
-    hashes, first = kinds.astype(np.uint16), codes[:, 0].astype(np.uint16)
-    for bit in range(HASHED_BITS):
-        hashes <<= 1
-        hashes |= first >> bit & 1
-    return hashes
-
-
-def _table(views: Integers, records: NDArray[np.void]) -> _Table:
-    codes = records["code"]
-    return _Table(_hashes(codes, records["kind"]), views, records["frame"].copy(), np.ascontiguousarray(codes.T))
-
-
-def _taken(table: _Table, rows: Integers) -> _Table:
-    return _Table(table.hashes[rows], table.views[rows], table.frames.take(rows, 0), table.codes.take(rows, 1))
+                self._table.add(list(self._waiting), list(self._waiting.values()))
+                self._waiting, self._waiting_bytes = {}, 0
+            return self._table
 
 
 @kernel
@@ -145,7 +115,7 @@ def _search(
     doubtful: Integers,
     prefix: int,
     codes: Codes,
-    views: Integers,
+    owners: Integers,
     starts: Integers,
     excluded: Integers,
     most: int,
@@ -180,7 +150,7 @@ def _search(
             survivors[k] = row << 8 | halves[i]
             prefetch(codes, 2 * codes.shape[1] + row)
             prefetch(codes, 3 * codes.shape[1] + row)
-            prefetch(views, row)
+            prefetch(owners, row)
         for k in range(surviving):
             row = survivors[k] >> 8
             rest = popcount(codes[2, row] ^ seen[n, 2]) + popcount(codes[3, row] ^ seen[n, 3])
@@ -188,9 +158,9 @@ def _search(
             if distance >= FARTHEST or (kept and distance > nearest[0, 1] + slack):
                 continue
             if (kept < most or distance < nearest[most - 1, 1]) and not (
-                len(excluded) and _among(excluded, views[row])
+                len(excluded) and _among(excluded, owners[row] >> RANK_BITS)
             ):
-                kept = min(_insert(nearest, kept, row, distance, views), most)
+                kept = min(_insert(nearest, kept, row, distance, owners), most)
         for k in range(kept):
             if nearest[k, 1] <= nearest[0, 1] + slack:
                 found[0, count], found[1, count], found[2, count] = n, nearest[k, 0], nearest[k, 1]
@@ -256,10 +226,10 @@ def _among(ordered: Integers, value: int) -> bool:
 
 
 @kernel
-def _insert(nearest: Integers, kept: int, row: int, distance: np.int64, views: Integers) -> int:
+def _insert(nearest: Integers, kept: int, row: int, distance: np.int64, owners: Integers) -> int:
     """Keep (row, distance) pairs in order of distance, with one for each view. Returns their new number."""
     place = 0
-    while place < kept and views[nearest[place, 0]] != views[row]:
+    while place < kept and (owners[nearest[place, 0]] ^ owners[row]) >> RANK_BITS:
         place += 1
     if place < kept and nearest[place, 1] <= distance:
         return kept

@@ -60,7 +60,7 @@ class Measurements(NamedTuple):
 
 def measure(comparison: Comparison) -> Measurements:
     cells = comparison.cells.reshape(len(comparison.cells), -1)
-    return Measurements(*_measure(cells, comparison.cells.shape[2], comparison.uniform > DRAWN))
+    return Measurements(*_measure(cells, comparison.cells.shape[2], bool(comparison.uniform > DRAWN)))
 
 
 def correlations(comparison: Comparison) -> Floats:

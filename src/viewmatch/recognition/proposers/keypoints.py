@@ -13,8 +13,9 @@ from viewmatch.features.scale_space import STRENGTH, ScaleSpace, find_blobs
 from viewmatch.geometry.ransac import find_homographies
 from viewmatch.geometry.transforms import corners, similarity, stretch, transformed
 from viewmatch.jit import kernel, summing_kernel
-from viewmatch.matching.correspondences import FARTHEST, Correspondences, KeypointIndex, pack_keypoints
+from viewmatch.matching.correspondences import FARTHEST, Correspondences, KeypointIndex
 from viewmatch.matching.cosegmentation import common_region
+from viewmatch.matching.keypoint_table import pack_keypoints
 from viewmatch.media.picture import Box
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query

@@ -21,7 +21,7 @@ from viewmatch.features.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
 from viewmatch.features.reduction import reduce
 from viewmatch.features.scale_space import find_blobs
 from viewmatch.geometry.transforms import stretch
-from viewmatch.matching.correspondences import KEYPOINT, pack_keypoints
+from viewmatch.matching.keypoint_table import KEYPOINT, pack_keypoints
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
 

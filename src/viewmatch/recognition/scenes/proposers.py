@@ -9,8 +9,9 @@ from viewmatch.density.scene_layout import CHANNELS, COLUMNS, ROWS
 from viewmatch.geometry.ransac import find_homographies
 from viewmatch.geometry.transforms import distortion
 from viewmatch.matching.approximate import BinaryCodes
-from viewmatch.matching.correspondences import FARTHEST, KeypointIndex, pack_keypoints
+from viewmatch.matching.correspondences import FARTHEST, KeypointIndex
 from viewmatch.matching.index import Packing, VectorIndex
+from viewmatch.matching.keypoint_table import pack_keypoints
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
 from viewmatch.recognition.scenes.extraction import SceneExtractor

@@ -1,0 +1,132 @@
+"""The keypoints of all views in the order of their hashes, in bounded memory."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.arrays import Bytes, Integers
+from viewmatch.features.keypoints import HASHED_BITS, KINDS, WORDS, Keypoints
+from viewmatch.jit import kernel
+
+Codes = NDArray[np.uint64]
+
+KEYPOINT = np.dtype([("code", "<u8", WORDS), ("frame", "<f2", 4), ("kind", "u1")])
+"""A taught keypoint as it is stored. Its frame should be in units of about the view's size."""
+FRAME, OWNER, RANK_BITS = WORDS, WORDS + 1, 16
+"""The table's rows after those of the code. An owner is the view's id, above the keypoint's place among the view's."""
+MOST_KEYPOINTS = 12_000_000
+"""Each takes 48 bytes."""
+SPARE = 32
+"""A scan may read so many columns past the last."""
+
+
+def pack_keypoints(keypoints: Keypoints) -> bytes:
+    records = np.zeros(len(keypoints.kinds), KEYPOINT)
+    records["code"], records["frame"], records["kind"] = keypoints.codes, keypoints.frames, keypoints.kinds
+    return records.tobytes()
+
+
+def hashes_of(codes: Codes, kinds: Bytes) -> NDArray[np.uint16]:
+    """The kind, then the code's first bit, its second, and so on."""
+    hashes, first = kinds.astype(np.uint16), codes[:, 0].astype(np.uint16)
+    for bit in range(HASHED_BITS):
+        hashes <<= 1
+        hashes |= first >> bit & 1
+    return hashes
+
+
+class KeypointTable:
+    """Where all would be more than `most`, each view keeps only its first ones, which should be its strongest.
+
+    It changes in place, since a copy of a full table would double the memory.
+    """
+
+    def __init__(self, most: int = MOST_KEYPOINTS) -> None:
+        self.columns = np.zeros((OWNER + 1, SPARE), np.uint64)
+        self.starts = np.zeros((KINDS << HASHED_BITS) + 1, np.int64)
+        """The first column of each hash."""
+        self._most, self._longest = most, 0
+        self.each = 1 << RANK_BITS
+        """The most that a view keeps. It does not grow again as views are removed."""
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def add(self, views: Sequence[int], packed: Sequence[bytes]) -> None:
+        counts = np.array([len(data) // KEYPOINT.itemsize for data in packed], np.int64).clip(0, self.each)
+        self._longest = max(self._longest, counts.max(initial=0))
+        while len(self) + counts.sum() > self._most:
+            self.each = 7 * min(self.each, self._longest) // 8
+            counts = counts.clip(0, self.each)
+            self.remove(())
+        records = np.frombuffer(b"".join(data[: self.each * KEYPOINT.itemsize] for data in packed), KEYPOINT)
+        owners = np.repeat((np.array(views, np.int64) << RANK_BITS) - counts.cumsum() + counts, counts)
+        owners += np.arange(len(owners))
+        if (needed := len(self) + len(records) + SPARE) > self.columns.shape[1]:
+            # Untouched pages cost nothing, so ample room is cheaper than copying often.
+            grown = np.zeros((OWNER + 1, min(16 * needed, self._most + SPARE)), np.uint64)
+            grown[:, : len(self)] = self.columns[:, : len(self)]
+            self.columns = grown
+        hashes = hashes_of(records["code"], records["kind"])
+        added = np.zeros_like(self.starts)
+        added[1:] = np.bincount(hashes, minlength=len(added) - 1).cumsum()
+        rows = (*records["code"].T, records["frame"].view(np.uint64)[:, 0], owners.view(np.uint64))
+        for row, values in zip(self.columns, rows, strict=True):
+            _merge(row, self.starts, values.copy(), hashes, added)
+        self.starts += added
+
+    def remove(self, views: Collection[int]) -> None:
+        owners = self.columns[OWNER, : len(self)].view(np.int64)
+        kept = owners.astype(np.uint16) < self.each
+        if views:
+            kept &= np.isin(owners >> RANK_BITS, list(views), invert=True)
+        _compact(self.columns, self.starts, kept.view(np.uint8))
+
+    def views_at(self, columns: Integers | slice) -> Integers:
+        return self.columns[OWNER, columns].view(np.int64) >> RANK_BITS
+
+    def frames_at(self, columns: Integers) -> NDArray[np.float32]:
+        return self.columns[FRAME, columns].view(np.float16).reshape(-1, 4).astype(np.float32)
+
+    def keypoints(self, views: Sequence[int]) -> list[Keypoints]:
+        """Those of each of these views, without their margins."""
+        at = np.flatnonzero(np.isin(self.views_at(np.s_[: len(self)]), views))
+        kinds = np.searchsorted(self.starts[:: 1 << HASHED_BITS], at, "right").astype(np.uint8) - 1
+        every = Keypoints(self.frames_at(at), self.columns[:WORDS, at].T, kinds, np.empty((len(at), 0), np.float32))
+        owners = self.views_at(at)
+        return [every.take(owners == view) for view in views]
+
+
+@kernel
+def _merge(row: Codes, starts: Integers, values: Codes, hashes: NDArray[np.uint16], added: Integers) -> None:
+    """From the last hash to the first, move its columns up by the number `added` before it, and put its new after."""
+    ordered, places = np.empty_like(values), added.copy()
+    for i in range(len(values)):
+        ordered[places[hashes[i]]] = values[i]
+        places[hashes[i]] += 1
+    for hashed in range(len(starts) - 2, -1, -1):
+        shift, stop = added[hashed], starts[hashed + 1]
+        for i in range(shift, added[hashed + 1]):
+            row[stop + i] = ordered[i]
+        if shift:
+            for i in range(stop - 1, starts[hashed] - 1, -1):
+                row[np.uint64(i + shift)] = row[np.uint64(i)]
+
+
+@kernel
+def _compact(columns: Codes, starts: Integers, kept: Bytes) -> None:
+    """What is left behind the last column is erased, so that no trace of a forgotten view stays."""
+    for number in range(len(columns)):
+        row, count = columns[number], np.uint64(0)
+        for i in range(len(kept)):
+            row[count] = row[i]
+            count += np.uint64(kept[i])
+        for i in range(np.int64(count), len(kept)):
+            row[i] = 0
+    first = 0
+    for hashed in range(len(starts) - 1):
+        stop, total = starts[hashed + 1], starts[hashed]
+        for i in range(first, stop):
+            total += kept[np.uint64(i)]
+        starts[hashed + 1], first = total, stop
