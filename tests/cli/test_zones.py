@@ -59,6 +59,22 @@ def test_each_zone_has_its_own_state(gallery, truth, camera):
     assert (match.label, match.candidates) == (None, ())
 
 
+@pytest.mark.parametrize("mix", [(0.3, 0.59, 0.11), (0.33, 0.33, 0.33), (0.6, 0.25, 0.15)])
+@pytest.mark.parametrize("way", [{"zone": "signal", "box": (70, 80, 50, 50)}, {"kind": "scene"}], ids=["zone", "scene"])
+def test_red_and_green_are_not_guessed_in_night_mode(tmp_path, way, mix):
+    colours = {"red": (230, 30, 30), "green": (30, 200, 50)}
+    frames = {
+        label: shot(with_patch(place(0), (320, 220, 350, 250), colour)).pixels for label, colour in colours.items()
+    }
+    with Gallery(tmp_path / "signal.gallery") as gallery:
+        for label, frame in frames.items():
+            gallery.teach(frame, label, **way)
+        for label, frame in frames.items():
+            by_day, by_night = (gallery.recognize(one) for one in (frame, np.uint8(frame @ mix)))
+            assert by_day.zones.get("signal", by_day).label == label
+            assert by_night.zones.get("signal", by_night).label in (label, None)
+
+
 def test_zones_are_in_the_whole_frame_whatever_the_box_or_method(gallery):
     gallery.teach(shot(place(2)), "hall", kind="scene")
     assert states(gallery, shot(yard("open")), box=(150, 150, 80, 80)) == ("open", "off")

@@ -1,4 +1,4 @@
-"""Whether a camera saw colour."""
+"""Whether a camera saw colour, and what it may make of colours if it did not."""
 
 import numpy as np
 
@@ -6,6 +6,19 @@ from viewmatch.arrays import Floats
 from viewmatch.jit import kernel
 
 FAINTEST = np.float32(3.5 / 255)
+
+Mix = tuple[float, float, float]
+"""The shares of red, green and blue in a grey."""
+LUMA: Mix = (0.299, 0.587, 0.114)
+OTHER_MIXES: tuple[Mix, ...] = ((0.8, 0.1, 0.1), (0.1, 0.8, 0.1), (0.1, 0.1, 0.8))
+"""A night mode may show any colour light or dark. What is decided without colour must hold under each of these too."""
+
+
+def in_grey(planes: Floats, mix: Mix | None) -> Floats:
+    """Of (..., 3, height, width) planes, in the same shape. With no mix they keep their colours."""
+    if mix is None:
+        return planes
+    return np.einsum("c,...cyx->...yx", np.array(mix, np.float32), planes)[..., None, :, :].repeat(3, axis=-3)
 
 
 @kernel

@@ -9,12 +9,12 @@ from scipy.special import expit
 
 from viewmatch.arrays import Floats
 from viewmatch.features.borders import small_frame
+from viewmatch.features.colourless import Mix, in_grey
 from viewmatch.jit import inline, kernel, summing_kernel
 from viewmatch.media.picture import Picture
 from viewmatch.verification.registration import Warp, register, resample
 
 _WIDTH, _HEIGHT = 120, 96
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _VISIBLE = 0.05
 """The least difference that is not noise, in square roots of colours from 0 to 1."""
 _SURROUND = 4
@@ -31,11 +31,11 @@ class Overlay(NamedTuple):
     """For each colour, what the view's white became. Above it the view is burnt out, and tells nothing."""
 
 
-def close_look(picture: Picture, grey: bool) -> Floats:
+def close_look(picture: Picture, mix: Mix | None) -> Floats:
     """Square roots of the three colours, in which noise is about even, and the pixels that show the scene."""
     colours, shown = small_frame(picture, _WIDTH, _HEIGHT)
     planes = np.empty((4, _HEIGHT, _WIDTH), np.float32)
-    planes[:3] = np.sqrt(np.tensordot(_LUMA, colours, 1) if grey else colours)
+    planes[:3] = np.sqrt(in_grey(colours, mix))
     planes[3] = shown
     return planes
 

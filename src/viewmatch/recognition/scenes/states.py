@@ -5,6 +5,8 @@ from functools import cache
 
 from scipy.special import expit
 
+from viewmatch.arrays import Floats
+from viewmatch.features.colourless import LUMA, OTHER_MIXES, Mix
 from viewmatch.recognition.scenes.comparison import Comparison
 from viewmatch.recognition.scenes.views import SceneViews
 from viewmatch.verification.registration import Warp
@@ -36,19 +38,28 @@ def state_shares(leader: Comparison, closest: Sequence[Comparison], views: Scene
                 warps.setdefault(label, {})[found.view.id] = warp
     if len(warps) == 1:
         return {champion: 1.0}
-    grey = any(found.in_grey for label in warps for found in close[label])
-    taught = views.close_look(leader.view.id, grey)
-    query = evenly_lit(close_look(leader.query.picture, grey), taught, leader.alignment.warp)
-    to_leader = refine(query, taught, leader.alignment.warp)
+    usual = LUMA if any(found.in_grey for label in warps for found in close[label]) else None
 
     @cache
-    def overlays(label: str) -> list[Overlay]:
-        return [overlay(query, views.close_look(view, grey), warp @ to_leader) for view, warp in warps[label].items()]
+    def query(mix: Mix | None) -> Floats:
+        seen, taught = close_look(leader.query.picture, mix), views.close_look(leader.view.id, mix)
+        return evenly_lit(seen, taught, leader.alignment.warp)
+
+    to_leader = refine(query(usual), views.close_look(leader.view.id, usual), leader.alignment.warp)
+
+    @cache
+    def overlays(label: str, mix: Mix | None) -> list[Overlay]:
+        placed = warps[label].items()
+        return [overlay(query(mix), views.close_look(view, mix), warp @ to_leader) for view, warp in placed]
+
+    def at_spot(first: str, second: str, mix: Mix | None) -> tuple[float, float] | None:
+        return chances_at_spot(query(mix), overlays(first, mix), overlays(second, mix))
 
     @cache
     def duel(first: str, second: str) -> tuple[float, float]:
-        if chances := chances_at_spot(query, overlays(first), overlays(second)):
-            return chances
+        if chances := at_spot(first, second, usual):
+            others = [at_spot(first, second, mix) or chances for mix in (OTHER_MIXES if usual else ())]
+            return chances if len({held > taken for held, taken in (chances, *others)}) == 1 else (0.5, 0.5)
         if min(close[first][0].share, close[second][0].share) < _SURE_OF_THE_SHIFT:
             return 0.5, 0.5
         # The same sight under two labels: only a clearly smaller turn of the camera speaks for one of them.

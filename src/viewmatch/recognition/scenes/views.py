@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from viewmatch.arrays import Floats
+from viewmatch.features.colourless import LUMA, Mix
 from viewmatch.recognition.method import ViewSource
 from viewmatch.recognition.scenes.comparison import Pair
 from viewmatch.recognition.scenes.extraction import SceneExtractor, SeenScene, TaughtScene
@@ -33,8 +34,8 @@ class SceneViews(ViewIndex):
         for cache in (self.scene, self.close_look, self.warp_between, self._as_query):
             cache.cache_clear()
 
-    def _close_look(self, view: int, grey: bool) -> Floats:
-        return close_look(self._picture(view), grey)
+    def _close_look(self, view: int, mix: Mix | None) -> Floats:
+        return close_look(self._picture(view), mix)
 
     def _warp_between(self, first: int, second: int) -> Warp | None:
         """The warp from one view to another, if both were taken from one standpoint."""
@@ -43,6 +44,6 @@ class SceneViews(ViewIndex):
         pair = Pair(self._as_query(first), self.scene(second))
         if pair.alignment.correlation < _ALIKE:
             return None
-        one, other = self.close_look(first, pair.in_grey), self.close_look(second, pair.in_grey)
+        one, other = (self.close_look(view, LUMA if pair.in_grey else None) for view in (first, second))
         warp = refine(one, other, pair.alignment.warp)
         return warp if share_a_standpoint(one, other, warp) else None

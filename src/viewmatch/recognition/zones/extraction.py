@@ -1,10 +1,13 @@
 """Extract: the cells of zones, where the camera's nudge has put them and with the frame's lighting taken out."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 
 from viewmatch.arrays import Doubles, Flags, Floats
 from viewmatch.density.zone_cells import SIDE, zone_cells
+from viewmatch.features.colourless import Mix, in_grey
 from viewmatch.features.local_contrast import log_brightness
 from viewmatch.features.reduction import reduce
 from viewmatch.geometry.transforms import transformed
@@ -23,16 +26,29 @@ def rectangle(zone: Zone) -> Doubles:
     return np.clip(np.array([[left, top], [left + width, top + height]]) / zone.frame_size, 0, 1) - 0.5
 
 
-def taught_cells(view: Picture, place: Doubles, warp: Warp, exposure: float, lighting: Floats) -> Floats:
+class Crops(NamedTuple):
+    colours: Floats
+    """(zones, 3, SIDE, SIDE)"""
+    exposure: float
+    lighting: Floats
+    """(zones, 3)"""
+
+    def cells(self, mix: Mix | None) -> Floats:
+        return zone_cells(
+            log_brightness(in_grey(self.colours, mix), self.exposure) - self.lighting[..., None, None], FAINT
+        )
+
+
+def taught_crop(view: Picture, place: Doubles, warp: Warp) -> Floats:
     """Of a view that was cut from a frame at `place`, while `warp` had moved the zone from there."""
     colours, centre = reduce(view.pixels, SIDE, SIDE), place.mean(axis=0)
     across, down = SIDE * (centre - transformed(warp, centre)) / np.maximum(place[1] - place[0], 1e-6)
     if abs(across) + abs(down) > 0.5:
         colours = ndimage.shift(colours, (0, down, across), order=1, mode="nearest")
-    return _cells(colours[None], exposure, lighting)[0]
+    return colours
 
 
-def seen_cells(picture: Picture, places: Doubles, exposure: float, lighting: Floats) -> tuple[Floats, Flags]:
+def seen_crops(picture: Picture, places: Doubles) -> tuple[Floats, Flags]:
     """Of (zones, 2, 2) places, and whether enough of each is in the picture."""
     height, width, _ = picture.pixels.shape
     wanted = np.rint((places + 0.5) * (width, height)).astype(int)
@@ -47,8 +63,4 @@ def seen_cells(picture: Picture, places: Doubles, exposure: float, lighting: Flo
             part = np.pad(part, [*abs(inside[row] - wanted[row]).T[::-1], (0, 0)], "edge")
         colours[row] = reduce(part, SIDE, SIDE)
         shown[row] = picture.mask is None or picture.mask[top:bottom, left:right].mean() > LEAST_SHOWN
-    return _cells(colours, exposure, lighting), shown
-
-
-def _cells(colours: Floats, exposure: float, lighting: Floats) -> Floats:
-    return zone_cells(log_brightness(colours, exposure) - lighting[:, None, None], FAINT)
+    return colours, shown

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from viewmatch.arrays import Doubles, Floats
-from viewmatch.density.zone_cells import CELLS, CHANNELS, SIDE
+from viewmatch.density.zone_cells import SIDE
+from viewmatch.features.colourless import LUMA, OTHER_MIXES, Mix
 from viewmatch.geometry.transforms import transformed
 from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.decision import Decision, calibrated
@@ -17,7 +18,7 @@ from viewmatch.recognition.method import View, ViewSource, Zone
 from viewmatch.recognition.proposers.protocol import Hypothesis
 from viewmatch.recognition.results import ZoneState
 from viewmatch.recognition.zones.camera import ALIGNED, Camera, Nudge, Overview, surroundings
-from viewmatch.recognition.zones.extraction import rectangle, seen_cells, taught_cells
+from viewmatch.recognition.zones.extraction import Crops, rectangle, seen_crops, taught_crop
 from viewmatch.recognition.zones.verifier import Example, Siblings, Weighing
 
 
@@ -29,7 +30,7 @@ class Zones:
 
 class Examined(NamedTuple):
     evidence: list[Evidence]
-    """For each of the zone's labels; none if the zone is out of the picture."""
+    """For each of the zone's labels; none if the zone is out of the picture, or only colour could tell."""
     box: Box
 
 
@@ -74,7 +75,7 @@ class ZoneMatcher:
         with self._lock:
             if self._model is None or self._model[0] != left_out:
                 views = [view for _, view in sorted(self.views.items()) if view.id not in left_out]
-                self._model = left_out, _Model(views, self._source, self._settings.weighing)
+                self._model = left_out, _Model(views, self._source, self._settings)
             model = self._model[1]
         return model.examine(picture)
 
@@ -82,56 +83,83 @@ class ZoneMatcher:
 class _Model:
     """All that follows from the taught views."""
 
-    def __init__(self, views: Sequence[View], source: ViewSource, weighing: Weighing) -> None:
+    def __init__(self, views: Sequence[View], source: ViewSource, settings: Zones) -> None:
         cameras = _Cameras(source)
-        zones: dict[str, tuple[Zone, Camera, list[Example]]] = {}
+        zones: dict[str, tuple[Zone, Camera, list[_Taught]]] = {}
         for view in views:
             assert view.zone and view.frame_copy
             if view.zone.name not in zones:
                 zones[view.zone.name] = view.zone, cameras.of(view.frame_copy), []
-            zone, camera, examples = zones[view.zone.name]
+            zone, camera, taught = zones[view.zone.name]
             frame, nudge, lighting = cameras.laid_over(view.frame_copy, camera)
-            cells = taught_cells(source.picture(view.id), rectangle(zone), nudge.warp, frame.exposure, lighting)
-            examples.append(Example(view, cells))
+            crop = taught_crop(source.picture(view.id), rectangle(zone), nudge.warp)
+            taught.append(_Taught(view, Crops(crop[None], frame.exposure, lighting[None]), frame.is_grey))
         self._names, self._places = list(zones), np.array([rectangle(zone) for zone, _, _ in zones.values()])
         self._around = surroundings(self._places)
         self._cameras: dict[Camera, list[int]] = {}
         by_labels: dict[frozenset[str], list[int]] = {}
-        for row, (_, camera, examples) in enumerate(zones.values()):
+        for row, (_, camera, taught) in enumerate(zones.values()):
             self._cameras.setdefault(camera, []).append(row)
-            by_labels.setdefault(frozenset(example.view.label for example in examples), []).append(row)
-        self._siblings = []
-        for rows in by_labels.values():
-            group = [zones[self._names[row]][2] for row in rows]
-            # A label that was only seen in night mode has no colours to compare.
-            coloured = {
-                (one.view.zone, one.view.label) for zone in group for one in zone if not cameras.is_grey(one.view)
-            }
-            every = {(one.view.zone, one.view.label) for zone in group for one in zone}
-            self._siblings.append((rows, [Siblings(group, weighing, grey) for grey in (coloured != every, True)]))
+            by_labels.setdefault(frozenset(one.view.label for one in taught), []).append(row)
+        self._groups = [
+            (rows, _Group([zones[self._names[row]][2] for row in rows], settings)) for rows in by_labels.values()
+        ]
 
     def examine(self, picture: Picture) -> dict[str, Examined]:
         frame, count = Overview(picture), len(self._names)
-        cells, shown = np.empty((count, CHANNELS, CELLS, CELLS), np.float32), np.empty(count, bool)
-        around, places = np.empty(count), self._places.copy()
+        lighting, around, places = np.empty((count, 3), np.float32), np.empty(count), self._places.copy()
         for camera, rows in self._cameras.items():
             nudge, centres = camera.nudge(frame), places[rows].mean(axis=1, keepdims=True)
             places[rows] += transformed(nudge.warp, centres) - centres
-            cells[rows], shown[rows] = seen_cells(picture, places[rows], frame.exposure, camera.lighting(frame))
+            lighting[rows] = camera.lighting(frame)
             around[rows] = self._around[rows] @ camera.unchanged(frame, nudge).ravel()
-        boxes, found, unmoved = list(_boxes(picture, places)), {}, np.eye(3)
-        for rows, in_colour_and_grey in self._siblings:
-            siblings = in_colour_and_grey[frame.is_grey]
-            views, values = siblings.measure(cells[rows])
-            names = [*values, "surroundings"]
-            table = np.dstack([*values.values(), np.broadcast_to(around[rows, None], np.shape(views))]).tolist()
-            for row, closest, numbers in zip(rows, views, table, strict=True):
-                evidence = [
-                    Evidence(Hypothesis(view, unmoved), label, dict(zip(names, measured, strict=True)))
-                    for view, label, measured in zip(closest, siblings.labels, numbers, strict=True)
-                ]
+        (colours, shown), boxes, found = seen_crops(picture, places), list(_boxes(picture, places)), {}
+        for rows, group in self._groups:
+            seen = Crops(colours[rows], frame.exposure, lighting[rows])
+            for row, evidence in zip(rows, group.evidence(seen, around[rows], frame.is_grey), strict=True):
                 found[self._names[row]] = Examined(evidence if shown[row] else [], boxes[row])
         return {name: found[name] for name in self._names}
+
+
+class _Taught(NamedTuple):
+    view: View
+    crop: Crops
+    is_grey: bool
+
+
+class _Group:
+    """Zones with the same labels."""
+
+    def __init__(self, zones: Sequence[Sequence[_Taught]], settings: Zones) -> None:
+        self._zones, self._settings = zones, settings
+        self._siblings: dict[Mix | None, Siblings] = {}
+        # A label that was only seen in night mode has no colours to compare.
+        coloured = {(one.view.zone, one.view.label) for zone in zones for one in zone if not one.is_grey}
+        self._has_colours = coloured == {(one.view.zone, one.view.label) for zone in zones for one in zone}
+
+    def evidence(self, seen: Crops, around: Doubles, is_grey: bool) -> list[list[Evidence]]:
+        """For each zone. There is none where the winner depends on how colours turn grey."""
+        if self._has_colours and not is_grey:
+            return self._under(None, seen, around)
+        trials = zip(*(self._under(mix, seen, around) for mix in (LUMA, *OTHER_MIXES)), strict=True)
+        score = self._settings.deciding.score
+        return [mixes[0] if len({max(one, key=score).label for one in mixes}) == 1 else [] for mixes in trials]
+
+    def _under(self, mix: Mix | None, seen: Crops, around: Doubles) -> list[list[Evidence]]:
+        if mix not in self._siblings:
+            examples = [[Example(one.view, one.crop.cells(mix)[0]) for one in zone] for zone in self._zones]
+            self._siblings[mix] = Siblings(examples, self._settings.weighing, mix is not None)
+        siblings, unmoved = self._siblings[mix], np.eye(3)
+        views, values = siblings.measure(seen.cells(mix))
+        names = [*values, "surroundings"]
+        table = np.dstack([*values.values(), np.broadcast_to(around[:, None], np.shape(views))]).tolist()
+        return [
+            [
+                Evidence(Hypothesis(view, unmoved), label, dict(zip(names, measured, strict=True)))
+                for view, label, measured in zip(closest, siblings.labels, numbers, strict=True)
+            ]
+            for closest, numbers in zip(views, table, strict=True)
+        ]
 
 
 class _Cameras:
@@ -158,9 +186,6 @@ class _Cameras:
             camera.add(frame, nudge := camera.nudge(frame))
             self._laid[key, camera] = frame, nudge, camera.lighting(frame)
         return self._laid[key, camera]
-
-    def is_grey(self, view: View) -> bool:
-        return self._frame(view.frame_copy or "").is_grey
 
     def _frame(self, key: str) -> Overview:
         if key not in self._frames:

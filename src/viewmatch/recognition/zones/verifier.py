@@ -50,7 +50,7 @@ class Siblings:
       taught is like no view, but cars are what covers the ground with edges
     - `energy`: how far the zone's edge energy is from the label's, and `spread`: how much the label's views vary
     - `intact`: the share of the zone's cells that fit any of its views, and `blank`: how much plainer it is than those
-    - `contrast`: how far apart the zone's labels are, and `stray`: the misfit of a zone that has one label only
+    - `stray`: the misfit of a zone that has one label only
     """
 
     def __init__(self, zones: Sequence[Sequence[Example]], settings: Weighing, grey: bool) -> None:
@@ -91,7 +91,6 @@ class Siblings:
         of_zones = {
             "intact": np.maximum.reduceat(correlations, self._starts[:: len(self.labels)]).mean(axis=1),
             "blank": (-energy.max(axis=1)).clip(0),
-            "contrast": self._contrast,
             "stray": np.log1p(nearest[:, 0] / _LEAST_DISTANCE) * (len(self.labels) == 1),
         }
         values = {
@@ -110,23 +109,18 @@ class Siblings:
         """Which cells matter in each zone, and how each label varies. `zones` holds the cells of each label's views."""
         offsets = (np.arange(CELLS) + 0.5) * 2 / CELLS - 1
         middle = np.exp(-(offsets[:, None] ** 2 + offsets**2) / (2 * settings.middle**2)).ravel()
-        weights, contrast, energies = [], [], []
+        weights, energies = [], []
         spreads = [[settings.usual_spread] for _ in self.labels]
         for labels in zones:
             pairs = [_differences(one, other).mean(axis=(0, 1)) for n, one in enumerate(labels) for other in labels[:n]]
             between = np.mean(pairs, axis=0) if pairs else np.ones(CELLS**2)
             weight = middle * np.sqrt(between + 1e-6)
             weights.append(weight := weight / weight.sum())
-            contrast.append(min(np.log(between @ weight + _LEAST_DISTANCE / 5), -3))
             energies.append([(cells[:, ENERGY] @ weight).mean() for cells in labels])
             for spread, cells in zip(spreads, labels, strict=True):
                 if len(cells) > 1:
                     spread.append(np.sort(_differences(cells, cells) @ weight, axis=1)[:, 1].mean())
-        self._weights, self._contrast, self._energies = (
-            np.array(weights, np.float32),
-            np.array(contrast),
-            np.array(energies),
-        )
+        self._weights, self._energies = np.array(weights, np.float32), np.array(energies)
         self._weighted_squares = self._weights @ self._squares.T
         self._busier = self._energies.mean(axis=0) - self._energies.mean()
         self._spread = np.log([np.mean(spread) + _LEAST_DISTANCE for spread in spreads])
