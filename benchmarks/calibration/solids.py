@@ -34,7 +34,9 @@ def open_places(stage: Stage) -> Iterator[Question]:
                 right = [_is_right(query, one, frame) for one in rivals]
                 if right[0]:
                     search.accept(Verdict(rivals, 1.0, {}))
-                labels, measurements = [one.label for one in rivals], [one.measurements for one in rivals]
+                # Only the winner was compared pixel by pixel, and a new ranking may choose another at its place.
+                measurements = [{**rivals[0].measurements, **one.measurements} for one in rivals]
+                labels = [one.label for one in rivals]
                 yield Question(data_set, labels, right, measurements, any(right), kind)
 
 

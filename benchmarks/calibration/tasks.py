@@ -21,7 +21,7 @@ class Task(NamedTuple):
 
 _FLAWS = "-contradiction -shade"
 _OUTLINE = (
-    "+edges +intricacy +contrast -misfit +colour_evidence +pattern -lost_pattern +grain visible +resolution +standing"
+    "+edges +intricacy +contrast -misfit +colour_evidence +pattern -lost_pattern +grain +visible +resolution +standing"
 )
 
 TASKS = {
@@ -63,7 +63,7 @@ TASKS = {
     "zones": Task(
         places.zones,
         "-distance +agreement +busier -energy +spread",
-        {"state": "+margin +agreement +contrast"},
+        {"state": "+margin +agreement"},
         {"hidden": "+intact +surroundings -blank", "untaught": "-stray"},
     ),
     "solids": Task(
