@@ -11,7 +11,8 @@ from viewmatch.geometry.transforms import nearest_similarity, transformed
 from viewmatch.matching.correspondences import mutual_matches
 from viewmatch.media.transform import to_image
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.proposers.keypoints import TOLERANCE, KeypointMatches
+from viewmatch.recognition.proposers.keypoints import KeypointMatches
+from viewmatch.recognition.proposers.tally import TOLERANCE
 
 MOST_LINES = 40
 COLOUR = (0, 190, 160)
