@@ -89,6 +89,16 @@ def test_a_symmetric_part_keeps_one_of_its_equal_poses(parts, label):
     assert max(degrees_between(turn, turns[0]) for turn in turns) < 2
 
 
+@pytest.mark.parametrize("misplaced", [(45, 0, 0), (0, -45, 0), (-35, 35, 0)])
+def test_a_followed_mesh_stays_put_when_its_detection_is_misplaced(parts, misplaced):
+    gallery, mesh = parts[0], parts[1]["bracket"]
+    frame, beside = on_bench(mesh, TRUE_POSE), RigidPose(TRUE_POSE.rotation, TRUE_POSE.translation + misplaced)
+    right, wrong = (nearest_view(gallery, "bracket", mesh, pose, CAMERA, id=1) for pose in (TRUE_POSE, beside))
+    before = gallery.measure(frame, [right], camera=CAMERA)
+    (found,) = gallery.measure(frame, [wrong], camera=CAMERA, near=before)
+    assert max(errors(found, TRUE_POSE)) < 1
+
+
 def test_a_pose_is_steadied_while_the_thing_stands_still(parts):
     gallery, mesh, random = parts[0], parts[1]["bracket"], np.random.default_rng(0)
     clean, rough = on_bench(mesh, TRUE_POSE), nearest_view(gallery, "bracket", mesh, TRUE_POSE, CAMERA, id=1)
