@@ -5,6 +5,7 @@ import pytest
 from command_line import viewmatch
 from PIL import Image
 from served import Served
+from threadpoolctl import threadpool_limits
 from trials import rows, teach
 from video_files import write_video
 
@@ -98,7 +99,8 @@ def test_only_some_methods_locate(folder, gallery):
 def test_forgetting_erases_the_networks_descriptor(tmp_path):
     with Gallery(tmp_path / "two.gallery") as gallery:
         views = [gallery.teach(on_backdrop(render(name, 0)), name).view for name in NAMES[:2]]
-        descriptor = PatchMatches().describe(Features(gallery.picture(views[0])))
+        with threadpool_limits(1):  # As in the gallery: more threads round otherwise, and quantising magnifies that.
+            descriptor = PatchMatches().describe(Features(gallery.picture(views[0])))
         # Several, since a page's end or the rounding of one bit may break any one of them.
         traces = [descriptor[start : start + 16] for start in range(1000, 21000, 1000)]
         gallery.recognize(on_backdrop(render("mug", 0)), method="learned")

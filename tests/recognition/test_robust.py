@@ -102,7 +102,8 @@ def test_a_plain_part_is_known_by_its_outline_and_not_by_its_colour_alone(empty)
 def test_a_view_that_was_taught_in_grey_is_found_in_colour(empty):
     for name in TAUGHT:
         empty.teach(in_grey(shot(name, 30)), name)
-    assert [empty.recognize(shot(name, 35)).label for name in TAUGHT] == list(TAUGHT)
+    for yaw in (33, 35, 40):
+        assert [empty.recognize(shot(name, yaw)).label for name in TAUGHT] == list(TAUGHT)
 
 
 def test_before_one_busy_backdrop_only_the_thing_counts(empty):

@@ -14,9 +14,9 @@ from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 
 SAME_PLACE = 0.6
 """The intersection over union from which two boxes are rivals."""
-INSIDE, INSIDE_ITS_LIKE = 0.6, 0.4
+INSIDE, INSIDE_ITS_LIKE = 0.6, (0.3, 0.4)
 """The share of a thing that may lie within another that is surer; and of one with the same label, whose other face it
-may be."""
+may be, as little or much of it agrees."""
 _GRID = np.stack(np.meshgrid(*[np.linspace(0.04, 0.96, 14)] * 2), axis=-1).reshape(-1, 2)
 
 
@@ -54,7 +54,10 @@ def is_part_of(query: Query, evidence: Evidence, surer: Evidence) -> bool:
     share = _lies_in(query, evidence.hypothesis, surer.hypothesis).mean()
     if evidence.label != surer.label:
         return bool(share > INSIDE)
-    return bool(max(share, _lies_in(query, surer.hypothesis, evidence.hypothesis).mean()) > INSIDE_ITS_LIKE)
+    # A shared face may be all that agrees. Were the surer one in front of it, that part would not agree.
+    agreeing = 1 - np.exp(-evidence.measurements.get("agreement", np.inf))
+    most = np.clip(agreeing, *INSIDE_ITS_LIKE)
+    return bool(max(share, _lies_in(query, surer.hypothesis, evidence.hypothesis).mean()) > most)
 
 
 def is_in_range(query: Query, hypothesis: Hypothesis) -> bool:

@@ -131,17 +131,18 @@ def _measure(cells: Floats, columns: int, is_drawn: bool) -> tuple[float, ...]:
     exactness = -np.log(_usual_miss(cells, fixed, importance) + 0.002)
     is_graphic = _is_graphic(cells, columns, is_drawn)
     miss = _worst_miss(cells, columns, importance, is_graphic)
-    gross = (
-        _ramp(miss, 0.3, 0.5) * _ramp(exactness, 1.8, 2.8) * is_graphic * max(_ramp(flat / area, 0.0, 0.04), is_drawn)
-    )
+    gross = _ramp(miss, 0.3, 0.5) * _ramp(exactness, 1.8, 2.8) * is_graphic * _ramp(flat / area, 0.0, 0.04)
     # Nothing hides the whole of a print and leaves all of its outline.
     closure, in_place = _sharp(closed / (rim + 0.2)), _sharp(rigid / (inside + 0.2 + 0.004 * area))
     misprinted = _ramp(closure, 1.5, 1.9) * _ramp(inside / area, 0.12, 0.25) * _ramp(-in_place, -0.8, -0.5)
     # Another word may be most of a drawing's structure, so that little is exact; and it drags the alignment along.
-    redrawn = is_graphic * is_drawn * max(_ramp(miss, 0.2, 0.38) * _ramp(closure, 1.2, 1.7), _ramp(miss, 0.8, 1.1))
+    # But where slipping mends nearly all, the drawing is of a solid thing that has turned.
+    slipping = _sharp(structure / (inside + 0.2 + 0.004 * area))
+    redrawn = max(_ramp(miss, 0.2, 0.38) * _ramp(closure, 1.2, 1.7), _ramp(miss, 0.8, 1.1))
+    redrawn *= is_graphic * is_drawn * _ramp(-slipping, -2.0, -1.6)
     contradiction = max(_ramp(miss, 0.14, 0.28) * _ramp(exactness, 3.3, 4.0), gross, misprinted, redrawn)
     return (
-        _sharp(structure / (inside + 0.2 + 0.004 * area)),
+        slipping,
         in_place,
         _sharp(agreement / whole),
         np.log1p(np.float64(agreement)),
