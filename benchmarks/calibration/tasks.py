@@ -36,7 +36,7 @@ TASKS = {
         {
             "rival": "+margin +lead +coarse_agreement labels masked",
             "look-alike": "+structure +hue +histogram +exactness views labels",
-            "look-alike of a cut-out": "+structure +exact_colour +lightness +inliers -views -masked",
+            "look-alike of a cut-out": "+structure +exact_colour +lightness -tint +inliers -views -masked",
             "flaw": _FLAWS,
             "upstaged": "-upstaged +salience -off_centre",
         },
