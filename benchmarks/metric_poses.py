@@ -18,7 +18,7 @@ from benchmarks import posed_scenes
 from benchmarks.peers import sift_extraction
 from benchmarks.posed_scenes import CAMERA, COVER_WIDTH, linemod_meshes
 from benchmarks.staging import PAL, Stage, as_bytes, read_rgb
-from benchmarks.timing import Figure, side_by_side
+from benchmarks.timing import Figure, peak_megabytes, side_by_side
 from benchmarks.workloads import varied_frames
 from viewmatch import Camera, Detection, Gallery
 from viewmatch.geometry.mesh import Mesh
@@ -28,11 +28,11 @@ from viewmatch.geometry.viewpoints import Sides
 
 LINEMOD_CAMERA = Camera(572.4114, 573.57043, 325.2611, 242.04899)
 TEACH = """
-import resource, sys, time
+import sys, time
 from viewmatch import Gallery
 start = time.perf_counter()
 Gallery(sys.argv[1]).teach_mesh(sys.argv[2], "part")
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(time.perf_counter() - start)
 """
 
 
@@ -128,11 +128,11 @@ def costs(stage: Stage, folder: Path) -> Iterator[Figure]:
     source = trimesh.load_mesh(stage.data / "linemod-pose" / "driller.ply").subdivide()
     source.export(path := folder / "part.ply")
     sift = side_by_side(varied_frames(stage, 20), sift_extraction).mean()
+    command = sys.executable, "-c", TEACH
     for name in ("warm", "part"):  # The first run may compile. Reading the file, and trimesh's import, count.
-        command = [sys.executable, "-c", TEACH, folder / f"{name}.gallery", path]
-        seconds, kilobytes = map(float, subprocess.run(command, capture_output=True, check=True).stdout.split())
+        seconds = float(subprocess.check_output([*command, folder / f"{name}.gallery", path]))
     yield Figure(f"teaching {len(source.faces):,} faces / SIFT on 300 PAL frames", seconds, 0.3 * sift, 1, "s")
-    yield Figure("its peak memory / 1 GB", kilobytes / 1000, 1000, 1, "MB")
+    yield Figure("its peak memory / 1 GB", peak_megabytes([*command, folder / "again.gallery", path]), 1000, 1, "MB")
 
     with Gallery(folder / "part.gallery") as gallery:
         mesh = read_mesh(path).mesh

@@ -14,18 +14,12 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.staging import PAL, Stage, as_bytes
-from benchmarks.timing import Figure, side_by_side
+from benchmarks.timing import Figure, peak_megabytes, side_by_side
 from benchmarks.workloads import YAWS, recoloured, taught, varied_frames
 from viewmatch import Gallery, Lesson
 from viewmatch.matching import index
 
 VIEWS = 100_000
-
-_PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
-"""
 
 
 def made_up(data: Path, number: int, yaw: int) -> np.ndarray:
@@ -93,5 +87,5 @@ def compare_sizes(stage: Stage, folder: Path) -> Iterator[Figure]:
 
     at_large, at_tiny = np.median([[seconds("large"), seconds("tiny")] for _ in range(6)][1:], axis=0)
     yield Figure("start to first answer at 100,000 views / at 10", at_large, at_tiny, 3, "s")
-    peak = subprocess.check_output([sys.executable, "-c", _PEAK_MEMORY, *command, folder / "large", folder / "asked"])
-    yield Figure("peak memory over 600 pictures at 100,000 views", float(peak), 2000, 1, "MB")
+    peak = peak_megabytes([*command, folder / "large", folder / "asked"])
+    yield Figure("peak memory over 600 pictures at 100,000 views", peak, 2000, 1, "MB")

@@ -1,10 +1,19 @@
 """Timing ours and a peer side by side, and reporting the ratio against its target."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+
+_PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+"""
 
 
 class Figure(NamedTuple):
@@ -47,3 +56,8 @@ def side_by_side(
                 job(item)
                 taken.append(1000 * (time.perf_counter() - began))
     return np.array(times)
+
+
+def peak_megabytes(command: Sequence[str | Path]) -> float:
+    """A small process starts the command, since a child inherits its parent's peak."""
+    return float(subprocess.check_output([sys.executable, "-c", _PEAK_MEMORY, *command]))
