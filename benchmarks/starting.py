@@ -12,6 +12,8 @@ from PIL import Image
 from benchmarks.staging import Stage
 from benchmarks.timing import Figure
 
+TARGET = 33
+
 
 def starting(stage: Stage, folder: Path) -> Iterator[Figure]:
     def seconds(*arguments: str | Path) -> float:
@@ -25,4 +27,5 @@ def starting(stage: Stage, folder: Path) -> Iterator[Figure]:
         Image.fromarray(stage.view(1, yaw)).save(folder / f"{yaw}.png")
     teaching, answering = seconds("teach", "g", "0.png", "--label", "box"), seconds("recognize", "g", "10.png")
     yield Figure("the first teach / the first recognize", teaching, answering, None, "s")
+    yield Figure(f"both / {TARGET} s", teaching + answering, TARGET, 1, "s")
     yield Figure("a later recognize / the first", seconds("recognize", "g", "10.png"), answering, None, "s")
