@@ -5,13 +5,13 @@ import pytest
 from command_line import viewmatch
 from PIL import Image
 from served import Served
-from threadpoolctl import threadpool_limits
 from trials import rows, teach
 from video_files import write_video
 
 from viewmatch import Gallery
 from viewmatch.demo.rendering import clutter, on_backdrop, paste, render
 from viewmatch.features.dinov2.network import Network
+from viewmatch.gallery.threads import one_blas_thread
 from viewmatch.media.reading import read_picture
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.learned.proposer import PatchMatches
@@ -99,7 +99,7 @@ def test_only_some_methods_locate(folder, gallery):
 def test_forgetting_erases_the_networks_descriptor(tmp_path):
     with Gallery(tmp_path / "two.gallery") as gallery:
         views = [gallery.teach(on_backdrop(render(name, 0)), name).view for name in NAMES[:2]]
-        with threadpool_limits(1):  # As in the gallery: more threads round otherwise, and quantising magnifies that.
+        with one_blas_thread():  # As in the gallery: more threads round otherwise, and quantising magnifies that.
             descriptor = PatchMatches().describe(Features(gallery.picture(views[0])))
         # Several, since a page's end or the rounding of one bit may break any one of them.
         traces = [descriptor[start : start + 16] for start in range(1000, 21000, 1000)]
