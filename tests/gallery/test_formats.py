@@ -94,3 +94,32 @@ def test_a_migration_that_is_killed_at_any_statement_leaves_one_format_or_the_ot
         if not process.exitcode:
             break
     assert journals > 3
+
+
+@pytest.fixture
+def second(tmp_path):
+    with Gallery(shutil.copy(FIXTURES / "format-2.gallery", tmp_path), create=False) as gallery:
+        yield gallery
+
+
+def test_all_that_format_2_stored_is_read_back(second):
+    def hashes(pictures):
+        return [hashlib.sha256(picture.pixels.tobytes()).hexdigest()[:12] for picture in pictures]
+
+    views = second.views()
+    assert [tuple(view) for view in views[:3]] == VIEWS and second.origins() == {2: ("turn.mp4", 5)}
+    assert (views[1].size, views[1].point) == (85, (40, 50))
+    assert [(view.label, view.zone.name, view.zone.box) for view in views[3:5]] == [
+        (label, "bay", (40, 30, 48, 48)) for label in ("free", "taken")
+    ]
+    assert hashes(map(second.picture, (1, 2, 3))) == ["4586e76242f6", "43779e1b0a0b", "5a3bc25ae76c"]
+    assert hashes(map(second.picture, (4, 5))) == ["0de2cb55779c", "343fc34e9f47"]
+    assert hashes(map(second.frame_copy, (4, 5))) == ["e56dea91cbb8", "1b04de34582f"]
+    (mesh,) = second.meshes()
+    assert mesh.label == "block" and all(view.camera for view in views[5:]) and len(views) > 5
+
+
+@pytest.mark.parametrize("method", INSTALLED_METHODS)
+def test_each_method_answers_from_format_2(second, method):
+    for view in second.views()[:3]:
+        assert second.recognize(second.picture(view.id), method=method).label == view.label
