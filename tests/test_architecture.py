@@ -19,6 +19,7 @@ LAYERS = [
     "density",
     "features",
     "geometry",
+    "image",
     "media",
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer.split()}

@@ -3,8 +3,8 @@ import pytest
 
 from viewmatch.demo.rendering import OBJECTS, on_backdrop, render
 from viewmatch.density import layout, shape, texture
-from viewmatch.features.pyramid import build_pyramid
 from viewmatch.geometry.transforms import similarity
+from viewmatch.image.pyramid import build_pyramid
 
 
 def samples(name, side, yaw=30, turns=0):

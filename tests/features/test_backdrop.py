@@ -3,7 +3,7 @@ import pytest
 
 from viewmatch.demo.rendering import OBJECTS, clutter, render
 from viewmatch.features.backdrop import find_foreground
-from viewmatch.features.reduction import reduce
+from viewmatch.image.reduction import reduce
 
 ROWS = np.linspace(0, 1, 128)[:, None, None]
 BACKDROPS = {

@@ -9,7 +9,7 @@ from viewmatch.density.orientations import DIRECTIONS, orientation_cells
 from viewmatch.density.scene_layout import CHANNELS, COLUMNS, ROWS, blur
 from viewmatch.density.zone_cells import BRIGHTNESS, COLOUR, zone_cells
 from viewmatch.features.borders import small_frame
-from viewmatch.features.local_contrast import pooled, smoothed, spread
+from viewmatch.image.local_contrast import pooled, smoothed, spread
 from viewmatch.recognition.scenes.extraction import SceneExtractor, SeenScene, TaughtScene
 from viewmatch.verification.coherence import coherence, mutual_nearest, runners_up
 from viewmatch.verification.registration import agreement, register, resample

@@ -4,8 +4,8 @@ import pytest
 from scipy import ndimage
 
 from viewmatch.demo.rendering import clutter, paste, render
-from viewmatch.features.pyramid import build_pyramid
 from viewmatch.geometry.transforms import corners, similarity, stretch, through_points, transformed
+from viewmatch.image.pyramid import build_pyramid
 from viewmatch.media.reading import read_picture
 from viewmatch.recognition.extraction import Features
 from viewmatch.verification import comparison

@@ -3,7 +3,7 @@
 import numpy as np
 
 from viewmatch.arrays import Floats
-from viewmatch.features.local_contrast import CELL, pooled, smoothed, spread
+from viewmatch.image.local_contrast import CELL, pooled, smoothed, spread
 from viewmatch.jit import summing_kernel
 
 DIRECTIONS = 8

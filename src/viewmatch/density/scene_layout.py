@@ -8,7 +8,7 @@ import numpy as np
 from viewmatch.arrays import Floats
 from viewmatch.density.orientations import DIRECTIONS
 from viewmatch.density.patch_codes import HARMONICS
-from viewmatch.features.local_contrast import pooled
+from viewmatch.image.local_contrast import pooled
 from viewmatch.jit import summing_kernel
 
 ROWS, COLUMNS = 16, 20

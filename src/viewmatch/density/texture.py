@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.arrays import Floats
-from viewmatch.features.filters import soften
+from viewmatch.image.filters import soften
 from viewmatch.jit import inline, summing_kernel
 
 HUES = 8

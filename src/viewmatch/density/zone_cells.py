@@ -4,7 +4,7 @@ import numpy as np
 
 from viewmatch.arrays import Floats
 from viewmatch.density.orientations import DIRECTIONS, orientation_cells
-from viewmatch.features.local_contrast import CELL, pooled
+from viewmatch.image.local_contrast import CELL, pooled
 from viewmatch.jit import summing_kernel
 
 SIDE = 32

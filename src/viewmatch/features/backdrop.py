@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes, Floats
 from viewmatch.features.components import connected_components
-from viewmatch.features.filters import blur
+from viewmatch.image.filters import blur
 from viewmatch.jit import Real, inline, kernel, summing_kernel
 
 PLAIN_BORDER = 0.5

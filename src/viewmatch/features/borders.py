@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.arrays import Floats
-from viewmatch.features.reduction import reduce
+from viewmatch.image.reduction import reduce
 from viewmatch.jit import kernel
 from viewmatch.media.picture import Picture
 

@@ -14,9 +14,9 @@ from viewmatch.arrays import Bytes, Doubles, Floats
 from viewmatch.features.backdrop import find_foreground, matte
 from viewmatch.features.colourless import is_grey
 from viewmatch.features.components import enclosing_circle
-from viewmatch.features.pyramid import Pyramid, build_pyramid
-from viewmatch.features.reduction import reduce, working_size
 from viewmatch.geometry.transforms import stretch
+from viewmatch.image.pyramid import Pyramid, build_pyramid
+from viewmatch.image.reduction import reduce, working_size
 from viewmatch.media.picture import Box, Picture
 
 AREA, WHOLE_AREA = 128**2, 160**2

@@ -3,8 +3,8 @@
 import numpy as np
 
 from viewmatch.arrays import Floats
-from viewmatch.features.pyramid import Pyramid
 from viewmatch.geometry.transforms import stretch
+from viewmatch.image.pyramid import Pyramid
 
 SIDE = 32
 _STEPS = (np.arange(SIDE) + 0.5) / SIDE

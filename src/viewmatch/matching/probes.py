@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes, Flags, Floats, Integers
-from viewmatch.features.pyramid import Pyramid
+from viewmatch.image.pyramid import Pyramid
 from viewmatch.instructions import LANES, places_below
 from viewmatch.jit import kernel
 

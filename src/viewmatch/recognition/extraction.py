@@ -10,10 +10,10 @@ from viewmatch.arrays import Doubles, Flags, Floats
 from viewmatch.features.colourless import is_grey
 from viewmatch.features.cutout import Cutout, cut_out
 from viewmatch.features.edges import EdgePyramid
-from viewmatch.features.lightness import enlarged, luma
-from viewmatch.features.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
 from viewmatch.features.salience import salience
 from viewmatch.geometry.transforms import stretch
+from viewmatch.image.lightness import enlarged, luma
+from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
 from viewmatch.media.picture import Box, Picture
 
 Extracted = TypeVar("Extracted")

@@ -7,8 +7,8 @@ difference, so that shade and glare do not pull.
 import numpy as np
 
 from viewmatch.arrays import Doubles, Floats, Integers, Words
-from viewmatch.features.pyramid import SHOWN, Pyramid, warp
 from viewmatch.geometry.homography import prefer_similarity, product, solve
+from viewmatch.image.pyramid import SHOWN, Pyramid, warp
 from viewmatch.jit import Real, summing_kernel
 from viewmatch.verification.overlay import COUNTS, PRIOR, Template, drop_colour, fit_gains, overlay, remove_shading
 

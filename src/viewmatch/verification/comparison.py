@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from viewmatch.arrays import Doubles, Floats, Integers, Words
-from viewmatch.features.filters import soften
-from viewmatch.features.pyramid import ALPHA, SHOWN, Pyramid, warp
 from viewmatch.geometry.homography import product
+from viewmatch.image.filters import soften
+from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid, warp
 from viewmatch.jit import Real, summing_kernel
 from viewmatch.verification.overlay import (
     CELL,

@@ -11,9 +11,9 @@ import numpy as np
 
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.features.cutout import Cutout
-from viewmatch.features.filters import blur
-from viewmatch.features.pyramid import ALPHA, SHOWN
 from viewmatch.geometry.transforms import stretch
+from viewmatch.image.filters import blur
+from viewmatch.image.pyramid import ALPHA, SHOWN
 from viewmatch.jit import inline, summing_kernel
 from viewmatch.media.picture import Box
 

@@ -16,11 +16,11 @@ from viewmatch.density.patch_codes import Patches, patch_codes
 from viewmatch.density.scene_layout import CHANNELS, COLUMNS, ROWS, layout_cells, layout_vectors, texture
 from viewmatch.features.borders import small_frame
 from viewmatch.features.keypoints import Keypoints, describe_blobs, strongest
-from viewmatch.features.local_contrast import CELL, even_contrast, log_brightness, pooled
-from viewmatch.features.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
-from viewmatch.features.reduction import reduce
 from viewmatch.features.scale_space import find_blobs
 from viewmatch.geometry.transforms import stretch
+from viewmatch.image.local_contrast import CELL, even_contrast, log_brightness, pooled
+from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
+from viewmatch.image.reduction import reduce
 from viewmatch.matching.keypoint_table import KEYPOINT, pack_keypoints
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features

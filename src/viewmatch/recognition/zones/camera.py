@@ -8,9 +8,9 @@ from scipy import fft
 
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.features.colourless import is_grey
-from viewmatch.features.local_contrast import CELL, even_contrast, log_brightness, pooled, smoothed
-from viewmatch.features.reduction import reduce
 from viewmatch.geometry.transforms import stretch
+from viewmatch.image.local_contrast import CELL, even_contrast, log_brightness, pooled, smoothed
+from viewmatch.image.reduction import reduce
 from viewmatch.media.picture import Picture
 from viewmatch.verification.registration import Warp, agreement, register, resample
 

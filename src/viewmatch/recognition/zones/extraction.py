@@ -8,9 +8,9 @@ from scipy import ndimage
 from viewmatch.arrays import Doubles, Flags, Floats
 from viewmatch.density.zone_cells import SIDE, zone_cells
 from viewmatch.features.colourless import Mix, in_grey
-from viewmatch.features.local_contrast import log_brightness
-from viewmatch.features.reduction import reduce
 from viewmatch.geometry.transforms import transformed
+from viewmatch.image.local_contrast import log_brightness
+from viewmatch.image.reduction import reduce
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Zone
 from viewmatch.verification.registration import Warp

@@ -4,11 +4,11 @@ from PIL import Image
 from scipy import ndimage
 
 from viewmatch.features.colourless import is_grey
-from viewmatch.features.filters import blur, soften
-from viewmatch.features.lightness import enlarged, luma
-from viewmatch.features.pyramid import SHOWN, build_pyramid
-from viewmatch.features.reduction import reduce
 from viewmatch.geometry.transforms import similarity, stretch, transformed
+from viewmatch.image.filters import blur, soften
+from viewmatch.image.lightness import enlarged, luma
+from viewmatch.image.pyramid import SHOWN, build_pyramid
+from viewmatch.image.reduction import reduce
 
 RANDOM = np.random.default_rng(0)
 PIXELS = RANDOM.integers(256, size=(60, 84, 3), dtype=np.uint8)

@@ -1,0 +1,35 @@
+"""The one form of every fitted confidence: a logistic function that never falls when one of its terms rises."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Logistic:
+    """Terms are signed so that more is better, and no weight is negative. A term is a number or an array."""
+
+    bias: float
+    weights: tuple[tuple[str, float], ...]
+
+    def log_odds(self, terms: Mapping[str, Any]) -> Any:
+        return self.bias + sum(weight * terms[name] for name, weight in self.weights)
+
+    def probability(self, terms: Mapping[str, Any]) -> Any:
+        return sigmoid(self.log_odds(terms))
+
+
+def sigmoid(log_odds: Any) -> Any:
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+
+
+@cache
+def fitted(task: str, name: str) -> Logistic:
+    """One of the models in `weights/<task>.json`, which `python -m benchmarks.calibration <task>` writes."""
+    model = json.loads(files(__package__).joinpath("weights", f"{task}.json").read_text())[name]
+    return Logistic(model.pop("bias"), tuple(model.items()))
