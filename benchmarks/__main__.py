@@ -28,6 +28,7 @@ from benchmarks.staging import Stage
 PARTS = {
     "encoding": speed.encoding,
     "photographs": speed.photographed,
+    "frames": speed.frames_located,
     "templates": templates.matching,
     "recognizing": speed.recognizing,
     "locating": speed.locating,

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.calibration.photographs import photographs
 from benchmarks.calibration.questions import memorized
+from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.methods import MIN_CONFIDENCE
 from viewmatch.recognition.objects import Objects
 from viewmatch.recognition.proposers.histograms import Histograms
@@ -21,19 +22,16 @@ from viewmatch.recognition.proposers.layouts import Layouts
 def variants() -> dict[str, Objects]:
     whole = Objects()
 
-    def changed(kind: type, **settings: object) -> Objects:
-        """With other settings for one proposer or, given none, without it."""
-        proposers = (replace(one, **settings) if isinstance(one, kind) else one for one in whole.pipeline.proposers)
-        kept = tuple(one for one in proposers if settings or not isinstance(one, kind))
+    def without(kind: type) -> Objects:
+        kept = tuple(one for one in whole.pipeline.proposers if not isinstance(one, kind))
         return replace(whole, pipeline=replace(whole.pipeline, proposers=kept))
 
     unaligned = replace(whole.pipeline.verifier, coarse=(200, 0), medium=(800, 0), fine=(3200, 0))
     return {
         "the whole method": whole,
-        "without keypoints": changed(KeypointMatches),
-        "without layouts": changed(Layouts),
-        "without histograms": changed(Histograms),
-        "without learning the thing's region": changed(KeypointMatches, siblings=0),
+        "without keypoints": without(KeypointMatches),
+        "without layouts": without(Layouts),
+        "without histograms": without(Histograms),
         "without alignment": replace(whole, pipeline=replace(whole.pipeline, verifier=unaligned)),
     }
 
@@ -49,9 +47,10 @@ def main() -> None:
         cells = []
         for taught, asked in trials:
             with threadpool_limits(1):
-                matcher = memorized(objects, taught)
+                matcher = objects.matcher((index := memorized(objects.pipeline, taught)).views.source)
+                matcher.index = index
                 answers = [
-                    (label, matcher.recognize(picture, 1)) for label, picture in asked[:: options.every] if label
+                    (label, matcher.match(Features(picture), 1)) for label, picture in asked[:: options.every] if label
                 ]
             right = [match.confidence for label, match in answers if match.label == label]
             accepted = sum(confidence >= MIN_CONFIDENCE for confidence in right)

@@ -10,7 +10,7 @@ from PIL import Image
 
 import viewmatch
 from benchmarks import peers, serving
-from benchmarks.calibration.photographs import photographs
+from benchmarks.calibration.photographs import boxed_frames, photographs, taught_views
 from benchmarks.locating import cluttered_frames
 from benchmarks.opencv_fields import dxdy_histogram
 from benchmarks.staging import Stage
@@ -51,20 +51,42 @@ def recognizing(stage: Stage, folder: Path) -> Iterator[Figure]:
 
 
 def photographed(stage: Stage, folder: Path) -> Iterator[Figure]:
-    """On real photographs, strangers included, from decoded pixels to the answer."""
-    for name, limit in (("dvds", 3), ("catalogue", 3)):
+    """On real photographs, unknown things included, from decoded pixels to the answer."""
+    times = []
+    for name in ("dvds", "paintings", "beers", "buildings", "storeys"):
         views, asked = photographs(stage.data / name)
-        frames, pictures = [picture.pixels for _, picture in asked[::2]], [picture.pixels for _, picture in views]
-        with taught(folder / f"{name}.gallery", (Lesson(picture, label) for label, picture in views)) as gallery:
-            ours, orb = side_by_side(frames, gallery.recognize, peers.orb_extraction, rounds=1)
-            yield Figure(f"recognize on {name}, median / ORB's extraction", np.median(ours), np.median(orb), limit)
-            yield Figure(f"recognize on {name}, mean / ORB's extraction", np.mean(ours), np.mean(orb), None)
-            whole = {"SIFT with FLANN and a homography": peers.SiftWithHomography(pictures)}
-            if find_spec("transformers"):
-                whole["DINOv2-small"] = peers.Dinov2(pictures)
-            ours, *others = side_by_side(frames[::4], gallery.recognize, *whole.values(), rounds=1, warm_up=frames[:1])
-            for peer, other in zip(whole, others, strict=True):
-                yield Figure(f"recognize on {name} / {peer}", np.median(ours), np.median(other), 1 / 10)
+        frames, pictures = [picture.pixels for _, picture in asked], [picture.pixels for _, picture in views]
+        kind = "scene" if name in ("buildings", "storeys") else "object"
+        with taught(folder / f"{name}.gallery", (Lesson(view, label, kind=kind) for label, view in views)) as gallery:
+            times.append(side_by_side(frames, gallery.recognize, peers.orb_extraction, rounds=1))
+            yield Figure(f"recognize on {name}, mean / ORB's extraction", *times[-1].mean(axis=1), None)
+            if name == "dvds":
+                whole = {"SIFT with FLANN and a homography": peers.SiftWithHomography(pictures)}
+                if find_spec("transformers"):
+                    whole["DINOv2-small"] = peers.Dinov2(pictures)
+                ours, *others = side_by_side(
+                    frames[::8], gallery.recognize, *whole.values(), rounds=1, warm_up=frames[:1]
+                )
+                for peer, other in zip(whole, others, strict=True):
+                    yield Figure(f"recognize on {name}, mean / {peer}", ours.mean(), other.mean(), 1 / 10)
+    ours, orb = np.hstack(times)
+    yield Figure("recognize on all five, mean / ORB's extraction", ours.mean(), orb.mean(), 3)
+    yield Figure("the same, 95th percentile / ORB's mean", np.quantile(ours, 0.95), orb.mean(), 8)
+
+
+def frames_located(stage: Stage, folder: Path) -> Iterator[Figure]:
+    times = {}
+    for name in ("tabletop", "pills", "shelves", "boards", "linemod"):
+        frames = [frame.picture.pixels for frame in boxed_frames(stage.data / name)]
+        lessons = (Lesson(view, label) for label, view in taught_views(stage.data / name))
+        with taught(folder / f"{name}.gallery", lessons) as gallery:
+            times[name] = side_by_side(
+                frames[:: len(frames) // 10 or 1], gallery.locate, peers.sift_extraction, rounds=1
+            )
+    yield Figure("locate on linemod, mean / SIFT's extraction", *times.pop("linemod").mean(axis=1), 1)
+    yield Figure(
+        "locate on four other sets, mean / SIFT's extraction", *np.hstack(list(times.values())).mean(axis=1), 1 / 2
+    )
 
 
 def locating(stage: Stage, folder: Path) -> Iterator[Figure]:

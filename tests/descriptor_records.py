@@ -11,7 +11,7 @@ import zstandard
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.learned.extraction import Patches
-from viewmatch.recognition.learned.method import SCENE_PROPOSERS
+from viewmatch.recognition.learned.method import SCENE_PIPELINE
 from viewmatch.recognition.learned.proposer import PACKING, PatchMatches
 from viewmatch.recognition.methods import METHODS, make_method
 
@@ -27,7 +27,7 @@ def descriptors(pixels):
     made[robust.scenes.key] = b"".join(robust.describe(picture, "scene"))
     for method in (make_method(name) for name in METHODS if name not in ("robust", "learned")):
         made[method.key] = b"".join(method.describe(picture, "object"))
-    made |= {stage.key: stage.describe(Features(picture)) for stage in (PatchMatches(), SCENE_PROPOSERS[-1])}
+    made |= {stage.key: stage.describe(Features(picture)) for stage in (PatchMatches(), SCENE_PIPELINE.proposers[-1])}
     return {key.replace("/", "|"): _unpacked(data) for key, data in made.items()}
 
 

@@ -20,4 +20,6 @@ def test_no_descriptor_has_changed_under_its_key():
 
 def test_a_small_change_to_a_descriptor_would_be_noticed():
     view, usual = Features(Picture(np.load(RECORDS)["picture"])), KeypointMatches()
-    assert likeness(usual.describe(view), replace(usual, most_zoom=1.9).describe(view)) < ALIKE
+    assert (
+        likeness(usual.describe(view), KeypointMatches(replace(usual.extractor, most_zoom=1.9)).describe(view)) < ALIKE
+    )

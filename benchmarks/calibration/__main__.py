@@ -1,25 +1,24 @@
-"""Fit every decision of the methods `robust` and `learned`: `python -m benchmarks.calibration [TASK...]`.
+"""Fit every shipped weight: `python -m benchmarks.calibration [TASK...]`.
 
-Each data set is also scored by a fit that left it out. Those scores are what is printed and plotted.
+Each data set is also scored by a fit that left out all that shares its pictures. Those scores are what is printed and
+plotted.
 """
 
 import argparse
-import json
 import pickle
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 
 import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.calibration.fitting import Question, Table, fit, unsigned
+from benchmarks.calibration.fitting import Form, Question, fit
+from benchmarks.calibration.logistic import save
 from benchmarks.calibration.reliability import Scored, plot_reliability
 from benchmarks.calibration.tasks import TASKS, Task
 from benchmarks.staging import Stage
 from viewmatch.recognition.decision import Decision
-from viewmatch.recognition.evidence import Evidence
 from viewmatch.recognition.methods import MIN_CONFIDENCE
 
 
@@ -33,18 +32,14 @@ def main() -> None:
     if unknown := set(options.tasks) - set(TASKS):
         parser.error(f"there is no task {unknown.pop()!r}")
     cv2.setNumThreads(1)
-    path, scored = Path(str(files("viewmatch.recognition") / "calibration.json")), {}
+    scored = {}
     for name in options.tasks or TASKS:
         with threadpool_limits(1):
-            questions = _questions(TASKS[name], Stage(options.data, 0), options.keep and options.keep / name)
-            decision, scored[name] = _fitted(TASKS[name], questions)
-        model = {
-            "ranking": dict(decision.ranking),
-            "reasons": dict(zip(TASKS[name].reasons, map(dict, decision.reasons), strict=True)),
-            "doubts": dict(zip(TASKS[name].doubts, map(dict, decision.doubts), strict=True)),
-        }
-        path.write_text(json.dumps(json.loads(path.read_text()) | {name: model}, indent=1) + "\n")
-        _report(name, questions, scored[name])
+            task = TASKS[name]
+            questions = _questions(task, Stage(options.data, 0), options.keep and options.keep / name)
+            save(name, models_of(fit(questions, task.form), task.form))
+            scored[name] = left_out(questions, task.form)
+        report(name, questions, scored[name])
     if options.plot:
         plot_reliability(scored, options.plot)
 
@@ -59,36 +54,34 @@ def _questions(task: Task, stage: Stage, kept: Path | None) -> list[Question]:
     return questions
 
 
-def _fitted(task: Task, questions: Sequence[Question]) -> tuple[Decision, Scored]:
-    rules = task.ranking, list(task.reasons.values()), list(task.doubts.values())
-    table = Table(
-        questions,
-        sorted(set(unsigned(" ".join([rules[0], *rules[1], *rules[2]]).split()))),
-        task.evening,
-        task.strangers,
-    )
-    without = {name: fit(table, *rules, name) for name in set(table.data_sets)}
-    confidences, right = np.array([_answer(without[question.data_set], question) for question in questions]).T
-    return fit(table, *rules), Scored(table.data_sets, confidences, right > 0)
+def models_of(decision: Decision, form: Form) -> dict[str, object]:
+    """As `calibrated` reads them."""
+    return {
+        "ranking": decision.ranking,
+        "cues": dict(zip(form.cues, decision.cues, strict=True)),
+        "checks": dict(zip(form.checks, decision.checks, strict=True)),
+        "exits": [one._asdict() for one in decision.exits],
+    }
 
 
-def _answer(decision: Decision, question: Question) -> tuple[float, bool]:
-    """Each hypothesis is stood in for by whether it is right."""
-    verdict = decision.decide(list(map(Evidence, question.right, question.labels, question.measurements)))
-    return verdict.confidence, verdict.ranked[0].hypothesis
+def left_out(questions: Sequence[Question], form: Form) -> Scored:
+    data_sets = [question.data_set for question in questions]
+    without = {name: fit([one for one in questions if one.data_set != name], form) for name in set(data_sets)}
+    confidences, right = np.array([question.answer(without[question.data_set]) for question in questions]).T
+    return Scored(np.array(data_sets), confidences, right > 0)
 
 
-def _report(task: str, questions: Sequence[Question], scored: Scored) -> None:
-    kinds = np.array([question.kind or question.data_set for question in questions])
-    known, accepted = np.array([question.known for question in questions]), scored.confidences >= MIN_CONFIDENCE
-    print(f"{task:34}{'asked':>6}{'known':>7}{'top-1':>7}{'accepted':>10}{'wrong':>7}")
+def report(task: str, questions: Sequence[Question], scored: Scored) -> None:
+    kinds, known = np.array([one.kind for one in questions]), np.array([one.known for one in questions])
+    accepted = scored.confidences >= MIN_CONFIDENCE
+    print(f"{task:28}{'asked':>6}{'known':>7}{'top-1':>7}{'accepted':>10}{'wrong':>7}")
     for kind in dict.fromkeys(kinds):
         rows = kinds == kind
-        shares = [
+        first, named = (
             100 * hits[rows].sum() / max(known[rows].sum(), 1) for hits in (scored.right, scored.right & accepted)
-        ]
-        wrong = np.count_nonzero(rows & accepted & ~scored.right)
-        print(f"  {kind:32}{rows.sum():6}{known[rows].sum():7}{shares[0]:6.0f}%{shares[1]:9.0f}%{wrong:7}")
+        )
+        wrong = 100 * np.mean((accepted & ~scored.right)[rows])
+        print(f"  {kind:26}{rows.sum():6}{known[rows].sum():7}{first:6.0f}%{named:9.0f}%{wrong:6.1f}%")
 
 
 if __name__ == "__main__":

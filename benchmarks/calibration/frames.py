@@ -1,14 +1,18 @@
 """Cluttered frames with known boxes, for `locate`."""
 
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+import trimesh
 
-from benchmarks.calibration.screens import compressed, on_paper, shades, widgets
+from benchmarks.calibration.screens import compressed, home_screen, on_paper, shades, widgets
 from benchmarks.calibration.situations import Labelled, greyed
-from benchmarks.staging import PAL, Stage, as_bytes
+from benchmarks.staging import PAL, Stage, as_bytes, read_rgb
+from viewmatch import Gallery
 from viewmatch.media.picture import Box, Picture
 from viewmatch.media.reading import read_picture
 
@@ -100,10 +104,12 @@ def prints(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
 def parts(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     """Plain parts that differ in outline alone, so that a small one fits inside any other."""
     random, shapes, frames = stage.random, stage.parts(8), []
+    if stage.chance(0.4):
+        shapes = [np.dstack([np.full_like(shape[..., :3], 140), shape[..., 3]]) for shape in shapes[::2]]
     for _ in range(8):
         frame = (
             stage.backdrop(*PAL)
-            if stage.chance(0.6)
+            if stage.chance(0.5)
             else np.full((PAL[1], PAL[0], 3), random.choice([20, 245]), np.uint8)
         )
         shown = zip(random.integers(len(shapes), size=4), spots(stage), strict=True)
@@ -112,13 +118,16 @@ def parts(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
             for n, centre in shown
         ]
         frames.append(Frame(Picture(stage.photograph(frame, 0.2)), boxes))
-    return [(str(number), read_picture(shapes[number])) for number in range(random.choice([1, 3, 5]))], frames
+    return [(str(number), read_picture(shapes[number])) for number in range(random.choice([1, 2, 3]))], frames
 
 
 def look_alikes(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     """Buttons that differ in their words, or parts in their shade, on a screen. Some are partly behind something."""
-    random, things = stage.random, (widgets if stage.chance(0.7) else shades)(stage, 4)
-    paper, margin = random.integers(215, 250), random.choice([0, 6, 6])
+    random, things = stage.random, stage.random.choice([widgets, widgets, shades, home_screen, home_screen])(stage, 4)
+    paper, margin = (
+        random.integers(215, 250) if stage.chance(0.7) else random.integers(10, 50),
+        random.choice([0, 6, 6]),
+    )
     frame, boxes = np.full((300, 640, 3), paper, np.uint8), []
     scale = 1 if stage.chance(0.6) else random.uniform(0.9, 1.3)
     for place, number in enumerate(random.permutation(4)):
@@ -156,14 +165,68 @@ def mouldings(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     return [("0", Picture(copy(0)))], [Frame(Picture(stage.photograph(frame, 0.1)), boxes)]
 
 
+def copies(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
+    """A few strokes from 16 pixels up, copied exactly, beside others of their kind."""
+    random, frame, boxes = stage.random, stage.backdrop(400, 200), []
+    width, height = np.exp(random.uniform(np.log(16), np.log(100), 2)).astype(int).tolist()
+    drawings = [np.full((height, width, 3), colour, np.uint8) for colour in [random.choice([90, 255], 3)] * 3]
+    for number, drawing in enumerate(drawings):
+        strokes = np.int32(random.random((3, 3, 2)) * (width, height))
+        cv2.polylines(drawing, list(strokes), False, (0, 0, 0), int(random.integers(1, 3)))
+        frame[50 : 50 + height, 130 * number + 10 :][:, :width] = drawing
+        boxes.append((str(number), Box(130 * number + 10, 50, width, height)))
+    return [("0", Picture(drawings[0]))], [Frame(Picture(frame), boxes)]
+
+
+def rooms(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
+    """A thing is turned in a loose box before a fixed camera. Then it stands elsewhere, or another does, or nothing."""
+    random, room = stage.random, stage.backdrop(480, 360)
+    own, other = random.permutation(100)[:2] + 1
+
+    def frame(number: int, yaw: int, centre: np.ndarray) -> Frame:
+        pixels = room.copy()
+        boxes = [(str(number), stage.paste(pixels, stage.cut_out(number, yaw), centre, 1.2))] if number else []
+        return Frame(Picture(as_bytes(pixels + random.normal(0, 2, pixels.shape))), boxes)
+
+    shots = [frame(own, yaw, random.normal((240, 180), 4)) for yaw in range(0, 360, 30)]
+    taught = [(str(own), Picture(shot.picture.pixels[85:275, 145:335].copy())) for shot in shots]
+    shown = (0, (240, 180)), (other, (240, 180)), (own, (85, 260)), (own, (390, 100))
+    return taught, [frame(number, 5 * random.integers(72), np.array(centre)) for number, centre in shown]
+
+
+def meshes(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
+    """A part without colours, made of a few blocks. Most frames do not show it."""
+    random = stage.random
+    sizes = random.uniform(8, 90, (random.integers(1, 4), 3))
+    part = trimesh.util.concatenate([trimesh.creation.box(bounds=[(0, 0, 0), size]) for size in sizes])
+    with tempfile.TemporaryDirectory() as folder, Gallery(Path(folder) / "gallery") as gallery:
+        views = gallery.teach_mesh(part.export(file_type="stl"), "part", name="part.stl", up="z").views
+        pictures, frames = [gallery.picture(taught.view) for taught in views], []
+    photos = sorted(path for name in ("loop", "months") for path in (stage.data / name).glob("t*/*.jpg"))
+    for number in range(6):
+        pixels, boxes = read_rgb(random.choice(photos)) if number % 2 else stage.backdrop(640, 480), []
+        if number in (0, 2):
+            shown = pictures[random.integers(len(pictures))]
+            rgba = stage.relit(
+                np.dstack([as_bytes(shown.pixels * random.uniform(0.5, 1.2)), 255 * np.uint8(shown.mask)])
+            )
+            scale = random.uniform(90, 220) / max(rgba.shape)
+            boxes = [("part", stage.paste(pixels, rgba, random.normal((320, 240), 50), scale, random.normal(0, 20)))]
+        frames.append(Frame(Picture(stage.photograph(pixels, 0.2)), boxes))
+    return [("part", picture) for picture in pictures[::2]], frames
+
+
 def searches(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Frame]]]:
     """Many of each kind, with their data set and kind. Some have a grey camera on one side."""
     for kind, data_set, count in (
-        (objects, "COIL-100", 20),
-        (prints, "staged prints", 5),
+        (objects, "COIL-100", 10),
+        (copies, "drawn look-alikes", 20),
+        (rooms, "COIL-100", 8),
+        (meshes, "drawn parts", 8),
+        (prints, "staged prints", 2),
         (parts, "drawn parts", 8),
-        (mouldings, "drawn parts", 30),
-        (look_alikes, "drawn look-alikes", 80),
+        (mouldings, "drawn parts", 16),
+        (look_alikes, "drawn look-alikes", 90),
     ):
         for number in range(count):
             taught, frames = kind(stage)
@@ -172,4 +235,4 @@ def searches(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Fram
                 taught = greyed(taught)
             elif grey == 1:
                 frames = [Frame(greyed([("", picture)])[0][1], boxes) for picture, boxes in frames]
-            yield data_set, kind.__name__ + " in grey" * (grey < 2), taught, frames
+            yield data_set, "in grey" if grey < 2 else kind.__name__, taught, frames

@@ -33,8 +33,10 @@ def fit_logistic(terms: Mapping[str, np.ndarray], right: np.ndarray, weights: np
     return Logistic(round(found[-1] - slopes @ mean, 3), tuple(zip(terms, slopes.round(3).tolist(), strict=True)))
 
 
-def save(task: str, models: Mapping[str, Logistic]) -> None:
-    written = {name: dict(model.weights) | {"bias": float(model.bias)} for name, model in models.items()}
+def save(task: str, models: Mapping[str, object]) -> None:
+    """They may be nested, and have plain numbers among them."""
     path = Path(str(files("viewmatch.recognition") / "weights" / f"{task}.json"))
     path.parent.mkdir(exist_ok=True)
-    path.write_text(json.dumps(written, indent=1) + "\n")
+    path.write_text(
+        json.dumps(models, indent=1, default=lambda model: dict(model.weights) | {"bias": float(model.bias)}) + "\n"
+    )

@@ -1,4 +1,4 @@
-"""Questions about places and zones, with strangers that are as like the taught ones as the data allows."""
+"""Questions about places, with untaught ones that are as like the taught ones as the data allows."""
 
 import csv
 from collections.abc import Iterator, Sequence
@@ -8,19 +8,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from benchmarks import fixed_cameras
 from benchmarks.calibration.fitting import Question
-from benchmarks.fixed_cameras import Setup, Shot
+from benchmarks.calibration.questions import Source, asked
 from benchmarks.scene_paper import Fisheye
 from benchmarks.staging import Stage, as_bytes, read_rgb
 from viewmatch.gallery.lessons import Lesson, prepare
-from viewmatch.gallery.zones import coarse_copy
 from viewmatch.media.picture import Picture
+from viewmatch.recognition.decision import Decision
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.method import View, Zone
-from viewmatch.recognition.proposers.protocol import Query
+from viewmatch.recognition.logistic import Logistic
+from viewmatch.recognition.method import View
+from viewmatch.recognition.pipeline import Pipeline
 from viewmatch.recognition.scenes import Scenes
-from viewmatch.recognition.zones import ZoneMatcher
 
 NEAR, FAR = 5, 8
 """Frames along a route: a view within the first is right, and the route is untaught beyond the second."""
@@ -33,74 +32,75 @@ class Sight(NamedTuple):
 
 
 class _Places:
-    """A gallery without a file."""
-
-    def __init__(self, method: Scenes, taught: Sequence[Sight]) -> None:
+    def __init__(self, pipeline: Pipeline, taught: Sequence[Sight]) -> None:
+        source = Source(pipeline, [prepare(Lesson(sight.pixels, "place")).picture for sight in taught])
         self._taught = taught
-        self._descriptors = [method.describe(prepare(Lesson(sight.pixels, "place")).picture) for sight in taught]
-        self._matcher = method.matcher(self)
+        self._index = Scenes(pipeline, decision=Decision(Logistic(0, ()), ())).matcher(source).index
         poses = [None if sight.position is None else {"position": sight.position} for sight in taught]
         views = [View(number, sight.label, "scene", poses[number]) for number, sight in enumerate(taught)]
-        self._matcher.add(views, [descriptor.summary for descriptor in self._descriptors])
+        self._index.add(views, [descriptor.summary for descriptor in source.descriptors])
 
-    def details(self, views: Sequence[int]) -> list[bytes]:
-        return [self._descriptors[view].detail for view in views]
-
-    def picture(self, view: int) -> Picture:
-        return Picture(self._taught[view].pixels)
-
-    def ask(self, data_set: str, kind: str, asked: Sight, kept: Sequence[int]) -> Question:
+    def ask(self, data_set: str, kind: str, sight: Sight, kept: Sequence[int]) -> Question:
         def is_right(view: int) -> bool:
             taught = self._taught[view]
-            return taught.label == asked.label and (
-                asked.position is None or abs(taught.position - asked.position) <= NEAR
-            )
+            is_near = sight.position is None or abs(taught.position - sight.position) <= NEAR
+            return taught.label == sight.label and is_near
 
-        left_out = frozenset(range(len(self._taught))) - set(kept)
-        evidence = self._matcher.evidence(Query(Features(Picture(asked.pixels)), self._matcher.views, left_out))
-        labels, right = [one.label for one in evidence], [is_right(one.hypothesis.view) for one in evidence]
-        return Question(data_set, labels, right, [one.measurements for one in evidence], any(map(is_right, kept)), kind)
+        query = self._index.query(Features(Picture(sight.pixels)), set(range(len(self._taught))) - set(kept))
+        return asked(self._index, Scenes.stages, query, is_right, data_set, kind)
 
 
-def places(stage: Stage, method: Scenes | None = None) -> Iterator[Question]:
-    method = method or Scenes()
+def places(stage: Stage, pipeline: Pipeline = Scenes.pipeline) -> Iterator[Question]:
     # Both walks through Gardens Point are laid against one taught walk, so they are left out together.
     for name, data_set, step in (
         ("corridor", "corridor", 1),
         ("night", "gardens point", 2),
         ("gardens-point", "gardens point", 3),
     ):
-        taught, asked = (
+        taught, sights = (
             [Sight(read_rgb(path), "route", n) for n, path in enumerate(sorted((stage.data / name / part).iterdir()))]
             for part in ("teach", "test")
         )
-        gallery, middle = _Places(method, taught), len(taught) // 2
+        gallery, middle = _Places(pipeline, taught), len(taught) // 2
         for kept in (range(middle), range(middle, len(taught))):
-            for sight in asked[::step]:
+            for sight in sights[::step]:
                 if min(abs(view - sight.position) for view in kept) not in range(1, FAR + 1):
                     yield gallery.ask(data_set, name, sight, kept)
-    yield from _buildings(method, stage.data / "buildings")
-    yield from _rooms(method, stage)
+    for name in ("buildings", "loop", "storeys", "months"):
+        yield from _labelled(pipeline, stage, stage.data / name)
+    yield from _rooms(pipeline, stage)
 
 
-def _buildings(method: Scenes, folder: Path) -> Iterator[Question]:
+def _labelled(pipeline: Pipeline, stage: Stage, folder: Path) -> Iterator[Question]:
+    """Of the whole gallery, and of two or three of its views, as a new user has them."""
     tables = (csv.DictReader((folder / name).read_text().splitlines()) for name in ("teach.csv", "test.csv"))
-    taught, asked = ([Sight(read_rgb(folder / row["path"]), row["label"] or None) for row in table] for table in tables)
-    gallery = _Places(method, taught)
-    for number, sight in enumerate(asked):
-        yield gallery.ask("buildings", "buildings", sight, range(len(taught)))
-        if number % 2:
-            own = [view for view, other in enumerate(taught) if other.label == sight.label][: number % 4 // 2]
-            yield gallery.ask("buildings", "buildings, few taught", sight, [*own, (7 * number) % len(taught)])
+    taught, sights = (
+        [
+            Sight(
+                read_rgb(folder / row["path"]),
+                row["label"] or None,
+                float(row["position"]) if row.get("position") else None,
+            )
+            for row in table
+        ]
+        for table in tables
+    )
+    gallery = _Places(pipeline, taught)
+    for number, sight in enumerate(sights):
+        yield gallery.ask(folder.name, folder.name, sight, range(len(taught)))
+        own = [view for view, one in enumerate(taught) if one.label == sight.label]
+        if number % 4 == 0 and len(own) <= 1:
+            others = stage.random.permutation(np.setdiff1d(range(len(taught)), own))[:2].tolist()
+            yield gallery.ask(folder.name, folder.name, sight, own + others)
 
 
-def _rooms(method: Scenes, stage: Stage) -> Iterator[Question]:
+def _rooms(pipeline: Pipeline, stage: Stage) -> Iterator[Question]:
     """Half of the panoramas are taught. The camera rolls and zooms, and something hides a part of the frame."""
     lenses = {
         path.stem: Fisheye(read_rgb(path), (360, 288)) for path in sorted((stage.data / "panoramas").glob("*.jpg"))
     }
     taught = [Sight(lenses[name].look(yaw, 0), name) for name in list(lenses)[::2] for yaw in range(0, 360, 30)]
-    gallery, random = _Places(method, taught), stage.random
+    gallery, random = _Places(pipeline, taught), stage.random
     for name, lens in lenses.items():
         for number in range(16):
             pixels = lens.look(random.uniform(0, 360), random.uniform(-10, 10))
@@ -111,52 +111,3 @@ def _rooms(method: Scenes, stage: Stage) -> Iterator[Question]:
             pixels[top : top + 150, left : left + 60] = stage.backdrop(60, 150)
             pixels = as_bytes(pixels * random.uniform(0.6, 1.2) + random.normal(0, 3, pixels.shape))
             yield gallery.ask("panoramas", "panoramas", Sight(pixels, name), range(len(taught)))
-
-
-class _FixedCamera:
-    """A gallery with so many `views` of a state. Its `labels` are "shared", each zone's "own", or just "one"."""
-
-    def __init__(self, setup: Setup, views: int, labels: str) -> None:
-        self._labels, self._pictures, self._frames = labels, [], {}
-        self.matcher, counts = ZoneMatcher(self), {}
-        for number, shot in enumerate(setup.taught):
-            self._frames[str(number)] = coarse_copy(Picture(shot.frame))
-            for name, label in shot.labels.items():
-                counts[name, label] = counts.get((name, label), 0) + 1
-                if counts[name, label] <= views and (taught := self._as_taught(name, label)):
-                    zone = Zone(name, setup.boxes[name], shot.frame.shape[1::-1])
-                    self.matcher.add(
-                        [View(len(self._pictures), taught, "scene", None, zone=zone, frame_copy=str(number))]
-                    )
-                    self._pictures.append(prepare(Lesson(shot.frame, taught, box=zone.box)).picture)
-
-    def picture(self, view: int) -> Picture:
-        return self._pictures[view]
-
-    def frame_copy(self, key: str) -> Picture:
-        return self._frames[key]
-
-    def ask(self, data_set: str, kind: str, shot: Shot) -> Iterator[Question]:
-        for name, (evidence, _) in self.matcher.examine(Picture(shot.frame)).items():
-            if evidence and name in shot.labels:
-                labels, truth = [one.label for one in evidence], self._as_taught(name, shot.labels[name])
-                right = [label == truth for label in labels]
-                yield Question(data_set, labels, right, [one.measurements for one in evidence], any(right), kind)
-
-    def _as_taught(self, zone: str, label: str | None) -> str | None:
-        if label is None or (self._labels == "one" and label not in ("free", "empty", "shut", "off", "red")):
-            return None
-        return label if self._labels == "shared" else f"{zone} {label}"
-
-
-def zones(stage: Stage) -> Iterator[Question]:
-    """Each camera is taught with two views of a state and shared labels; with one view and each zone's own labels; and
-    with only one of its states."""
-    setups = [("bays", fixed_cameras.bays(stage, step=2))]
-    setups += [(kind, fixed_cameras.staged(stage, kind)) for kind in fixed_cameras.KINDS for _ in range(3)]
-    for data_set, setup in setups:
-        ways = {"": (2, "shared"), ", one view and alone": (1, "own"), ", one label": (2, "one")}
-        cameras = {way: _FixedCamera(setup, *settings) for way, settings in ways.items()}
-        for shot in setup.asked:
-            for way, camera in cameras.items():
-                yield from camera.ask(data_set, data_set + (way or f", {shot.condition}" * (data_set == "bays")), shot)

@@ -38,6 +38,19 @@ def widgets(stage: Stage, count: int) -> list[np.ndarray]:
     return drawn
 
 
+def home_screen(stage: Stage, count: int) -> list[np.ndarray]:
+    """Icons of one outline, in two colours, each with a few small pictures of its own."""
+    outline = Image.new("L", (64, 64))
+    ImageDraw.Draw(outline).rounded_rectangle((0, 0, 63, 63), stage.random.integers(8, 32), 255)
+    icons, colours = [], stage.random.choice([10, 100, 200], (2, 3)) + stage.random.integers(50, size=(count, 2, 2, 3))
+    for number in range(count):
+        icon = cv2.resize(colours[number, :, number % 2, None].astype(np.uint8), (64, 64))
+        for centre in stage.random.uniform(20, 44, (stage.random.integers(1, 5), 2)):
+            stage.paste(icon, stage.cut_out(stage.random.integers(1, 101), 0), centre, stage.random.uniform(0.12, 0.3))
+        icons.append(np.dstack([icon, outline]))
+    return icons
+
+
 def shades(stage: Stage, count: int) -> list[np.ndarray]:
     """One plain part, ever darker."""
     part = stage.part(stage.random.integers(120, 256, 3) if stage.chance(0.7) else np.full(3, 170))

@@ -1,5 +1,6 @@
 """Galleries, and questions to them with known answers, of the kinds that users make."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
@@ -85,24 +86,6 @@ def desk(stage: Stage) -> Situation:
     return Situation(taught, [(str(n), shot(n, 5 * random.integers(72), boxed and stage.chance(0.4))) for n in shown])
 
 
-def posters(stage: Stage) -> Situation:
-    """Flat printed things, each taught by one tight crop and seen at a slant."""
-    random = stage.random
-    prints = [stage.backdrop(*random.integers(110, 200, 2)) for _ in range(60)]
-    prints = [pixels for pixels in prints if cv2.Laplacian(cv2.pyrDown(pixels), cv2.CV_32F).std() > 15]
-    count, asked = random.choice([1, 5, len(prints) // 2]), []
-    for _ in range(60):
-        number = random.integers(count) if stage.chance(0.6) else random.integers(count, len(prints))
-        height, width, _ = prints[number].shape
-        corners = np.float32([[0, 0], [width, 0], [width, height], [0, height]])
-        slant = cv2.getPerspectiveTransform(corners, corners + np.float32(random.normal(0, 6, (4, 2))))
-        rgba = cv2.warpPerspective(cv2.cvtColor(prints[number], cv2.COLOR_RGB2RGBA), slant, (width, height))
-        frame, angle = stage.backdrop(200, 160), random.uniform(0, 360) if stage.chance(0.3) else random.normal(0, 8)
-        stage.paste(frame, rgba, np.array([100, 80]) + random.normal(0, 10, 2), random.uniform(0.6, 1.2), angle)
-        asked.append((str(number), Picture(stage.photograph(frame, 0.4))))
-    return Situation([(str(number), Picture(prints[number])) for number in range(count)], asked)
-
-
 def conveyor(stage: Stage) -> Situation:
     """Plain parts that differ in outline alone."""
     random, parts = stage.random, stage.parts(10)
@@ -152,6 +135,22 @@ def look_alikes(stage: Stage) -> Situation:
     )
 
 
+def reprints(stage: Stage) -> Situation:
+    """Prints that differ in one small spot. Both are taught."""
+    random = stage.random
+    crops = (stage.backdrop(150, 200) for _ in itertools.count())
+    base = next(pixels for pixels in crops if cv2.Laplacian(cv2.pyrDown(pixels), cv2.CV_32F).std() > 15)
+    (left, top), prints, asked = random.integers(15, (115, 165)), [base.copy(), base.copy()], []
+    for pixels in prints:
+        side, mark = random.integers(6, 16), stage.view(random.integers(1, 101), 0)[30:98, 30:98]
+        pixels[top : top + side, left : left + side] = cv2.resize(mark, (side, side), interpolation=cv2.INTER_AREA)
+    for number in (0, 1) * 3:
+        frame, rgba = stage.backdrop(320, 280), cv2.cvtColor(prints[number], cv2.COLOR_RGB2RGBA)
+        stage.paste(frame, rgba, random.normal((160, 140), 10), random.uniform(0.7, 1.2), random.normal(0, 15))
+        asked.append((str(number), Picture(stage.photograph(frame, 0.3))))
+    return Situation([(str(number), Picture(pixels)) for number, pixels in enumerate(prints)], asked)
+
+
 def rendered(stage: Stage) -> Situation:
     """The demo's objects, which are cleaner than any photograph."""
     random, names = stage.random, stage.random.permutation(list(OBJECTS)).tolist()
@@ -178,26 +177,26 @@ def rendered(stage: Stage) -> Situation:
 _render = cache(render)
 
 KINDS: dict[Callable[[Stage], Situation], tuple[str, int]] = {
-    turntable: ("COIL-100", 20),
+    turntable: ("COIL-100", 8),
     desk: ("COIL-100", 8),
-    posters: ("staged prints", 3),
-    far_off: ("staged prints", 14),
-    rendered: ("drawn parts", 6),
-    conveyor: ("drawn parts", 10),
+    reprints: ("staged prints", 16),
+    far_off: ("staged prints", 8),
+    rendered: ("drawn parts", 8),
+    conveyor: ("drawn parts", 7),
     look_alikes: ("drawn look-alikes", 50),
 }
 
 
 def situations(stage: Stage) -> Iterator[tuple[str, str, Situation]]:
     """Many of each kind, with their data set and kind. Some have a grey camera on one side or both."""
-    for kind, (data_set, count) in KINDS.items():
-        for number in range(count):
+    for kind, (data_set, galleries) in KINDS.items():
+        for number in range(galleries):
             taught, asked = kind(stage)
-            grey = (number + 14) % 20
+            grey = (number + 15) % 20
             situation = Situation(
                 greyed(taught) if grey in (0, 1) else taught, greyed(asked) if grey in (1, 2) else asked
             )
-            yield data_set, kind.__name__ + " in grey" * (grey < 3), situation
+            yield data_set, "in grey" if grey < 3 else kind.__name__, situation
 
 
 def greyed(pictures: list[Labelled]) -> list[Labelled]:

@@ -75,7 +75,10 @@ def test_a_table_holds_the_first_keypoints_of_just_the_views_that_it_has_in_the_
         del taught[gone]
         assert len(table) == sum(min(len(one.kinds), table.each) for one in taught.values()) <= most
         assert not table.columns[:, len(table) :].any()
-        for found, whole in zip(table.keypoints(list(taught)), taught.values(), strict=True):
-            first = whole.take(slice(table.each))
-            assert pack_keypoints(found) == pack_keypoints(first.take(hashes_of(*first[1:3]).argsort(kind="stable")))
+        for view, whole in taught.items():
+            first, at = whole.take(slice(table.each)), np.flatnonzero(table.views_at(np.s_[: len(table)]) == view)
+            first = first.take((hashes := hashes_of(*first[1:3])).argsort(kind="stable"))
+            assert np.array_equal(table.columns[:4, at].T, first.codes)
+            assert np.array_equal(table.frames_at(at), first.frames.astype(np.float16))
+            assert np.array_equal(np.searchsorted(table.starts, at, "right") - 1, np.sort(hashes))
     assert (table.each < 90) == (most == 700)

@@ -175,7 +175,7 @@ def test_any_shape_of_picture_and_mask_can_be_taught_and_asked(empty, seed):
     rgba[..., 3] = 255 * (random.random((height, width)) < random.choice([0.002, 0.05, 0.5, 1]))
     rgba[[0, -1], [0, -1], 3] = 255
     picture = read_picture(rgba)
-    assert len(b"".join(Robust().describe(picture, "object"))) < 140_000
+    assert len(b"".join(Robust().describe(picture, "object"))) < 180_000
     empty.teach(shot("mug"), "mug", pose={"yaw": 0})
     list(empty.teach_many([Lesson(rgba, "odd", {"yaw": 0}), Lesson(rgba[::-1], "odd", {"yaw": 20})]))
     answers = [empty.recognize(rgba, min_confidence=0), *empty.locate(rgba, min_confidence=0)]

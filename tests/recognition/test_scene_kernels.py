@@ -81,8 +81,8 @@ def test_matches_are_mutual_and_their_runners_up_lie_elsewhere():
 def test_patches_cohere_at_the_cameras_shift_even_in_the_dark_and_not_in_another_place():
     view = TaughtScene(SeenScene(shot(place(0)), SceneExtractor(stride=2)).packed())
     moved, other = (SeenScene(one, SceneExtractor()) for one in (shot(place(0), 29, -12, exposure=0.2), shot(place(1))))
-    share, shift = coherence(view.coarse, moved.coarse)
-    assert share > 0.3 > 0.03 > coherence(view.coarse, other.coarse).share
+    share, shift = coherence(view.patches, moved.patches)
+    assert share > 0.3 > 0.03 > coherence(view.patches, other.patches).share
     assert shift == pytest.approx(np.array([-29, 12]) * view.grid[0] / 320, abs=0.3)
 
 

@@ -4,6 +4,7 @@ import pytest
 from scipy import ndimage
 
 from viewmatch.demo.rendering import clutter, paste, render
+from viewmatch.features.keypoints import Keypoints
 from viewmatch.geometry.transforms import corners, similarity, stretch, through_points, transformed
 from viewmatch.image.pyramid import build_pyramid
 from viewmatch.media.reading import read_picture
@@ -11,8 +12,9 @@ from viewmatch.recognition.extraction import Features
 from viewmatch.verification import comparison
 from viewmatch.verification.alignment import align
 from viewmatch.verification.comparison import compare
-from viewmatch.verification.measurements import measure
+from viewmatch.verification.correspondence import inliers
 from viewmatch.verification.overlay import grid_spacing, make_template, remove_shading
+from viewmatch.verification.photometric import Support, measure, unshared
 
 PRINT = cv2.GaussianBlur(clutter(150, 110, 4), (0, 0), 0.8)
 SQUARE = corners(-0.7, -0.7, 1.4, 1.4)
@@ -28,7 +30,7 @@ def refined(view, frame, matrix):
 
 def measured(view, frame, matrix):
     template = make_template(view.cutout, grid_spacing(view.cutout, 6400))
-    return measure(compare(build_pyramid(frame), template, matrix, 3, False))
+    return measure(compare(build_pyramid(frame), template, matrix, 3, False), False)[0]
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -54,7 +56,7 @@ def test_a_plain_part_is_aligned_by_its_outline_on_any_backdrop(backdrop):
     true = stretch(1, 1, 40, 50) @ view.from_cutout
     found = refined(view, frame, true @ similarity(0.05, 0.04, 0.95, -4))
     assert transformed(found, SQUARE) == pytest.approx(transformed(true, SQUARE), abs=0.5)
-    assert measured(view, frame, found).outline > 2 > 0.1 > measured(view, 0 * frame + backdrop, found).outline
+    assert measured(view, frame, found).closure > 2 > 0.1 > measured(view, 0 * frame + backdrop, found).closure
 
 
 def test_the_measurements_tell_the_thing_from_another_in_its_place():
@@ -82,3 +84,30 @@ def test_a_cell_s_correlation_is_a_windowed_mean_of_shifted_products():
     comparison._correlate(first.reshape(3, -1), second.reshape(3, -1), 2 * 28 - 1, 28, found)
     cells = (first[:, 4:-4, 4:-4] * second[:, 6:-2, 3:-5]).sum(axis=0).reshape(4, 4, 5, 4).mean(axis=(1, 3))
     assert found == pytest.approx(ndimage.convolve(cells, np.outer(*[[1, 2, 1]] * 2) / 16, mode="constant"), abs=1e-5)
+
+
+def test_unshared_support_is_what_one_view_agrees_on_beyond_the_other():
+    random = np.random.default_rng(0)
+    own, other = random.random((2, 2, 9, 12), np.float32)
+    between = similarity(1.3, -0.6, 0.9, 10)
+    x, y = transformed(between, np.indices((12, 9)).T + 0.5).transpose(2, 0, 1) - 0.5
+    theirs = ndimage.map_coordinates(other[1], [y, x], order=1, mode="grid-constant")
+    expected = (own[0] * np.maximum(own[1] - theirs, 0)).sum()
+    assert unshared(Support(own, between), Support(other, np.eye(3))) == pytest.approx(expected, rel=1e-4)
+    assert unshared(Support(own, between), None) == pytest.approx((own[0] * own[1]).sum(), rel=1e-4)
+
+
+def test_an_inlier_is_a_keypoint_whose_nearest_in_the_view_is_in_place_and_has_no_twin_elsewhere():
+    random, matrix = np.random.default_rng(0), similarity(200, 100, 80, 30)
+    places = np.indices((7, 7)).reshape(2, -1).T / 5 - 0.6
+    codes = random.integers(2**64, size=(49, 4), dtype=np.uint64)
+    codes[1] = codes[0]
+
+    def keypoints(places):
+        frames = np.column_stack([places, np.full((49, 2), 0.01)]).astype(np.float32)
+        return Keypoints(frames, codes, np.zeros(49, np.uint8), frames[:, :0])
+
+    moved = places + 0.1 * (np.arange(49) >= 40)[:, None]
+    weights, found = inliers(keypoints(places), keypoints(transformed(matrix, moved)), matrix)
+    assert weights.tolist() == [0] * 2 + [1] * 38 + [0] * 9
+    assert found == pytest.approx(moved, abs=1e-4)

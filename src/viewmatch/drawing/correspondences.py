@@ -7,12 +7,11 @@ from viewmatch.arrays import Doubles
 from viewmatch.drawing.palette import INK, PAPER
 from viewmatch.drawing.sheet import GAP, TEXT_SIZE
 from viewmatch.drawing.text import draw_text, line_height
-from viewmatch.geometry.transforms import nearest_similarity, transformed
-from viewmatch.matching.correspondences import mutual_matches
+from viewmatch.geometry.transforms import transformed
 from viewmatch.media.transform import to_image
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.proposers.keypoints import KeypointMatches
-from viewmatch.recognition.proposers.tally import TOLERANCE
+from viewmatch.recognition.keypoint_extraction import KeypointExtractor
+from viewmatch.verification.correspondence import inliers
 
 MOST_LINES = 40
 COLOUR = (0, 190, 160)
@@ -20,14 +19,9 @@ COLOUR = (0, 190, 160)
 
 def corresponding_points(query: Features, view: Features, matrix: Doubles) -> tuple[Doubles, Doubles]:
     """(pairs, 2) in the view and in the query. `matrix` takes the view's cut-out into the query."""
-    settings = KeypointMatches()
-    taught = settings.of_the_thing(view, settings.taught_area, settings.taught_count, 0)
-    seen = settings.of_the_frame(query)
-    rows, others = mutual_matches(taught, seen, 1).T
-    sources, targets = taught.frames[rows, :2].astype(float), seen.frames[others, :2].astype(float)
-    misses = np.linalg.norm(transformed(matrix @ np.linalg.inv(view.from_cutout), sources) - targets, axis=1)
-    agreeing = misses < TOLERANCE * nearest_similarity(matrix)[2]
-    return sources[agreeing], targets[agreeing]
+    taught, seen = KeypointExtractor().taught(view), KeypointExtractor().seen(query, everywhere=True)
+    weights, places = inliers(taught._replace(frames=taught.frames.astype(np.float32)), seen, matrix)
+    return transformed(view.from_cutout, places[weights > 0]), seen.frames[weights > 0, :2].astype(float)
 
 
 def draw_correspondences(query: Features, view: Features, matrix: Doubles, width: int, side: int) -> Image.Image:

@@ -20,8 +20,8 @@ from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.placement import matrix_of
 from viewmatch.recognition.results import Match
 from viewmatch.verification.comparison import SEEN_ENERGY, TAUGHT_ENERGY, compare
-from viewmatch.verification.measurements import FAINT, correlations
 from viewmatch.verification.overlay import CELL, grid_spacing, make_template
+from viewmatch.verification.photometric import FAINT, correlations
 
 SIDE = 320
 AGREE = np.array([0, 190, 160])

@@ -15,6 +15,8 @@ MAIN_PART = 0.6
 SHARP_OUTLINE = 7.0
 """A painting's sky or dark ground is nearly plain too, but fades into the rest."""
 NOISE = np.float32(0.02)
+KEYED, SAME_HUE = np.float32(0.3), np.float32(0.98)
+"""The saturation from which a backdrop is keyed, and the cosine of the hues that count as its own."""
 
 
 def find_foreground(planes: Floats) -> tuple[Bytes, Floats] | None:
@@ -159,7 +161,8 @@ def _usual_colour(border: Floats, white: np.float32) -> tuple[Floats, np.float32
 def _like_backdrop(planes: Floats, colour: Floats, white: np.float32, unevenness: np.float32) -> Bytes:
     """Close to the backdrop's colour, or a smooth shade of it: light falls off, things cast shadows.
 
-    A backdrop that is perfectly even was painted in, as in a catalogue. Even a white carton differs from that.
+    A backdrop that is perfectly even was painted in, as in a catalogue. Even a white carton differs from that. One of
+    a strong colour is told by its hue alone, as in chroma keying.
     """
     _, height, width = planes.shape
     red, green, blue = planes[0].ravel(), planes[1].ravel(), planes[2].ravel()
@@ -169,6 +172,8 @@ def _like_backdrop(planes: Floats, colour: Floats, white: np.float32, unevenness
     near -= np.float32(0.035) * level * (1 - unevenness)
     shade = np.float32(0.35) * level * unevenness
     dark, flat = np.float32(0.02) * white, np.float32(0.025) * white
+    chroma = (r - level) ** 2 + (g - level) ** 2 + (b - level) ** 2
+    is_keyed = unevenness > 0 and chroma > (KEYED * (level + np.float32(0.1))) ** 2
     like = np.empty(height * width, np.uint8)
     slope = np.zeros(height * width, np.float32)
     left, right, down, inner = green[width - 1 :], green[width + 1 :], green[2 * width :], slope[width:]
@@ -183,7 +188,11 @@ def _like_backdrop(planes: Floats, colour: Floats, white: np.float32, unevenness
         change = abs(light - level)
         # Nothing is blacker than a dark backdrop but its own shadows and the bars around a video.
         shaded = (change < shade) & (slope[i] < flat) | (light < level) & (level < np.float32(0.2) * white)
-        like[i] = (tint < np.float32(0.5) * near) & ((change < near) | shaded)
+        own = (red[i] - light) ** 2 + (green[i] - light) ** 2 + (blue[i] - light) ** 2
+        along = (red[i] - light) * (r - level) + (green[i] - light) * (g - level) + (blue[i] - light) * (b - level)
+        keyed = is_keyed & (along > SAME_HUE * np.sqrt(own * chroma)) & (along > np.float32(0.35) * ratio * chroma)
+        keyed &= slope[i] < np.float32(5) * flat
+        like[i] = (tint < np.float32(0.5) * near) & ((change < near) | shaded) | keyed
     return like.reshape(height, width)
 
 

@@ -6,6 +6,7 @@ A cut-out has coordinates of its own, in which the thing lies within the unit ci
 import struct
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import zstandard
@@ -14,14 +15,26 @@ from viewmatch.arrays import Bytes, Doubles, Floats
 from viewmatch.features.backdrop import find_foreground, matte
 from viewmatch.features.colourless import is_grey
 from viewmatch.features.components import enclosing_circle
+from viewmatch.features.foreground import soft_foreground
 from viewmatch.geometry.transforms import stretch
-from viewmatch.image.pyramid import Pyramid, build_pyramid
+from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
 from viewmatch.image.reduction import reduce, working_size
 from viewmatch.media.picture import Box, Picture
 
 AREA, WHOLE_AREA = 128**2, 160**2
 """A cut-out has at most this many pixels; and one that is the whole picture, of which the thing may be a part."""
+SOFT_SIDE = 56
+_RIM = np.array([place for n in np.linspace(0, 1, 24) for side in (0.02, 0.98) for place in ((n, side), (side, n))])
 _HEADER = struct.Struct("<2H??12f")
+
+
+class Foreground(NamedTuple):
+    pyramid: Pyramid
+    """Its opacity is how far each place of the cut-out belongs to the thing."""
+    plainness: float
+    """From 0 to 1, of the rest. Before a busy backdrop, the foreground is only a guess."""
+    margin: float
+    """The share of the whole picture that is not foreground."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +47,8 @@ class Cutout:
     radius: float
     """The unit of the coordinates, in pixels of the picture as the user gave it."""
     masked: bool
-    """False where the thing could not be told from its surroundings, so that the cut-out is the whole picture."""
+    """False where the thing's outline is not known, so that the cut-out is the whole picture. Its colours are then not
+    premultiplied, and its opacity is 0 only where a still backdrop has been found."""
     grey: bool
     backdrop: tuple[float, float, float]
     """The colour of the plain backdrop that was cut away; black if there was none."""
@@ -62,6 +76,28 @@ class Cutout:
         found = np.zeros(len(points), np.float32)
         found[inside] = alpha[rows[inside].astype(np.int64), columns[inside].astype(np.int64)] * np.float32(1 / 255)
         return found
+
+    @cached_property
+    def has_still_backdrop(self) -> bool:
+        return not self.masked and bool(self.pyramid.level(0)[..., 3].min() < 255)
+
+    @cached_property
+    def foreground(self) -> Foreground:
+        pyramid, plainness = self.pyramid, 1.0
+        if not self.masked:
+            soft, plainness = soft_foreground(reduce(pyramid.level_of(2 * SOFT_SIDE**2), SOFT_SIDE, SOFT_SIDE, 3))
+            pyramid = build_pyramid(_as_bytes(np.broadcast_to(soft, (4, *soft.shape))))
+        elif any(self.backdrop):  # What reaches the picture's border may be more of the backdrop.
+            plainness = max(1 - 4 * float(self.opacity(_RIM * self.frame[2:] + self.frame[:2]).mean()), 0)
+        share = self.bounds.width * self.bounds.height / (self.frame.width * self.frame.height)
+        return Foreground(pyramid, plainness, 1 - share * float(pyramid.level_of(16**2)[..., 3].mean()) / 255)
+
+    def foreground_at(self, grid: Doubles, side: int) -> Floats:
+        """At side² points. `grid` takes their unit squares into the cut-out's coordinates."""
+        pyramid = self.foreground.pyramid
+        scale = stretch(pyramid.width / self.pyramid.width, pyramid.height / self.pyramid.height)
+        planes = pyramid.warp(scale @ self.into_pyramid @ grid, side, side)
+        return planes[ALPHA] * planes[SHOWN]
 
     @cached_property
     def hull(self) -> Doubles:

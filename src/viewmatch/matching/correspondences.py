@@ -96,9 +96,6 @@ class KeypointIndex:
         )
         return Correspondences(rows, table.views_at(columns), table.frames_at(columns), distances)
 
-    def keypoints(self, views: Sequence[int]) -> list[Keypoints]:
-        return self._filed().keypoints(views)
-
     def _filed(self) -> KeypointTable:
         with self._lock:
             if self._waiting:

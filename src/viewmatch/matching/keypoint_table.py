@@ -27,6 +27,13 @@ def pack_keypoints(keypoints: Keypoints) -> bytes:
     return records.tobytes()
 
 
+def unpack_keypoints(data: bytes) -> Keypoints:
+    """Without their margins, which only a query needs."""
+    records = np.frombuffer(data, KEYPOINT)
+    frames = records["frame"].astype(np.float32)
+    return Keypoints(frames, records["code"].copy(), records["kind"].copy(), frames[:, :0])
+
+
 def hashes_of(codes: Codes, kinds: Bytes) -> NDArray[np.uint16]:
     """The kind, then the code's first bit, its second, and so on."""
     hashes, first = kinds.astype(np.uint16), codes[:, 0].astype(np.uint16)
@@ -88,14 +95,6 @@ class KeypointTable:
 
     def frames_at(self, columns: Integers) -> NDArray[np.float32]:
         return self.columns[FRAME, columns].view(np.float16).reshape(-1, 4).astype(np.float32)
-
-    def keypoints(self, views: Sequence[int]) -> list[Keypoints]:
-        """Those of each of these views, without their margins."""
-        at = np.flatnonzero(np.isin(self.views_at(np.s_[: len(self)]), views))
-        kinds = np.searchsorted(self.starts[:: 1 << HASHED_BITS], at, "right").astype(np.uint8) - 1
-        every = Keypoints(self.frames_at(at), self.columns[:WORDS, at].T, kinds, np.empty((len(at), 0), np.float32))
-        owners = self.views_at(at)
-        return [every.take(owners == view) for view in views]
 
 
 @kernel

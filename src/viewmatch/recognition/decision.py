@@ -1,26 +1,30 @@
-"""Decide: from measurements to the likeliest label, and one calibrated probability that it is right.
+"""Decide: from evidence to the likeliest label, and one calibrated probability that it is right.
 
-A linear score ranks the hypotheses. The winner's measurements, and its margin over the best other label, then give its
-probability. There are several ways to be right, such as by print or by outline, and one is enough: the odds of these
-*reasons* add up. Each *doubt*, such as of a look-alike, can only take away. Every reason and doubt is linear in a few
-measurements. `python -m benchmarks.calibration` fits them for each task, and writes `calibration.json`.
+A linear score ranks the hypotheses. There are several ways to be right, such as by print or by shape, and one is
+enough, so the odds of these *cues* add up. Each *check*, such as against the best rival, is a factor below 1. Every cue
+and check is a logistic function of a few terms, none of which has a negative weight.
 
-An exact copy needs no rule: every pixel of it has been checked.
+`python -m benchmarks.calibration` fits them all, and the cascade's exits, and writes `weights/`.
 """
 
-import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
 
-from viewmatch.recognition.evidence import Evidence
+from viewmatch.recognition.evidence import Evidence, Measurements
+from viewmatch.recognition.logistic import Logistic, sigmoid, weights_of
+from viewmatch.recognition.terms import terms_of
 
-Weights = tuple[tuple[str, float], ...]
+Usual = Callable[[Evidence], Measurements | None]
 
-WIDEST_MARGIN = 20.0
+
+class Exit(NamedTuple):
+    """After a stage, the answer stands from this confidence up. Below this score, no more hypotheses are tried."""
+
+    confidence: float
+    score: float
 
 
 class Verdict(NamedTuple):
@@ -30,45 +34,57 @@ class Verdict(NamedTuple):
     """That the first one's label is right."""
     shares: dict[str, float]
     """For each label, the best first, its probability."""
+    score: float
 
 
 @dataclass(frozen=True)
 class Decision:
-    ranking: Weights
-    reasons: tuple[Weights, ...]
-    """Each gives log-odds. Besides measurements they weigh `margin`, and 1 as `constant`."""
-    doubts: tuple[Weights, ...] = ()
-    """Each gives the log-odds that it is unfounded."""
+    ranking: Logistic
+    """Its bias puts the score of an unrelated thing below 0."""
+    cues: tuple[Logistic, ...]
+    checks: tuple[Logistic, ...] = ()
+    exits: tuple[Exit, ...] = ()
+    """After each stage but the last."""
 
-    def score(self, evidence: Evidence) -> float:
-        return _weighed(self.ranking, evidence.measurements) + WIDEST_MARGIN * evidence.measurements.get("copy", 0)
+    def score(self, measured: Measurements) -> float:
+        return self.ranking.bias + sum(weight * getattr(measured, name) for name, weight in self.ranking.weights)
 
-    def decide(self, evidence: Sequence[Evidence]) -> Verdict:
+    def decide(self, evidence: Sequence[Evidence], usual: Usual = lambda _: None) -> Verdict:
         """Among rivals: hypotheses of which at most one label is right. There must be one."""
-        ranked, best = sorted(evidence, key=self.score, reverse=True), dict[str, float]()
+        ranked = sorted(evidence, key=lambda one: -self.score(one.measured))
+        first, second = ranked[0], next((one for one in ranked if one.label != ranked[0].label), None)
+        confidence = self.probability(terms := self.terms(first, second, usual))
+        # Where two labels differ only in a spot, their scores are nearly equal, and the spot may favour the second.
+        if (
+            second
+            and terms["spot"] < 0
+            and (other := self.probability(self.terms(second, first, usual))) > max(confidence, 0.5)
+        ):
+            first, confidence = second, other
+        ranked.sort(key=lambda one: one.label != first.label)
+        score, rest = self.score(first.measured), min(confidence, 1 - confidence)
+        shares = {first.label: confidence}
         for one in ranked:
-            best.setdefault(one.label, self.score(one))
-        first, *others = best.values()
-        known = {**ranked[0].measurements, "margin": margin_of(first - max(others, default=-math.inf)), "constant": 1.0}
-        odds = sum(math.exp(min(_weighed(reason, known), 50)) for reason in self.reasons)
-        doubts = math.prod(1 + math.exp(min(-_weighed(doubt, known), 50)) for doubt in self.doubts)
-        probability = 1.0 if known.get("copy") else odds / (1 + odds) / doubts
-        # Whatever else speaks for it, a label is no likelier than its score makes it against the others.
-        confidence = min(probability, 1 / sum(math.exp(score - first) for score in best.values()))
-        return Verdict(ranked, confidence, {label: confidence * math.exp(s - first) for label, s in best.items()})
+            shares.setdefault(one.label, rest * math.exp(min(self.score(one.measured) - score, 0)))
+        return Verdict(ranked, confidence, shares, score)
 
+    def terms(self, best: Evidence, rival: Evidence | None, usual: Usual) -> dict[str, float]:
+        return terms_of(best, rival, usual(best), self.score)
 
-def margin_of(lead: float) -> float:
-    return math.log1p(min(lead, WIDEST_MARGIN))
+    def probability(self, terms: dict[str, float]) -> float:
+        odds = sum(math.exp(min(cue.log_odds(terms), 50)) for cue in self.cues)
+        return odds / (1 + odds) * math.prod(float(sigmoid(check.log_odds(terms))) for check in self.checks)
 
-
-def _weighed(weights: Weights, measurements: Mapping[str, float]) -> float:
-    """A measurement that is missing, since its stage is switched off, counts as 0."""
-    return sum(weight * measurements.get(name, 0.0) for name, weight in weights)
+    def needs(self, stage: int, verdict: Verdict | None, is_search: bool) -> bool:
+        """Whether a stage is worth running after this verdict. No score is too low for a search."""
+        if verdict is None or stage > len(self.exits):
+            return True
+        confidence, score = self.exits[stage - 1]
+        return verdict.confidence < confidence and (is_search or verdict.score >= score)
 
 
 @cache
 def calibrated(task: str) -> Decision:
-    model = json.loads(files(__package__).joinpath("calibration.json").read_text())[task]
-    reasons, doubts = (tuple(tuple(rule.items()) for rule in model[part].values()) for part in ("reasons", "doubts"))
-    return Decision(tuple(model["ranking"].items()), reasons, doubts)
+    saved = weights_of(task)
+    cues, checks = (tuple(map(Logistic.of, saved[part].values())) for part in ("cues", "checks"))
+    return Decision(Logistic.of(saved["ranking"]), cues, checks, tuple(Exit(**one) for one in saved["exits"]))

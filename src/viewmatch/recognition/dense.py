@@ -1,188 +1,219 @@
-"""Verify: lay each proposed view on the picture, refine its homography, and compare the two point by point."""
+"""Verify: lay each proposed view of an object on the picture, refine its homography, and measure how well it agrees."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from viewmatch.arrays import Doubles
 from viewmatch.cores import spread
-from viewmatch.features.cutout import Cutout, pack_cutout
+from viewmatch.features.cutout import Cutout
+from viewmatch.geometry.ransac import find_homographies
 from viewmatch.geometry.transforms import distortion, nearest_similarity, stretch
-from viewmatch.recognition.context import context
-from viewmatch.recognition.evidence import Evidence, Measure
+from viewmatch.matching.correspondences import mutual_matches
+from viewmatch.recognition.evidence import Evidence, Likeness, Measurements
 from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.keypoint_extraction import KeypointExtractor
+from viewmatch.recognition.proposers.keypoints import region_of
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
+from viewmatch.recognition.views import Appearance
 from viewmatch.verification.alignment import align
 from viewmatch.verification.comparison import compare
-from viewmatch.verification.lighting import lighting
-from viewmatch.verification.measurements import measure as measure_cells
+from viewmatch.verification.correspondence import inliers
 from viewmatch.verification.overlay import Template, grid_spacing, make_template
+from viewmatch.verification.photometric import Photometric, light, measure, placed_support
+from viewmatch.verification.silhouette import overlap, prominence
 
 MOST_DISTORTION, LEAST_RADIUS, LEAST_IN_FRAME = 0.75, 6.0, 0.3
 """Beyond these a view is too flattened, too small in pixels or too far outside to prove anything."""
-COARSE = "agreement", "closure", "hue"
-"""What is kept of the first, coarse comparison, which forgives more."""
-MANY_SIDES = {True: 6, False: 3}
-"""A thing with a pose, or with so many views that are cut out or not, is known to turn or to move before its backdrop.
-That explains a part that disagrees."""
-ANCHORED, OVERWHELMING = math.log1p(8), math.log1p(30)
-"""As measurements of inliers: enough that a coarse alignment could only harm; and that far fewer are hopeless."""
+ANCHORED = 6
+"""So many keypoints fix a homography well enough that a coarse alignment could only harm."""
 KEPT_POINTS = 800
+CENTRE_SPREAD = 0.9
+"""In an uncut view, a keypoint this far from the middle counts a quarter, since it may be backdrop."""
+
+Steps = tuple[int, int]
+"""A number of grid points, and of Gauss-Newton steps on them."""
 
 
 @dataclass(frozen=True)
 class DenseVerifier:
-    """Each alignment is a number of grid points and of steps."""
-
-    coarse: tuple[int, int] = (200, 4)
-    medium: tuple[int, int] = (800, 3)
-    fine: tuple[int, int] = (3200, 3)
+    extractor: KeypointExtractor = KeypointExtractor()
+    coarse: Steps = (200, 4)
+    medium: Steps = (800, 3)
+    fine: Steps = (3200, 3)
     compared: int = 10000
     slip: int = 3
+    """The points by which each cell may be displaced."""
     rigid_within: float = 0.8
     """Pixels. A homography this near to a similarity is taken for one, in which noise has fewer numbers to move."""
-    finalists: int = 7
-    """Of one place."""
     views_of_a_label: int = 3
-    reach: float = 2.0
-    """How far a finalist's rough score may be below the best at its place."""
-    least_rough_score: float = 1.0
-    """In a search."""
+    reach: float = 2.5
+    """How far a finalist's merit may be below the best."""
 
-    key = "cutouts-1"
+    @property
+    def key(self) -> str:
+        return f"cutouts-2-{self.extractor.key}"
 
     def describe(self, view: Features) -> bytes:
-        return pack_cutout(view.cutout)
+        return Appearance(view.cutout, self.extractor.taught(view)).packed()
 
-    def screen(self, query: Query, hypotheses: Sequence[Hypothesis], measure: Measure) -> list[Evidence]:
-        hypotheses = [hypothesis for hypothesis in hypotheses if _is_plausible(hypothesis.matrix)]
-        cutouts = query.views.cutouts([hypothesis.view for hypothesis in hypotheses])
-        inliers = np.array([measure(hypothesis).get("inliers", 0.0) for hypothesis in hypotheses])
-        if not hypotheses:
-            return []
+    def begin(self, query: Query, likeness: Likeness = lambda _: {}) -> "DenseVerification":
+        return DenseVerification(self, query, likeness)
 
-        def roughly(row: int) -> Evidence | None:
-            stages = (self.medium,) if inliers[row] >= ANCHORED else (self.coarse, self.medium)
-            return self.examine(query, hypotheses[row], cutouts[row], stages, self.medium[0], 1, measure)
 
-        rows = np.flatnonzero(~_outvoted(hypotheses, inliers) | [one.exact for one in hypotheses]).tolist()
-        return sorted(filter(None, spread(roughly, rows)), key=rough_score, reverse=True)
+class Screened(NamedTuple):
+    hypothesis: Hypothesis
+    photometric: Photometric
 
-    def verify(self, query: Query, screened: Sequence[Evidence], measure: Measure) -> list[Evidence]:
-        finalists = self._finalists(sorted(screened, key=rough_score, reverse=True), query.search is not None)
-        if query.glance:  # The best, and its best rival.
-            rivals = [one for one in finalists if one.label != finalists[0].label]
-            finalists = [one for one in finalists if one.label == finalists[0].label][:2] + rivals[:1]
-        cutouts = query.views.cutouts([one.hypothesis.view for one in finalists])
+    @property
+    def merit(self) -> float:
+        """Only decides which are examined closely."""
+        (_, matrix, votes, exact, _), found = self.hypothesis, self.photometric
+        return found.agreement + 0.3 * found.closeness + 0.5 * math.log1p(votes) - distortion(matrix) + 5 * exact
 
-        def finely(row: int) -> Evidence | None:
-            rough, cutout = finalists[row], cutouts[row]
-            found = self.examine(
-                query, rough.hypothesis, cutout, (self.fine,), self.compared, self.slip, measure, whole=True
-            )
-            if found is None:
-                return None
-            measurements = {**found.measurements, **{f"coarse_{name}": rough.measurements[name] for name in COARSE}}
-            measurements |= context(query, found.hypothesis, cutout)
-            if measurements.get("upstaged"):  # It is surely there, but perhaps not what the picture is of.
-                measurements["copy"] = 0.0
-            return found._replace(measurements=measurements)
 
-        return list(filter(None, spread(finely, range(len(finalists)))))
+class DenseVerification:
+    def __init__(self, settings: DenseVerifier, query: Query, likeness: Likeness) -> None:
+        self._settings, self._query, self._likeness = settings, query, likeness
+        self._waiting: list[Screened] = []
+        self._examined: list[Screened] = []
+        self._evidence: list[Evidence] = []
 
-    def examine(
-        self,
-        query: Query,
-        hypothesis: Hypothesis,
-        cutout: Cutout,
-        alignments: Sequence[tuple[int, int]],
-        points: int,
-        slip: int,
-        measure: Measure,
-        whole: bool = False,
-    ) -> Evidence | None:
-        """Align, then compare on a grid of so many `points`.
+    def verify(self, hypotheses: Sequence[Hypothesis], finalists: int, everywhere: bool) -> list[Evidence]:
+        self._query.views.appearances([one.view for one in hypotheses], self._query.exclude)  # Read in one go.
+        self._waiting += filter(None, spread(self.screen, hypotheses))
+        chosen = self._finalists(finalists)
+        self._evidence += spread(lambda one: self._of_the_whole(self.examine(one.hypothesis, everywhere)), chosen)
+        return list(self._evidence)
 
-        Where the thing's region in a view is known, only that counts. It may be little more than a logo, which sister
-        products share, so a comparison can ask for the `whole` view.
-        """
-        pyramid, matrix = query.features.pyramid, hypothesis.matrix
-        region = query.regions(hypothesis.view) if query.regions and not cutout.masked else None
-        region = _boxed(query, cutout) if region is None else region
-        grey, radius = query.features.grey or cutout.grey, nearest_similarity(matrix)[2]
-        if not hypothesis.exact:
-            for count, steps in alignments:
-                matrix = align(pyramid, _template(cutout, count, radius, region), matrix, steps, grey)
-            if not _is_plausible(matrix):
-                return None
-            if whole and distortion(matrix) * radius < self.rigid_within:
-                matrix = align(pyramid, _template(cutout, points, radius, region), matrix, 3, grey, rigid=True)
-        comparison = compare(
-            pyramid, _template(cutout, points, radius, _boxed(query, cutout) if whole else region), matrix, slip, grey
-        )
+    def screen(self, hypothesis: Hypothesis, steps: Sequence[Steps] | None = None, slip: int = 1) -> Screened | None:
+        """A rough alignment and comparison. None if the hypothesis cannot prove anything."""
+        if not _is_plausible(hypothesis.matrix):
+            return None
+        settings, features, cutout = self._settings, self._query.features, self._query.cutout(hypothesis.view)
+        if steps is None:
+            steps = (settings.medium,) if hypothesis.votes >= ANCHORED else (settings.coarse, settings.medium)
+        grey, region = features.grey or cutout.grey, self._region(hypothesis, cutout)
+        matrix = self._aligned(hypothesis, cutout, steps, region)
+        template = _template(cutout, settings.medium[0], matrix, region)
+        comparison = compare(features.pyramid, template, matrix, slip, grey)
         if comparison.in_frame < LEAST_IN_FRAME:
             return None
-        hypothesis, view = hypothesis._replace(matrix=matrix), query.views[hypothesis.view]
-        found = measure_cells(comparison)._asdict() | lighting(comparison, cutout) | dict(measure(hypothesis))
-        found |= {"distortion": distortion(matrix), "grey": float(grey), "copy": float(hypothesis.exact)}
-        if grey:
-            found |= dict.fromkeys(("colour", "exact_colour", "hue"), 0.0)
-        if hypothesis.exact or view.pose or len(query.views.labels[view.label]) >= MANY_SIDES[cutout.masked]:
-            found["contradiction"] = 0.0
-        return Evidence(hypothesis, view.label, found)
+        return Screened(hypothesis._replace(matrix=matrix), measure(comparison, grey)[0])
 
-    def _finalists(self, screened: Sequence[Evidence], is_search: bool) -> list[Evidence]:
-        """The best few at each place, with no view twice in one pose."""
-        finalists: list[Evidence] = []
-        circles = np.empty((len(screened), 4))
-        for one in screened:
-            x, y, radius, angle = circle = nearest_similarity(one.hypothesis.matrix)
-            if is_search and rough_score(one) < self.least_rough_score:
+    def examine(self, hypothesis: Hypothesis, everywhere: bool | None) -> Evidence:
+        """A fine alignment and comparison. `everywhere` says which keypoints of the picture to use, if any."""
+        settings, query, features = self._settings, self._query, self._query.features
+        ((cutout, taught),) = query.views.appearances([hypothesis.view], query.exclude)
+        grey, region = features.grey or cutout.grey, self._region(hypothesis, cutout)
+        matrix = self._aligned(hypothesis, cutout, (settings.fine,), region)
+        # What the keypoints mark may be little more than a logo, which sister products share, so all is compared.
+        template = _template(cutout, settings.compared, matrix, region if query.search else None)
+        if not hypothesis.exact and distortion(matrix) * nearest_similarity(matrix)[2] < settings.rigid_within:
+            matrix = align(features.pyramid, template, matrix, 3, grey, rigid=True)
+        comparison = compare(features.pyramid, template, matrix, settings.slip, grey)
+        (photometric, cells), count = measure(comparison, grey), 0.0
+        if everywhere is not None:
+            weights, places = inliers(taught, settings.extractor.seen(features, everywhere), matrix)
+            weights, places = weights[rows := np.flatnonzero(weights)], places[rows]
+            if not cutout.masked:
+                weights = weights / (1 + (places**2).sum(axis=1) / CENTRE_SPREAD**2) ** 2
+            count = float(weights @ (cutout.opacity(0.97 * places) > 0.3))
+        measured = Measurements(
+            **photometric._asdict(),
+            light=light(comparison, cutout),
+            inliers=math.log1p(count),
+            rigidity=-distortion(matrix),
+            copy=float(hypothesis.exact),
+        )
+        label, support = query.views[hypothesis.view].label, placed_support(cells, matrix @ template.matrix)
+        return Evidence(hypothesis._replace(matrix=matrix), label, measured, support)
+
+    def usual(self, evidence: Evidence) -> Measurements | None:
+        view, views = evidence.hypothesis.view, self._query.views
+        if not (siblings := views.siblings(view, self._query.exclude)):
+            return None
+        known = _USUAL.setdefault(self._query.cutout(view), {})
+        if (key := (self._settings, siblings)) not in known:
+            known.clear()
+            query = self._query._replace(features=Features(views.source.picture(view)), search=None)
+            known[key] = self._settings.begin(query)._best_of(siblings)
+        return known[key]
+
+    def _best_of(self, views: Sequence[int]) -> Measurements | None:
+        """Each of these views is tried where its keypoints lead, and where the picture has its own thing."""
+        features, hypotheses = self._query.features, []
+        seen = self._settings.extractor.seen(features, False)
+        for view, (_, taught) in zip(views, self._query.views.appearances(views, self._query.exclude), strict=True):
+            rows, others = mutual_matches(taught, seen).T
+            found = find_homographies(
+                0 * rows, taught.frames[rows], seen.frames[others], np.ones(len(rows), np.float32), 1, 3
+            )
+            for matrix, votes in zip(found.matrices, found.support, strict=True):
+                hypotheses.append(
+                    Hypothesis(view, matrix, votes, region=region_of(taught.frames[rows[found.owners == 0]]))
+                )
+            hypotheses.append(Hypothesis(view, features.from_cutout))
+        return next((one.measured for one in self.verify(hypotheses, 1, False)), None)
+
+    def _of_the_whole(self, evidence: Evidence) -> Evidence:
+        """With what counts where the picture is taken to be of one thing."""
+        features, (view, matrix, *_) = self._query.features, evidence.hypothesis
+        cutout, seen, matrix = self._query.cutout(view), features.cutout, np.linalg.inv(features.from_cutout) @ matrix
+        measured = evidence.measured._replace(
+            overlap=overlap(cutout, seen, matrix),
+            plainness=cutout.foreground.plainness * seen.foreground.plainness * cutout.foreground.margin,
+            prominence=prominence(cutout, seen, features.salience, matrix),
+            **self._likeness(view),
+        )
+        return evidence._replace(measured=measured)
+
+    def _finalists(self, count: int) -> list[Screened]:
+        """The best that have not been examined yet, with no view twice in one pose, and with room for a rival."""
+        ranked = sorted([*self._examined, *self._waiting], key=lambda one: -one.merit)
+        kept: list[Screened] = []
+        labels: list[str] = []
+        for one in ranked:
+            label = self._query.views[one.hypothesis.view].label
+            if len(kept) == count or one.merit < ranked[0].merit - self._settings.reach:
                 break
-            earlier = circles[: len(finalists)]
-            gaps = np.hypot(earlier[:, 0] - x, earlier[:, 1] - y) / radius + abs(np.log(earlier[:, 2] / radius))
-            rows = np.flatnonzero(gaps < (0.4 if is_search else np.inf)).tolist()
-            alike = [row for row in rows if finalists[row].label == one.label]
-            turns = abs((earlier[alike, 3] - angle + 180) % 360 - 180) / 60 + gaps[alike]
-            if any(
-                finalists[row].hypothesis.view == one.hypothesis.view and turn < 0.12
-                for row, turn in zip(alike, turns, strict=True)
-            ):
-                continue
-            # The best rival is measured even from further behind, since the margin over it counts.
-            is_first_rival = not alike and all(finalists[row].label == finalists[rows[0]].label for row in rows)
-            if rows and rough_score(finalists[rows[0]]) - rough_score(one) > self.reach * (1 + 0.5 * is_first_rival):
-                continue
-            if len(rows) < self.finalists and len(alike) < self.views_of_a_label:
-                circles[len(finalists)] = circle
-                finalists.append(one)
-        return finalists
+            others = (other for other in (*kept, *self._examined) if other is not one)
+            is_new = any(one is other for other in self._examined) or not any(_is_same(one, other) for other in others)
+            if is_new and labels.count(label) < min(self._settings.views_of_a_label, max(count - 1, 1)):
+                kept.append(one)
+                labels.append(label)
+        chosen = [one for one in kept if not any(one is other for other in self._examined)]
+        self._examined += chosen
+        self._waiting = [one for one in self._waiting if not any(one is other for other in chosen)]
+        return chosen
+
+    def _aligned(
+        self, hypothesis: Hypothesis, cutout: Cutout, steps: Sequence[Steps], region: Doubles | None
+    ) -> Doubles:
+        """A soft thing fits no homography, so one that goes astray stays where it began."""
+        features, matrix = self._query.features, hypothesis.matrix
+        for points, count in () if hypothesis.exact else steps:
+            template = _template(cutout, points, hypothesis.matrix, region)
+            matrix = align(features.pyramid, template, matrix, count, features.grey or cutout.grey)
+        return matrix if _is_plausible(matrix) else hypothesis.matrix
+
+    def _region(self, hypothesis: Hypothesis, cutout: Cutout) -> Doubles | None:
+        """Where in an uncut view the thing is, if that is known: the 2×3 map of an ellipse to the unit circle."""
+        if cutout.masked:
+            return None
+        if self._query.search:  # It was taught by a box, and so reaches its sides. Only the corners may be backdrop.
+            return stretch(1.75 / cutout.bounds.width, 1.75 / cutout.bounds.height)[:2]
+        return hypothesis.region
 
 
-def is_placed(evidence: Evidence) -> bool:
+def is_placed(measured: Measurements) -> bool:
     """Whether the homography itself is verified: by the print or, where there is hardly any, by the outline."""
-    m = evidence.measurements
-    by_print = m["structure"] >= 0.7 or (m["structure"] >= 0.4 and m.get("inliers", 0) >= ANCHORED)
-    return bool(m["copy"]) or by_print or (m["printed"] < 0.3 and m["coarse_closure"] >= 0.4)
-
-
-def rough_score(evidence: Evidence) -> float:
-    m = evidence.measurements
-    return (
-        m["agreement"]
-        + 5 * m["copy"]
-        + 0.4 * m["colour"]
-        + 0.3 * m["lightness"] * m["grey"]
-        + 0.3 * m.get("inliers", 0)
-        + 0.3 * m.get("votes", 0)
-        + 2 * m.get("share", 0)
-        - 0.3 * m["tint"]
-        - m["distortion"]
-        - m["shade"]
-    )
+    by_print = measured.structure >= 0.7 or (measured.structure >= 0.4 and measured.inliers >= math.log1p(ANCHORED))
+    return bool(measured.copy) or by_print or (measured.printed < 0.3 and measured.closure >= 0.4)
 
 
 def _is_plausible(matrix: Doubles) -> bool:
@@ -190,27 +221,17 @@ def _is_plausible(matrix: Doubles) -> bool:
     return bool(finite and distortion(matrix) < MOST_DISTORTION and nearest_similarity(matrix)[2] >= LEAST_RADIUS)
 
 
-def _outvoted(hypotheses: Sequence[Hypothesis], inliers: Doubles) -> np.ndarray:
-    """Whether each has under a fifth of the inliers of one that has very many, at about its place and size."""
-    outvoted = np.zeros(len(hypotheses), np.bool_)
-    circles = np.array([nearest_similarity(hypothesis.matrix) for hypothesis in hypotheses])
-    for row in np.flatnonzero(inliers >= OVERWHELMING):
-        x, y, radius, _ = circles[row]
-        gaps = np.hypot(circles[:, 0] - x, circles[:, 1] - y) / radius + abs(np.log(circles[:, 2] / radius))
-        outvoted |= (gaps < 1) & (inliers < inliers[row] - math.log(5))
-    return outvoted
+def _is_same(first: Screened, second: Screened) -> bool:
+    if first.hypothesis.view != second.hypothesis.view:
+        return False
+    (x, y, radius, angle), (u, v, size, turn) = (nearest_similarity(one.hypothesis.matrix) for one in (first, second))
+    apart = math.hypot(x - u, y - v) / radius + abs(math.log(size / radius))
+    return apart + abs((turn - angle + 180) % 360 - 180) / 60 < 0.12
 
 
-def _boxed(query: Query, cutout: Cutout) -> Doubles | None:
-    """What is searched for was taught by a box, and so reaches its sides. Only the corners may be backdrop."""
-    if cutout.masked or query.search is None:
-        return None
-    return stretch(1.75 / cutout.bounds.width, 1.75 / cutout.bounds.height)[:2]
-
-
-def _template(cutout: Cutout, points: int, radius: float, region: Doubles | None) -> Template:
+def _template(cutout: Cutout, points: int, matrix: Doubles, region: Doubles | None) -> Template:
     """The latest of each small size is kept with its view, since a video asks for the same ones in every frame."""
-    spacing = grid_spacing(cutout, points, radius, region)
+    spacing = grid_spacing(cutout, points, nearest_similarity(matrix)[2], region)
     if points > KEPT_POINTS:
         return make_template(cutout, spacing, region)
     kept, key = _TEMPLATES.setdefault(cutout, {}), (spacing, None if region is None else region.tobytes())
@@ -219,4 +240,6 @@ def _template(cutout: Cutout, points: int, radius: float, region: Doubles | None
     return latest[1]
 
 
+# Both last only as long as the view's cut-out is in memory, so they are bounded, and go when it is forgotten.
 _TEMPLATES: WeakKeyDictionary[Cutout, dict[int, tuple[object, Template]]] = WeakKeyDictionary()
+_USUAL: WeakKeyDictionary[Cutout, dict[object, Measurements | None]] = WeakKeyDictionary()

@@ -1,6 +1,6 @@
 """Extract: what the later stages ask of a picture, each made once and only when it is asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -25,13 +25,13 @@ class Features:
     def __init__(self, picture: Picture) -> None:
         self.picture = picture
         self.height, self.width, _ = picture.pixels.shape
-        self._extracted: dict[Callable[[Features], Any], Any] = {}
+        self._extracted: dict[Hashable, Any] = {}
 
-    def extracted(self, extractor: "Callable[[Features], Extracted]") -> Extracted:
-        """What an extractor with settings of its own makes of the picture. Equal extractors share it."""
-        if extractor not in self._extracted:
-            self._extracted[extractor] = extractor(self)
-        return self._extracted[extractor]
+    def extracted(self, extractor: Callable[..., Extracted], *settings: Hashable) -> Extracted:
+        """What `extractor(*settings, features)` makes of the picture. Equal extractors and settings share it."""
+        if (key := (extractor, *settings)) not in self._extracted:
+            self._extracted[key] = extractor(*settings, self)
+        return self._extracted[key]
 
     @cached_property
     def pyramid(self) -> Pyramid:

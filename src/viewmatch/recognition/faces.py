@@ -12,6 +12,7 @@ from viewmatch.arrays import Doubles
 from viewmatch.geometry.transforms import transformed
 from viewmatch.media.picture import Box
 from viewmatch.recognition.decision import Verdict
+from viewmatch.recognition.dense import is_placed
 from viewmatch.recognition.placement import bounds
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.suppression import overlaps
@@ -42,9 +43,8 @@ def join_faces(query: Query, verdicts: Sequence[Verdict]) -> list[Thing]:
     """Of verdicts in their order, each with a box that takes in those later ones that are its other faces."""
     hypotheses = [verdict.ranked[0].hypothesis for verdict in verdicts]
     views = np.array([one.view for one in hypotheses])
-    labels = np.array([query.views.numbers[one.view] for one in hypotheses])
-    pairs = zip(query.views.cutouts(views.tolist()), hypotheses, strict=True)
-    boxes = np.array([bounds(query.features, cutout, one.matrix) for cutout, one in pairs])
+    labels = np.array([verdict.ranked[0].label for verdict in verdicts])
+    boxes = np.array([bounds(query.features, query.cutout(one.view), one.matrix) for one in hypotheses])
     kept = np.zeros(len(verdicts), np.bool_)
     for row, box in enumerate(boxes):
         near = np.flatnonzero(kept & (labels == labels[row]) & (views != views[row]) & (overlaps(boxes, box) > 0))
@@ -61,8 +61,8 @@ def join_faces(query: Query, verdicts: Sequence[Verdict]) -> list[Thing]:
 
 def _is_poor_fit(verdict: Verdict) -> bool:
     """Whether a printed thing was found by its outline alone. Beside its like, it is then only another face of that."""
-    measurements = verdict.ranked[0].measurements
-    return "edges" in measurements and measurements["printed"] > PRINTED
+    measured = verdict.ranked[0].measured
+    return measured.printed > PRINTED and not is_placed(measured)
 
 
 def _are_one_thing(query: Query, first: Hypothesis, second: Hypothesis) -> bool:
@@ -70,13 +70,13 @@ def _are_one_thing(query: Query, first: Hypothesis, second: Hypothesis) -> bool:
     small, large = sorted((one.scale, other.scale))
     if min(one.shortening, other.shortening) > SLANTED or large > SAME_DISTANCE * small:
         return False
-    sides = query.views.cutouts(query.views.sought([query.views[first.view].label], query.exclude)[-100:])
+    sides = map(query.cutout, query.views.sought([query.views[first.view].label], query.exclude)[-100:])
     largest = max(_hull_area(side.hull) * side.radius**2 for side in sides)
     return _hull_area(np.concatenate([one.hull, other.hull])) <= ROOM * largest * small * large
 
 
 def _face(query: Query, hypothesis: Hypothesis) -> _Face:
-    (cutout,), matrix = query.views.cutouts([hypothesis.view]), hypothesis.matrix / hypothesis.matrix[2, 2]
+    cutout, matrix = query.cutout(hypothesis.view), hypothesis.matrix / hypothesis.matrix[2, 2]
     long, short = np.linalg.svd(matrix[:2, :2] - np.outer(matrix[:2, 2], matrix[2, :2]), compute_uv=False)
     return _Face(transformed(matrix, cutout.hull), long / cutout.radius, short / long)
 

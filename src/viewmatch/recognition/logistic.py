@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +16,10 @@ class Logistic:
 
     bias: float
     weights: tuple[tuple[str, float], ...]
+
+    @classmethod
+    def of(cls, saved: Mapping[str, float]) -> Self:
+        return cls(saved["bias"], tuple((name, weight) for name, weight in saved.items() if name != "bias"))
 
     def log_odds(self, terms: Mapping[str, Any]) -> Any:
         return self.bias + sum(weight * terms[name] for name, weight in self.weights)
@@ -30,6 +34,10 @@ def sigmoid(log_odds: Any) -> Any:
 
 @cache
 def fitted(task: str, name: str) -> Logistic:
-    """One of the models in `weights/<task>.json`, which `python -m benchmarks.calibration <task>` writes."""
-    model = json.loads(files(__package__).joinpath("weights", f"{task}.json").read_text())[name]
-    return Logistic(model.pop("bias"), tuple(model.items()))
+    return Logistic.of(weights_of(task)[name])
+
+
+@cache
+def weights_of(task: str) -> dict[str, Any]:
+    """`weights/<task>.json`, which `python -m benchmarks.calibration <task>` writes."""
+    return json.loads(files(__package__).joinpath("weights", f"{task}.json").read_text())

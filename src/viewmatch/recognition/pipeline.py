@@ -1,4 +1,4 @@
-"""Extract, propose, verify: the stages that every kind of view and every question go through, in that order."""
+"""The proposers and the verifier that every question goes through, and what they know of one gallery."""
 
 import struct
 from collections.abc import Collection, Sequence
@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from itertools import accumulate, zip_longest
 
 from viewmatch.cores import spread
-from viewmatch.geometry.transforms import nearest_similarity
 from viewmatch.media.picture import Picture
-from viewmatch.recognition.evidence import Evidence, Measure, Verifier
+from viewmatch.recognition.evidence import Verifier
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.method import Descriptor, View, ViewSource
-from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Proposer, Query
+from viewmatch.recognition.method import Descriptor, View
+from viewmatch.recognition.proposers.protocol import Hypothesis, Proposer, Query
 from viewmatch.recognition.views import ViewIndex
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    """A choice of stages. To switch one off, leave it out."""
+    """To switch a proposer off, leave it out."""
 
     proposers: tuple[Proposer, ...]
     verifier: Verifier
@@ -40,60 +39,30 @@ def joined(parts: Sequence[bytes]) -> bytes:
 
 
 class PipelineIndex:
-    """What a pipeline's stages know of one gallery."""
-
-    def __init__(self, pipeline: Pipeline, source: ViewSource, views: ViewIndex | None = None) -> None:
-        self.views, self.verifier = views or ViewIndex(source), pipeline.verifier
-        self.proposers = [proposer.index() for proposer in pipeline.proposers]
+    def __init__(self, pipeline: Pipeline, views: ViewIndex) -> None:
+        self.views, self.verifier = views, pipeline.verifier
+        self.proposers = {type(proposer): proposer.index() for proposer in pipeline.proposers}
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
         header, ids = struct.Struct(f"<{len(self.proposers)}I"), [view.id for view in views]
         bounds = [(header.size, *header.unpack_from(summary)) for summary in summaries]
-        for n, index in enumerate(self.proposers):
+        for n, index in enumerate(self.proposers.values()):
             index.add(ids, [summary[ends[n] : ends[n + 1]] for summary, ends in zip(summaries, bounds, strict=True)])
-        self.views.add(views)
+        self.views.add(views, summaries)
 
     def remove(self, views: Collection[int]) -> None:
         if known := [view for view in views if view in self.views.views]:
-            for index in self.proposers:
+            for index in self.proposers.values():
                 index.remove(known)
             self.views.remove(known)
 
-    def examine(self, query: Query) -> list[Evidence]:
-        return self.verify(query, self.propose(query))
+    def query(self, features: Features, exclude: Collection[int] = ()) -> Query:
+        return Query(features, self.views, frozenset(view for view in exclude if view in self.views.views))
 
-    def propose(self, query: Query) -> Proposal:
-        """What all proposers say together."""
-        proposals = spread(lambda index: index.propose(query), self.proposers)
-        # Each proposer's best come first, since a glance verifies only the first few.
-        hypotheses = [
-            one for rank in zip_longest(*(proposal.hypotheses for proposal in proposals)) for one in rank if one
-        ]
-        return Proposal(
-            hypotheses, _measure_of(proposals), next((one.regions for one in proposals if one.regions), None)
-        )
+    def propose(self, query: Query, skipped: Collection[type] = ()) -> list[Hypothesis]:
+        """Each proposer's best, then the second best of each, and so on."""
+        asked = [index for kind, index in self.proposers.items() if kind not in skipped]
+        return [one for rank in zip_longest(*spread(lambda index: index.propose(query), asked)) for one in rank if one]
 
-    def verify(self, query: Query, proposal: Proposal) -> list[Evidence]:
-        """The evidence for the best hypotheses. In a search, proposers may look again where something was found."""
-        query, measure = query._replace(regions=proposal.regions), _measure_of([proposal])
-        screened = self.verifier.screen(query, proposal.hypotheses, measure)
-        if query.search is not None and screened:
-            again = self.propose(query._replace(leads=_apart([one.hypothesis for one in screened[:100]])))
-            measure = _measure_of([proposal, again])
-            screened += self.verifier.screen(query, again.hypotheses, measure)
-        return self.verifier.verify(query, screened, measure)
-
-
-def _measure_of(proposals: Sequence[Proposal]) -> Measure:
-    measures = [one.measure for one in proposals if one.measure]
-    return lambda hypothesis: {name: value for measure in measures for name, value in measure(hypothesis).items()}
-
-
-def _apart(hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
-    """The first at each place and size."""
-    kept: dict[tuple[float, float, float], Hypothesis] = {}
-    for hypothesis in hypotheses:
-        x, y, radius, _ = nearest_similarity(hypothesis.matrix)
-        if all(abs(x - u) + abs(y - v) + abs(radius - size) > 0.3 * radius for u, v, size in kept):
-            kept[x, y, radius] = hypothesis
-    return list(kept.values())
+    def likeness(self, query: Query, view: int) -> dict[str, float]:
+        return {name: x for index in self.proposers.values() for name, x in index.likeness(query, view).items()}

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from viewmatch.media.picture import Picture
+from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
 from viewmatch.recognition.objects import Objects
 from viewmatch.recognition.results import NOTHING, Detection, Match
@@ -43,7 +44,8 @@ class RobustMatcher:
         self._objects.remove(views)
 
     def recognize(self, picture: Picture, top: int, exclude: Collection[int] = ()) -> Match:
-        matches = [matcher.recognize(picture, top, exclude) for matcher in (self._objects, self._scenes)]
+        features = Features(picture)
+        matches = [matcher.match(features, top, exclude) for matcher in (self._objects, self._scenes)]
         matches = [match for match in matches if match.candidates]
         if len(matches) < 2:
             return matches[0] if matches else NOTHING

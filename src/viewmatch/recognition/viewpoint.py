@@ -14,13 +14,14 @@ import numpy as np
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.density import shape
 from viewmatch.features.cutout import Cutout
-from viewmatch.geometry.transforms import corners, nearest_similarity, similarity, stretch, transformed
+from viewmatch.geometry.transforms import corners, distortion, nearest_similarity, similarity, stretch, transformed
 from viewmatch.recognition.dense import DenseVerifier
-from viewmatch.recognition.evidence import Evidence
+from viewmatch.recognition.evidence import Evidence, Measurements
 from viewmatch.recognition.method import View
 from viewmatch.recognition.pose import blend_poses, mixture_weights
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.results import Pose
+from viewmatch.verification.photometric import Photometric
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,9 @@ class Viewpoints:
         view, features = query.views[fitting[0].hypothesis.view], query.features
         if not query.views.neighbours(view, query.exclude):
             return fitting[0].hypothesis, view.pose
-        fitting = [one for one in fitting if "rigid" in one.measurements]  # An outline alone does not rank the sides.
         # A homography can lay one face of a box on the picture from any side, which names it but is not its pose.
-        fitting = sorted((one for one in fitting if query.views[one.hypothesis.view].pose), key=_merit, reverse=True)
-        best, (cutout,) = fitting[0].hypothesis, query.views.cutouts([fitting[0].hypothesis.view])
+        fitting = sorted((one for one in fitting if query.views[one.hypothesis.view].pose), key=_merit_of, reverse=True)
+        best, cutout = fitting[0].hypothesis, query.cutout(fitting[0].hypothesis.view)
         strays = transformed(best.matrix, corners(*cutout.frame)) / (features.width, features.height) - corners(
             0, 0, 1, 1
         )
@@ -71,7 +71,7 @@ class Viewpoints:
         queries, starts = shape.shape_channels(samples), [views[one.hypothesis.view] for one in fitting[:2]]
         # Of a thing with the same outline all round, the right side may never have been aligned.
         if cut_out and len(sides := views.sought([fitting[0].label], query.exclude)) <= self.most_sides:
-            misses = np.array([_channels(side)[int(framed[-1])] for side in views.cutouts(sides)]) - queries[-1]
+            misses = np.array([_channels(side)[int(framed[-1])] for side in map(query.cutout, sides)]) - queries[-1]
             starts.append(views[sides[np.einsum("spc,spc->s", misses, misses).argmin()]])
         groups: list[list[View]] = []
         for start in starts:
@@ -80,7 +80,7 @@ class Viewpoints:
 
         least, pose = np.inf, starts[0].pose
         for rank, group in enumerate(groups):
-            channels = np.array([_channels(cutout) for cutout in views.cutouts([side.id for side in group])])
+            channels = np.array([_channels(query.cutout(side.id)) for side in group])
             for seen, in_frame in zip(queries, framed, strict=True):
                 taught = np.ascontiguousarray(channels[:, int(in_frame)])
                 if not cut_out:
@@ -109,14 +109,13 @@ class Viewpoints:
 
     def _by_alignment(self, query: Query, fitting: Sequence[Evidence]) -> tuple[Hypothesis, Pose | None]:
         """The search for the label may have met any side first: most look alike enough to name it."""
-        views, aligner = query.views, self.aligner
+        views, aligner, verification = query.views, self.aligner, self.aligner.begin(query)
         tried: dict[int, tuple[float, Hypothesis]] = {}
 
         def attempt(sides: Sequence[int], matrix: Doubles, alignments: Sequence[tuple[int, int]]) -> None:
-            for side, cutout in zip(sides, views.cutouts(sides), strict=True):
-                start, points = Hypothesis(side, matrix), aligner.medium[0]
-                found = aligner.examine(query, start, cutout, alignments, points, 0, lambda _: {})
-                merit = _merit(found) if found else 0.0
+            for side in sides:
+                found = verification.screen(start := Hypothesis(side, matrix), alignments, slip=0)
+                merit = _merit(found.photometric, found.hypothesis) if found else 0.0
                 if side not in tried or merit > tried[side][0]:
                     tried[side] = merit, found.hypothesis if found else start
 
@@ -145,16 +144,17 @@ class Viewpoints:
         return _at_mean_angle([tried[side][1] for side in sides], merits - floor + 1e-6), pose
 
 
-def _merit(evidence: Evidence) -> float:
+def _merit(found: Photometric | Measurements, hypothesis: Hypothesis) -> float:
     """Falls about evenly with the turn from each view."""
-    m = evidence.measurements
-    return m["rigid"] + 0.7 * m["exact_colour"] + 0.5 * m["outline"] + 0.5 * m["lightness"] - 100 * m["distortion"] ** 2
+    return found.structure + found.closeness + 0.5 * found.closure - 100 * distortion(hypothesis.matrix) ** 2
+
+
+def _merit_of(evidence: Evidence) -> float:
+    return _merit(evidence.measured, evidence.hypothesis)
 
 
 def _levelled(fitting: Sequence[Evidence]) -> Hypothesis:
-    return _at_mean_angle(
-        [one.hypothesis for one in fitting], np.exp([2 * one.measurements["agreement"] for one in fitting])
-    )
+    return _at_mean_angle([one.hypothesis for one in fitting], np.exp([2 * one.measured.agreement for one in fitting]))
 
 
 def _at_mean_angle(sides: Sequence[Hypothesis], weights: Doubles) -> Hypothesis:

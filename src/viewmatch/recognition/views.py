@@ -1,42 +1,71 @@
-"""The taught views by id and by label, their cut-outs, and which of them are neighbours in pose."""
+"""The taught views by id and by label, how they look, and which of them are neighbours in pose."""
 
+import struct
 import threading
 from collections import Counter, OrderedDict
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from viewmatch.features.cutout import Cutout, unpack_cutout
+from xxhash import xxh3_64_intdigest
+
+from viewmatch.features.cutout import Cutout, pack_cutout, unpack_cutout
+from viewmatch.features.keypoints import Keypoints
+from viewmatch.features.still_backdrop import without_still_backdrop
+from viewmatch.matching.keypoint_table import pack_keypoints, unpack_keypoints
 from viewmatch.recognition.method import View, ViewSource
 from viewmatch.recognition.pose import Siblings
 
-KEPT_CUTOUTS = 1536
-"""Each takes up to 200 kB. The others are read from the gallery when a query comes close to them."""
+KEPT_APPEARANCES = 1536
+"""Each takes up to 250 kB. The others are read from the gallery when a query comes close to them."""
+COMPARED_SIBLINGS = 6
+_LENGTH = struct.Struct("<I")
+
+
+class Appearance(NamedTuple):
+    """What verification needs of an object's view. The gallery keeps it as the view's detail."""
+
+    cutout: Cutout
+    keypoints: Keypoints
+
+    def packed(self) -> bytes:
+        cutout = pack_cutout(self.cutout)
+        return _LENGTH.pack(len(cutout)) + cutout + pack_keypoints(self.keypoints)
+
+    @classmethod
+    def unpacked(cls, data: bytes) -> "Appearance":
+        end = _LENGTH.size + _LENGTH.unpack_from(data)[0]
+        return cls(unpack_cutout(data[_LENGTH.size : end]), unpack_keypoints(data[end:]))
 
 
 class ViewIndex:
-    def __init__(self, source: ViewSource | None = None) -> None:
+    def __init__(self, source: ViewSource) -> None:
         self.views: dict[int, View] = {}
         self.labels: dict[str, dict[int, View]] = {}
-        self._laid_out: dict[str, tuple[frozenset[int], Siblings, dict[int, list[View]]]] = {}
-        self.numbers: dict[int, int] = {}
-        """For each view a number that stands for its label, as kernels can compare it."""
         self.source, self._lock = source, threading.Lock()
-        self._label_numbers: dict[str, int] = {}
-        self._cutouts: OrderedDict[int, Cutout] = OrderedDict()
+        self.digests: dict[int, int] = {}
+        """Of each view's content, which orders views whenever they were taught."""
+        self._samples: dict[str, list[int]] = {}
+        self._laid_out: dict[str, tuple[frozenset[int], Siblings, dict[int, list[View]]]] = {}
+        self._appearances: OrderedDict[int, Appearance] = OrderedDict()
+        self._foregrounds: dict[int, tuple[tuple[int, ...], Appearance]] = {}
 
     def __getitem__(self, view: int) -> View:
         return self.views[view]
 
-    def add(self, views: Sequence[View]) -> None:
-        for view in views:
+    def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
+        for view, summary in zip(views, summaries, strict=True):
             self.views[view.id] = self.labels.setdefault(view.label, {})[view.id] = view
+            self.digests[view.id] = xxh3_64_intdigest(summary)
             self._laid_out.pop(view.label, None)
-            self.numbers[view.id] = self._label_numbers.setdefault(view.label, len(self._label_numbers))
+            self._samples.pop(view.label, None)
 
     def remove(self, ids: Collection[int]) -> None:
+        self._foregrounds.clear()
         for view in [self.views.pop(number) for number in ids]:
             self._laid_out.pop(view.label, None)
-            self._cutouts.pop(view.id, None)
-            del self.numbers[view.id]
+            self._samples.pop(view.label, None)
+            self._appearances.pop(view.id, None)
+            del self.digests[view.id]
             del self.labels[view.label][view.id]
             if not self.labels[view.label]:
                 del self.labels[view.label]
@@ -57,21 +86,26 @@ class ViewIndex:
                 rows.append(row)
         return rows
 
-    def cutouts(self, views: Sequence[int]) -> list[Cutout]:
-        """Those that are not in memory are read together, which takes a fraction of the time."""
-        if len(views) == 1 and (known := self._cutouts.get(views[0])):
-            return [known]  # One view is asked for again and again while it is examined.
-        with self._lock:
-            found = {view: self._cutouts[view] for view in views if view in self._cutouts}
-        if self.source and (missing := list(set(views) - found.keys())):
-            found |= zip(missing, map(unpack_cutout, self.source.details(missing)), strict=True)
-        with self._lock:
-            for view, cutout in found.items():
-                self._cutouts[view] = cutout
-                self._cutouts.move_to_end(view)
-            while len(self._cutouts) > KEPT_CUTOUTS:
-                self._cutouts.popitem(last=False)
-        return [found[view] for view in views]
+    def siblings(self, view: int, exclude: Collection[int] = ()) -> tuple[int, ...]:
+        """A few other views of its label. They are chosen by their content, so the order of teaching has no effect."""
+        if (label := self.views[view].label) not in self._samples:
+            self._samples[label] = sorted(self.labels[label], key=self.digests.__getitem__)
+        others = (other for other in self._samples[label] if other != view and other not in exclude)
+        return tuple(other for other, _ in zip(others, range(COMPARED_SIBLINGS), strict=False))
+
+    def appearances(self, views: Sequence[int], exclude: Collection[int] = ()) -> list[Appearance]:
+        """Without the backdrop that each shares with its siblings, if the camera stood still."""
+        found = self._stored(views)
+        for row, (view, (cutout, keypoints)) in enumerate(zip(views, found, strict=True)):
+            if not cutout.masked and (siblings := self.siblings(view, exclude)):
+                if (known := self._foregrounds.get(view)) is None or known[0] != siblings:
+                    others = (self._stored([sibling])[0].cutout for sibling in siblings)
+                    known = self._foregrounds[view] = (
+                        siblings,
+                        Appearance(without_still_backdrop(cutout, others), keypoints),
+                    )
+                found[row] = known[1]
+        return found
 
     def neighbours(self, view: View, exclude: Collection[int] = ()) -> list[View]:
         """The views around this one in pose, as if those in `exclude` had never been taught."""
@@ -84,3 +118,19 @@ class ViewIndex:
         if view.id not in known[2]:
             known[2][view.id] = known[1].around(view)
         return known[2][view.id]
+
+    def _stored(self, views: Sequence[int]) -> list[Appearance]:
+        """Those that are not in memory are read together, which takes a fraction of the time."""
+        if len(views) == 1 and (known := self._appearances.get(views[0])):
+            return [known]  # One view is asked for again and again while it is examined.
+        with self._lock:
+            found = {view: self._appearances[view] for view in views if view in self._appearances}
+        if missing := list(set(views) - found.keys()):
+            found |= zip(missing, map(Appearance.unpacked, self.source.details(missing)), strict=True)
+        with self._lock:
+            for view, appearance in found.items():
+                self._appearances[view] = appearance
+                self._appearances.move_to_end(view)
+            while len(self._appearances) > KEPT_APPEARANCES:
+                self._foregrounds.pop(self._appearances.popitem(last=False)[0], None)
+        return [found[view] for view in views]

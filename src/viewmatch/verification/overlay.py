@@ -104,9 +104,9 @@ def _planes(samples: Floats, columns: int, width: float, height: float, masked: 
         across[0, x], across[1, x] = _within(x + 0.5 - MARGIN, width)
     for y in range(count // columns):
         inside, middle = _within(y + 0.5 - MARGIN, height)
-        counts, prior = planes[COUNTS, y * columns :], planes[PRIOR, y * columns :]
+        counts, prior, alpha = planes[COUNTS, y * columns :], planes[PRIOR, y * columns :], planes[ALPHA, y * columns :]
         for x in range(columns):
-            counts[x], prior[x] = inside * across[0, x], middle * across[1, x]
+            counts[x], prior[x] = inside * across[0, x] * alpha[x], middle * across[1, x]
     return planes
 
 

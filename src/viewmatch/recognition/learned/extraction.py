@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +12,6 @@ from PIL import Image
 from viewmatch.arrays import Bytes, Floats
 from viewmatch.errors import ViewmatchError
 from viewmatch.matching.approximate import BinaryCodes
-from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
 
 WORDS = 16
@@ -70,10 +69,7 @@ class Dinov2:
         picture = features.picture
         rows = int(np.clip(round((self.patches * features.height / features.width) ** 0.5), 4, self.patches // 4))
         columns = round(self.patches / rows)
-        known = picture.tokens if isinstance(picture, SharedPicture) else {}
-        if (rows, columns) not in known:
-            known[rows, columns] = load_network()(picture.pixels, rows, columns)
-        token, tokens = known[rows, columns]
+        token, tokens = features.extracted(_tokens, rows, columns)
         tokens = tokens - tokens.mean(axis=0) if self.centred else tokens
         tokens = tokens / np.linalg.norm(tokens, axis=1, keepdims=True)
         foreground = self._unlike_the_border(tokens, rows, columns)
@@ -90,11 +86,8 @@ class Dinov2:
         return (backdrop.max() - backdrop) ** 2
 
 
-@dataclass(frozen=True, eq=False)
-class SharedPicture(Picture):
-    """One that several pipelines are asked about, and which is to pass through the network once."""
-
-    tokens: dict[tuple[int, int], tuple[Floats, Floats]] = field(default_factory=dict, init=False)
+def _tokens(rows: int, columns: int, features: Features) -> tuple[Floats, Floats]:
+    return load_network()(features.picture.pixels, rows, columns)
 
 
 def load_network() -> Callable[[Bytes, int, int], tuple[Floats, Floats]]:

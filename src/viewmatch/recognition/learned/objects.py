@@ -1,20 +1,20 @@
-"""Objects with the network, which also answers for those that verification has to give up on."""
+"""Objects with the network, which also points to the places of soft things in a frame."""
 
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 from viewmatch.media.picture import Box, Picture
-from viewmatch.recognition.decision import Decision
+from viewmatch.recognition.cascade import Cascade
+from viewmatch.recognition.decision import Decision, calibrated
 from viewmatch.recognition.dense import is_placed
-from viewmatch.recognition.evidence import Evidence
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.learned.decision import stacked
 from viewmatch.recognition.learned.proposer import PatchIndex, PatchMatches
 from viewmatch.recognition.learned.regions import Regions, is_free
 from viewmatch.recognition.method import ViewSource
 from viewmatch.recognition.objects import ObjectMatcher, Objects
 from viewmatch.recognition.pipeline import Pipeline
 from viewmatch.recognition.placement import placement
-from viewmatch.recognition.proposers.protocol import Proposal, Query
+from viewmatch.recognition.proposers.protocol import Query
 from viewmatch.recognition.results import Detection
 from viewmatch.recognition.search import Search
 
@@ -22,7 +22,7 @@ from viewmatch.recognition.search import Search
 @dataclass(frozen=True)
 class LearnedObjects(Objects):
     pipeline: Pipeline = replace(Objects.pipeline, proposers=(*Objects.pipeline.proposers, PatchMatches()))
-    recognizing: Decision = field(default_factory=lambda: stacked("recognize"))
+    decision: Decision = field(default_factory=lambda: calibrated("learned-objects"))
     regions: Regions = Regions()
 
     def matcher(self, source: ViewSource) -> "LearnedObjectMatcher":
@@ -33,18 +33,7 @@ class LearnedObjectMatcher(ObjectMatcher):
     def __init__(self, settings: LearnedObjects, source: ViewSource) -> None:
         super().__init__(settings, source)
         self._regions = settings.regions
-        self._patches = next(index for index in self.index.proposers if isinstance(index, PatchIndex))
-
-    def evidence(self, query: Query, proposal: Proposal) -> list[Evidence]:
-        """A soft thing fits no homography. So a label that verification dropped stays, with its other measurements."""
-        evidence = super().evidence(query, proposal)
-        assert proposal.measure
-        left = {query.views[one.view].label: one for one in proposal.hypotheses}
-        for label in {one.label for one in evidence}:
-            left.pop(label, None)
-        return evidence + [
-            Evidence(one, label, {**proposal.measure(one), "unverified": 1.0}) for label, one in left.items()
-        ]
+        self._patches = cast(PatchIndex, self.index.proposers[PatchMatches])
 
     def locate(self, picture: Picture, search: Search) -> list[Detection]:
         """What the default finds. Then each other region that the patches point to is recognised by itself."""
@@ -67,13 +56,13 @@ class LearnedObjectMatcher(ObjectMatcher):
     def _recognized(self, picture: Picture, box: Box) -> Detection | None:
         if (part := self._regions.around(picture, box)) is None:
             return None
-        query = Query(features := Features(part), views := self.index.views)
-        verdict = self._settings.recognizing.decide(self.evidence(query, self.index.propose(query)))
+        query, views = self.index.query(features := Features(part)), self.index.views
+        if (verdict := Cascade(self.index, self._settings.stages, query).verdict(self._settings.decision)) is None:
+            return None
         best = verdict.ranked[0]
         view, seen = views[best.hypothesis.view], features.extracted(self._patches.settings.extractor)
         if not (regions := list(self._regions.of(features, seen.patches, self._patches.patches[view.id]))):
             return None
-        is_verified = not best.measurements.get("unverified") and is_placed(best)
-        matrix = best.hypothesis.matrix if is_verified else self._patches.matrix(query, view.id)
-        where = placement(features, views.cutouts([view.id])[0], matrix)
+        matrix = best.hypothesis.matrix if is_placed(best.measured) else self._patches.matrix(query, view.id)
+        where = placement(features, query.cutout(view.id), matrix)
         return Detection(view.label, verdict.confidence, max(regions)[1], view.pose, view.id, *where)

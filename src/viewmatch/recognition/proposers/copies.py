@@ -12,7 +12,7 @@ from viewmatch.geometry.transforms import stretch, transformed
 from viewmatch.matching.probes import PROBE, PROBES, choose_probes, colour_planes, colours_present, find_copies
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
+from viewmatch.recognition.proposers.protocol import Hypothesis, ProposerIndex, Query
 
 RECORD = np.dtype([("probes", PROBE, PROBES), ("circle", "<f4", 3), ("scale", "<f4")])
 
@@ -22,11 +22,9 @@ class Copies:
     tolerance: int = 28
     """Of a probe's colour, from 0 to 255."""
     most_work: int = 400_000_000
-    """Views times pixels. Beyond that, only the newest views are tried."""
-    most_closer_work: int = 40_000_000
-    """A closer look tries only so much of that: the views with most of their colours in the picture."""
+    """Views times pixels. Beyond that, the views with most of their colours in the picture are tried."""
 
-    key = "copies-1"
+    key = "copies-2"
 
     def describe(self, view: Features) -> bytes:
         record, matrix = np.zeros((), RECORD), view.from_cutout
@@ -41,7 +39,7 @@ class Copies:
         return CopyIndex(self)
 
 
-class CopyIndex:
+class CopyIndex(ProposerIndex):
     def __init__(self, settings: Copies) -> None:
         self._settings = settings
         self._records: dict[int, bytes] = {}
@@ -53,16 +51,14 @@ class CopyIndex:
         for view in views:
             del self._records[view]
 
-    def propose(self, query: Query) -> Proposal:
+    def propose(self, query: Query) -> list[Hypothesis]:
         features, search = query.features, query.search
-        if query.leads or not (search.allows(0, 1, 1, 1.02) and not query.closer if search else query.closer):
-            return Proposal()
-        views = query.views.sought(search.labels if search else None, query.exclude)
-        area = features.width * features.height
-        views = views[-max(self._settings.most_work // area, 1) :]
+        if search is None or not search.allows(0, 1, 1, 1.02):
+            return []
+        views = query.views.sought(search.labels, query.exclude)
         records = np.frombuffer(b"".join(self._records[view] for view in views), RECORD)
-        planes, most = colour_planes(features.pyramid), self._settings.most_closer_work // area + 1
-        if query.closer and len(views) > most:
+        planes = colour_planes(features.pyramid)
+        if len(views) > (most := self._settings.most_work // (features.width * features.height) + 1):
             rows = np.argsort(colours_present(planes, records["probes"]), kind="stable")[-most:]
             views, records = [views[row] for row in rows], records[rows]
         zooms = records["scale"] / features.picture.scale
@@ -73,7 +69,7 @@ class CopyIndex:
         def taught(view: int) -> tuple[Integers, Integers, Bytes]:
             assert query.views.source
             picture = query.views.source.picture(view)
-            ys, xs = np.nonzero(_counted(picture, query.views.cutouts([view])[0]))
+            ys, xs = np.nonzero(_counted(picture, query.cutout(view)))
             return ys, xs, picture.pixels[ys, xs]
 
         def is_exact(view: int, left: int, top: int) -> bool:
@@ -88,8 +84,8 @@ class CopyIndex:
         for row, left, top, error in found.T.tolist():
             x, y, radius = (records["circle"][row] * zooms[row]).tolist()
             exact = not error and zooms[row] == 1 and is_exact(views[row], left, top)
-            hypotheses.append(Hypothesis(views[row], stretch(radius, radius, left + x, top + y), exact))
-        return Proposal(hypotheses)
+            hypotheses.append(Hypothesis(views[row], stretch(radius, radius, left + x, top + y), exact=exact))
+        return sorted(hypotheses, key=lambda one: not one.exact)
 
 
 def _counted(picture: Picture, cutout: Cutout) -> Flags:

@@ -12,8 +12,9 @@ from viewmatch.geometry.transforms import stretch
 from viewmatch.matching.approximate import BinaryCodes
 from viewmatch.matching.index import Packing
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
+from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.proposers.vectors import DensityIndex
+from viewmatch.verification.photometric import sharpened
 
 PACKING = Packing(texture.LENGTH, BinaryCodes())
 AREA, RADIUS = 128**2, 60
@@ -30,7 +31,7 @@ class Histograms:
 
     @property
     def key(self) -> str:
-        return f"histograms-1-{self.centre_spread}"
+        return f"histograms-2-{self.centre_spread}"
 
     def describe(self, view: Features) -> bytes:
         return PACKING.pack(self.histogram(view)).tobytes()
@@ -62,39 +63,41 @@ class HistogramIndex(DensityIndex):
         super().__init__(PACKING)
         self._settings = settings
 
-    def propose(self, query: Query) -> Proposal:
-        settings, features = self._settings, query.features
+    def propose(self, query: Query) -> list[Hypothesis]:
         if query.search is not None:
-            return Proposal()
-        found, products = self.vectors.search(
-            features.extracted(settings.histogram)[None], settings.shortlist, query.exclude
-        )
-        views, likeness = found.tolist(), products[:, 0]
+            return []
+        settings, features = self._settings, query.features
+        found, products = self._shortlist(query)
         # Least squares discounts what look-alikes have in common. Over the shortlist alone, it costs the same in any
         # gallery, and there is no factorisation to keep up to date.
-        weights = np.linalg.solve(self.vectors.gram(views) + settings.ridge * np.eye(len(views)), likeness)
+        weights = np.linalg.solve(self.vectors.gram(found) + settings.ridge * np.eye(len(found)), products)
         shares: defaultdict[str, float] = defaultdict(float)
-        closest: dict[str, tuple[int, float]] = {}
-        for view, weight, product in zip(views, weights.tolist(), likeness.tolist(), strict=True):
-            label = query.views[view].label
-            shares[label] += weight
-            closest.setdefault(label, (view, product))
-        best = [closest[label][0] for label in sorted(shares, key=lambda label: -shares[label])[: settings.hypotheses]]
-        hypotheses = [
+        closest: dict[str, int] = {}
+        for view, weight in zip(found, weights.tolist(), strict=True):
+            shares[label := query.views[view].label] += weight
+            closest.setdefault(label, view)
+        best = [closest[label] for label in sorted(shares, key=lambda label: -shares[label])[: settings.hypotheses]]
+        return [
             Hypothesis(
                 view, features.from_cutout if cutout.masked else cutout.into_frame(features.width, features.height)
             )
-            for view, cutout in zip(best, query.views.cutouts(best), strict=True)
+            for view, cutout in zip(best, map(query.cutout, best), strict=True)
         ]
 
-        def measure(hypothesis: Hypothesis) -> dict[str, float]:
-            label = query.views[hypothesis.view].label
-            return {
-                "share": shares.get(label, 0.0),
-                "histogram": -np.log(1.02 - closest.get(label, (0, likeness[-1]))[1]),
-            }
+    def likeness(self, query: Query, view: int) -> dict[str, float]:
+        """That of the label's closest view, since a histogram needs no alignment."""
+        label = query.views[view].label
+        closest = next((other for other in self._shortlist(query)[0] if query.views[other].label == label), view)
+        product = self.vectors.vectors([closest])[0] @ query.features.extracted(Histograms.histogram, self._settings)
+        return {"histogram": sharpened(product)}
 
-        return Proposal([] if query.closer else hypotheses, measure if views else None)
+    def _shortlist(self, query: Query) -> tuple[list[int], Floats]:
+        return query.features.extracted(self._search, query.exclude)
+
+    def _search(self, exclude: frozenset[int], features: Features) -> tuple[list[int], Floats]:
+        seen = features.extracted(Histograms.histogram, self._settings)
+        views, products = self.vectors.search(seen[None], self._settings.shortlist, exclude)
+        return views.tolist(), products[:, 0]
 
 
 @lru_cache(64)

@@ -6,12 +6,12 @@ import numpy as np
 
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.density import layout
-from viewmatch.geometry.transforms import nearest_similarity, similarity, stretch
+from viewmatch.geometry.transforms import similarity, stretch
 from viewmatch.matching.approximate import Invariants
 from viewmatch.matching.index import Packing
 from viewmatch.matching.rotations import products_at_rotations, rotation_invariants, round_coefficients, to_fourier
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
+from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.proposers.vectors import DensityIndex
 
 PACKING = Packing(layout.LENGTH, Invariants(rotation_invariants), products_at_rotations, round_coefficients)
@@ -23,11 +23,8 @@ class Layouts:
     shortlist: int = 96
     hypotheses: int = 14
     views_of_a_label: int = 3
-    leads: int = 24
-    alternatives: int = 2
-    """In a search, so many views are proposed at the place of each lead: a near miss still tells where something is."""
 
-    key = "layouts-1"
+    key = "layouts-2"
 
     def describe(self, view: Features) -> bytes:
         cutout = view.cutout
@@ -49,23 +46,17 @@ class LayoutIndex(DensityIndex):
         super().__init__(PACKING)
         self._settings = settings
 
-    def propose(self, query: Query) -> Proposal:
-        if query.search is None and not query.closer:
-            found = self._in_windows(query, _central_windows(query.features), self._settings.hypotheses)
-            # A layout is too coarse to tell many things from themselves upside down.
-            return Proposal(found + [Hypothesis(one.view, one.matrix @ similarity(0, 0, 1, 180)) for one in found[:1]])
-        windows = [
-            similarity(*nearest_similarity(lead.matrix)[:3])[None] for lead in query.leads[: self._settings.leads]
-        ]
-        return Proposal(
-            [one for window in windows for one in self._in_windows(query, window, self._settings.alternatives)]
-        )
-
-    def _in_windows(self, query: Query, windows: Doubles, count: int) -> list[Hypothesis]:
+    def propose(self, query: Query) -> list[Hypothesis]:
+        if query.search is not None:
+            return []
+        settings, windows = self._settings, _central_windows(query.features)
         seen = to_fourier(layout.layouts(_samples(query.features, windows), query.features.grey))
-        views, products = self.vectors.search(seen, min(self._settings.shortlist, 7 * count), query.exclude)
-        rows = query.views.spread(views.tolist(), self._settings.views_of_a_label, count)
-        return [Hypothesis(int(views[row]), _at_peak(products[row], windows)) for row in rows]
+        views, products = self.vectors.search(seen, settings.shortlist, query.exclude)
+        rows = query.views.spread(views.tolist(), settings.views_of_a_label, settings.hypotheses)
+        found = [Hypothesis(int(views[row]), _at_peak(products[row], windows)) for row in rows]
+        # A layout is too coarse to tell many things from themselves upside down.
+        found[2:2] = [Hypothesis(one.view, one.matrix @ similarity(0, 0, 1, 180)) for one in found[:1]]
+        return found
 
 
 def _samples(features: Features, windows: Doubles) -> Floats:

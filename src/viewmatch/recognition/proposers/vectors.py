@@ -5,9 +5,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from viewmatch.matching.index import Packing, VectorIndex
+from viewmatch.recognition.proposers.protocol import ProposerIndex
 
 
-class DensityIndex:
+class DensityIndex(ProposerIndex):
     def __init__(self, packing: Packing) -> None:
         self.vectors, self._dtype = VectorIndex(packing), packing.dtype
 

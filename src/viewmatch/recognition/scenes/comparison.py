@@ -4,12 +4,8 @@ import math
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from viewmatch.density.scene_layout import COLUMNS, ROWS
-from viewmatch.geometry.epipolar import epipolar_inliers
 from viewmatch.geometry.transforms import stretch
-from viewmatch.matching.correspondences import mutual_matches
 from viewmatch.recognition.method import View
 from viewmatch.recognition.scenes.extraction import Scene, SeenScene
 from viewmatch.verification.coherence import coherence
@@ -23,10 +19,6 @@ LEAST_SHARE = 0.002
 _COST_OF_A_CELL = 0.03
 """Of two views that fit equally well, the one that needs less shift is nearer."""
 _WEIGHT_OF_LAYOUT = 8
-_WRONG_TURN = 0.45
-"""In radians, and in the logarithm of the zoom."""
-_RATIO = 0.95
-"""Of Lowe's test. It is lenient, since buildings repeat themselves and geometry follows."""
 
 
 class Alignment(NamedTuple):
@@ -41,7 +33,7 @@ class Pair:
     def __init__(self, query: Scene, taught: Scene) -> None:
         self.query, self.taught = query, taught
         self.in_grey = query.is_grey or taught.is_grey
-        self.share, (across, down) = coherence(taught.coarse, query.coarse)
+        self.share, (across, down) = coherence(taught.patches, query.patches)
         self.likeness = math.log(self.share + LEAST_SHARE)
         (columns, rows), (own_columns, own_rows) = query.grid, taught.grid
         self.extent = columns / own_columns, rows / own_rows
@@ -51,23 +43,13 @@ class Pair:
         self.closeness = self.likeness - _COST_OF_A_CELL * self.cells_shifted
 
     @cached_property
+    def layout_likeness(self) -> float:
+        return float((self.query.shifted_layouts @ self.taught.layout).max())
+
+    @property
     def resemblance(self) -> float:
         """The likeness, and that of the layouts, which changes more slowly along a route."""
-        return self.likeness + _WEIGHT_OF_LAYOUT * float((self.query.shifted_layouts @ self.taught.layout).max())
-
-    @cached_property
-    def fine_share(self) -> float:
-        return coherence(self.taught.fine, self.query.fine).share
-
-    def inliers(self, turn: complex) -> int:
-        """Keypoints that correspond, fit one rigid scene, and have rolled and zoomed by about this factor."""
-        taught, seen = self.taught.keypoints, self.query.keypoints
-        matches = mutual_matches(taught, seen, _RATIO)
-        first, second = taught.frames[matches[:, 0]], seen.frames[matches[:, 1]]
-        turns = (second[:, 2:] @ (1, 1j)) / (first[:, 2:] @ (1, 1j))
-        inliers = turns[epipolar_inliers(first, second)]
-        # Keypoints match under any roll, and must not vouch for a hypothesis that has it wrong.
-        return len(inliers) if len(inliers) and np.median(abs(np.log(inliers / turn))) < _WRONG_TURN else 0
+        return self.likeness + _WEIGHT_OF_LAYOUT * self.layout_likeness
 
     @cached_property
     def alignment(self) -> Alignment:

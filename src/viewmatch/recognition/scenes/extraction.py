@@ -21,11 +21,10 @@ from viewmatch.geometry.transforms import stretch
 from viewmatch.image.local_contrast import CELL, even_contrast, log_brightness, pooled
 from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
 from viewmatch.image.reduction import reduce
-from viewmatch.matching.keypoint_table import KEYPOINT, pack_keypoints
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
 
-_HEADER = struct.Struct("<2f4H")
+_HEADER = struct.Struct("<2f3H")
 _SHIFTS = range(-4, 5)
 """Sideways, in cells of the layout."""
 _BLANK = 0.05
@@ -36,9 +35,9 @@ _WIDEST = 6
 @dataclass(frozen=True)
 class SceneExtractor:
     coarse_area: int = 256 * 144
-    """Pixels from which the layout and the coarse patches are made."""
+    """Pixels from which the layout and the patches are made."""
     fine_area: int = 90_000
-    """Likewise for the keypoints and the fine patches."""
+    """Likewise for the keypoints."""
     faint: float = 0.02
     """A gradient of log brightness that is mostly noise."""
     stride: int = 1
@@ -46,7 +45,7 @@ class SceneExtractor:
 
     @property
     def key(self) -> str:
-        return "-".join(map(str, (1, *vars(self).values())))
+        return "-".join(map(str, (2, *vars(self).values())))
 
     def of_view(self, view: Features) -> "SeenScene":
         """A view keeps a quarter of the patches, since a query has one at every cell to meet them."""
@@ -65,9 +64,7 @@ class Scene:
     """Columns and rows of coarse orientation cells."""
     cells: Floats
     """The layout's."""
-    coarse: Patches
-    fine: Patches
-    keypoints: Keypoints
+    patches: Patches
 
     @cached_property
     def layout(self) -> Floats:
@@ -103,16 +100,11 @@ class TaughtScene(Scene):
     """Read from the bytes that `SeenScene.packed` gave."""
 
     def __init__(self, packed: bytes) -> None:
-        width, height, columns, rows, coarse, fine = _HEADER.unpack_from(packed)
+        width, height, columns, rows, count = _HEADER.unpack_from(packed)
         self.size, self.grid = (width, height), (columns, rows)
-        (record,) = np.frombuffer(packed, _record(coarse, fine), 1, _HEADER.size)
+        (record,) = np.frombuffer(packed, _record(count), 1, _HEADER.size)
         self.cells = record["cells"].astype(np.float32)
-        self.coarse, self.fine = (
-            Patches(record[part]["codes"].copy(), record[part]["places"].copy()) for part in ("coarse", "fine")
-        )
-        found = np.frombuffer(packed, KEYPOINT, offset=_HEADER.size + record.itemsize)
-        frames = found["frame"].astype(np.float32)
-        self.keypoints = Keypoints(frames, found["code"].copy(), found["kind"].copy(), frames[:, :0])
+        self.patches = Patches(record["codes"].copy(), record["places"].copy())
 
 
 class SeenScene(Scene):
@@ -132,17 +124,18 @@ class SeenScene(Scene):
         if orientations.max() < _BLANK:  # Whitening would make a pattern of the rounding errors.
             self._shown[:] = shown[:] = 0
         self.cells = layout_cells(orientations, colours, light, shown)
-        self.coarse = patch_codes(orientations, pooled(shown), settings.stride)
+        self._orientations, self._shown_cells = orientations, pooled(shown)
+        self.patches = patch_codes(orientations, self._shown_cells, settings.stride)
 
     @cached_property
-    def fine(self) -> Patches:  # type: ignore[override]
-        light, shown = self._fine_planes
-        return patch_codes(
-            orientation_cells(light, shown, self._settings.faint)[:DIRECTIONS], pooled(shown), self._settings.stride
-        )
+    def mirrored(self) -> Patches:
+        """Those that a view of the frame's mirror image would have."""
+        directions = (DIRECTIONS // 2 - np.arange(DIRECTIONS)) % DIRECTIONS
+        cells, shown = self._orientations[directions, :, ::-1].copy(), self._shown_cells[:, ::-1].copy()
+        return patch_codes(cells, shown, 2 * self._settings.stride)
 
     @cached_property
-    def keypoints(self) -> Keypoints:  # type: ignore[override]
+    def keypoints(self) -> Keypoints:
         light, shown = self._fine_planes
         (height, width), (blobs, space) = light.shape, find_blobs(even_contrast(light, shown))
         counting = shown[blobs[:, 1].astype(int), blobs[:, 0].astype(int)]
@@ -151,9 +144,9 @@ class SeenScene(Scene):
         return found._replace(frames=((found.frames - (width / 2, height / 2, 0, 0)) * units).astype(np.float32))
 
     def packed(self) -> bytes:
-        counts = self.coarse.codes.shape[1], self.fine.codes.shape[1]
-        record = np.array((self.cells, tuple(self.coarse), tuple(self.fine)), _record(*counts))
-        return _HEADER.pack(*self.size, *self.grid, *counts) + record.tobytes() + pack_keypoints(self.keypoints)
+        count = self.patches.codes.shape[1]
+        record = np.array((self.cells, *self.patches), _record(count))
+        return _HEADER.pack(*self.size, *self.grid, count) + record.tobytes()
 
     def warped(self, matrix: Doubles, size: tuple[float, float]) -> Picture:
         """As another camera would see it. `matrix` leads from that one's frame, which has this shape, into this."""
@@ -185,12 +178,13 @@ class SeenScene(Scene):
         return lines.take((2 * np.arange(height) + 1) * rows // (2 * height), 0)
 
 
-def _record(coarse: int, fine: int) -> np.dtype:
-    def patches(count: int) -> list[tuple[str, str, tuple[int, int]]]:
-        return [("codes", "<u8", (2, count)), ("places", "<i2", (2, count))]
-
+def _record(patches: int) -> np.dtype:
     return np.dtype(
-        [("cells", "<f2", (CHANNELS + 1, ROWS, COLUMNS)), ("coarse", patches(coarse)), ("fine", patches(fine))]
+        [
+            ("cells", "<f2", (CHANNELS + 1, ROWS, COLUMNS)),
+            ("codes", "<u8", (2, patches)),
+            ("places", "<i2", (2, patches)),
+        ]
     )
 
 

@@ -2,22 +2,24 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
 from viewmatch.geometry.transforms import nearest_similarity, similarity
 from viewmatch.media.picture import Picture
+from viewmatch.recognition.cascade import Cascade, Stage
 from viewmatch.recognition.decision import Decision, calibrated
-from viewmatch.recognition.evidence import Evidence
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
 from viewmatch.recognition.pipeline import Pipeline, PipelineIndex
-from viewmatch.recognition.proposers.protocol import Hypothesis, Proposer, Query
+from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.results import NOTHING, Candidate, Match
 from viewmatch.recognition.scenes.comparison import Comparison
+from viewmatch.recognition.scenes.extraction import SeenScene
 from viewmatch.recognition.scenes.proposers import UNMOVED, SceneKeypoints, SceneLayouts
 from viewmatch.recognition.scenes.states import state_shares
-from viewmatch.recognition.scenes.verifier import Comparisons, SceneVerifier
+from viewmatch.recognition.scenes.verifier import Comparisons, SceneVerification, SceneVerifier
 from viewmatch.recognition.scenes.viewpoint import geometry, scene_pose
 from viewmatch.recognition.scenes.views import SceneViews
 
@@ -26,19 +28,16 @@ from viewmatch.recognition.scenes.views import SceneViews
 class Scenes:
     """The method for views of kind "scene"."""
 
-    proposers: tuple[Proposer, ...] = SceneLayouts(), SceneKeypoints()
-    verifier: SceneVerifier = SceneVerifier()
-    deciding: Decision = field(default_factory=lambda: calibrated("places"))
-    settled: float = 0.9
-    """From this confidence, no other roll, zoom or standpoint is looked for."""
-    askew: float = 0.18
-    """Unless the frame fits only under so much roll, in radians, or zoom."""
+    pipeline: Pipeline = Pipeline((SceneLayouts(), SceneKeypoints()), SceneVerifier())
+    stages: tuple[Stage, ...] = (
+        Stage(64, 0, skipped=(SceneKeypoints,)),
+        Stage(3, 0, skipped=(SceneLayouts,), everywhere=True),
+    )
+    decision: Decision = field(default_factory=lambda: calibrated("places"))
+    most_strain: float = 0.18
+    """A frame that fits only under so much roll, in radians, or zoom, is turned upright for its pose and its state."""
     hopeless: float = 0.2
-    """Below it, a frame is not worth turning upright."""
-
-    @property
-    def pipeline(self) -> Pipeline:
-        return Pipeline(self.proposers, self.verifier)
+    """Below this confidence it is not worth that."""
 
     @property
     def key(self) -> str:
@@ -53,29 +52,39 @@ class Scenes:
 
 class SceneMatcher:
     def __init__(self, settings: Scenes, source: ViewSource) -> None:
-        self._settings, self.views = settings, SceneViews(source, settings.verifier.extractor)
-        self._index = PipelineIndex(settings.pipeline, source, self.views)
+        self._settings, self.views = settings, SceneViews(source, settings.pipeline.verifier.extractor)
+        self.index = PipelineIndex(settings.pipeline, self.views)
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
-        self._index.add(views, summaries)
+        self.index.add(views, summaries)
 
     def remove(self, views: Collection[int]) -> None:
-        self._index.remove(views)
+        self.index.remove(views)
 
     def recognize(self, picture: Picture, top: int, exclude: Collection[int] = ()) -> Match:
-        query = Query(Features(picture), self.views, frozenset(view for view in exclude if view in self.views.views))
-        if len(query.exclude) == len(self.views.views) or not (evidence := self.evidence(query)):
+        return self.match(Features(picture), top, exclude)
+
+    def match(self, features: Features, top: int, exclude: Collection[int] = ()) -> Match:
+        settings, query = self._settings, self.index.query(features, exclude)
+        if len(query.exclude) == len(self.views.views):
             return NOTHING
-        deciding, compare = self._settings.deciding, self._settings.verifier.comparisons(query)
-        leader = max(evidence, key=deciding.score)
+        cascade = Cascade(self.index, settings.stages, query)
+        if (verdict := cascade.verdict(settings.decision)) is None:
+            return NOTHING
+        evidence, compare = verdict.ranked, cast(SceneVerification, cascade.verification).compare
+        leader = evidence[0]
         best, upright = compare(leader.hypothesis), compare
-        if leader.hypothesis.matrix is not UNMOVED and self._sureness(evidence) > self._settings.hopeless:
-            upright = self._upright(query, best, leader.hypothesis)
+        if settings.decision.decide([leader]).confidence > settings.hopeless:
+            if leader.hypothesis.matrix is UNMOVED and best.strain >= settings.most_strain:
+                evidence = settings.decision.decide(cascade.run(settings.stages[-1])).ranked
+                best = compare((leader := evidence[0]).hypothesis)
+            if leader.hypothesis.matrix is not UNMOVED:
+                upright = self._upright(query, compare.scene, best, leader.hypothesis)
         first = upright(Hypothesis(best.view.id, UNMOVED))
         closest = sorted(upright.unmoved.values(), key=lambda found: -found.closeness)
         # The states of one place are no rivals for whether it is that place.
         states = state_shares(first, closest, self.views)
-        verdict = deciding.decide(
+        verdict = settings.decision.decide(
             [one._replace(label=leader.label) if one.label in states else one for one in evidence]
         )
         shares = verdict.shares | {label: verdict.confidence * share for label, share in states.items()}
@@ -96,27 +105,13 @@ class SceneMatcher:
         listed = sorted(candidates.values(), key=lambda candidate: -candidate.score)[:top]
         return Match(label, shares[label], pose, tuple(listed), *geometry(best))
 
-    def evidence(self, query: Query) -> list[Evidence]:
-        """For the frame as it is. If that leaves the place in doubt, or fits askew, keypoints propose warps of it."""
-        settings, evidence = self._settings, self._index.examine(query)
-        if evidence and self._sureness(evidence) >= settings.settled:
-            best = settings.verifier.comparisons(query)(max(evidence, key=settings.deciding.score).hypothesis)
-            if best.strain < settings.askew:
-                return evidence
-        return evidence + self._index.examine(query._replace(closer=True))
-
-    def _sureness(self, evidence: Sequence[Evidence]) -> float:
-        """That the best hypothesis shows the place, whatever its rivals say."""
-        return self._settings.deciding.decide([max(evidence, key=self._settings.deciding.score)]).confidence
-
-    def _upright(self, query: Query, found: Comparison, hypothesis: Hypothesis) -> Comparisons:
+    def _upright(self, query: Query, scene: SeenScene, found: Comparison, hypothesis: Hypothesis) -> Comparisons:
         """With the frame as it is without the camera's roll and zoom. It looks the same way, so its pose stays."""
-        verifier = self._settings.verifier
-        scene, (_, _, zoom, roll) = verifier.comparisons(query).scene, nearest_similarity(hypothesis.matrix)
+        _, _, zoom, roll = nearest_similarity(hypothesis.matrix)
         turn = scene.from_keypoints @ similarity(0, 0, zoom, roll) @ np.linalg.inv(found.taught.from_keypoints)
-        query = query._replace(features=Features(scene.warped(turn, found.taught.size)), leads=[hypothesis])
-        compare = verifier.comparisons(query)
+        query = query._replace(features=Features(scene.warped(turn, found.taught.size)))
+        compare = cast(SceneVerification, self.index.verifier.begin(query, lambda _: {})).compare
         compare.scene.to_user = scene.to_user @ turn
-        for proposed in self._index.propose(query)[0]:
+        for proposed in self.index.proposers[SceneLayouts].propose(query):
             compare(proposed)
         return compare

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from viewmatch.density.scene_layout import CHANNELS, COLUMNS, ROWS
-from viewmatch.geometry.ransac import find_homographies
 from viewmatch.geometry.transforms import distortion
 from viewmatch.matching.approximate import BinaryCodes
 from viewmatch.matching.correspondences import FARTHEST, KeypointIndex
 from viewmatch.matching.index import Packing, VectorIndex
 from viewmatch.matching.keypoint_table import pack_keypoints
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.proposers.protocol import Hypothesis, Proposal, Query
+from viewmatch.recognition.proposers.consensus import homographies
+from viewmatch.recognition.proposers.protocol import Hypothesis, ProposerIndex, Query
 from viewmatch.recognition.scenes.extraction import SceneExtractor
 
 UNMOVED = np.eye(3)
@@ -24,7 +24,7 @@ _PACKING = Packing(CHANNELS * ROWS * COLUMNS // 4, BinaryCodes())
 
 @dataclass(frozen=True)
 class SceneLayouts:
-    """The first look: views from about the same standpoint, in any light."""
+    """Views from about the same standpoint, in any light."""
 
     extractor: SceneExtractor = SceneExtractor()
     hypotheses: int = 32
@@ -46,7 +46,7 @@ class SceneLayouts:
         return SceneLayoutIndex(self)
 
 
-class SceneLayoutIndex:
+class SceneLayoutIndex(ProposerIndex):
     def __init__(self, settings: SceneLayouts) -> None:
         self._settings, self._index = settings, VectorIndex(_PACKING)
 
@@ -56,9 +56,7 @@ class SceneLayoutIndex:
     def remove(self, views: Collection[int]) -> None:
         self._index.remove(views)
 
-    def propose(self, query: Query) -> Proposal:
-        if query.closer:
-            return Proposal()
+    def propose(self, query: Query) -> list[Hypothesis]:
         settings, layouts = self._settings, query.features.extracted(self._settings.extractor).shifted_layouts
         ids, products = self._index.search(layouts, settings.searched, query.exclude)
         scores = products.max(axis=1).tolist()
@@ -73,12 +71,12 @@ class SceneLayoutIndex:
             if wanted or rank < settings.hypotheses:
                 chosen.append(Hypothesis(view, UNMOVED))
                 counts[label] = counts.get(label, 0) + 1
-        return Proposal(chosen)
+        return chosen
 
 
 @dataclass(frozen=True)
 class SceneKeypoints:
-    """The second look: views under any roll, zoom and slant."""
+    """Views under any roll, zoom and slant."""
 
     extractor: SceneExtractor = SceneExtractor()
     hypotheses: int = 3
@@ -86,6 +84,8 @@ class SceneKeypoints:
     slack: int = 14
     least_support: float = 5.0
     most_distortion: float = 0.6
+    least_warp: float = 0.08
+    """Patches allow for any shift, and for this much roll, zoom and slant."""
 
     @property
     def key(self) -> str:
@@ -98,7 +98,7 @@ class SceneKeypoints:
         return SceneKeypointIndex(self)
 
 
-class SceneKeypointIndex:
+class SceneKeypointIndex(ProposerIndex):
     def __init__(self, settings: SceneKeypoints) -> None:
         self._settings, self._index = settings, KeypointIndex()
 
@@ -108,16 +108,15 @@ class SceneKeypointIndex:
     def remove(self, views: Collection[int]) -> None:
         self._index.remove(views)
 
-    def propose(self, query: Query) -> Proposal:
-        if not query.closer:
-            return Proposal()
+    def propose(self, query: Query) -> list[Hypothesis]:
         settings, seen = self._settings, query.features.extracted(self._settings.extractor).keypoints
         pairs = self._index.search(seen, settings.views_of_a_keypoint, settings.slack, query.exclude)
         weights = ((FARTHEST + 6 - pairs.distances) / 30).astype(np.float32)
-        frames, most = seen.frames[pairs.seen], 8 * settings.hypotheses
-        found = find_homographies(pairs.views, pairs.frames, frames, weights, most, settings.least_support)
+        found = homographies(query.views, pairs, seen, weights, 8 * settings.hypotheses, settings.least_support)
         best: dict[int, Hypothesis] = {}
         for row in np.argsort(-found.support):
             if distortion(found.matrices[row]) < settings.most_distortion:
-                best.setdefault(int(found.views[row]), Hypothesis(int(found.views[row]), found.matrices[row]))
-        return Proposal(list(best.values())[: settings.hypotheses])
+                view, matrix = int(found.views[row]), found.matrices[row]
+                is_unmoved = abs(matrix / matrix[2, 2] - UNMOVED)[:, :2].max() < settings.least_warp
+                best.setdefault(view, Hypothesis(view, UNMOVED if is_unmoved else matrix))
+        return list(best.values())[: settings.hypotheses]

@@ -1,46 +1,36 @@
-"""Verify: coarse patches for every hypothesis; fine patches and two-view geometry for the best, unless one is plain."""
+"""Verify: how many of a view's patches are found in the frame, against how many any other place's are."""
 
-import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import cast
 
 import numpy as np
 
-from viewmatch.geometry.transforms import nearest_similarity
-from viewmatch.recognition.evidence import Evidence, Measure
+from viewmatch.recognition.evidence import Evidence, Likeness, Measurements
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.scenes.comparison import LEAST_SHARE, Comparison
 from viewmatch.recognition.scenes.extraction import SceneExtractor, SeenScene
 from viewmatch.recognition.scenes.proposers import UNMOVED
 from viewmatch.recognition.scenes.views import SceneViews
+from viewmatch.verification.coherence import coherence
 
 
 @dataclass(frozen=True)
 class SceneVerifier:
-    """Its measurements are logarithms, and 0 where nothing was found or nothing was looked for:
-
-    - `coarse`, `fine`: the share of the view's patches that are found and move together
-    - `chance`: the coarse share of other places, which is high where they all look alike
-    - `lead`, `fine_lead`: those shares over `chance`
-    - `plain`: the same as `coarse`, where that is so high that nothing else is measured
-    - `inliers`: keypoints that fit one rigid scene
-
-    `warped` is 1 if keypoints gave the matrix.
-    """
-
     extractor: SceneExtractor = SceneExtractor()
-    verified: int = 3
-    plain: float = 0.1
-    """The coarse share that no other place reaches, and which needs no closer look."""
-    usual_chance: float = 0.006
-    """What is assumed of other places in a gallery that has few."""
-    most_chance: float = 0.02
+    unrelated: float = 0.005
+    """The share of patches that unrelated places have in common."""
+    most_chance: float = 0.014
+    """Beyond this share, other views more likely show the same place."""
     same_sight: float = 0.85
-    other_sight: float = 0.5
-    """Correlations of two views' layouts: above the first they show one place, and below the second they do not."""
+    """The correlation of two views' layouts above which they show one place."""
+    chance_ranks: tuple[int, int] = (2, 8)
+    """Of the other views, those whose shares are the level of chance. The best may be the same place from nearby."""
+    middling_rank: int = 12
+    """A view's neighbours on a route should fit better than the view of this rank."""
 
     @property
     def key(self) -> str:
@@ -49,66 +39,74 @@ class SceneVerifier:
     def describe(self, view: Features) -> bytes:
         return self.extractor.of_view(view).packed()
 
-    def comparisons(self, query: Query) -> "Comparisons":
-        return query.features.extracted(_Comparing(self.extractor, cast(SceneViews, query.views)))
+    def begin(self, query: Query, likeness: Likeness = lambda _: {}) -> "SceneVerification":
+        return SceneVerification(self, query, likeness)
 
-    def screen(self, query: Query, hypotheses: Sequence[Hypothesis], measure: Measure) -> list[Evidence]:
-        if not hypotheses:
+
+class SceneVerification:
+    def __init__(self, settings: SceneVerifier, query: Query, likeness: Likeness) -> None:
+        self._settings, self._query, self._likeness = settings, query, likeness
+        self._views = cast(SceneViews, query.views)
+        self.compare = Comparisons(query.features.extracted(settings.extractor), self._views, settings.extractor)
+        self._found: dict[Comparison, Hypothesis] = {}
+
+    def verify(self, hypotheses: Sequence[Hypothesis], finalists: int, everywhere: bool) -> list[Evidence]:
+        self._add([*hypotheses, *(Hypothesis(one.view, UNMOVED) for one in hypotheses)])
+        if not self._found:
             return []
-        compare = self.comparisons(query)
-        if query.closer:
-            more = [hypothesis.view for hypothesis in hypotheses]
-        else:  # A route's next view can be nearer than any that was proposed.
-            leader = max(map(compare, hypotheses), key=lambda found: found.share)
-            more = [view.id for view in query.views.neighbours(leader.view, query.exclude)]
-            compare.others = list(map(compare, hypotheses))
-        new = [Hypothesis(view, UNMOVED) for view in more if view not in compare.unmoved]
-        ranked = sorted([*hypotheses, *new], key=lambda hypothesis: -compare(hypothesis).closeness)
-        chance = self._chance(compare(ranked[0]), compare.others)
+        # A route's next view can be nearer than any that was proposed.
+        self._add(self._around(max(self._found, key=lambda found: found.share)))
+        ranked = sorted(self._found, key=lambda found: -found.closeness)
+        chance, middling = self._chance(ranked[0]), self._middling()
+        return [self._evidence(found, chance, middling, found.share >= ranked[0].share / 2) for found in ranked]
 
-        def evidence(hypothesis: Hypothesis, found: Comparison) -> Evidence:
-            measured = {"coarse": _log(found.share), "chance": _log(chance), "lead": _log(found.share) - _log(chance)}
-            return Evidence(
-                hypothesis,
-                found.view.label,
-                measured | {"warped": float(hypothesis.matrix is not UNMOVED), **measure(hypothesis)},
-            )
+    def usual(self, evidence: Evidence) -> Measurements | None:
+        """A place's own views speak through `continuity`."""
+        return None
 
-        return [evidence(hypothesis, compare(hypothesis)) for hypothesis in ranked]
+    @cached_property
+    def _asymmetry(self) -> float:
+        """A frame's mirror image is another place with the same fittings, even where no other has been taught."""
+        return -_log(coherence(self.compare.scene.mirrored, self.compare.scene.patches).share)
 
-    def verify(self, query: Query, screened: Sequence[Evidence], measure: Measure) -> list[Evidence]:
-        compare = self.comparisons(query)
-        best = compare(screened[0].hypothesis).share if screened else 0
-        if not query.closer and best >= self.plain and _log(best / 4) >= screened[0].measurements["chance"]:
-            return [
-                one._replace(measurements={**one.measurements, "plain": one.measurements["coarse"]}) for one in screened
-            ]
-        # Another label that comes close must have the same chance to prove itself.
-        rival = next((row for row, one in enumerate(screened) if one.label != screened[0].label), 0)
-        verified = []
-        for row, one in enumerate(screened):
-            found = compare(one.hypothesis)
-            if (row < self.verified or row == rival) and found.share >= best / 2:
-                _, _, zoom, roll = nearest_similarity(one.hypothesis.matrix)
-                inliers = found.inliers(cmath.rect(zoom, -math.radians(roll)))
-                closer = {"fine": _log(found.fine_share), "inliers": math.log1p(inliers / 10)}
-                # Chance is measured on coarse patches. In a blurred or plain frame, fine ones agree more by chance.
-                closer["fine_lead"] = min(closer["fine"], one.measurements["coarse"]) - one.measurements["chance"]
-                verified.append(one._replace(measurements={**one.measurements, **closer}))
-            else:
-                verified.append(one)
-        return verified
+    def _add(self, hypotheses: Sequence[Hypothesis]) -> None:
+        for hypothesis in hypotheses:
+            self._found.setdefault(self.compare(hypothesis), hypothesis)
 
-    def _chance(self, leader: Comparison, others: Sequence[Comparison]) -> float:
-        """The best quarter of the others is left out: they may show the leader's place from nearby."""
-        ranked = sorted(others, key=lambda found: -found.share)[len(others) // 4 + 1 :]
-        pairs = [(found, found.taught.layout @ leader.taught.layout) for found in ranked]
-        shares = [found.share for found, alike in pairs if alike < self.same_sight]
-        mean = (sum(shares) + 2 * self.usual_chance) / (len(shares) + 2)
-        # The mean may be high because the place is taught densely. What even unlike views share, and in the same
-        # part of the frame, is the camera's own, such as a bonnet or a caption.
-        unlike = sorted(found.share * (found.cells_shifted < 1) for found, alike in pairs if alike < self.other_sight)
-        return max(min(mean, self.most_chance), unlike[len(unlike) // 3] if len(unlike) > 2 else 0)
+    def _around(self, found: Comparison) -> list[Hypothesis]:
+        return [Hypothesis(view.id, UNMOVED) for view in self._views.neighbours(found.view, self._query.exclude)]
+
+    def _evidence(self, found: Comparison, chance: float, middling: float, is_close: bool) -> Evidence:
+        hypothesis, known = self._found[found], self.compare.unmoved
+        around = sorted(known[one.view].share for one in self._around(found) if one.view in known) if is_close else []
+        measured = Measurements(
+            patches=_log(found.share),
+            layout=found.layout_likeness if is_close else 0.0,
+            rarity=-chance,
+            asymmetry=self._asymmetry,
+            continuity=max(_log(around[-2:][0]) - middling, 0) if around else 0.0,
+            **self._likeness(hypothesis.view),
+        )
+        return Evidence(hypothesis, found.view.label, measured)
+
+    def _chance(self, leader: Comparison) -> float:
+        """What other places share with the picture. That is much where all have the same fittings, or where a part of
+        the frame belongs to the camera. Unrelated views, and missing ones, count alike."""
+        settings, (first, stop) = self._settings, self._settings.chance_ranks
+        near = [leader.view, *self._views.neighbours(leader.view, self._query.exclude)]
+        nearby = {other.id for view in near for other in (view, *self._views.neighbours(view, self._query.exclude))}
+        others = [found for view, found in self.compare.unmoved.items() if view not in nearby]
+        others = [found for found in others if found.taught.layout @ leader.taught.layout < settings.same_sight]
+        shares = sorted((max(one.share, settings.unrelated) for one in others), reverse=True)
+        first = min(first, sum(share > settings.unrelated for share in shares) // 2)
+        chance = np.mean([_log(share) for share in (shares + [settings.unrelated] * stop)[first:stop]])
+        return min(float(chance), _log(settings.most_chance))
+
+    def _middling(self) -> float:
+        """The share of the view at a fixed rank, which no unrelated view changes."""
+        settings = self._settings
+        shares = sorted((found.share for found in self.compare.unmoved.values()), reverse=True)
+        return _log(max([settings.unrelated, *shares[settings.middling_rank :][:1]]))
 
 
 class Comparisons:
@@ -117,8 +115,6 @@ class Comparisons:
     def __init__(self, scene: SeenScene, views: SceneViews, extractor: SceneExtractor) -> None:
         self.scene, self._views, self._extractor = scene, views, extractor
         self.unmoved: dict[int, Comparison] = {}
-        self.others: list[Comparison] = []
-        """Those that the layout proposed."""
         self._warped: dict[int, Comparison] = {}
 
     def __call__(self, hypothesis: Hypothesis) -> Comparison:
@@ -129,18 +125,9 @@ class Comparisons:
             if matrix is not UNMOVED:
                 between = seen.from_keypoints @ matrix @ np.linalg.inv(taught.from_keypoints)
                 seen = SeenScene(seen.warped(between, taught.size), self._extractor)
-                seen.to_user, seen.keypoints = self.scene.to_user @ between, self.scene.keypoints
+                seen.to_user = self.scene.to_user @ between
             known[view] = Comparison(seen, self._views[view], taught)
         return known[view]
-
-
-@dataclass(frozen=True)
-class _Comparing:
-    extractor: SceneExtractor
-    views: SceneViews
-
-    def __call__(self, features: Features) -> Comparisons:
-        return Comparisons(features.extracted(self.extractor), self.views, self.extractor)
 
 
 def _log(share: float) -> float:

@@ -21,13 +21,12 @@ Colour = tuple[Real, Real, Real]
 """Logarithms: lightness, red against green, and yellow against blue. A change of light adds a constant to each."""
 
 MEASUREMENTS = {
-    "edges": "the share of the edge points that find their edge with their colour beside it; bends count most",
+    "edges": "-log(1.02 - x) of the share of the edge points that find their edge and colour; bends count most",
     "intricacy": "how much the taught edges bend, since straight ones are matched by chance",
     "contrast": "how much of the outline parts two colours",
-    "misfit": "how much of the outline has the thing's colour end near it, but not on it",
     "colour_evidence": "the share of the surface that has its colour, times how rare that colour is in the frame",
     "pattern": "the correlation of lightness over the surface, plus that of colour",
-    "lost_pattern": "the taught contrast of the surface that is not seen",
+    "kept_pattern": "less, the more of the taught contrast of the surface is not seen",
     "grain": "the agreement of the gradients' orientations over the surface",
     "visible": "the share that is within the frame and not behind a thing already found",
     "resolution": "the logarithm of the size in pixels, as far as more would be used",
@@ -67,7 +66,8 @@ def measure_outlines(
             frame.edges(octave), covered, step / COVER_STEP, white, frame.grey, templates, indices[rows], local, poses
         )
     surprise = -np.log(frame.class_shares[templates["surface_class"][indices, int(frame.grey)]] + 0.02)
-    found[:, 4] *= surprise.mean(axis=1)
+    found[:, 3] *= surprise.mean(axis=1)
+    found[:, 0] = -np.log(1.02 - found[:, 0].clip(0, 1))
     return found
 
 
@@ -103,14 +103,14 @@ def _measure(
             weight = shown[i] * f(min(template.grain[1, i], 50) / 50) ** 2
             agreement += weight * COSINE[(int(edges.orientation[row, column]) - template.grain[0, i] - turn) & 255]
             structure += weight
-        out[7], out[8] = agreement / structure, shown.sum() / POINTS
-        if not out[8]:
+        out[6], out[7] = agreement / structure, shown.sum() / POINTS
+        if not out[7]:
             continue
         # Things are mostly darker in a room than they were taught.
         light: Colour = f(lightness - _LOG[255] - 0.2), redness, yellowness
         if template.grey:
             light = _median(seen[0] - taught[0]), _median(seen[1]), _median(seen[2])
-        out[4] = _weigh(seen, taught, shown, light, f(0.5), alike) / shown.sum()
+        out[3] = _weigh(seen, taught, shown, light, f(0.5), alike) / shown.sum()
         for _ in range(3):
             light = (
                 _mean_change(seen, taught, alike, 0),
@@ -118,9 +118,9 @@ def _measure(
                 _mean_change(seen, taught, alike, 2),
             )
             _weigh(seen, taught, shown, light, f(1), alike)
-        out[5] = _correlation(seen, taught, alike, 0, 1, 0.001) + _correlation(seen, taught, shown, 1, 3, 0.002)
-        out[6] = taught[0].std() * (1 - _step_correlation(seen[0], taught[0], shown, template.neighbour))
-        out[0], out[1], out[2], out[3] = _measure_edges(
+        out[4] = _correlation(seen, taught, alike, 0, 1, 0.001) + _correlation(seen, taught, shown, 1, 3, 0.002)
+        out[5] = taught[0].std() * (_step_correlation(seen[0], taught[0], shown, template.neighbour) - 1)
+        out[0], out[1], out[2] = _measure_edges(
             edges, covered, to_covered, grey_camera, template, matrix, f(poses[n, 0]), turn, light
         )
     return found
@@ -137,12 +137,12 @@ def _measure_edges(
     size: Real,
     turn: int,
     light: Colour,
-) -> tuple[Real, Real, Real, Real]:
-    """Edges, intricacy, contrast and misfit."""
+) -> tuple[Real, Real, Real]:
+    """Edges, intricacy and contrast."""
     f, (height, width) = np.float32, edges.slope.shape
-    reach, close = min(int(0.16 * size), LINE_MARGIN - 1), max(int(0.05 * size + 0.5), 2)
+    reach = min(max(int(0.05 * size + 0.5), 2), LINE_MARGIN - 1)
     within = ((2 << 2 * reach) - 1) << LINE_MARGIN - reach
-    hits, bends, shown, contrast, outer, misfit = f(0), f(1e-6), f(1e-6), f(0), f(1e-6), f(0)
+    hits, bends, shown, contrast, outer = f(0), f(1e-6), f(1e-6), f(0), f(1e-6)
     for i in range(POINTS):
         px, py = _mapped(matrix, template.edge[0, i], template.edge[1, i])
         direction = (2 * int(template.direction[i]) + turn) & 511
@@ -157,20 +157,15 @@ def _measure_edges(
         own = own[0] + light[0], own[1] + light[1], own[2] + light[2]
         crests = crests_in_window(edges.crest_lines, start, direction, 70)
         crests = (crests | crests_in_window(edges.crest_lines, start + WINDOW, direction, 70) << WINDOW) & within
-        match, exact, gap, border = f(0), f(0), f(0), f(0)
+        match, gap = f(0), f(0)
         while crests:
             away = trailing_zeros(crests) - LINE_MARGIN
             crests &= crests - 1
             distance = offset + f(away) * lean
-            if abs(away) <= close:
-                twist = f(((int(edges.crest_lines[start + LINE_MARGIN + away]) - direction + 128) & 255) - 128)
-                merit = (f(1) - (twist * f(1 / 36)) ** 2) / (f(1) + (distance / (f(0.035) * size)) ** 2)
-                if merit > match:
-                    match, gap = merit, distance
-                    exact = max(f(1) - (twist * f(1 / 16)) ** 2, f(0)) / (f(1) + (distance / (f(0.025) * size)) ** 2)
-            if is_outer:
-                inside, outside = _sides(edges.colours, px + distance * nx, py + distance * ny, nx, ny)
-                border = max(border, _likeness(inside, own) * (f(1) - _likeness(outside, own)))
+            twist = f(((int(edges.crest_lines[start + LINE_MARGIN + away]) - direction + 128) & 255) - 128)
+            merit = (f(1) - (twist * f(1 / 36)) ** 2) / (f(1) + (distance / (f(0.035) * size)) ** 2)
+            if merit > match:
+                match, gap = merit, distance
         inside, outside = _sides(edges.colours, px + gap * nx, py + gap * ny, nx, ny)
         bend = f(template.bend[i]) * f(1 / 255) + f(0.15)
         hits, bends, shown = (
@@ -180,8 +175,7 @@ def _measure_edges(
         )
         if is_outer:
             contrast, outer = contrast + np.sqrt(max(f(1) - _likeness(inside, outside), f(0))), outer + f(1)
-            misfit += border * (f(1) - exact)
-    return hits / bends, bends / shown, contrast / outer, misfit / shown
+    return hits / bends, bends / shown, contrast / outer
 
 
 @inline

@@ -1,0 +1,59 @@
+"""The stages that a picture goes through until its answer is settled. Each keeps the evidence of those before it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+
+from viewmatch.recognition.decision import Decision, Verdict
+from viewmatch.recognition.evidence import Evidence
+from viewmatch.recognition.pipeline import PipelineIndex
+from viewmatch.recognition.proposers.protocol import Hypothesis, Query
+from viewmatch.recognition.search import Search
+
+
+@dataclass(frozen=True)
+class Stage:
+    hypotheses: int
+    """So many more are screened."""
+    finalists: int
+    """Of all that have been screened, the best so many are examined closely."""
+    skipped: tuple[type, ...] = ()
+    """The proposers that are not asked."""
+    everywhere: bool = False
+    """Whether the whole frame is searched, which may find what the stages before had no hint of."""
+    least_area: int = 0
+    """A picture with fewer pixels skips the stage."""
+
+
+class Cascade:
+    """Of one picture."""
+
+    def __init__(self, index: PipelineIndex, stages: Sequence[Stage], query: Query) -> None:
+        self._index, self._query = index, query
+        self.stages = [one for one in stages if query.features.width * query.features.height >= one.least_area]
+        self.verification = index.verifier.begin(query, cache(partial(index.likeness, query)))
+        self._proposed: dict[object, list[Hypothesis]] = {}
+        self._tried: Counter[object] = Counter()
+
+    @property
+    def proposed(self) -> list[Hypothesis]:
+        return [one for hypotheses in self._proposed.values() for one in hypotheses]
+
+    def verdict(self, decision: Decision) -> Verdict | None:
+        """None if no hypothesis could be verified."""
+        verdict = None
+        for number, stage in enumerate(self.stages):
+            if decision.needs(number, verdict, stage.everywhere) and (evidence := self.run(stage)):
+                verdict = decision.decide(evidence, self.verification.usual)
+        return verdict
+
+    def run(self, stage: Stage) -> list[Evidence]:
+        """All evidence so far."""
+        if (source := (stage.skipped, stage.everywhere)) not in self._proposed:
+            query = self._query._replace(search=Search(0)) if stage.everywhere else self._query
+            self._proposed[source] = self._index.propose(query, stage.skipped)
+        start = self._tried[source]
+        self._tried[source] += stage.hypotheses
+        hypotheses = self._proposed[source][start : self._tried[source]]
+        return self.verification.verify(hypotheses, stage.finalists, stage.everywhere)

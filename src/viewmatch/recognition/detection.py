@@ -1,0 +1,202 @@
+"""Every taught thing in a frame. Places are verified and decided one by one, from the likeliest down.
+
+Pixels that an accepted detection covers are ignored when the contours of the remaining hypotheses are judged.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import cast
+
+import numpy as np
+
+from viewmatch.arrays import Doubles, Integers
+from viewmatch.cores import spread
+from viewmatch.geometry.transforms import nearest_similarity, transformed
+from viewmatch.recognition.decision import Decision, Verdict, calibrated
+from viewmatch.recognition.dense import DenseVerification, is_placed
+from viewmatch.recognition.evidence import Evidence, Measurements
+from viewmatch.recognition.logistic import Logistic, fitted, weights_of
+from viewmatch.recognition.pipeline import PipelineIndex
+from viewmatch.recognition.proposers.keypoints import KeypointMatches
+from viewmatch.recognition.proposers.outlines import OutlineIndex, Outlines
+from viewmatch.recognition.proposers.protocol import Hypothesis, Query
+from viewmatch.recognition.suppression import SAME_PLACE, is_part_of, overlaps
+from viewmatch.verification.contour import COVER_STEP, MEASUREMENTS, nothing_covered
+
+
+@dataclass(frozen=True)
+class Detector:
+    by_contour: Logistic = field(default_factory=lambda: fitted("priority", "contour"))
+    by_votes: Logistic = field(default_factory=lambda: fitted("priority", "votes"))
+    """Either says how likely a hypothesis is before any pixel has been compared, which decides the order of places."""
+    decision: Decision = field(default_factory=lambda: calibrated("locate"))
+    least_odds: float = field(default_factory=lambda: weights_of("priority")["least_odds"])
+    most_failures: int = 8
+    """Places in a row that are verified in vain, after which the search ends."""
+    views_of_a_label: int = 2
+    labels: int = 4
+    close_odds: float = 2.0
+    """So many are verified at one place. Beyond the second, labels must come this close to the likeliest."""
+    several: int = 4
+    """A view that is found so many times may be there any number of times, so it gets a search of its own."""
+
+    def detect(self, index: PipelineIndex, query: Query, known: Sequence[Hypothesis]) -> list[Verdict]:
+        """The surest first. `known` are the things of the frame before."""
+        assert (search := query.search)
+        # Where only the place is sought, outlines try every one, and keypoints are needed only for what they miss.
+        frame = FrameSearch(self, index, query, with_keypoints=search.everywhere and not search.is_narrow)
+        frame.add(known, trusted=True)
+        if search.everywhere:
+            frame.add(index.propose(query, skipped=(KeypointMatches,) * search.is_narrow))
+        frame.run()
+        labels = {verdict.ranked[0].label for verdict in frame.found}
+        if search.everywhere and search.is_narrow and not labels.issuperset(search.labels or query.views.labels):
+            frame.with_keypoints = True
+            frame.add(index.propose(query, skipped=index.proposers.keys() - {KeypointMatches}))
+            frame.run()
+        found = [verdict.ranked[0].hypothesis for verdict in frame.found]
+        for view, count in Counter(one.view for one in found).items():
+            if search.everywhere and frame.outlines and count >= self.several:
+                frame.add(frame.outlines.like(query, [one for one in found if one.view == view]))
+                frame.run()
+        wanted = [verdict for verdict in frame.found if _is_in_range(query, verdict.ranked[0].hypothesis)]
+        return sorted(wanted, key=lambda verdict: -verdict.confidence)
+
+
+class FrameSearch:
+    """Which hypotheses of one frame are still open, and what has been found."""
+
+    def __init__(self, settings: Detector, index: PipelineIndex, query: Query, with_keypoints: bool) -> None:
+        self._settings, self._query, self.with_keypoints = settings, query, with_keypoints
+        self.outlines = cast(OutlineIndex | None, index.proposers.get(Outlines))
+        self.verification = cast(DenseVerification, index.verifier.begin(query, lambda _: {}))
+        self._covered = nothing_covered(query.features.edges)
+        self.hypotheses: list[Hypothesis] = []
+        self.contours, self.boxes = np.empty((0, len(MEASUREMENTS))), np.empty((0, 4))
+        self._odds, self._is_trusted = np.empty(0), np.empty(0, np.bool_)
+        self.found: list[Verdict] = []
+        self._found_boxes = np.empty((0, 4))
+
+    def add(self, hypotheses: Sequence[Hypothesis], trusted: bool = False) -> None:
+        """Those that are `trusted` are verified, however poor they look."""
+        hypotheses = [one for one in hypotheses if np.isfinite(one.matrix).all() and one.matrix[2, 2] > 0]
+        unfitted = [one for one in hypotheses if trusted or one.votes]
+        if self.outlines and unfitted:
+            hypotheses += self.outlines.refitted(self._query, unfitted)
+        if hypotheses:
+            rows = len(self.hypotheses) + np.arange(len(hypotheses))
+            self.hypotheses += hypotheses
+            self.boxes = np.vstack([self.boxes, self._boxes_of(hypotheses)])
+            self.contours = np.vstack([self.contours, self._contours_of(hypotheses)])
+            self._is_trusted = np.append(self._is_trusted, [trusted or one.exact for one in hypotheses])
+            self._odds = np.append(self._odds, self._odds_of(rows))
+
+    def run(self) -> None:
+        assert self._query.search
+        decide, least, failures = self._settings.decision.decide, self._query.search.min_confidence, 0
+        for rivals in self.places():
+            # What is usual for a label takes time to find out, and can only make up for so much.
+            is_possible = decide(rivals, self._most_lenient).confidence >= least
+            verdict = decide(rivals, self.verification.usual) if is_possible else None
+            is_accepted = verdict and verdict.confidence >= least and self.accept(verdict)
+            if (failures := 0 if is_accepted else failures + 1) == self._settings.most_failures:
+                break
+
+    def places(self) -> Iterator[list[Evidence]]:
+        """Groups of rivals, each around the likeliest hypothesis that is left."""
+        while len(self._odds) and self._odds[best := self._odds.argmax()] > self._settings.least_odds:
+            first = self.hypotheses[best]
+            unverified = Evidence(first, self._query.views[first.view].label, Measurements(agreement=math.inf))
+            if self.is_found(unverified, self.boxes[best]):
+                self._odds[best] = -np.inf
+                continue
+            rows = np.union1d(np.flatnonzero(overlaps(self.boxes, self.boxes[best]) > SAME_PLACE), [best])
+            chosen = self._finalists(rows[np.argsort(-self._odds[rows], kind="stable")])
+            self._odds[rows] = -np.inf
+            if rivals := list(filter(None, spread(self._verified, chosen))):
+                yield rivals
+
+    def accept(self, verdict: Verdict) -> bool:
+        """False if it is only a part of something that has been found."""
+        best = verdict.ranked[0]
+        cutout = self._query.cutout(best.hypothesis.view)
+        hull = transformed(best.hypothesis.matrix, cutout.hull)
+        low, high = hull.min(axis=0), hull.max(axis=0)
+        if self.is_found(best, box := np.array([*low, *(high - low)])):
+            return False
+        self.found.append(verdict)
+        self._found_boxes = np.vstack([self._found_boxes, box])
+        ends = np.clip([low / COVER_STEP, high / COVER_STEP + 1], 0, self._covered.shape[::-1])
+        (left, top), (right, bottom) = ends.astype(int)
+        y, x = (np.mgrid[top:bottom, left:right] + 0.5) * COVER_STEP
+        points = transformed(np.linalg.inv(best.hypothesis.matrix), np.column_stack([x.ravel(), y.ravel()]))
+        self._covered[top:bottom, left:right] |= cutout.opacity(points).reshape(x.shape) > 0.5
+        if len(rows := np.flatnonzero((overlaps(self.boxes, box) > 0) & (self._odds > -np.inf))):
+            self.contours[rows] = self._contours_of([self.hypotheses[row] for row in rows])
+            self._odds[rows] = self._odds_of(rows)
+        return True
+
+    def _most_lenient(self, evidence: Evidence) -> Measurements | None:
+        return Measurements(consistency=-1) if self._query.views.siblings(evidence.hypothesis.view) else None
+
+    def _finalists(self, rows: Integers) -> list[int]:
+        """The best few views of the likeliest label, and the best view of the next few."""
+        chosen: dict[str, list[int]] = {}
+        for row in rows[self._odds[rows] > self._settings.least_odds - 2].tolist():
+            label = self._query.views[self.hypotheses[row].view].label
+            is_close = self._odds[row] > self._odds[rows[0]] - self._settings.close_odds
+            if label not in chosen and len(chosen) < (self._settings.labels if is_close else 2):
+                chosen[label] = [row]
+            elif label == next(iter(chosen)) and len(chosen[label]) < self._settings.views_of_a_label:
+                if not self.hypotheses[chosen[label][0]].exact:
+                    chosen[label].append(row)
+        return [row for own in chosen.values() for row in own]
+
+    def _verified(self, row: int) -> Evidence | None:
+        """Where the pixels confirm no alignment, the hypothesis stays where its contour fits."""
+        start = self.hypotheses[row]
+        if (screened := self.verification.screen(start)) is None:
+            return None
+        evidence = self.verification.examine(screened.hypothesis, True if self.with_keypoints else None)
+        contours = np.array([self.contours[row], *self._contours_of([evidence.hypothesis])])
+        better = int(self._settings.by_contour.log_odds(_named(contours)).argmax())
+        hypothesis = evidence.hypothesis if better or is_placed(evidence.measured) else start
+        contour = dict(zip(MEASUREMENTS, contours[better].tolist(), strict=True))
+        return evidence._replace(hypothesis=hypothesis, measured=evidence.measured._replace(**contour))
+
+    def _odds_of(self, rows: Integers) -> Doubles:
+        votes = {"votes": np.log1p([self.hypotheses[row].votes for row in rows])}
+        odds = np.maximum(
+            self._settings.by_contour.log_odds(_named(self.contours[rows])), self._settings.by_votes.log_odds(votes)
+        )
+        return odds + 100 * self._is_trusted[rows]
+
+    def _contours_of(self, hypotheses: Sequence[Hypothesis]) -> Doubles:
+        if self.outlines is None:
+            return np.zeros((len(hypotheses), len(MEASUREMENTS)))
+        return self.outlines.measure(self._query, hypotheses, self._covered)
+
+    def _boxes_of(self, hypotheses: Sequence[Hypothesis]) -> Doubles:
+        if self.outlines:
+            return self.outlines.boxes(self._query, hypotheses)
+        hulls = [transformed(one.matrix, self._query.cutout(one.view).hull) for one in hypotheses]
+        return np.array([(*hull.min(axis=0), *np.ptp(hull, axis=0)) for hull in hulls])
+
+    def is_found(self, evidence: Evidence, box: Doubles) -> bool:
+        near = np.flatnonzero(overlaps(self._found_boxes, box) > 0)
+        return any(is_part_of(self._query, evidence, self.found[other].ranked[0]) for other in near)
+
+
+def _named(contours: Doubles) -> dict[str, Doubles]:
+    return dict(zip(MEASUREMENTS, contours.T, strict=True))
+
+
+def _is_in_range(query: Query, hypothesis: Hypothesis) -> bool:
+    """A thing at an angle or a size that was not asked for fills its place all the same, so this is asked last."""
+    assert query.search
+    _, _, radius, angle = nearest_similarity(hypothesis.matrix)
+    return query.search.allows(
+        angle, radius * query.features.picture.scale / query.cutout(hypothesis.view).radius, 2, 1.03
+    )

@@ -1,0 +1,112 @@
+"""Extract: the keypoints of a taught thing, of a picture of one thing, and of a frame that is searched."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from viewmatch.arrays import Doubles, Floats
+from viewmatch.features.cutout import Cutout
+from viewmatch.features.keypoints import Keypoints, describe_blobs, strongest
+from viewmatch.features.scale_space import STRENGTH, find_blobs
+from viewmatch.geometry.transforms import corners, similarity, stretch, transformed
+from viewmatch.media.picture import Box
+from viewmatch.recognition.extraction import Features
+
+TILE = 96
+FEWEST_TILTED = 50
+LUMA = np.array([0.3, 0.5, 0.2], np.float32)
+
+
+@dataclass(frozen=True)
+class KeypointExtractor:
+    """Areas are in pixels: a larger picture is reduced, and a smaller one enlarged up to `most_zoom` times."""
+
+    taught_area: int = 120_000
+    taught_count: int = 300
+    tilts: int = 4
+    tilt: float = 2.0
+    tilted_share: float = 0.2
+    """A view is also described squeezed `tilt` times in so many directions, each with this share of its keypoints."""
+    area: int = 150_000
+    count: int = 500
+    most_zoom: float = 2.0
+    searched_area: tuple[int, int] = (300_000, 6_400_000)
+    """A search keeps the frame's own pixels, within these bounds."""
+    pixels_for_each: int = 170
+    """There is at most one blob for so many pixels."""
+
+    @property
+    def key(self) -> str:
+        taught = self.taught_area, self.taught_count, self.tilts, self.tilt, self.tilted_share
+        return "-".join(map(str, ("keypoints", 2, *taught, self.most_zoom, self.pixels_for_each)))
+
+    def taught(self, view: Features) -> Keypoints:
+        """In the coordinates of the view's cut-out."""
+        return view.extracted(KeypointExtractor._of_a_view, self)
+
+    def seen(self, features: Features, everywhere: bool) -> Keypoints:
+        """In the picture's pixels: all over the frame, or mostly where the thing is likely to be."""
+        if everywhere:
+            return features.extracted(KeypointExtractor._of_the_frame, self)
+        return features.extracted(KeypointExtractor._of_the_thing, self, self.area, self.count, 0.3)
+
+    def _of_a_view(self, view: Features) -> Keypoints:
+        found, matrix = self._of_the_thing(self.taught_area, self.taught_count, 0.0, view), view.from_cutout
+        count = round(self.tilted_share * len(found.kinds))
+        parts = [found._replace(frames=(found.frames - [*matrix[:2, 2], 0, 0]) / matrix[0, 0])]
+        parts += [
+            self._tilted(view, 180 * n / self.tilts, count) for n in range(self.tilts if count >= FEWEST_TILTED else 0)
+        ]
+        return Keypoints(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _tilted(self, view: Features, direction: float, count: int) -> Keypoints:
+        """As a camera at a slant would see them (Morel and Yu 2009), in the coordinates of the view's cut-out."""
+        cutout, matrix = view.cutout, view.from_cutout
+        step = max(
+            (cutout.bounds.width * cutout.bounds.height / self.taught_area) ** 0.5, 1 / matrix[0, 0] / self.most_zoom
+        )
+        slant = similarity(0, 0, 1.2 * step, direction) @ stretch(self.tilt, 1)
+        outline = transformed(np.linalg.inv(slant), corners(*cutout.bounds))
+        columns, rows = np.ceil(np.ptp(outline, axis=0)).astype(int).tolist()
+        grid = slant @ stretch(1, 1, *outline.min(axis=0))
+        blobs, space = find_blobs((LUMA @ view.pyramid.warp(matrix @ grid, columns, rows)[:3]).reshape(rows, columns))
+        found = describe_blobs(strongest(blobs, count, _on_the_thing(cutout, transformed(grid, blobs[:, :2]))), space)
+        # A frame has no slant of its own. This is the similarity nearest to the one that the view will be seen under.
+        axes = found.frames[:, 2:] @ similarity(0, 0, 1.2 * step * self.tilt**0.5, direction)[:2, :2].T
+        return found._replace(frames=np.hstack([transformed(grid, found.frames[:, :2]), axes]))
+
+    def _of_the_thing(self, area: int, count: int, elsewhere: float, features: Features) -> Keypoints:
+        """In and around the cut-out. Those that are unlikely to be on the thing weigh `elsewhere`."""
+        cutout, matrix = features.cutout, features.from_cutout
+        left, top, width, height = np.array(cutout.bounds) * matrix[0, 0] + (*matrix[:2, 2], 0, 0)
+        margin = 0.1 * max(width, height)
+        around = Box(left - margin, top - margin, width + 2 * margin, height + 2 * margin)
+        grey, placing = features.lightness(around, area, self.most_zoom)
+        blobs, space = find_blobs(grey)
+        weights = _on_the_thing(cutout, (blobs[:, :2] * placing[2:] + placing[:2] - matrix[:2, 2]) / matrix[0, 0])
+        most = min(count, grey.size // self.pixels_for_each + 20)
+        return _placed(describe_blobs(strongest(blobs, most, np.maximum(weights, elsewhere)), space), placing)
+
+    def _of_the_frame(self, features: Features) -> Keypoints:
+        """A faint thing gets its share beside a glaring one."""
+        area = np.clip(features.width * features.height, *self.searched_area)
+        grey, placing = features.lightness(Box(0, 0, features.width, features.height), area, self.most_zoom)
+        blobs, space = find_blobs(grey)
+        columns, rows = (blobs[:, :2] // TILE).astype(np.int64).T
+        tiles = rows * (grey.shape[1] // TILE + 1) + columns
+        usual = np.bincount(tiles, blobs[:, STRENGTH]) / np.maximum(np.bincount(tiles), 1)
+        chosen = strongest(blobs, grey.size // self.pixels_for_each + 20, (usual[tiles] + 0.002) ** -0.6)
+        return _placed(describe_blobs(chosen, space), placing)
+
+
+def _on_the_thing(cutout: Cutout, places: Doubles) -> Doubles | Floats:
+    """How likely each of these places is to be."""
+    if cutout.masked:
+        return cutout.opacity(places)
+    return cutout.opacity(places) * np.exp(-((places / cutout.bounds[2:]) ** 2 @ np.ones(2)) / (2 * 0.28**2))
+
+
+def _placed(keypoints: Keypoints, placing: Doubles) -> Keypoints:
+    """`placing` is the left and top of the plane that they were found in, and the width and height of its pixels."""
+    frames = keypoints.frames * np.tile(placing[2:], 2) + (*placing[:2], 0, 0)
+    return keypoints._replace(frames=frames.astype(np.float32))

@@ -1,0 +1,20 @@
+"""From the correspondences with a gallery's keypoints to homographies, whatever the order of teaching was."""
+
+import numpy as np
+
+from viewmatch.arrays import Floats
+from viewmatch.features.keypoints import Keypoints
+from viewmatch.geometry.ransac import Consensus, find_homographies
+from viewmatch.matching.correspondences import Correspondences
+from viewmatch.recognition.views import ViewIndex
+
+
+def homographies(
+    views: ViewIndex, pairs: Correspondences, seen: Keypoints, weights: Floats, most: int, least_support: float
+) -> Consensus:
+    """Many correspondences have equal support. Views are numbered by their content, so that ties fall one way."""
+    ids, rows = np.unique(pairs.views, return_inverse=True)
+    order = np.argsort([views.digests[view] for view in ids.tolist()])
+    ranks = np.argsort(order)[rows]
+    found = find_homographies(ranks, pairs.frames, seen.frames[pairs.seen], weights, most, least_support)
+    return found._replace(views=ids[order][found.views])

@@ -1,0 +1,56 @@
+"""The terms of a decision: a hypothesis's measurements, and how they compare with what else the gallery holds.
+
+No term counts labels or views. A rival that scores like an unrelated thing has the same effect as none.
+"""
+
+import math
+from collections.abc import Callable
+
+from viewmatch.recognition.evidence import Evidence, Measurements
+from viewmatch.verification.photometric import unshared
+
+Score = Callable[[Measurements], float]
+
+CLEAR_STRUCTURE = 1.8
+"""What a print should reach, unless the views of its label agree less among themselves."""
+USUAL_OVERLAP, CLOSE_OVERLAP = 1.5, 2.5
+"""Foregrounds that speak neither for nor against a match, and the most that is ever expected."""
+
+
+def terms_of(best: Evidence, rival: Evidence | None, usual: Measurements | None, score: Score) -> dict[str, float]:
+    """`usual` is how well the view matches the other views of its label."""
+    own = best.measured
+    derived = {
+        "structure": math.log(own.structure + 0.2),
+        "silhouette": own.plainness * (own.overlap - USUAL_OVERLAP),
+        "bends": own.edges * own.intricacy,
+        "plain": -own.printed,
+    }
+    return own._asdict() | derived | _against_the_rival(best, rival, score) | _against_its_label(own, usual, score)
+
+
+def _against_the_rival(best: Evidence, rival: Evidence | None, score: Score) -> dict[str, float]:
+    """Where taught things resemble each other, a match must be closer, and the cells in which they differ decide."""
+    against, ahead, behind = max(score(rival.measured), 0) if rival else 0.0, 0.0, 0.0
+    if best.support:
+        theirs = rival.support if rival else None
+        ahead, behind = unshared(best.support, theirs), unshared(theirs, best.support) if theirs else 0.0
+    return {
+        "margin": math.log1p(max(score(best.measured) - against, 0)),
+        "rivalry": -math.log1p(against),
+        "distinct": math.log1p(ahead),
+        "spot": (ahead - behind) / (ahead + behind + 0.5),
+    }
+
+
+def _against_its_label(own: Measurements, usual: Measurements | None, score: Score) -> dict[str, float]:
+    """Where a label's own views vary much, a match may be looser. Where they keep their outline, it must too."""
+    if usual is None:
+        return {"surplus": 0.0, "deformation": 0.0, "print": own.printed * min(own.structure - CLEAR_STRUCTURE, 0)}
+    level = score(usual._replace(histogram=own.histogram, embedding=own.embedding))
+    return {
+        "surplus": max(score(own) - level, 0),
+        "deformation": min(own.overlap - min(usual.overlap, CLOSE_OVERLAP), 0) * min(4 * own.plainness, 1),
+        "print": own.printed * min(own.structure - min(usual.structure, CLEAR_STRUCTURE), 0),
+        "consistency": min(own.consistency - usual.consistency, 0),
+    }
