@@ -1,8 +1,9 @@
-"""Fixed cameras with zones: PKLot's parking bays, and trays, doors and lamps that are staged. Both get bad weather."""
+"""Fixed cameras with zones: photographed ones, and trays, doors and lamps that are staged. Both get bad weather."""
 
 import csv
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from viewmatch.media.picture import Box
 
 SIZE = 640, 480
 KINDS = "tray", "parts", "door", "lamp", "signal"
+PHOTOGRAPHED = "bays", "ostrava", "pins"
 
 
 class Shot(NamedTuple):
@@ -99,19 +101,21 @@ class Weather:
         return as_bytes(frame + sigma * self._random.standard_normal((*frame.shape[:2], 1), np.float32))
 
 
-def bays(stage: Stage, step: int = 1) -> Setup:
+def photographed(stage: Stage, folder: str, step: int = 5) -> Setup:
+    """Every frame is asked as it is, and one in `step` also in each weather."""
     boxes: dict[str, Box] = {}
     parts: list[dict[str, dict[str, str | None]]] = [{}, {}]
     for frames, name in zip(parts, ("teach.csv", "test.csv"), strict=True):
-        for row in csv.DictReader((stage.data / "bays" / name).read_text().splitlines()):
+        for row in csv.DictReader((stage.data / folder / name).read_text().splitlines()):
             if "left" in row:
                 boxes[row["zone"]] = Box(*(float(row[key]) for key in Box._fields))
             frames.setdefault(row["path"], {})[row["zone"]] = row["label"]
     taught, asked = (
-        [Shot(_read(stage.data / "bays" / path), labels) for path, labels in part.items()] for part in parts
+        [Shot(_read(stage.data / folder / path), labels) for path, labels in part.items()] for part in parts
     )
     weather = Weather(stage)
-    return Setup(boxes, taught, (varied for shot in asked[::step] for varied in weather.variations(shot, boxes)))
+    varied = (one for shot in asked[::step] for one in islice(weather.variations(shot, boxes), 1, None))
+    return Setup(boxes, taught, chain(asked, varied))
 
 
 def staged(stage: Stage, kind: str) -> Setup:

@@ -8,22 +8,12 @@ import numpy as np
 import pytest
 from command_line import run, viewmatch
 from painted_places import in_grey, place, shot, with_patch
-from PIL import Image, ImageDraw
+from painted_yard import BOXES, teach_yard, yard
+from PIL import Image
 from video_files import write_video
 
 from viewmatch import Gallery, GalleryError, SourceError, UsageError
 from viewmatch.evaluation import evaluate
-
-BOXES = {"door": (30, 40, 70, 90), "lamp": (200, 60, 50, 50)}
-
-
-def yard(door="shut", lamp="off"):
-    """A wall, of which `shot` shows the part from (240, 130)."""
-    wall = place(0).copy()
-    if door == "open":
-        wall.paste(place(1).crop((300, 200, 360, 280)), (275, 175))
-    ImageDraw.Draw(wall).ellipse((452, 202, 478, 228), {"off": (60, 55, 50), "on": (250, 240, 190)}[lamp])
-    return wall
 
 
 def states(gallery, picture, **options):
@@ -34,10 +24,7 @@ def states(gallery, picture, **options):
 def gallery(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with Gallery("yard.gallery") as opened:
-        for zone, label in zip(BOXES, ("shut", "off"), strict=True):
-            opened.teach(shot(yard()), label, zone=zone, box=BOXES[zone])
-        for zone, label in zip(BOXES, ("open", "on"), strict=True):
-            opened.teach(shot(yard("open", "on")), label, zone=zone)
+        teach_yard(opened)
         yield opened
 
 
@@ -91,6 +78,28 @@ def test_a_hidden_zone_is_unknown_and_the_others_are_not(gallery, coat):
 def test_another_camera_or_a_covered_lens_leaves_all_zones_unknown(gallery):
     for frame in (shot(place(3)), np.zeros((240, 320, 3), np.uint8), np.full((20, 900, 3), 200, np.uint8)):
         assert states(gallery, frame) == (None, None)
+
+
+def test_cameras_share_a_gallery_and_leave_the_answers_about_other_pictures_alone(gallery):
+    alone = gallery.recognize(shot(yard("open"), 3)).zones
+    for wall, label in ((place(3), "shut"), (with_patch(place(3), (280, 180, 330, 250), "navy"), "open")):
+        gallery.teach(shot(wall), label, zone="gate", box=BOXES["door"])
+    assert states(gallery, shot(place(3), 3)) == (None, None, "shut")
+    assert states(gallery, shot(yard("open"), 3)) == ("open", "off", None)
+    assert gallery.recognize(shot(yard("open"), 3)).zones["door"] == alone["door"]
+    gallery.teach(shot(place(2)), "hall", kind="scene")
+    Image.fromarray(shot(place(2)).pixels).save("hall.png")
+    table = viewmatch("recognize", "yard.gallery", "hall.png", "--explain", "why").out
+    assert "door" not in table
+    (drawing,) = Path("why").iterdir()
+    assert Image.open(drawing).width > 1.5 * Image.open(drawing).height  # Beside the taught view.
+
+
+def test_a_zone_that_is_drawn_after_the_camera_has_shifted_lies_where_it_was_drawn(gallery):
+    gallery.teach(shot(yard(), 20, 12), "clear", zone="path", box=(120, 150, 60, 50))
+    assert gallery.recognize(shot(yard(), 20, 12)).zones["path"].box == pytest.approx((120, 150, 60, 50), abs=1.5)
+    path = gallery.recognize(shot(yard())).zones["path"]
+    assert (path.label, path.box) == ("clear", pytest.approx((140, 162, 60, 50), abs=1.5))
 
 
 def test_a_zone_with_one_label_is_unknown_when_it_shows_something_else(gallery):
@@ -182,7 +191,7 @@ def test_watching_prints_a_line_when_a_zone_changes_and_none_for_a_slip(gallery)
     ]
 
 
-def test_the_guides_program_publishes_one_mqtt_topic_for_each_zone(gallery):
+def test_a_users_own_program_publishes_one_mqtt_topic_for_each_zone(gallery):
     pytest.importorskip("paho.mqtt")
     published = []
 
@@ -199,13 +208,12 @@ def test_the_guides_program_publishes_one_mqtt_topic_for_each_zone(gallery):
                     published.append((body[2:end].decode(), body[end + 2 :].decode()))
                     self.wfile.write(b"\x40\x02" + body[end : end + 2])
 
-    guide = (Path(__file__).parents[2] / "docs" / "places.md").read_text(encoding="utf-8")
-    Path("zones.py").write_text(re.search(r"```py\n(.*?)```", guide, re.DOTALL)[1])
+    program = Path(__file__).with_name("zones_to_mqtt.py")
     film()
     with socketserver.TCPServer(("127.0.0.1", 0), Broker) as broker:
         serving = threading.Thread(target=broker.handle_request, daemon=True)
         serving.start()
-        done = run(sys.executable, "zones.py", "yard.gallery", "yard.mp4", *broker.server_address)
+        done = run(sys.executable, program, "yard.gallery", "yard.mp4", *broker.server_address)
         assert done.status == 0, done.err
         serving.join(10)
     assert published == [

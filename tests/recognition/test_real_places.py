@@ -1,8 +1,8 @@
-"""Samples of the trials of places and zones on public data, which guard what has been reached."""
+"""Samples of the trials of places on public data, which guard what has been reached."""
 
 import numpy as np
 import pytest
-from trials import box_of, rows
+from trials import rows
 
 from viewmatch import Gallery, Lesson
 
@@ -43,17 +43,6 @@ def test_buildings_are_known_from_another_standpoint(gallery, data):
     answers = [(gallery.recognize(row["path"]).label, row["label"]) for row in rows(data / "buildings", "test")[:30]]
     assert sum(answer == label for answer, label in answers) >= 13
     assert sum(answer not in (None, label) for answer, label in answers) <= 1
-
-
-def test_parking_bays_hold_through_weeks_and_cars_that_were_never_taught(gallery, data):
-    taught, asked = (
-        [row for row in rows(data / "bays", part) if row["zone"][-1] in "147"] for part in ("teach", "test")
-    )
-    list(gallery.teach_many(Lesson(row["path"], row["label"], box=box_of(row), zone=row["zone"]) for row in taught))
-    zones = {path: gallery.recognize(path).zones for path in {row["path"] for row in asked}}
-    answers = [(zones[row["path"]][row["zone"]].label, row["label"]) for row in asked]
-    assert np.mean([answer == label for answer, label in answers]) >= 0.93
-    assert np.mean([answer not in (None, label) for answer, label in answers]) <= 0.01
 
 
 def test_a_door_that_was_taught_by_day_is_known_under_the_cameras_own_lamp(gallery, data):

@@ -7,7 +7,6 @@ from scipy import fft, ndimage
 from viewmatch.density import patch_codes as codes
 from viewmatch.density.orientations import DIRECTIONS, orientation_cells
 from viewmatch.density.scene_layout import CHANNELS, COLUMNS, ROWS, blur
-from viewmatch.density.zone_cells import BRIGHTNESS, COLOUR, zone_cells
 from viewmatch.features.borders import small_frame
 from viewmatch.image.local_contrast import pooled, smoothed, spread
 from viewmatch.recognition.scenes.extraction import SceneExtractor, SeenScene, TaughtScene
@@ -40,12 +39,6 @@ def test_orientation_cells_follow_their_formula():
     channels = np.float32(weights * np.maximum(np.cos(turns) - 0.5**0.5, 0) / (1 - 0.5**0.5))
     expected = np.array([*np.sqrt(list(map(pooled, channels))), pooled(magnitude)])
     assert orientation_cells(light, np.ones_like(light), 0.02) == pytest.approx(expected, abs=1e-3)
-
-
-def test_the_cells_of_a_plain_zone_hold_only_its_colour():
-    (cells,) = zone_cells(np.float32([0.5, 0.2, 0.1])[None, :, None, None] * np.ones((32, 32), np.float32), 0.04)
-    assert cells[:BRIGHTNESS] == pytest.approx(0, abs=2e-3)
-    assert cells[COLOUR:] == pytest.approx(np.array([0.3, 0.25])[:, None, None] * np.ones((8, 8)), abs=1e-5)
 
 
 @pytest.mark.parametrize("stride", [1, 2])

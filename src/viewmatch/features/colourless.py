@@ -10,8 +10,6 @@ FAINTEST = np.float32(3.5 / 255)
 Mix = tuple[float, float, float]
 """The shares of red, green and blue in a grey."""
 LUMA: Mix = (0.299, 0.587, 0.114)
-OTHER_MIXES: tuple[Mix, ...] = ((0.8, 0.1, 0.1), (0.1, 0.8, 0.1), (0.1, 0.1, 0.8))
-"""A night mode may show any colour light or dark. What is decided without colour must hold under each of these too."""
 
 
 def in_grey(planes: Floats, mix: Mix | None) -> Floats:

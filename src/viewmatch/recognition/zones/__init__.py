@@ -1,11 +1,10 @@
 """Zones: named regions of a fixed camera, each with labels of its own.
 
-A zone is a grid of edge direction, edge energy and colour, weighted by where its labels differ. Brightness and colour
-are measured against the rest of the frame, which tells a lamp from a change of exposure. A label scores by its nearest
-view in any zone with the same labels. As far as no view fits, the label with more edges gains. Whether the zone is
-hidden is judged from how much of it, and of its surroundings, is as it was taught.
+The frame is registered with the taught ones, which tells whether it is this camera's and where its zones now lie. Each
+zone becomes a grid of channels. Ridge regression on the taught views, and on copies of them in other light, scores its
+labels. Two logistic functions give the confidence: that the zone is in view, and that the best label is right.
 """
 
-from viewmatch.recognition.zones.matcher import ZoneMatcher, Zones
+from viewmatch.recognition.zones.matcher import ZoneMatcher
 
-__all__ = ["ZoneMatcher", "Zones"]
+__all__ = ["ZoneMatcher"]

@@ -1,87 +1,142 @@
-"""The whole frame of a fixed camera, coarsely: how far the camera was nudged, how it is lit, and what is unchanged."""
+"""The whole frame of a fixed camera, coarsely: whether it is that camera's, how it has shifted, and how it is lit."""
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import fft
 
 from viewmatch.arrays import Doubles, Floats
+from viewmatch.density.orientations import DIRECTIONS, orientation_cells
+from viewmatch.density.zone_cells import FAINT, PLAIN
+from viewmatch.features.borders import small_frame
 from viewmatch.features.colourless import is_grey
 from viewmatch.geometry.transforms import stretch
 from viewmatch.image.local_contrast import CELL, even_contrast, log_brightness, pooled, smoothed
-from viewmatch.image.reduction import reduce
 from viewmatch.media.picture import Picture
-from viewmatch.verification.registration import Warp, agreement, register, resample
+from viewmatch.verification.registration import Warp, register, resample
 
 WIDTH, HEIGHT = 112, 80
-ALIGNED = 0.5
-"""The correlation from which two frames are of one camera, and the warp between them is believed."""
-NUDGE = 0.15
+SAME_CAMERA = 0.16
+"""The likeness from which two frames are of one camera."""
+GREATEST_SHIFT = 0.15
 """The furthest that a camera is followed, as a share of its frame."""
-KEPT_FRAMES = 6
+KEPT_FRAMES = 16
+
+Item = TypeVar("Item")
 
 
-class Nudge(NamedTuple):
-    warp: Warp
-    """From the camera's first frame into this one. Both run from -0.5 to 0.5."""
-    correlation: float
+def thinned(items: Sequence[Item], most: int) -> Sequence[Item]:
+    """The newest half of `most`, which are the user's latest corrections, and an even sample of the older ones."""
+    if len(items) <= most:
+        return items
+    older = np.linspace(0, len(items) - most // 2 - 1, most - most // 2).round().astype(int)
+    return [*(items[index] for index in older), *items[-(most // 2) :]]
 
 
 class Overview:
     def __init__(self, picture: Picture) -> None:
-        colours = reduce(picture.pixels, WIDTH, HEIGHT)
-        self.is_grey = is_grey(colours)
-        grey, shown = colours.mean(axis=0), np.ones((HEIGHT, WIDTH), np.float32)
-        self.exposure = float(grey.mean())
-        light = log_brightness(grey, self.exposure)
-        self.planes = np.array([10 * smoothed(even_contrast(light, shown)), shown])
+        colours, visible = small_frame(picture, WIDTH, HEIGHT)
+        self.is_grey, self.shown = is_grey(colours), visible.astype(np.float32)
+        grey = colours.mean(axis=0)
+        self.exposure = float(np.vdot(grey, self.shown) / max(self.shown.sum(), 1))
+        self.logs, light = log_brightness(colours, self.exposure), log_brightness(grey, self.exposure)
+        self.light = np.array([light, self.shown])
+        self.contrast = np.array([10 * smoothed(even_contrast(light, self.shown)), self.shown])
         """Local contrast of about unit size, and its weight."""
-        self.colours = np.array([pooled(plane) / pooled(shown) for plane in log_brightness(colours, self.exposure)])
 
     @cached_property
     def spectrum(self) -> np.ndarray:
-        return fft.rfft2(self.planes[0])
+        return fft.rfft2(self.contrast[0])
+
+    @cached_property
+    def edges(self) -> "Edgels":
+        return _edgels(self.light)
+
+
+class Edgels(NamedTuple):
+    """Orientations without their sign, since a window is lighter than its wall by day and darker by night."""
+
+    channels: Floats
+    """(DIRECTIONS / 2, cells), less each cell's mean."""
+    shown: Floats
+    """(cells,)"""
+
+
+def _edgels(light: Floats) -> Edgels:
+    signed = orientation_cells(light[0], light[1], FAINT)[:DIRECTIONS].reshape(2, DIRECTIONS // 2, -1)
+    channels = np.hypot(*signed)
+    return Edgels(channels - channels.mean(axis=0), pooled(light[1]).ravel())
+
+
+class Placement(NamedTuple):
+    """A frame, laid over its camera's first."""
+
+    warp: Warp
+    """From the camera's first frame into this one. Both run from -0.5 to 0.5."""
+    likeness: float
+    """The correlation of its edges with those of the most similar taught frame."""
+    edges: Edgels
 
 
 class Camera:
     """The frames that were taught with some zones, all laid over the first."""
 
     def __init__(self, first: Overview) -> None:
-        self.first, self._contrasts = first, [first.planes[0]]
-        self._energies = [pooled(first.planes[0] ** 2)]
+        self.first = first
+        self._keep([first.edges])
 
-    def add(self, frame: Overview, nudge: Nudge) -> None:
-        """The first frame is kept, and the latest few."""
-        self._contrasts.append(resample(frame.planes, nudge.warp)[0])
-        self._energies.append(pooled(self._contrasts[-1] ** 2))
-        del self._contrasts[1:-KEPT_FRAMES], self._energies[1:-KEPT_FRAMES]
+    def learn(self, placements: Sequence[Placement]) -> None:
+        """Know the scene also as these frames show it."""
+        self._keep([self.first.edges, *(one.edges for one in thinned(placements, KEPT_FRAMES))])
 
-    def nudge(self, frame: Overview) -> Nudge:
-        """By cross-correlation, then an affine fit. If that explains little, the camera is taken to be where it was."""
+    def place(self, frame: Overview) -> Placement:
+        """By cross-correlation, then an affine fit. If that explains little or no more, the camera has stayed."""
         products = fft.irfft2(frame.spectrum * self.first.spectrum.conj(), (HEIGHT, WIDTH))
-        down, across = (np.arange(-round(NUDGE * side), round(NUDGE * side) + 1) for side in (HEIGHT, WIDTH))
+        down, across = (np.arange(-reach, reach + 1) for reach in np.int64(GREATEST_SHIFT * np.array(products.shape)))
         row, column = divmod(int(products[down[:, None], across].argmax()), len(across))
-        warp = register(self.first.planes, frame.planes, stretch(1, 1, across[column] / WIDTH, down[row] / HEIGHT), 6)
-        correlation = agreement(self.first.planes, frame.planes, warp)
-        return Nudge(warp if correlation >= ALIGNED else np.eye(3), correlation)
+        shift = stretch(1, 1, across[column] / WIDTH, down[row] / HEIGHT)
+        warp = register(self.first.contrast, frame.contrast, shift, 6)
+        moved = _edgels(resample(frame.light, warp))
+        shifted, still = self._likeness(moved), self._likeness(frame.edges)
+        if shifted > max(still, SAME_CAMERA):
+            return Placement(warp, shifted, moved)
+        return Placement(np.eye(3), still, frame.edges)
 
     def lighting(self, frame: Overview) -> Floats:
         """The log of each colour's gain since the first frame. A median, so that lamps and cars have no say."""
-        return np.median((frame.colours - self.first.colours).reshape(3, -1), axis=1)
+        sample = np.s_[..., 1::CELL, 1::CELL]
+        gains = (frame.logs[sample] - self.first.logs[sample])[:, frame.shown[sample] * self.first.shown[sample] > 0]
+        return np.sort(gains)[:, gains.shape[1] // 2] if gains.size else np.zeros(3, np.float32)
 
-    def unchanged(self, frame: Overview, nudge: Nudge) -> Floats:
-        """For each cell of the first frame, the best correlation with a taught frame; near 1 where both are plain."""
-        seen = resample(frame.planes, nudge.warp)[0]
-        energy, plain = pooled(seen * seen), np.float32(0.05)
-        pairs = zip(self._contrasts, self._energies, strict=True)
-        return np.max(
-            [(2 * pooled(seen * taught) + plain) / (energy + other + plain) for taught, other in pairs], axis=0
-        )
+    def unchanged(self, edges: Edgels, around: Doubles) -> Doubles:
+        """For each row of weights on the cells, the best correlation with a taught frame; 1 where both are plain."""
+        products, energies = np.einsum("fkc,kc->fc", self._channels, edges.channels), (edges.channels**2).sum(axis=0)
+        cells = ((2 * products + PLAIN) / (energies + self._energies + PLAIN)).max(axis=0)
+        return around @ (cells * edges.shown) / (around @ edges.shown + 1e-6)
+
+    def _keep(self, frames: Sequence[Edgels]) -> None:
+        self._channels = np.array([one.channels for one in frames])
+        self._energies = (self._channels**2).sum(axis=1)
+        self._patterns = np.array([_pattern(one) for one in frames])
+        self._pattern_energies = (self._patterns**2).sum(axis=1)
+
+    def _likeness(self, edges: Edgels) -> float:
+        pattern, plain = _pattern(edges), 0.01 * PLAIN * len(edges.shown)
+        products = self._patterns.reshape(len(self._patterns), -1) @ pattern.ravel()
+        energies = (self._pattern_energies @ edges.shown + plain) * (np.vdot(pattern, pattern) + plain)
+        return float(((products + plain) / np.sqrt(energies)).max())
+
+
+def _pattern(edges: Edgels) -> Floats:
+    """Without each orientation's local mean: every street has upright edges at its sides, and level ones between."""
+    planes = edges.channels.reshape(-1, HEIGHT // CELL, WIDTH // CELL)
+    return edges.channels - np.reshape([smoothed(smoothed(plane)) for plane in planes], edges.channels.shape)
 
 
 def surroundings(places: Doubles) -> Doubles:
-    """For (zones, 2, 2) rectangles, weights on the cells of `Camera.unchanged` that lie just around each."""
+    """For (zones, 2, 2) rectangles, weights on the cells of a frame that lie just around each."""
     centres, halves = places.mean(axis=1), np.maximum((places[:, 1] - places[:, 0]) / 2, (CELL / WIDTH, CELL / HEIGHT))
     across, down = ((np.arange(side // CELL) + 0.5) * CELL / side - 0.5 for side in (WIDTH, HEIGHT))
     x, y = abs(across - centres[:, :1]) / halves[:, :1], abs(down - centres[:, 1:]) / halves[:, 1:]

@@ -1,4 +1,4 @@
-"""Extract: the cells of zones, where the camera's nudge has put them and with the frame's lighting taken out."""
+"""Extract: the pixels of zones, where the camera's shift has put them and with the frame's lighting taken out."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from viewmatch.arrays import Doubles, Flags, Floats
 from viewmatch.density.zone_cells import SIDE, zone_cells
-from viewmatch.features.colourless import Mix, in_grey
+from viewmatch.features.colourless import LUMA, in_grey
 from viewmatch.geometry.transforms import transformed
 from viewmatch.image.local_contrast import log_brightness
 from viewmatch.image.reduction import reduce
@@ -15,8 +15,6 @@ from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Zone
 from viewmatch.verification.registration import Warp
 
-FAINT = 0.04
-"""A gradient of log brightness that is a stain or noise, and no edge."""
 LEAST_SHOWN = 0.7
 
 
@@ -26,23 +24,34 @@ def rectangle(zone: Zone) -> Doubles:
     return np.clip(np.array([[left, top], [left + width, top + height]]) / zone.frame_size, 0, 1) - 0.5
 
 
+def shifted(places: Doubles, warp: Warp) -> Doubles:
+    """(..., 2, 2) rectangles, each moved as the warp moves its centre."""
+    centres = places.mean(axis=-2, keepdims=True)
+    return places + transformed(warp, centres) - centres
+
+
 class Crops(NamedTuple):
+    """Zones of one frame."""
+
     colours: Floats
     """(zones, 3, SIDE, SIDE)"""
     exposure: float
     lighting: Floats
-    """(zones, 3)"""
+    """(3,)"""
 
-    def cells(self, mix: Mix | None) -> Floats:
-        return zone_cells(
-            log_brightness(in_grey(self.colours, mix), self.exposure) - self.lighting[..., None, None], FAINT
-        )
+    def logs(self, grey: bool) -> Floats:
+        logs = log_brightness(in_grey(self.colours, LUMA if grey else None), self.exposure)
+        logs -= self.lighting.mean() if grey else self.lighting[:, None, None]
+        return logs
+
+    def cells(self, grey: bool) -> Floats:
+        return zone_cells(self.logs(grey))
 
 
 def taught_crop(view: Picture, place: Doubles, warp: Warp) -> Floats:
     """Of a view that was cut from a frame at `place`, while `warp` had moved the zone from there."""
-    colours, centre = reduce(view.pixels, SIDE, SIDE), place.mean(axis=0)
-    across, down = SIDE * (centre - transformed(warp, centre)) / np.maximum(place[1] - place[0], 1e-6)
+    colours = reduce(view.pixels, SIDE, SIDE)
+    across, down = SIDE * (place - shifted(place, warp))[0] / np.maximum(place[1] - place[0], 1e-6)
     if abs(across) + abs(down) > 0.5:
         colours = ndimage.shift(colours, (0, down, across), order=1, mode="nearest")
     return colours
@@ -56,11 +65,12 @@ def seen_crops(picture: Picture, places: Doubles) -> tuple[Floats, Flags]:
     areas, wanted_areas = (np.diff(corners, axis=1).prod(axis=(1, 2)) for corners in (inside, wanted))
     shown = areas > LEAST_SHOWN * wanted_areas
     colours = np.zeros((len(places), 3, SIDE, SIDE), np.float32)
-    for row in np.flatnonzero(shown):
+    for row in np.flatnonzero(shown).tolist():
         (left, top), (right, bottom) = inside[row].tolist()
         part = picture.pixels[top:bottom, left:right]
         if areas[row] < wanted_areas[row]:
             part = np.pad(part, [*abs(inside[row] - wanted[row]).T[::-1], (0, 0)], "edge")
         colours[row] = reduce(part, SIDE, SIDE)
-        shown[row] = picture.mask is None or picture.mask[top:bottom, left:right].mean() > LEAST_SHOWN
+        if picture.mask is not None:
+            shown[row] = picture.mask[top:bottom, left:right].mean() > LEAST_SHOWN
     return colours, shown
