@@ -1,4 +1,4 @@
-"""Questions about places and zones, with strangers that are as like the taught ones as the data allows."""
+"""Questions about places, with strangers that are as like the taught ones as the data allows."""
 
 import csv
 from collections.abc import Iterator, Sequence
@@ -8,19 +8,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from benchmarks import fixed_cameras
 from benchmarks.calibration.fitting import Question
-from benchmarks.fixed_cameras import Setup, Shot
 from benchmarks.scene_paper import Fisheye
 from benchmarks.staging import Stage, as_bytes, read_rgb
 from viewmatch.gallery.lessons import Lesson, prepare
-from viewmatch.gallery.zones import coarse_copy
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.method import View, Zone
+from viewmatch.recognition.method import View
 from viewmatch.recognition.proposers.protocol import Query
 from viewmatch.recognition.scenes import Scenes
-from viewmatch.recognition.zones import ZoneMatcher
 
 NEAR, FAR = 5, 8
 """Frames along a route: a view within the first is right, and the route is untaught beyond the second."""
@@ -111,52 +107,3 @@ def _rooms(method: Scenes, stage: Stage) -> Iterator[Question]:
             pixels[top : top + 150, left : left + 60] = stage.backdrop(60, 150)
             pixels = as_bytes(pixels * random.uniform(0.6, 1.2) + random.normal(0, 3, pixels.shape))
             yield gallery.ask("panoramas", "panoramas", Sight(pixels, name), range(len(taught)))
-
-
-class _FixedCamera:
-    """A gallery with so many `views` of a state. Its `labels` are "shared", each zone's "own", or just "one"."""
-
-    def __init__(self, setup: Setup, views: int, labels: str) -> None:
-        self._labels, self._pictures, self._frames = labels, [], {}
-        self.matcher, counts = ZoneMatcher(self), {}
-        for number, shot in enumerate(setup.taught):
-            self._frames[str(number)] = coarse_copy(Picture(shot.frame))
-            for name, label in shot.labels.items():
-                counts[name, label] = counts.get((name, label), 0) + 1
-                if counts[name, label] <= views and (taught := self._as_taught(name, label)):
-                    zone = Zone(name, setup.boxes[name], shot.frame.shape[1::-1])
-                    self.matcher.add(
-                        [View(len(self._pictures), taught, "scene", None, zone=zone, frame_copy=str(number))]
-                    )
-                    self._pictures.append(prepare(Lesson(shot.frame, taught, box=zone.box)).picture)
-
-    def picture(self, view: int) -> Picture:
-        return self._pictures[view]
-
-    def frame_copy(self, key: str) -> Picture:
-        return self._frames[key]
-
-    def ask(self, data_set: str, kind: str, shot: Shot) -> Iterator[Question]:
-        for name, (evidence, _) in self.matcher.examine(Picture(shot.frame)).items():
-            if evidence and name in shot.labels:
-                labels, truth = [one.label for one in evidence], self._as_taught(name, shot.labels[name])
-                right = [label == truth for label in labels]
-                yield Question(data_set, labels, right, [one.measurements for one in evidence], any(right), kind)
-
-    def _as_taught(self, zone: str, label: str | None) -> str | None:
-        if label is None or (self._labels == "one" and label not in ("free", "empty", "shut", "off", "red")):
-            return None
-        return label if self._labels == "shared" else f"{zone} {label}"
-
-
-def zones(stage: Stage) -> Iterator[Question]:
-    """Each camera is taught with two views of a state and shared labels; with one view and each zone's own labels; and
-    with only one of its states."""
-    setups = [("bays", fixed_cameras.bays(stage, step=2))]
-    setups += [(kind, fixed_cameras.staged(stage, kind)) for kind in fixed_cameras.KINDS for _ in range(3)]
-    for data_set, setup in setups:
-        ways = {"": (2, "shared"), ", one view and alone": (1, "own"), ", one label": (2, "one")}
-        cameras = {way: _FixedCamera(setup, *settings) for way, settings in ways.items()}
-        for shot in setup.asked:
-            for way, camera in cameras.items():
-                yield from camera.ask(data_set, data_set + (way or f", {shot.condition}" * (data_set == "bays")), shot)

@@ -60,12 +60,6 @@ TASKS = {
         {"plain": "+plain", "close look": "+lead +fine_lead +inliers -warped"},
         {"rival": "+margin +inliers"},
     ),
-    "zones": Task(
-        places.zones,
-        "-distance +agreement +busier -energy +spread",
-        {"state": "+margin +agreement"},
-        {"hidden": "+intact +surroundings -blank", "untaught": "-stray"},
-    ),
     "solids": Task(
         solids.open_places,
         _OUTLINE,

@@ -34,7 +34,7 @@ class ZoneState:
     confidence: float
     """The probability that `closest` is right."""
     closest: str | None
-    """The likeliest label, with its closest `view`; None for a zone that is out of the picture."""
+    """The likeliest label, with its closest `view`; None for a zone that is out of the picture, or another camera's."""
     view: int | None
     box: Box
     """Where the zone lies in this frame."""

@@ -53,7 +53,7 @@ class Scenes:
 
 class SceneMatcher:
     def __init__(self, settings: Scenes, source: ViewSource) -> None:
-        self._settings, self.views = settings, SceneViews(source, settings.verifier.extractor)
+        self._settings, self.views = settings, SceneViews(source)
         self._index = PipelineIndex(settings.pipeline, source, self.views)
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
