@@ -42,7 +42,7 @@ class Recognition:
 
         query, match = read_picture(picture, box=box, side=EXPLAINED_SIDE), answer.match
         assert match is not None
-        if match.zones:
+        if any(state.closest for state in match.zones.values()):
             whole = shrink(read_picture(picture, side=HEAT_MAP_SIDE), HEAT_MAP_SIDE)
             return annotate(whole.pixels, match, whole.scale)
         if not match.candidates:

@@ -78,6 +78,7 @@ def recognize(
                 f"{state.closest} {state.confidence:.2f}" if state.closest else "-",
             ]
             for name, state in match.zones.items()
+            if state.closest  # Not those of other cameras.
         ]
         if zones and not match.candidates:
             return zones

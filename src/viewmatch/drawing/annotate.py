@@ -27,8 +27,9 @@ def annotate(pixels: NDArray[np.uint8], answer: Match | Sequence[Detection], sca
     if isinstance(answer, Match):
         if answer.label is not None and answer.corners is not None:
             draw_outline(image, np.array(answer.corners) / scale, label_colour(answer.label))
-        _draw_zones(image, answer.zones, scale, size)
-        if answer.candidates or not answer.zones:
+        zones = {name: state for name, state in answer.zones.items() if state.closest}  # Not those of other cameras.
+        _draw_zones(image, zones, scale, size)
+        if answer.candidates or not zones:
             _draw_tag(image, _tag_box(image, answer, size, 0, 0), answer, size)
         return image
     boxes = [Box(*(number / scale for number in detection.box)) for detection in answer]

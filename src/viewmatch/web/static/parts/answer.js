@@ -37,7 +37,7 @@ function headline({ labels, trouble }, source, { answer, error, slow }) {
   const { detections, label, confidence, pose } = answer;
   if (detections?.length) return [counted(detections.length, "object"), "Found in the picture:", true];
   if (detections) return ["Nothing found", "No taught object is in the picture."];
-  const zones = Object.values(answer.zones);
+  const zones = Object.values(answer.zones).filter(({ view }) => view !== null);
   if (label === null && zones.length) return [counted(zones.length, "zone"), tally(zones), true];
   if (label === null) return ["Unknown", "Nothing taught is close enough."];
   return [label, joined(confidence !== null && `${percent(confidence)} confident`, poseText(pose)), true];

@@ -41,7 +41,7 @@ function Shapes({ thing: { corners, outline, axes, point }, radius }) {
 export function Overlay({ size }) {
   const { answer, stale } = useStore(answers);
   if (!answer) return null;
-  const zones = Object.entries(answer.zones ?? {});
+  const zones = Object.entries(answer.zones ?? {}).filter(([, { view }]) => view !== null);
   // Beside zones, "Unknown" would be taken for theirs.
   const things = answer.detections ?? (zones.length && answer.label === null ? [] : [answer]);
   const marks = things.map((thing) => ({
