@@ -22,6 +22,7 @@ from benchmarks import (
     speed,
     starting,
     templates,
+    zones,
 )
 from benchmarks.staging import Stage
 
@@ -33,7 +34,8 @@ PARTS = {
     "locating": speed.locating,
     "finding": locating.finding,
     "places": places.places,
-    "zones": places.zones,
+    "zones": zones.zones,
+    "service": zones.service,
     "drawn-poses": metric_poses.drawn,
     "real-poses": metric_poses.real,
     "mesh-costs": metric_poses.costs,

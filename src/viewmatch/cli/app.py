@@ -15,6 +15,7 @@ from viewmatch.cli.heatmap import heatmap
 from viewmatch.cli.locate import locate
 from viewmatch.cli.output import complain, print_line
 from viewmatch.cli.recognize import recognize
+from viewmatch.cli.run import run_service
 from viewmatch.cli.serve import serve
 from viewmatch.cli.teach import teach
 from viewmatch.cli.watch import watch
@@ -81,6 +82,7 @@ app.command()(manage.backup)
 app.command()(evaluate)
 app.command()(heatmap)
 app.command()(serve)
+app.command("run")(run_service)
 app.command("compile")(compile_)
 for registered in app.registered_commands:
     registered.callback = registered.callback and expanding_paths(registered.callback)

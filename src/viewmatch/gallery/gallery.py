@@ -31,7 +31,7 @@ from viewmatch.media.picture import Picture
 from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition import methods
 from viewmatch.recognition.method import Kind, Locator, Matcher, Method, View
-from viewmatch.recognition.results import Detection, Match
+from viewmatch.recognition.results import Detection, Match, ZoneState
 from viewmatch.recognition.search import Search, clean_angles, clean_labels, clean_limit, clean_scales
 
 if TYPE_CHECKING:
@@ -183,6 +183,15 @@ class Gallery:
         if match.confidence is not None and match.confidence < threshold:
             return replace(match, label=None, pose=None)
         return match
+
+    def zone_states(self, picture: PictureLike, *, bgr: bool = False) -> dict[str, ZoneState]:
+        """The zones alone, each with its closest label however unsure. Nothing else is looked for."""
+        follower, frame = self._follower(methods.make_method()), read_picture(picture, bgr=bgr)
+
+        def states(*_: object) -> dict[str, ZoneState]:
+            return follower.zones.states(frame) if follower.zones else {}
+
+        return follower.ask(states, states)
 
     def locate(
         self,
