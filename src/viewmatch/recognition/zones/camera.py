@@ -94,7 +94,9 @@ class Camera:
     def place(self, frame: Overview) -> Placement:
         """By cross-correlation, then an affine fit. If that explains little or no more, the camera has stayed."""
         products = fft.irfft2(frame.spectrum * self.first.spectrum.conj(), (HEIGHT, WIDTH))
-        down, across = (np.arange(-reach, reach + 1) for reach in np.int64(GREATEST_SHIFT * np.array(products.shape)))
+        down, across = (
+            np.arange(-reach, reach + 1) for reach in (GREATEST_SHIFT * np.array(products.shape)).astype(int)
+        )
         row, column = divmod(int(products[down[:, None], across].argmax()), len(across))
         shift = stretch(1, 1, across[column] / WIDTH, down[row] / HEIGHT)
         warp = register(self.first.contrast, frame.contrast, shift, 6)
