@@ -22,7 +22,7 @@ class Runner:
         self._lines = Lines(descriptor)
         self._outputs: list[Output] = [self._lines, *([Mqtt(config.mqtt, list(config.cameras))] if config.mqtt else [])]
         self._outputs += [Webhook(f"webhooks[{number}]", one) for number, one in enumerate(config.webhooks, 1)]
-        snapshots = config.snapshots and Snapshots(config.snapshots)
+        snapshots = Snapshots(config.snapshots) if config.snapshots else None
         self._galleries = {
             path: Gallery(path, create=False) for path in {one.gallery for one in config.cameras.values()}
         }

@@ -56,7 +56,8 @@ class ZoneMatcher:
                 names = list(dict.fromkeys(view.zone.name for view in views if view.zone))
                 self._learned = left_out, names, learn_cameras(views, self._source)
             _, names, cameras = self._learned
-        frame, states = Overview(picture), {}
+        frame = Overview(picture)
+        states: dict[str, ZoneState] = {}
         for own, camera in cameras:
             states |= dict(zip(own, camera.states(picture, frame), strict=True))
         return {name: states[name] for name in names}

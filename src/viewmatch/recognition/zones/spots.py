@@ -65,7 +65,9 @@ class Spots:
 def as_the_view(query: Picture, warp: Warp) -> Picture:
     """The query as a view's camera would have taken it, from the warp that leads from the query to the view."""
     shown = np.ones(query.pixels.shape[:2], bool) if query.mask is None else query.mask
-    planes = resample(reduce(np.dstack([query.pixels, shown * np.uint8(255)]), *_SIZE), np.linalg.inv(warp))
+    planes = resample(
+        reduce(np.dstack([query.pixels, shown * np.uint8(255)]), *_SIZE), np.linalg.inv(warp).astype(np.float64)
+    )
     return Picture(
         np.ascontiguousarray(np.rint(255 * planes[:3]).astype(np.uint8).transpose(1, 2, 0)), planes[3] > 0.99
     )
