@@ -52,7 +52,7 @@ class Scenes:
 
 class SceneMatcher:
     def __init__(self, settings: Scenes, source: ViewSource) -> None:
-        self._settings, self.views = settings, SceneViews(source, settings.pipeline.verifier.extractor)
+        self._settings, self.views = settings, SceneViews(source)
         self.index = PipelineIndex(settings.pipeline, self.views)
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
