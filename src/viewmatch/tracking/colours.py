@@ -1,0 +1,115 @@
+"""The colours that tell a thing from its surroundings, which last while it turns, bends or blurs."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from viewmatch.arrays import Doubles, Floats
+from viewmatch.image.pyramid import ALPHA
+from viewmatch.recognition.extraction import Features
+from viewmatch.tracking.patches import CORE, OFFSETS, RADII, Patch, Region
+
+_LEVELS = 12
+_SPREAD = np.eye(_LEVELS) + 0.3 * (np.eye(_LEVELS, k=1) + np.eye(_LEVELS, k=-1))
+_REACH = np.maximum(abs(OFFSETS), abs(OFFSETS[:, None]))
+_RING, _AROUND = (((_REACH > 1.05) & (_REACH < reach)).astype(np.float32) for reach in (1.8, 2.2))
+_NEAR = 1 / (1 + np.exp(8 * (RADII - 1.45)))
+_WEIGHTS = [np.kron(cells, np.ones((2, 2))).ravel() for cells in (CORE, _AROUND)]
+_RATE, _FIRST_SHARE = 0.025, 0.2
+_UNSEEN = 0.3
+"""The probability of the thing beyond the picture's border."""
+
+
+class ColourModel:
+    """Histograms of the box and of what lies around it, as in Bertinetto et al.'s Staple (2016)."""
+
+    def __init__(self, patch: Patch) -> None:
+        bins = _bins(patch)
+        self._first = self._inside = _histogram(bins, _WEIGHTS[0])
+        self._around = _histogram(bins, _WEIGHTS[1])
+        self._settle(bins)
+        self._first_moments = self._moments(self.ownership(patch))
+
+    def learn(self, patch: Patch, verified: bool) -> None:
+        bins = _bins(patch)
+        inside, around = (_histogram(bins, weights) for weights in _WEIGHTS)
+        if verified:
+            self._first = self._first + 4 * _RATE * (inside - self._first)
+        self._inside = self._inside + _RATE * (inside + _FIRST_SHARE * (self._first - inside) - self._inside)
+        self._around = self._around + 2 * _RATE * (around - self._around)
+        self._settle(bins)
+
+    def ownership(self, patch: Patch) -> Floats:
+        """For each cell, the probability by its colours that it is of the thing."""
+        return _cells(self._posterior[_bins(patch)])
+
+    def terms(self, patch: Patch, owned: Floats) -> dict[str, float]:
+        inside, ring = _inside_and_ring(owned)
+        return {
+            "colour": math.log(min(inside / (self._usual + 1e-6), 1) + 0.05),
+            "contrast": inside - ring,
+            "first_colour": float(np.sqrt(_histogram(_bins(patch), _WEIGHTS[0]) * self._first).sum()),
+        }
+
+    def deformation(self, owned: Floats) -> Doubles:
+        """The shift and the stretch of the thing's colours against how they lay in its first box.
+
+        They are weighted by how well the colours stand out. Unlike a step from frame to frame, they do not drift.
+        """
+        inside, ring = _inside_and_ring(owned)
+        return (self._moments(owned) - self._first_moments).clip(-0.3, 0.3) * max(inside - ring, 0)
+
+    def likely_place(self, frame: Features, region: Region, rank: int) -> Region:
+        """Of the regions of this size in the whole frame, that with the most of the colours, or the `rank` next."""
+        scale, (left, top) = frame.picture.scale, frame.picture.origin
+        area = 16 * frame.width * frame.height * scale**2 / (region.width * region.height)
+        pixels = frame.pyramid.level_of(min(area, 160**2))
+        owned = self._posterior[_bins_of(np.moveaxis(pixels[..., :ALPHA], 2, 0) * np.float32(1 / 255))]
+        pixel = scale * frame.width / owned.shape[1]
+        size = max(round(region.height / pixel), 1), max(round(region.width / pixel), 1)
+        owned = ndimage.uniform_filter(owned, size, mode="constant")
+        for _ in range(rank + 1):
+            row, column = divmod(int(owned.argmax()), owned.shape[1])
+            rows, columns = (slice(max(at - 2 * n, 0), at + 2 * n) for at, n in zip((row, column), size, strict=True))
+            owned[rows, columns] = 0
+        return region._replace(x=left + (column + 0.5) * pixel, y=top + (row + 0.5) * pixel)
+
+    def _settle(self, bins: NDArray[np.int32]) -> None:
+        self._posterior = np.append(self._inside / (self._inside + self._around + 1e-4), _UNSEEN).astype(np.float32)
+        self._usual, ring = _inside_and_ring(_cells(self._posterior[bins]))
+        self._level = (self._usual + ring) / 2
+
+    def _moments(self, owned: Floats) -> Doubles:
+        """The mean, and the logarithm of the deviation, across and down."""
+        mass = np.maximum(owned - self._level, 0) * _NEAR
+        profiles = np.array([mass.sum(axis=0), mass.sum(axis=1)], np.float64) / (mass.sum() + 1e-6)
+        means = profiles @ OFFSETS
+        return np.concatenate([means, np.log(profiles @ OFFSETS**2 - means**2 + 0.01) / 2])
+
+
+def _bins_of(colours: Floats) -> NDArray[np.int32]:
+    red, green, blue = (colours * np.float32(_LEVELS - 0.01)).astype(np.int32)
+    return (red * _LEVELS + green) * _LEVELS + blue
+
+
+def _bins(patch: Patch) -> NDArray[np.int32]:
+    return np.where(patch.shown > 0.5, _bins_of(patch.colours), _LEVELS**3)
+
+
+def _histogram(bins: NDArray[np.int32], weights: Doubles) -> Doubles:
+    """Spread to the neighbouring bins, since the light changes as the thing moves."""
+    counts: NDArray = np.bincount(bins.ravel(), weights, _LEVELS**3 + 1)[:-1]
+    for _ in range(3):
+        counts = _SPREAD @ counts.reshape(-1, _LEVELS).T
+    return counts.ravel() / (counts.sum() + 1e-9)
+
+
+def _cells(pixels: Floats) -> Floats:
+    rows = pixels[::2] + pixels[1::2]
+    return (rows[:, ::2] + rows[:, 1::2]) * np.float32(0.25)
+
+
+def _inside_and_ring(owned: Floats) -> tuple[float, float]:
+    return float(np.vdot(owned, CORE)), float(np.vdot(owned, _RING) / _RING.sum())
