@@ -1,7 +1,7 @@
 """The confidence that a followed box is on its thing: `python -m benchmarks.calibration.tracking DATA`.
 
-What the tracker learns, and so what it sees later, depends on this confidence. So the first round of examples comes
-from a tracker that believes nearly all that it sees, and each further round from the fit to the rounds before it.
+The tracker is told when it is right, so the examples do not depend on an earlier fit. Filmed things seldom leave, so
+some frames are also shown with the thing painted over.
 """
 
 import sys
@@ -14,13 +14,14 @@ import numpy as np
 from benchmarks.calibration.logistic import fit_logistic, save
 from benchmarks.clips import Clip, drawn, filmed
 from benchmarks.staging import Stage
+from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.logistic import Logistic
 from viewmatch.recognition.methods import MIN_CONFIDENCE
-from viewmatch.tracking.box_tracker import HELD, BoxTracker
+from viewmatch.tracking.box_tracker import BoxTracker
 
-CREDULOUS = Logistic(-1.0, (("likeness", 10.0),))
-ROUNDS, FRAMES = 2, 100
+UNFITTED = Logistic(0.0, ())
+FRAMES = 100
 ON, OFF = 0.4, 0.2
 """Overlaps with the true box from which a box is on the thing, and up to which it is not. Between them it is neither."""
 
@@ -31,26 +32,41 @@ class Example(NamedTuple):
     right: bool
 
 
-def clips(data: Path, seed: int) -> Iterator[Clip]:
+def clips(data: Path) -> Iterator[Clip]:
     for folder in ("following", "tracks"):
         for clip in filmed(data / folder):
-            yield from (clip.played(step) for step in (1 + seed, -2 - seed))
-    stage = Stage(data, 100 + seed)
+            yield from (clip.played(step) for step in (1, 3, -2))
+    stage = Stage(data, 100)
     yield from (drawn(stage, fate) for fate in ("stay", "pass", "covered", "vanish") * 8)
 
 
-def examples(clip: Clip, model: Logistic) -> Iterator[Example]:
-    tracker = BoxTracker(clip.frames[0], clip.boxes[0], model)
-    for picture, truth in zip(clip.frames[1:FRAMES], clip.boxes[1:FRAMES], strict=True):
+def examples(clip: Clip) -> Iterator[Example]:
+    """The tracker moves only where it is right, and starts anew once it has missed the thing for long."""
+    tracker = BoxTracker(clip.frames[0], clip.boxes[0], UNFITTED)
+    for number, (picture, truth) in enumerate(zip(clip.frames[1:FRAMES], clip.boxes[1:FRAMES], strict=True)):
+        if truth and number % 4 == 0:
+            yield Example(clip.name, tracker.look(Features(without(picture, truth))).terms, False)
         frame = Features(picture)
         seen = tracker.look(frame)
-        if seen.confidence >= HELD:
-            tracker.move(frame, seen)
-        else:
-            tracker.miss(seen)
         overlap = seen.region.box.overlap(truth) if truth else 0
         if not OFF < overlap < ON:
             yield Example(clip.name, seen.terms, overlap >= ON)
+        tracker.settle(frame, seen._replace(confidence=float(overlap > OFF)))
+        if truth and tracker.misses > 10:
+            tracker = BoxTracker(frame, truth, UNFITTED)
+
+
+def without(picture: Picture, box: Box) -> Picture:
+    """The picture with a box and its margin painted over, by the mirror image of what lies beside it."""
+    height, width, _ = picture.pixels.shape
+    left, right = (round(min(max(box.left + share * box.width, 0), width)) for share in (-0.1, 1.1))
+    top, bottom = (round(min(max(box.top + share * box.height, 0), height)) for share in (-0.1, 1.1))
+    pixels, rows, gap = picture.pixels.copy(), np.s_[top:bottom], right - left
+    if left > width - right:
+        pixels[rows, :right] = np.pad(pixels[rows, :left], ((0, 0), (0, gap), (0, 0)), "symmetric")
+    else:
+        pixels[rows, left:] = np.pad(pixels[rows, right:], ((0, 0), (gap, 0), (0, 0)), "symmetric")
+    return Picture(pixels)
 
 
 def fit(found: list[Example], left_out: str | None = None) -> Logistic:
@@ -60,15 +76,12 @@ def fit(found: list[Example], left_out: str | None = None) -> Logistic:
 
 
 def calibrate(data: Path) -> None:
-    model, found = CREDULOUS, []
-    for seed in range(ROUNDS):
-        found += [one for clip in clips(data, seed) for one in examples(clip, model)]
-        model = fit(found)
-    save("tracking", {"on_the_thing": model})
+    found = [one for clip in clips(data) for one in examples(clip)]
+    save("tracking", {"on_the_thing": fit(found)})
     print(f"{'left out':12}{'on it':>7}{'kept':>7}{'off it':>8}{'kept':>7}")
     for source in dict.fromkeys(one.source for one in found):
-        without, own = fit(found, source), [one for one in found if one.source == source]
-        kept = np.array([without.probability(one.terms) >= MIN_CONFIDENCE for one in own])
+        model, own = fit(found, source), [one for one in found if one.source == source]
+        kept = np.array([model.probability(one.terms) >= MIN_CONFIDENCE for one in own])
         right = np.array([one.right for one in own])
         print(f"{source:12}{right.sum():7}{kept[right].sum():7}{(~right).sum():8}{kept[~right].sum():7}")
 

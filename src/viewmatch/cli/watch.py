@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -59,7 +60,7 @@ def watch(
     only_changes: Annotated[
         bool, typer.Option("--changes", help="Print a line only when the label, a zone or the set of objects changes.")
     ] = False,
-    locate: Annotated[bool, typer.Option("--locate", help="Find objects in the frame and follow them.")] = False,
+    locate: Annotated[bool, typer.Option("--locate", help="Find objects and follow them. Zones are reported too.")] = False,
     box: BoxOption = None,
     camera: CameraOption = None,
     angles: AnglesOption = None,
@@ -156,13 +157,18 @@ def watch(
 def _recorded(
     observations: "Iterable[Observation]", recording: "Recording", box: Box | None
 ) -> "Iterator[Observation]":
+    import numpy as np
+
     from viewmatch.drawing.annotate import annotate, draw_box
     from viewmatch.media.transform import shrink
+    from viewmatch.recognition.results import NOTHING
 
     for seen in observations:
         if seen.picture is not None:
             picture = shrink(seen.picture, RECORDED_SIDE)
             image = annotate(picture.pixels, seen.match or seen.detections or (), picture.scale)
+            if seen.detections is not None and seen.zones:
+                image = annotate(np.array(image), replace(NOTHING, zones=seen.zones), picture.scale)
             if box:
                 draw_box(image, Box(*(number / picture.scale for number in box)), (255, 255, 255))
             recording.add(image, seen.time)

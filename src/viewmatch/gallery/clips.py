@@ -17,6 +17,9 @@ from viewmatch.recognition.keyframes import keyframes
 from viewmatch.recognition.method import Kind
 
 ZONE_SECONDS = 5
+SURE = 0.95
+"""The confidence from which a followed box is taught. A wrong view does lasting harm, and a clip has frames to spare."""
+LOST_FRAMES = 30
 TURNTABLE_STEP = 30
 """Degrees between views at most, so that the yaw of a thing that changes little can still be interpolated."""
 
@@ -45,15 +48,22 @@ def teach_video(
     Each view gets `pose`, and its time in seconds as `position`. With `turntable`, the clip is one full turn, and a
     view gets its `yaw` instead. A `position` or `yaw` in `pose` is that of the first frame. The views of a `zone` have
     no pose.
+
+    The `box` of an object is that of the first frame, and is followed from there; where the object is lost, teaching
+    ends with an error. The box of a turntable, a scene or a zone stays where it is.
     """
     from viewmatch.media.video import read_video
 
     path, label, given = Path(path), clean_label(label), clean_pose(pose) or {}
     turned = _turntable(path) if turntable else None
+    compared_as = kind or gallery.kind(label) or DEFAULT_KIND
     failures: list[SourceError] = []
 
     def frames() -> Iterator[Frame]:
         try:
+            if box is not None and compared_as == "object" and not (zone or turntable):
+                yield from _followed(read_video(path), box)
+                return
             for frame in read_video(path):
                 yield frame._replace(picture=frame.picture if zone else read_picture(frame.picture, box=box))
         except SourceError as error:  # The frames before it are still worth teaching.
@@ -74,7 +84,6 @@ def teach_video(
     if zone:  # What changes in the frame says nothing about the zone, so its frames are chosen by the clock.
         chosen = (next(group) for _, group in groupby(frames(), lambda frame: frame.time // ZONE_SECONDS))
     else:
-        compared_as = kind or gallery.kind(label) or DEFAULT_KIND
         chosen = (
             keyframes(frames(), compared_as, TURNTABLE_STEP, turned) if turned else keyframes(frames(), compared_as)
         )
@@ -87,6 +96,24 @@ def teach_video(
         raise failures[0]
     if result is None:
         raise SourceError("every frame of the video is blank")
+
+
+def _followed(frames: Iterable[Frame], box: Sequence[float]) -> Iterator[Frame]:
+    """What the box holds in each frame in which it is surely on its thing."""
+    from viewmatch.tracking.box_tracker import BoxTracker
+
+    tracker: BoxTracker | None = None
+    for frame in frames:
+        found = tracker.follow(frame.picture, SURE) if tracker else box
+        tracker = tracker or BoxTracker(frame.picture, box)
+        if found is not None:
+            last = frame._replace(picture=read_picture(frame.picture, box=found))
+            yield last
+        elif frame.index - last.index > LOST_FRAMES:
+            raise SourceError(
+                f"the thing was lost after {last.time:.1f} s (frame {last.index}), and is taught up to there; "
+                "for more, teach a clip that starts later, with its own box"
+            )
 
 
 def _turntable(path: Path) -> Callable[[Frame], float]:

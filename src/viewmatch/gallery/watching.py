@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -20,11 +20,11 @@ from viewmatch.recognition.methods import DEFAULT_METHOD, MIN_CONFIDENCE, locati
 from viewmatch.recognition.results import Detection, Match, Pose, ZoneState
 from viewmatch.tracking.route import RouteFilter
 from viewmatch.tracking.smoothing import UNKNOWN, DetectionFilter, Filter, MatchFilter, Numbered
-from viewmatch.tracking.tracker import Tracker
 from viewmatch.tracking.zone_states import ZoneFilter
 
 if TYPE_CHECKING:
     from viewmatch.media.tls import Trust
+    from viewmatch.tracking.tracker import Tracker
 
 Stream = str | int | os.PathLike[str] | Iterable[PictureLike | Frame | Status]
 """A camera, a URL, a video file or a folder of frames, or any pictures in the order of their time."""
@@ -45,6 +45,9 @@ class Recognizer(Protocol):
     @property
     def measure(self) -> Callable[..., list[Detection]]: ...
 
+    @property
+    def zone_states(self) -> Callable[..., dict[str, ZoneState]]: ...
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -59,6 +62,8 @@ class Observation:
     match: Match | None = None
     detections: list[Detection] | None = None
     status: Literal["offline", "online"] | None = None
+    zones_of_detections: dict[str, ZoneState] = field(default_factory=dict, hash=False, repr=False)
+    """A match carries its own. `zones` gives either."""
 
     @property
     def label(self) -> str | None:
@@ -74,12 +79,15 @@ class Observation:
 
     @property
     def zones(self) -> dict[str, ZoneState]:
-        return self.match.zones if self.match else {}
+        return self.match.zones if self.match else self.zones_of_detections
 
     def to_json(self) -> dict[str, Any]:
         if self.status:
             return {"status": self.status, "time": round(self.time, 3)}
+        answer: dict[str, Any]
         answer = self.match.to_json() if self.match else {"detections": [d.to_json() for d in self.detections or ()]}
+        if self.zones_of_detections:
+            answer["zones"] = {name: state.to_json() for name, state in self.zones.items()}
         return {"frame": self.frame, "time": round(self.time, 3)} | answer
 
 
@@ -121,12 +129,15 @@ class Watcher:
         self._camera, self._gallery = None if camera is None else read_camera(camera), gallery
         self.latest = None
         self._box, self._bgr = box, bgr
-        self._tracker = Tracker(partial(gallery.locate, method=chosen, **narrowing), min_confidence) if locate else None
+        self._locate = partial(gallery.locate, method=chosen, **narrowing) if locate else None
+        self._zone_states = lambda picture: gallery.zone_states(picture, method=chosen, min_confidence=min_confidence)
+        self._limit = limit
         self._recognize = partial(gallery.recognize, top=top, method=chosen, min_confidence=min_confidence)
         self._warn_once = cache(partial(logging.getLogger(__name__).warning, "some frames count as unknown: %s"))
         self._threshold = MIN_CONFIDENCE if min_confidence is None else min_confidence
         self._start_afresh()
         self._held: tuple[Frame, Numbered[Any]] | None = None
+        self._held_zones: dict[str, ZoneState] = {}
         self._number, self._last_index = 0, -1
         self._start: float | None = None
         self._lock = threading.Lock()
@@ -149,17 +160,25 @@ class Watcher:
                 frame = self._framed(frame, time)
             # The filters need rising numbers, also where the frames of several files follow each other.
             number = self._number + max(frame.index - self._last_index, 1)
-            now = Numbered(number, self._answer(frame.picture, number))
+            now = Numbered(number, self._answer(frame.picture))
             settled = self._release(now)
+            self._held_zones = self._zones(self._zone_states(frame.picture)) if self._tracker else {}
             self._number, self._last_index, self._held = number, frame.index, (frame, now)
             return settled if self._filter.doubts(now) else settled + self._release()
 
     def flush(self) -> list[Observation]:
         """The observation that is still held back, if any. For when no more frames will come."""
         with self._lock:
+            if self._tracker:
+                self._tracker.rest()
             return self._release()
 
     def _start_afresh(self) -> None:
+        self._tracker: Tracker | None = None
+        if self._locate:
+            from viewmatch.tracking import tracker  # Looking after a gallery needs no Numba.
+
+            self._tracker = tracker.Tracker(self._locate, self._threshold, self._limit)
         self._filter: Filter[Any] = DetectionFilter() if self._tracker else MatchFilter()
         self._route = RouteFilter(lambda label: self._gallery.views(label), self._threshold)
         self._zones = ZoneFilter(self._threshold)
@@ -173,12 +192,12 @@ class Watcher:
             self._start = arrival
         return Frame(picture, self._last_index + 1, arrival - self._start if time is None else time)
 
-    def _answer(self, picture: Picture, number: int) -> Match | list[Detection]:
+    def _answer(self, picture: Picture) -> Match | list[Detection]:
         region = read_picture(picture, box=self._box)
         if self._camera:
             self._camera.for_picture(picture)  # A frame of another shape is refused before it changes anything.
         if self._tracker:
-            return self._tracker(region, number)
+            return self._tracker(region)
         try:
             match = self._route(self._recognize(picture, box=self._box))
         except SourceError as error:  # A method may refuse a blank picture, but a dark room must not end the watch.
@@ -198,7 +217,7 @@ class Watcher:
             before = (self.latest and self.latest.detections) or ()
             answer = self._gallery.measure(frame.picture, answer, camera=self._camera, near=before)
         self.latest = (
-            replace(seen, detections=answer)
+            replace(seen, detections=answer, zones_of_detections=self._held_zones)
             if self._tracker
             else replace(seen, match=replace(answer, zones=now.answer.zones))
         )

@@ -21,9 +21,9 @@ from viewmatch.recognition.logistic import Logistic, fitted
 from viewmatch.recognition.methods import MIN_CONFIDENCE
 from viewmatch.tracking.colours import ColourModel
 from viewmatch.tracking.correlation import CorrelationFilter, Spectrum, shifts
-from viewmatch.tracking.patches import CELLS, CORE, INNER, Region, deformation, likeness, sample
+from viewmatch.tracking.patches import AROUND, CELLS, CORE, INNER, Region, deformation, likeness, sample
 
-HELD = 0.5
+HELD = 0.25
 """From this confidence on, the box moves and its contents are learnt."""
 SAME_PLACE = 0.5
 """The overlap from which two boxes hold one thing."""
@@ -36,7 +36,11 @@ _WEAK = 0.6
 _ALIGNING_GAINS = np.array([0.5, 0.5, 0.8, 0.4, 0.5])
 _COLOUR_GAINS = np.array([0.6, 0.6, 0.15, 0.15])
 _TEMPLATE_RATE, _FILTER_RATE, _FILTER_EVERY = 0.06, 0.06, 2
+_CONFIRMED_EVERY = 2
 _LIKELY_PLACES = 3
+_FIRST_PEAK, _GOOD_FIT = 0.5, 0.8
+_GLIMPSED = 0.02
+"""A sighting that is too doubtful to go to is looked at again in the next frame, from this confidence on."""
 
 
 class Sighting(NamedTuple):
@@ -47,12 +51,14 @@ class Sighting(NamedTuple):
     """The probability that the region is on the thing."""
     terms: dict[str, float]
     peak: float
+    stillness: float
+    """The likeness of its surroundings to the recent ones: near 1 if it does not move against its backdrop."""
 
 
 class BoxTracker:
     """Start it with a picture and a box, and give `follow` each picture after that.
 
-    `follow` is `look`, and then `move` or `miss`. These are for a caller that has other evidence too.
+    `follow` is `look`, and then `settle` or `confirm`. These are for a caller that has other evidence too.
     """
 
     def __init__(self, picture: Picture | Features, box: Sequence[float], model: Logistic | None = None) -> None:
@@ -66,18 +72,15 @@ class BoxTracker:
         self._model = model or fitted("tracking", "on_the_thing")
         patch = sample(frame, self.region)
         self._filter, self._colours = CorrelationFilter(patch.channels), ColourModel(patch)
-        self._first = self._template = patch.channels
+        self._template = patch.channels
         self._velocity, self._moves = np.zeros(2), 0
-        self._usual_peak: float | None = None
+        self._usual_peak = _FIRST_PEAK
+        self._glimpse: Region | None = None
 
     def follow(self, picture: Picture, min_confidence: float = MIN_CONFIDENCE) -> Box | None:
         """The box in the next picture, cut to it. None while the thing is lost; it is still looked for."""
         frame = Features(picture)
-        seen = self.look(frame)
-        if seen.confidence >= HELD:
-            self.move(frame, seen)
-        else:
-            self.miss(seen)
+        self.settle(frame, seen := self.look(frame))
         return within(seen.region.box, picture) if seen.confidence >= min_confidence else None
 
     @property
@@ -89,48 +92,70 @@ class BoxTracker:
     def look(self, frame: Features, taken: Sequence[Box] = ()) -> Sighting:
         """The thing is not looked for where other things have `taken` the place."""
         expected = self.expected
-        peak, region = (-math.inf, expected) if self.misses else self._peak(frame, expected, CELLS, taken)
-        if self._usual_peak is None or peak < _WEAK * self._usual_peak:
+        peak, region = self._peak(frame, self._glimpse or expected, CELLS, taken)
+        peak -= self._cost(region)
+        if self.misses or peak < _WEAK * self._usual_peak:
             _, far = self._peak(frame, self._where_else(frame), 2 * CELLS, taken)
             far_peak, far = self._peak(frame, far, CELLS, taken)
-            if far_peak - _DISTANCE_COST * expected.distance(far) > peak:
-                peak, region = far_peak, far
+            peak, region = max((peak, region), (far_peak - self._cost(far), far))
+        peak += self._cost(region)
         patch = sample(frame, region)
         owned = self._colours.ownership(patch)
-        terms = self._colours.terms(patch, owned) | {
-            "peak": math.log(min(max(peak, 0) / (self._usual_peak or 0.5), 1) + 0.05),
+        terms = self._colours.terms(owned) | {
+            "peak": math.log(min(max(peak, 0) / self._usual_peak, 1) + 0.05),
             "likeness": likeness(patch.channels, self._template),
-            "first_likeness": likeness(patch.channels, self._first),
-            "nearness": -math.log1p(min(expected.distance(region), self.region.distance(region))),
-            "recency": -math.log1p(self.misses),
+            "steadiness": -float(self.misses > 0),
+            "nearness": -math.log1p(self._surprise(region)),
         }
         change = _ALIGNING_GAINS * deformation(patch.channels, self._template, region.width / region.height)
-        right, down, zoom, aspect, turn = change
+        # A template that fits poorly shrinks onto whichever part of it still does.
+        right, down, zoom, aspect, turn = change * min(max(terms["likeness"], 0) / _GOOD_FIT, 1) ** 2
         change = np.array([right, down, zoom + aspect, zoom - aspect])
         if not any(region.changed(0, 0, 0.4, 0.4).box.overlap(box) for box in taken):  # Or its colours would pull.
             change += _COLOUR_GAINS * self._colours.deformation(owned)
         region = region.changed(*change.tolist(), turn)
         in_frame = within(region.box, frame.picture).overlap(region.box) > 0.25
-        return Sighting(region, float(self._model.probability(terms)) if in_frame else 0.0, terms, peak)
+        confidence = float(self._model.probability(terms)) if in_frame else 0.0
+        return Sighting(region, confidence, terms, peak, likeness(patch.channels, self._template, AROUND))
 
-    def move(self, frame: Features, seen: Sighting, verified: Box | None = None) -> None:
-        """Go to the sighting, or to the box in which a taught view was `verified`, and learn what is there."""
-        region = seen.region if verified is None else _fitted_to(seen.region, verified)
+    def settle(self, frame: Features, seen: Sighting) -> None:
+        """Go to the sighting and learn what is there, unless it is probably not the thing."""
+        self.confidence = seen.confidence
+        if seen.confidence >= HELD:
+            self._usual_peak = max(0.9 * self._usual_peak + 0.1 * seen.peak, 0.05)
+            self._move(seen.region)
+            self._learn(frame, 1, verified=False)
+        else:
+            self.misses += 1
+            place = self.region._replace(x=seen.region.x, y=seen.region.y)
+            self._glimpse = place if seen.confidence > _GLIMPSED else None
+
+    def confirm(self, frame: Features, box: Box) -> None:
+        """Go to a box in which the thing is known to be."""
+        self.confidence = 1.0
+        self._move(_fitted_to(self.region, box))
+        if self._moves % _CONFIRMED_EVERY == 0:
+            self._learn(frame, _CONFIRMED_EVERY, verified=True)
+
+    def _move(self, region: Region) -> None:
         step = np.array([region.x - self.region.x, region.y - self.region.y]) / (self.misses + 1)
         self._velocity += 0.5 * (step - self._velocity)
-        self.region, self.confidence, self.misses, self._moves = region, seen.confidence, 0, self._moves + 1
-        usual = seen.peak if self._usual_peak is None else 0.9 * self._usual_peak + 0.1 * seen.peak
-        self._usual_peak = max(usual, 0.05)
-        patch = sample(frame, region)
-        self._colours.learn(patch, verified is not None)
-        self._template = self._template + _TEMPLATE_RATE * (patch.channels - self._template)
-        if verified is not None:
-            self._first = patch.channels
-        if self._moves <= _FILTER_EVERY or self._moves % _FILTER_EVERY == 0:
-            self._filter.learn(patch.channels, max(_FILTER_RATE, 1 / (self._moves + 3)))
+        self.region, self.misses, self._moves, self._glimpse = region, 0, self._moves + 1, None
 
-    def miss(self, seen: Sighting) -> None:
-        self.confidence, self.misses = seen.confidence, self.misses + 1
+    def _learn(self, frame: Features, frames: int, verified: bool) -> None:
+        """The frame stands for so many `frames`. The first few count for more, as in a plain mean."""
+        patch, early = sample(frame, self.region), 1 / (self._moves + 3)
+        self._colours.learn(patch, verified)
+        self._template = self._template + frames * max(_TEMPLATE_RATE, early) * (patch.channels - self._template)
+        if verified or self._moves == 1 or self._moves % _FILTER_EVERY == 0:
+            self._filter.learn(patch.channels, frames * max(_FILTER_RATE, early))
+
+    def _surprise(self, region: Region) -> float:
+        """The distance from where it was or was going. The longer it is out of sight, the farther it may have gone."""
+        return min(self.expected.distance(region), self.region.distance(region)) / (1 + self.misses) ** 0.7
+
+    def _cost(self, region: Region) -> float:
+        return _DISTANCE_COST * self._surprise(region)
 
     def _where_else(self, frame: Features) -> Region:
         """In turns: where the thing was, where it was going, and where the frame has most of its colours."""

@@ -9,15 +9,14 @@ from scipy import ndimage
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.image.pyramid import ALPHA
 from viewmatch.recognition.extraction import Features
-from viewmatch.tracking.patches import CORE, OFFSETS, RADII, Patch, Region
+from viewmatch.tracking.patches import AROUND, CORE, OFFSETS, RADII, REACH, Patch, Region
 
 _LEVELS = 12
 _SPREAD = np.eye(_LEVELS) + 0.3 * (np.eye(_LEVELS, k=1) + np.eye(_LEVELS, k=-1))
-_REACH = np.maximum(abs(OFFSETS), abs(OFFSETS[:, None]))
-_RING, _AROUND = (((_REACH > 1.05) & (_REACH < reach)).astype(np.float32) for reach in (1.8, 2.2))
+_RING = ((REACH > 1.05) & (REACH < 1.8)).astype(np.float32)
 _NEAR = 1 / (1 + np.exp(8 * (RADII - 1.45)))
-_WEIGHTS = [np.kron(cells, np.ones((2, 2))).ravel() for cells in (CORE, _AROUND)]
-_RATE, _FIRST_SHARE = 0.025, 0.2
+_WEIGHTS = [np.kron(cells, np.ones((2, 2))).ravel() for cells in (CORE, AROUND)]
+_RATE, _FIRST_SHARE = 0.04, 0.2
 _UNSEEN = 0.3
 """The probability of the thing beyond the picture's border."""
 
@@ -45,12 +44,11 @@ class ColourModel:
         """For each cell, the probability by its colours that it is of the thing."""
         return _cells(self._posterior[_bins(patch)])
 
-    def terms(self, patch: Patch, owned: Floats) -> dict[str, float]:
+    def terms(self, owned: Floats) -> dict[str, float]:
         inside, ring = _inside_and_ring(owned)
         return {
             "colour": math.log(min(inside / (self._usual + 1e-6), 1) + 0.05),
             "contrast": inside - ring,
-            "first_colour": float(np.sqrt(_histogram(_bins(patch), _WEIGHTS[0]) * self._first).sum()),
         }
 
     def deformation(self, owned: Floats) -> Doubles:

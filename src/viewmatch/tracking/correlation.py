@@ -46,7 +46,7 @@ class CorrelationFilter:
             (self._covariances, self._targets), _normal_equations(channels), self._first, strict=True
         ):
             mean += rate * ((1 - _FIRST_SHARE) * new + first - mean)
-        self._iterations = max(self._iterations, _ITERATIONS)
+        self._iterations = min(self._iterations + _ITERATIONS, _FIRST_ITERATIONS)  # Solved only when needed.
 
     def response(self, channels: Floats) -> Floats:
         """For each shift of a patch of any size; about 1 where the thing is as it was learnt."""

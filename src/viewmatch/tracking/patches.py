@@ -19,6 +19,10 @@ OFFSETS = ((np.arange(CELLS) - (CELLS - 1) / 2) / (INNER / 2)).astype(np.float32
 RADII = np.hypot(OFFSETS, OFFSETS[:, None])
 CORE = np.maximum(1.1 - RADII**2, 0) / np.maximum(1.1 - RADII**2, 0).sum()
 """Weights of the cells that are of the thing. Few things fill the corners of their box."""
+REACH = np.maximum(abs(OFFSETS), abs(OFFSETS[:, None]))
+AROUND = ((REACH > 1.25) & (REACH < 2.7)).astype(np.float32)
+"""Weights of the surroundings. They keep a distance, since a box may be too small for its thing."""
+AROUND /= AROUND.sum()
 
 _FAINT, _LIGHTNESS, _CHROMA = 0.03, 0.3, 0.6
 _LEAST_SIDE = 4.0
@@ -88,13 +92,12 @@ def sample(frame: Features, region: Region, cells: int = CELLS) -> Patch:
     return Patch(np.concatenate([orientations, colours]), planes[:ALPHA, ::2, ::2], planes[SHOWN, ::2, ::2])
 
 
-def likeness(first: Floats, second: Floats) -> float:
-    """The correlation of two patches' channels within the box."""
-    weights = CORE[_FITTED, _FITTED]
-    one, other = (channels[:, _FITTED, _FITTED] for channels in (first, second))
-    one, other = (part - (part * weights).sum(axis=(1, 2), keepdims=True) for part in (one, other))
-    weighted = one * weights
-    return float(np.vdot(weighted, other) / np.sqrt(np.vdot(weighted, one) * np.vdot(other * weights, other) + 1e-8))
+def likeness(first: Floats, second: Floats, weights: Floats = CORE) -> float:
+    """The correlation of two patches' channels, under weights that sum to 1."""
+    one, other = (channels.reshape(len(channels), -1) for channels in (first, second))
+    one, other = (part - part @ weights.reshape(-1, 1) for part in (one, other))
+    weighted, other_weighted = one * weights.ravel(), other * weights.ravel()
+    return float(np.vdot(weighted, other) / np.sqrt(np.vdot(weighted, one) * np.vdot(other_weighted, other) + 1e-8))
 
 
 def deformation(channels: Floats, template: Floats, aspect: float) -> Doubles:

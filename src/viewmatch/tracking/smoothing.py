@@ -17,7 +17,6 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from viewmatch.recognition.results import Detection, Match
 from viewmatch.tracking.steady_pose import SteadyPose, halfway
-from viewmatch.tracking.tracker import centre, moved
 
 Answer = TypeVar("Answer")
 
@@ -105,5 +104,7 @@ def _agree(match: Match | None, other: Match | None) -> bool:
 
 
 def _between(before: Detection, after: Detection) -> Detection:
-    (x0, y0), (x1, y1) = centre(before), centre(after)
-    return moved(before, (x1 - x0) / 2, (y1 - y0) / 2)
+    (x0, y0), (x1, y1) = before.centre, after.centre
+    right, down = (x1 - x0) / 2, (y1 - y0) / 2
+    box = before.box._replace(left=before.box.left + right, top=before.box.top + down)
+    return replace(before, box=box, corners=tuple((x + right, y + down) for x, y in before.corners))

@@ -1,17 +1,27 @@
-"""Following objects from frame to frame, with few full searches and with ids that last."""
+"""Following all the objects of a video, with ids that last."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import count
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 from viewmatch.media.picture import Box, Picture
+from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.methods import MIN_CONFIDENCE
 from viewmatch.recognition.results import Detection
-from viewmatch.tracking.follower import Follower, Following
+from viewmatch.tracking.box_tracker import HELD, SAME_PLACE, Sighting
+from viewmatch.tracking.patches import Region
+from viewmatch.tracking.searching import Searcher
+from viewmatch.tracking.track import Track
+
+MEMORY = 30
+"""Frames for which a lost object keeps its id."""
+_FITTING_CONFIDENCE = 0.15
+"""From this on, a taught view that is not accepted may still say how a followed thing lies."""
+_MOST_FOLLOWED = 8
+"""Things that are followed by their appearance in one frame, which bounds its time."""
 
 
 class Locate(Protocol):
@@ -20,176 +30,136 @@ class Locate(Protocol):
     ) -> list[Detection]: ...
 
 
-_KEEPING_CONFIDENCE = 0.15
-"""Enough for an object that is where it was a moment ago. With one threshold, a borderline object would flicker."""
-_SEARCH_COST = 6
-"""Frames that pay for one full search, so that at most one in six has one, whatever the video shows."""
-_SAVINGS = 3 * _SEARCH_COST
-_LONGEST_WAIT = 12
-"""Frames between searches while nothing new moves. Something newly taught is found after this many at most."""
-_MEMORY = 30
-"""Frames for which a lost object keeps its id."""
-_COASTING = 5
-"""Frames for which a lost object is still looked for where its motion would have taken it."""
-_CHANGED_LEVELS = 24
-_CUT_SHARE, _MOTION_SHARE = 0.4, 0.002
-
-
-@dataclass
-class _Track:
-    found: Detection
-    seen: int
-    follower: Follower
-    velocity: NDArray[np.float64] | None = None
-    """Pixels a frame; None until it has been seen twice."""
-    misses: int = 0
-    verified: bool = True
-    """Whether a taught view fitted it in the last frame."""
-
-    def expected(self, frame: int) -> Detection:
-        if self.velocity is None:
-            return self.found
-        return moved(self.found, *(self.velocity * (frame - self.seen)).tolist())
-
-    def update(self, found: Detection, frame: int) -> None:
-        step = np.subtract(centre(found), centre(self.found)) / (frame - self.seen)
-        self.velocity = step if self.velocity is None else (2 * self.velocity + step) / 3
-        self.found, self.seen, self.misses = replace(found, id=self.found.id), frame, 0
-
-
 class Tracker:
-    """Aligns the known objects anew in each frame, and searches after a cut, after a loss, and now and then.
+    """Any detection starts a track. While a taught view fits, that places it; otherwise its own appearance does."""
 
-    An object that no taught view fits for the moment is followed by its present looks.
-    """
+    def __init__(self, locate: Locate, threshold: float = MIN_CONFIDENCE, limit: int | None = None) -> None:
+        self._locate, self._threshold, self._limit = locate, threshold, limit
+        self._searcher = Searcher(lambda picture: locate(picture, min_confidence=threshold, near=(), search=True))
+        self._tracks: list[Track] = []
+        self._ids, self._has_begun = count(1), False
+        self._since_search: list[Features] = []
+        """The frame that is being searched, and those after it."""
+        self._at_search: dict[Track, Region] = {}
 
-    def __init__(self, locate: Locate, min_confidence: float | None = None, following: Following | None = None) -> None:
-        self._locate, self._following = locate, following or Following()
-        self._to_begin = MIN_CONFIDENCE if min_confidence is None else min_confidence
-        self._to_keep = _KEEPING_CONFIDENCE if min_confidence is None else min_confidence
-        self._tracks: list[_Track] = []
-        self._ids = count(1)
-        self._credit, self._waited = _SAVINGS, 0
-        self._urgent = self._restless = False
-        self._previous = self._searched = np.empty(0, np.int16)
+    def __call__(self, picture: Picture) -> list[Detection]:
+        """The objects in the next frame."""
+        frame = Features(picture)
+        if not self._has_begun:
+            self._tracks = [Track(frame, found, next(self._ids)) for found in self._searcher.now(picture)]
+            self._has_begun = True
+            return self._shown()
+        if (found := self._searcher.next_frame()) is not None:
+            self._admit(found)
+        self._advance(frame)
+        misses_something = not self._tracks or any(track.hidden for track in self._tracks)
+        if self._searcher.start_if_due(picture, misses_something):
+            self._since_search = [frame]
+            self._at_search = {one: one.box_tracker.region for one in self._tracks if not one.box_tracker.misses}
+        elif self._since_search:
+            self._since_search.append(frame)
+        return self._shown()
 
-    def __call__(self, picture: Picture, frame: int) -> list[Detection]:
-        """The objects in the frame of this number. Numbers must rise, but may skip."""
-        self._credit, self._waited = min(self._credit + 1, _SAVINGS), self._waited + 1
-        samples = _samples(picture)
-        is_cut = _changed_share(samples, self._previous) > _CUT_SHARE
-        self._urgent |= is_cut
-        self._previous = samples
-        near = [track.expected(frame) for track in self._tracks if track.misses <= _COASTING]
-        if not self._wants_search(samples):
-            found = self._find(picture, near, False) if near else []
-            pairs = self._pairs(found, frame)
-            self._urgent |= any(track.verified and row not in pairs.values() for row, track in enumerate(self._tracks))
-            if not self._wants_search(samples):
-                return self._update(picture, found, pairs, frame, is_cut)
-        found = self._find(picture, near, True)
-        pairs = self._pairs(found, frame)
-        # Motion that brought nothing new is mostly that of known things or of strangers, and will go on.
-        self._restless = len(pairs) == len(found) and not is_cut and self._has_moved(samples)
-        self._credit, self._waited, self._urgent, self._searched = self._credit - _SEARCH_COST, 0, False, samples
-        return self._update(picture, found, pairs, frame, is_cut)
+    def rest(self) -> None:
+        """Wait until the gallery is no longer in use."""
+        self._searcher.rest()
 
-    def _find(self, picture: Picture, near: list[Detection], search: bool) -> list[Detection]:
-        return [
-            new
-            for new in self._locate(picture, min_confidence=self._to_keep, near=near, search=search)
-            if new.confidence >= self._to_begin
-            or any(old.label == new.label and old.box.overlap(new.box) > 0.5 for old in near)
-        ]
+    def _shown(self) -> list[Detection]:
+        shown = [track.shown for track in self._tracks if track.shown]
+        return sorted(shown, key=lambda found: -found.confidence)[: self._limit]
 
-    def _wants_search(self, samples: NDArray[np.int16]) -> bool:
-        if self._urgent:
-            return self._credit >= _SEARCH_COST
-        # Mere motion may not spend the savings, which are there to answer a cut or a loss at once.
-        if self._credit < _SAVINGS:
-            return False
-        holds_all = bool(self._tracks) and all(track.verified for track in self._tracks)
-        return self._waited >= _LONGEST_WAIT or (not (self._restless and holds_all) and self._has_moved(samples))
-
-    def _has_moved(self, samples: NDArray[np.int16]) -> bool:
-        return _changed_share(samples, self._searched) > _MOTION_SHARE
-
-    def _pairs(self, found: list[Detection], frame: int) -> dict[int, int]:
-        """The track of each detection that has one, such that all lie as near as can be to where they were expected."""
-        from scipy.optimize import linear_sum_assignment
-
-        if not found or not self._tracks:
-            return {}
-        costs = np.array([[_distance(new, track, frame) for track in self._tracks] for new in found])
-        rows, columns = linear_sum_assignment(np.minimum(costs, 1))
-        return {
-            row: column for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if costs[row, column] < 1
-        }
-
-    def _update(
-        self, picture: Picture, found: list[Detection], pairs: dict[int, int], frame: int, is_cut: bool
-    ) -> list[Detection]:
-        for track in self._tracks:
-            track.misses, track.verified = track.misses + 1, False
-        for row, new in enumerate(found):
-            if row in pairs:
-                track = self._tracks[pairs[row]]
-                track.update(new, frame)
+    def _advance(self, frame: Features) -> None:
+        # The surest come first, so that of two like things the one in front keeps a place that both could claim.
+        tracks = sorted(self._tracks, key=lambda one: (not one.is_verified, one.hidden, -one.box_tracker.confidence))
+        guesses = {track: track.box_tracker.expected for track in tracks if track.is_verified}
+        taken = [region.box for region in guesses.values()]
+        seen = _look(frame, [track for track in tracks if not track.is_verified][:_MOST_FOLLOWED], taken)
+        for track in tracks:
+            if not track.is_verified and track.wants_verifying:
+                is_held = track in seen and seen[track].confidence >= HELD
+                guesses[track] = seen[track].region if is_held else track.box_tracker.region
+        fitted = self._fit(frame.picture, guesses)
+        verified = {track: found for track, found in fitted.items() if found.confidence >= self._threshold}
+        taken = [found.box for found in verified.values()]
+        failed = [track for track in tracks if track.is_verified and track not in verified]
+        seen |= _look(frame, failed[:_MOST_FOLLOWED], taken)
+        for track in tracks:
+            if track in verified:
+                track.verify(frame, verified[track])
+            elif track in seen and all(seen[track].region.box.overlap(box) < SAME_PLACE for box in taken):
+                track.follow(frame, seen[track], fitted.get(track), self._threshold)
+                taken += [track.shown.box] if track.shown else []
             else:
-                track = _Track(replace(new, id=next(self._ids)), frame, Follower(self._following))
-                self._tracks.append(track)
-            track.verified = True
-            track.follower.verified(picture, new)
-        self._follow(picture, [new.box for new in found], frame, is_cut)
-        self._tracks = [track for track in self._tracks if track.misses <= _MEMORY]
-        return [track.found for track in self._tracks if not track.misses]
+                track.skip(frame)
+        self._tracks = [track for track in self._tracks if track.hidden <= MEMORY]
 
-    def _follow(self, picture: Picture, taken: list[Box], frame: int, is_cut: bool) -> None:
-        """Look for the tracks that were not verified by their present looks, those seen last first."""
-        missed = sorted((track for track in self._tracks if track.misses), key=lambda track: track.misses)
-        for track in missed[: self._following.most_things]:
-            expected = track.expected(frame) if track.misses <= _COASTING else track.found
-            followed = track.follower.follow(picture, expected.box, taken)
-            if followed and followed.confidence >= self._to_keep:
-                track.update(followed, frame)
-                taken.append(followed.box)
-            elif is_cut:
-                track.follower.give_up()
+    def _fit(self, picture: Picture, guesses: dict[Track, Region]) -> dict[Track, Detection]:
+        """Each track's taught view, aligned anew where the track is expected."""
+        if not guesses:
+            return {}
+        near, least = [track.carried(region) for track, region in guesses.items()], _FITTING_CONFIDENCE
+        found = self._locate(picture, min_confidence=min(least, self._threshold), near=near, search=False)
+        costs = [[_cost(one, track, [region]) for track, region in guesses.items()] for one in found]
+        tracks = list(guesses)
+        return {tracks[column]: found[row] for row, column in _pairs(costs)}
 
-
-def centre(found: Detection) -> tuple[float, float]:
-    return found.box.left + found.box.width / 2, found.box.top + found.box.height / 2
-
-
-def moved(found: Detection, right: float, down: float) -> Detection:
-    box = found.box._replace(left=found.box.left + right, top=found.box.top + down)
-    return replace(found, box=box, corners=tuple((x + right, y + down) for x, y in found.corners))
-
-
-def _distance(found: Detection, track: _Track, frame: int) -> float:
-    """From where the track was expected; from 1 on, it is another object."""
-    if found.label != track.found.label:
-        return np.inf
-    # Each axis has its own reach, or a tall thing's id could jump to its neighbour on the shelf.
-    reach = 1.5 * np.maximum(track.found.box[2:], 1)
-
-    def offset(other: Detection) -> float:
-        return float(np.hypot(*(np.subtract(centre(found), centre(other)) / reach)))
-
-    distance = offset(track.expected(frame))
-    if track.misses:  # It may as well have stopped while it was out of sight.
-        distance = min(distance, offset(track.found) + 0.2)
-    # Of two tracks that fit alike, the one seen more recently is the likelier.
-    return distance + 0.2 * track.misses / _MEMORY
+    def _admit(self, found: list[Detection]) -> None:
+        """What the search found some frames ago confirms a track, or is followed up to the present as a new one."""
+        (searched, *later), self._since_search, new = self._since_search, [], []
+        for one in found:
+            same = [track for track, region in self._at_search.items() if _is_at(one, track, region)]
+            if not same:
+                new.append(Track(searched, one, 0))
+            elif not same[0].is_verified:
+                same[0].anchor(one, self._at_search[same[0]])
+        for frame in later:
+            for track, seen in _look(frame, new[:_MOST_FOLLOWED], []).items():
+                track.box_tracker.settle(frame, seen)
+        held = [track for track in self._tracks if track.shown]
+        arrived = [(track, track.carried(track.box_tracker.region)) for track in new]
+        arrived = [(track, one) for track, one in arrived if not any(_is_at(one, old) for old in held)]
+        # A track that has slipped to a part of its thing, or beside it, gives way like one that is lost.
+        unsure = [track for track in self._tracks if not track.is_verified]
+        costs = [[_cost_of_return(one, old) for old in unsure] for _, one in arrived]
+        heirs = {row: unsure[column] for row, column in _pairs(costs)}
+        for row, (track, _) in enumerate(arrived):
+            track.id = heirs[row].id if row in heirs else next(self._ids)
+        self._tracks = [old for old in self._tracks if old not in heirs.values()] + [track for track, _ in arrived]
 
 
-def _samples(picture: Picture) -> NDArray[np.int16]:
-    """Some 2,000 pixels on a grid, which is fine enough to notice the smallest object that can be located."""
-    step = max(max(picture.pixels.shape[:2]) // 48, 1)
-    return picture.pixels[step // 2 :: step, step // 2 :: step].astype(np.int16)
+def _look(frame: Features, tracks: list[Track], taken: list[Box]) -> dict[Track, Sighting]:
+    seen = {}
+    for track in tracks:
+        seen[track] = sighting = track.box_tracker.look(frame, taken)
+        taken = [*taken, sighting.region.box] if sighting.confidence >= HELD else taken
+    return seen
 
 
-def _changed_share(samples: NDArray[np.int16], earlier: NDArray[np.int16]) -> float:
-    if samples.shape != earlier.shape:
+def _is_at(found: Detection, track: Track, region: Region | None = None) -> bool:
+    return found.label == track.label and found.box.overlap((region or track.box_tracker.region).box) > SAME_PLACE
+
+
+def _cost(found: Detection, track: Track, places: list[Region]) -> float:
+    """The distance from the nearest of the places; from 1 on, it is another object."""
+    if found.label != track.label:
         return 1.0
-    return float(np.mean(np.abs(samples - earlier) > _CHANGED_LEVELS))
+    # Each axis has its own reach, or a tall thing's id could jump to its neighbour on the shelf.
+    offsets = [np.subtract(found.centre, place[:2]) / (1.5 * np.array(place.box[2:])) for place in places]
+    # Of two tracks that fit alike, the one seen more recently is the likelier.
+    return min(float(np.hypot(*offset)) for offset in offsets) + 0.2 * track.hidden / MEMORY
+
+
+def _cost_of_return(found: Detection, track: Track) -> float:
+    if track.shown and not track.shown.box.overlap(found.box):
+        return 1.0
+    return _cost(found, track, [track.box_tracker.expected, track.box_tracker.region])
+
+
+def _pairs(costs: list[list[float]]) -> list[tuple[int, int]]:
+    """Rows and columns, each once, at the least total cost."""
+    if not costs:
+        return []
+    rows, columns = linear_sum_assignment(np.minimum(costs, 1))
+    return [
+        (row, column) for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if costs[row][column] < 1
+    ]
