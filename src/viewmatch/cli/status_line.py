@@ -21,9 +21,9 @@ def plain_line(seen: Observation) -> str:
 def _fields(seen: Observation) -> list[str]:
     if seen.status:
         return [seen.status]
-    if seen.detections is not None:
-        return [printable(", ".join(f"{found.label} #{found.id}" for found in seen.detections) or "nothing")]
     zones = [printable(f"{name}={state.label or 'unknown'}") for name, state in seen.zones.items()]
+    if seen.detections is not None:
+        return [printable(", ".join(f"{found.label} #{found.id}" for found in seen.detections) or "nothing"), *zones]
     if seen.label is None:
         return zones if zones and seen.match and not seen.match.candidates else ["unknown", *zones]
     confidence = "" if seen.confidence is None else f"{seen.confidence:.2f}"

@@ -31,7 +31,7 @@ from viewmatch.media.picture import Picture
 from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition import methods
 from viewmatch.recognition.method import Kind, Locator, Matcher, Method, View
-from viewmatch.recognition.results import Detection, Match
+from viewmatch.recognition.results import Detection, Match, ZoneState
 from viewmatch.recognition.search import Search, clean_angles, clean_labels, clean_limit, clean_scales
 
 if TYPE_CHECKING:
@@ -215,6 +215,18 @@ class Gallery:
         query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
         found = self._follower(methods.make_method(method)).ask(lambda matcher: _locator(matcher).locate(query, wanted))
         return self._measured(found, query if camera is None else whole, camera, near)
+
+    def zone_states(
+        self, picture: PictureLike, *, method: str | Method | None = None, min_confidence: float | None = None
+    ) -> dict[str, ZoneState]:
+        """The `zones` of `recognize` alone, without the time that objects and places take."""
+        least, follower = _threshold(min_confidence), self._follower(methods.make_method(method))
+
+        def states(*_: object) -> dict[str, ZoneState]:
+            found = follower.zones.states(read_picture(picture), ()) if follower.zones else {}
+            return {name: one if one.confidence >= least else replace(one, label=None) for name, one in found.items()}
+
+        return follower.ask(states, states)
 
     def measure(
         self, picture: PictureLike, found: Sequence[Detection], *, camera: CameraLike, near: Sequence[Detection] = ()
