@@ -23,7 +23,7 @@ from viewmatch.tracking.box_tracker import BoxTracker
 UNFITTED = Logistic(0.0, ())
 FRAMES = 100
 ON, OFF = 0.4, 0.2
-"""Overlaps with the true box from which a box is on the thing, and up to which it is not. Between them it is neither."""
+"""Overlaps with the true box from which a box is on the thing, and up to which it is not. Others are left out."""
 
 
 class Example(NamedTuple):

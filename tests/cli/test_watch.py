@@ -258,3 +258,19 @@ def test_located_objects_keep_their_ids(tmp_path):
             (which,) = (number for number, box in enumerate(boxes) if box.overlap(box._make(found["box"])) > 0.5)
             followed.add((which, found["id"]))
     assert len(followed) == 2
+
+
+def test_zones_are_reported_beside_located_objects(tmp_path):
+    free, taken = clutter(480, 320, 1), clutter(480, 320, 1)
+    paste(taken, render("jar", 0, size=100), (380, 220))
+    with Gallery(tmp_path / "both.gallery") as gallery:
+        gallery.teach(render("mug", 0), "mug")
+        for frame, label in ((free, "free"), (taken, "taken")):
+            gallery.teach(frame, label, box=(330, 170, 100, 100), zone="bay")
+    frames = [frame.copy() for frame in [free] * 4 + [taken] * 6]
+    for index, frame in enumerate(frames):
+        paste(frame, render("mug", 0), (100 + 5 * index, 90), 0.7)
+    clip = write_video(tmp_path / "both.mp4", frames)
+    lines = viewmatch("watch", gallery.path, clip, "--locate", "--json", "--record", tmp_path / "seen.mp4").records
+    assert all([found["label"] for found in line["detections"]] == ["mug"] for line in lines)
+    assert [line["zones"]["bay"]["label"] for line in (lines[0], lines[-1])] == ["free", "taken"]

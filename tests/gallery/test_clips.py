@@ -1,12 +1,17 @@
+import csv
+
 import numpy as np
 import pytest
 from PIL import Image
 from video_files import pan, write_video
 
 from viewmatch import Gallery
-from viewmatch.demo.rendering import on_backdrop, render
-from viewmatch.errors import SourceError
+from viewmatch.batch.teaching import write_sheet
+from viewmatch.demo.rendering import clutter, on_backdrop, paste, render
+from viewmatch.errors import SourceError, UsageError
 from viewmatch.gallery.clips import teach_video
+from viewmatch.media.picture import Box
+from viewmatch.media.video import read_video
 
 WALK = pan(75, 1, (160, 120))
 
@@ -38,10 +43,40 @@ def test_teaching_a_clip_twice_adds_nothing(gallery, walk):
     assert [(taught.view, "unchanged") for taught in first] == [taught[:2] for taught in second]
 
 
-def test_a_box_and_a_pose_apply_to_every_view(gallery, walk):
-    list(teach_video(gallery, walk, "hall", box=(10, 20, 90, 60), pose={"position": 100, "z": 2}))
+def test_a_box_and_a_pose_apply_to_every_view_of_a_scene(gallery, walk):
+    list(teach_video(gallery, walk, "hall", kind="scene", box=(10, 20, 90, 60), pose={"position": 100, "z": 2}))
     assert {gallery.picture(view.id).pixels.shape for view in gallery.views()} == {(60, 90, 3)}
     assert all(100 <= view.pose["position"] < 103 and view.pose["z"] == 2 for view in gallery.views())
+
+
+def carried_about(path, shown, count):
+    """A box that turns and crosses the frame, until it vanishes. Returns the clip, and the box of each frame."""
+    frames = [clutter(400, 240, 2) for _ in range(count)]
+    boxes = [paste(frames[n], render("box", 2 * n, size=110), (80 + 6 * n, 120)) for n in range(shown)]
+    return write_video(path, frames), [Box(*box) for box in boxes]
+
+
+def test_the_box_of_an_object_is_followed_until_it_is_lost(gallery, tmp_path):
+    clip, boxes = carried_about(tmp_path / "hand.mp4", 40, 75)
+    with pytest.raises(SourceError, match=r"lost after 1.6 s \(frame 39\)"):
+        list(teach_video(gallery, clip, "box", box=boxes[0]))
+    origins = gallery.origins()
+    assert 2 <= len(origins) <= 15
+    for view, (_, frame) in origins.items():
+        picture = gallery.picture(view)
+        assert Box(*picture.origin, *picture.pixels.shape[1::-1]).overlap(boxes[frame]) > 0.5
+
+
+def test_a_real_toy_in_a_hand_is_taught_and_not_the_wall(gallery, tmp_path, data):
+    with (data / "following" / "test.csv").open() as table:
+        rows = [row for row in csv.DictReader(table) if row["label"] == "tiger"]
+    boxes = [Box(*(float(row[name]) for name in Box._fields)) for row in rows]
+    frames = [frame.picture.pixels for frame in read_video(data / "following" / "tiger.mp4", stop=150)]
+    list(teach_video(gallery, write_video(tmp_path / "half.mp4", frames), "tiger", box=boxes[0]))
+    pictures = {frame: gallery.picture(view) for view, (_, frame) in gallery.origins().items()}
+    overlaps = [Box(*one.origin, *one.pixels.shape[1::-1]).overlap(boxes[frame]) for frame, one in pictures.items()]
+    assert len(overlaps) >= 5
+    assert np.mean(np.array(overlaps) >= 0.5) >= 0.9
 
 
 def test_a_turntable_spreads_yaw_over_one_turn(gallery, tmp_path):
@@ -91,3 +126,16 @@ def test_a_real_corridor_that_looks_alike_all_along_is_kept_without_gaps(gallery
     list(teach_video(gallery, write_video(tmp_path / "corridor.mp4", frames), "hall", kind="scene"))
     assert len(gallery) < len(frames) / 2
     assert np.diff(sorted(frame for _, frame in gallery.origins().values())).max() <= 9
+
+
+def test_a_contact_sheet_replaces_an_earlier_one_and_no_other_file(gallery, tmp_path, walk):
+    views, sheet = [taught.view for taught in teach_video(gallery, walk, "hall", kind="scene")], tmp_path / "sheet.png"
+    widths = []
+    for count in (2, 4):
+        write_sheet(gallery, views[:count], sheet)
+        with Image.open(sheet) as image:
+            widths.append(image.width)
+    assert widths[1] > 1.8 * widths[0]
+    Image.fromarray(WALK[0]).save(sheet)
+    with pytest.raises(UsageError, match="exists"):
+        write_sheet(gallery, views, sheet)

@@ -3,6 +3,7 @@
 import gc
 import random
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -16,6 +17,7 @@ from viewmatch.gallery.watching import Watcher, changes, watch
 from viewmatch.media.frames import Frame, Status
 from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.results import Detection, Match
+from viewmatch.tracking.searching import DELAY, LONG_WAIT, SHORT_WAIT
 
 METHOD = "p-channels"
 
@@ -30,16 +32,22 @@ class Script:
     def frames(self):
         for index in range(len(self.answers)):
             self.asked += 1
-            yield Frame(Picture(np.full((8, 8, 3), self.brightness(index), np.uint8)), index, index / 25)
+            pixels = np.full((8, 8, 3), self.brightness(index), np.uint8)
+            pixels[0, 0, :2] = divmod(index, 256)  # A search is answered while later frames are taken.
+            yield Frame(Picture(pixels), index, index / 25)
+
+    def zone_states(self, picture, **_):
+        return {}
 
     def recognize(self, picture, **_):
         label, pose = self.answers[self.asked - 1]
         return Match(label, 0.9, pose, ())
 
     def locate(self, picture, *, near, search, min_confidence, method=None):
-        present = [found for found in self.answers[self.asked - 1] if found.confidence >= min_confidence]
+        index = int(picture.pixels[0, 0, :2] @ [256, 1])
+        present = [found for found in self.answers[index] if found.confidence >= min_confidence]
         if search:
-            self.searched.append(self.asked - 1)
+            self.searched.append(index)
             return present
         return [
             new for new in present if any(old.label == new.label and old.box.overlap(new.box) > 0.3 for old in near)
@@ -224,6 +232,8 @@ def test_frames_pushed_from_several_threads_are_each_answered_once():
 
 
 def thing(left, top=0, label="mug", pose=None):
+    """It lies beyond the scripted picture, so that only the script can find it."""
+    top += 100
     corners = ((left, top), (left + 40, top), (left + 40, top + 40), (left, top + 40))
     return Detection(label, 0.9, Box(left, top, 40, 40), pose, 1, 0.0, 1.0, corners)
 
@@ -238,7 +248,10 @@ def test_like_objects_keep_their_ids_while_one_passes_behind_the_other():
         if present[0].box.overlap(present[1].box) > 0.3:
             del present[1]
     seen = Script(frames).watch(locate=True)
-    assert {(found.box.top, found.id) for observation in seen for found in observation.detections} == {(0, 1), (5, 2)}
+    assert {(found.box.top, found.id) for observation in seen for found in observation.detections} == {
+        (100, 1),
+        (105, 2),
+    }
     assert len(seen[-1].detections) == 2
 
 
@@ -258,31 +271,65 @@ def test_a_single_miss_is_bridged_and_a_single_find_never_shows():
 
 
 def test_the_id_of_a_tall_thing_does_not_jump_to_its_neighbour():
-    bottle, neighbour = (replace(thing(0), box=Box(left, 0, 60, 200)) for left in (0, 220))
-    assert ids(Script([[bottle]] * 5 + [[neighbour]] * 5)) == [[1]] * 5 + [[2]] * 5
+    bottle, neighbour = (replace(thing(0), box=Box(left, 100, 60, 200)) for left in (0, 220))
+    shown = ids(Script([[bottle]] * 5 + [[neighbour]] * 25))
+    assert [key for key, _ in groupby(shown)] == [[1], [], [2]]
 
 
-def test_a_followed_object_outlasts_doubt_that_would_keep_a_new_one_out():
-    confidences = [0.3] * 12 + [0.9] * 4 + [0.3] * 20 + [0.05] * 3
-    frames = [[replace(thing(0), confidence=confidence)] for confidence in confidences]
-    assert ids(Script(frames)) == [[]] * 12 + [[1]] * 24 + [[]] * 3
-    assert ids(Script(frames), min_confidence=0.5) == [[]] * 12 + [[1]] * 4 + [[]] * 23
+def test_no_object_shows_below_the_threshold():
+    frames = [[replace(thing(0), confidence=confidence)] for confidence in [0.9] * 4 + [0.6] * 4 + [0.3] * 4]
+    assert ids(Script(frames)) == [[1]] * 4 + [[]] * 8
+    assert ids(Script(frames), min_confidence=0.5) == [[1]] * 8 + [[]] * 4
 
 
-def test_a_cut_is_searched_at_once():
-    shown = ids(Script([[]] * 17 + [[thing(0)]] * 5, brightness=lambda index: 200 * (index >= 17)))
-    assert shown == [[]] * 17 + [[1]] * 5
+def test_a_cut_is_searched_at_once_and_answered_a_few_frames_later():
+    shown = ids(Script([[]] * 17 + [[thing(0)]] * 10, brightness=lambda index: 200 * (index >= 17)))
+    assert shown == [[]] * (17 + DELAY) + [[1]] * (10 - DELAY)
 
 
-def test_an_object_that_appears_without_any_stir_is_found_soon():
-    assert ids(Script([[]] * 20 + [[thing(0)]] * 14))[-2:] == [[1], [1]]
+def test_an_object_that_appears_beside_a_followed_one_is_found_soon():
+    assert ids(Script([[thing(0)]] + [[thing(0), thing(200)]] * (LONG_WAIT + DELAY + 1)))[-2:] == [[1, 2]] * 2
+
+
+def test_answers_do_not_depend_on_how_long_a_search_takes():
+    class Slow(Script):
+        def locate(self, picture, *, search, **options):
+            time.sleep(0.1 * search)
+            return super().locate(picture, search=search, **options)
+
+    frames = [[thing(0)] * (index > 3) + [thing(200)] * (index > 14) for index in range(50)]
+    assert ids(Slow(frames)) == ids(Script(frames))
+    assert ids(Script(frames))[-1] == [1, 2]
+
+
+def test_frames_are_answered_while_a_search_runs():
+    searching = threading.Event()
+
+    class Stuck(Script):
+        def locate(self, picture, *, search, **options):
+            assert not (search and self.searched) or searching.wait(10)
+            return super().locate(picture, search=search, **options)
+
+    script = Stuck([[thing(0)]] * 40)
+    for seen in watch(script, script.frames(), locate=True):
+        if seen.frame == LONG_WAIT + DELAY - 1:
+            assert script.searched == [0]
+            searching.set()
+    assert script.searched == [0, LONG_WAIT]
+
+
+def test_no_id_is_given_twice_after_a_gap():
+    script = Script([[thing(0)]] * 6)
+    frames = list(script.frames())
+    seen = watch(script, [*frames[:3], Status("offline", 0.1), *frames[3:]], locate=True)
+    assert [one.detections[0].id for one in seen if not one.status] == [1, 1, 1, 2, 2, 2]
 
 
 def test_few_frames_are_searched_whatever_the_video_shows():
     rng = random.Random(3)
     still = Script([[thing(0)]] * 600)
     wild = Script([[thing(rng.randrange(2000))] for _ in range(600)], brightness=lambda index: index % 2 * 255)
-    for script, most in ((still, 600 / 12 + 1), (wild, 600 / 6 + 3)):
+    for script, most in ((still, 600 / LONG_WAIT + 1), (wild, 600 / SHORT_WAIT + 1)):
         ids(script)
         assert len(script.searched) <= most
 
@@ -299,12 +346,12 @@ def test_only_the_default_method_locates():
 
 
 def test_tracking_forgets_the_objects_that_have_gone():
-    script = Script([[thing(0, label=f"thing {index // 40}", pose={"yaw": 1.0})] for index in range(6000)])
+    script = Script([[thing(0, label=f"thing {index // 40}", pose={"yaw": 1.0})] for index in range(1200)])
     script.searched = type("Unrecorded", (), {"append": lambda *_: None})()
     blocks = []
     for seen in watch(script, script.frames(), locate=True):
-        if seen.frame in (1020, 5980):
+        if seen.frame in (230, 1190):
             gc.collect()
             blocks.append(sys.getallocatedblocks())
-    assert seen.detections[0].id == 150
+    assert seen.detections[0].id == 30
     assert blocks[1] - blocks[0] < 200

@@ -60,7 +60,9 @@ def watch(
     only_changes: Annotated[
         bool, typer.Option("--changes", help="Print a line only when the label, a zone or the set of objects changes.")
     ] = False,
-    locate: Annotated[bool, typer.Option("--locate", help="Find objects and follow them. Zones are reported too.")] = False,
+    locate: Annotated[
+        bool, typer.Option("--locate", help="Find objects and follow them. Zones are reported too.")
+    ] = False,
     box: BoxOption = None,
     camera: CameraOption = None,
     angles: AnglesOption = None,

@@ -1,6 +1,6 @@
 """Pictures in rows, each with a caption."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,10 @@ def contact_sheet(rows: Iterable[Iterable[Cell]], side: int = 160) -> Image.Imag
                 draw_text(sheet, (left, line_top), line, TEXT_SIZE, INK, side)
         top += picture_height + text_height + GAP
     return sheet
+
+
+def in_rows(cells: Sequence[Cell], columns: int = 8) -> list[Sequence[Cell]]:
+    return [cells[start : start + columns] for start in range(0, len(cells), columns)]
 
 
 def _fitted(picture: Image.Image | NDArray[np.uint8], side: int) -> Image.Image:

@@ -13,12 +13,12 @@ from viewmatch.media.frames import Frame
 from viewmatch.media.labels import clean_label
 from viewmatch.media.poses import clean_pose
 from viewmatch.media.reading import read_picture
-from viewmatch.recognition.keyframes import keyframes
+from viewmatch.recognition.keyframes import keyframes, new_sides
 from viewmatch.recognition.method import Kind
 
 ZONE_SECONDS = 5
 SURE = 0.95
-"""The confidence from which a followed box is taught. A wrong view does lasting harm, and a clip has frames to spare."""
+"""The confidence from which a followed box is taught. A wrong view does lasting harm, and frames are plenty."""
 LOST_FRAMES = 30
 TURNTABLE_STEP = 30
 """Degrees between views at most, so that the yaw of a thing that changes little can still be interpolated."""
@@ -57,12 +57,13 @@ def teach_video(
     path, label, given = Path(path), clean_label(label), clean_pose(pose) or {}
     turned = _turntable(path) if turntable else None
     compared_as = kind or gallery.kind(label) or DEFAULT_KIND
+    followed = box if compared_as == "object" and not (zone or turntable) else None
     failures: list[SourceError] = []
 
     def frames() -> Iterator[Frame]:
         try:
-            if box is not None and compared_as == "object" and not (zone or turntable):
-                yield from _followed(read_video(path), box)
+            if followed is not None:
+                yield from _followed(read_video(path), followed)
                 return
             for frame in read_video(path):
                 yield frame._replace(picture=frame.picture if zone else read_picture(frame.picture, box=box))
@@ -83,6 +84,8 @@ def teach_video(
     chosen: Iterable[Frame]
     if zone:  # What changes in the frame says nothing about the zone, so its frames are chosen by the clock.
         chosen = (next(group) for _, group in groupby(frames(), lambda frame: frame.time // ZONE_SECONDS))
+    elif followed is not None:
+        chosen = new_sides(frames())
     else:
         chosen = (
             keyframes(frames(), compared_as, TURNTABLE_STEP, turned) if turned else keyframes(frames(), compared_as)

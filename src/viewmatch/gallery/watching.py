@@ -24,7 +24,7 @@ from viewmatch.tracking.zone_states import ZoneFilter
 
 if TYPE_CHECKING:
     from viewmatch.media.tls import Trust
-    from viewmatch.tracking.tracker import Tracker
+    from viewmatch.tracking.tracker import Locate, Tracker
 
 Stream = str | int | os.PathLike[str] | Iterable[PictureLike | Frame | Status]
 """A camera, a URL, a video file or a folder of frames, or any pictures in the order of their time."""
@@ -129,9 +129,10 @@ class Watcher:
         self._camera, self._gallery = None if camera is None else read_camera(camera), gallery
         self.latest = None
         self._box, self._bgr = box, bgr
-        self._locate = partial(gallery.locate, method=chosen, **narrowing) if locate else None
+        self._tracker = (
+            _tracker(partial(gallery.locate, method=chosen, **narrowing), min_confidence, limit) if locate else None
+        )
         self._zone_states = lambda picture: gallery.zone_states(picture, method=chosen, min_confidence=min_confidence)
-        self._limit = limit
         self._recognize = partial(gallery.recognize, top=top, method=chosen, min_confidence=min_confidence)
         self._warn_once = cache(partial(logging.getLogger(__name__).warning, "some frames count as unknown: %s"))
         self._threshold = MIN_CONFIDENCE if min_confidence is None else min_confidence
@@ -174,11 +175,8 @@ class Watcher:
             return self._release()
 
     def _start_afresh(self) -> None:
-        self._tracker: Tracker | None = None
-        if self._locate:
-            from viewmatch.tracking import tracker  # Looking after a gallery needs no Numba.
-
-            self._tracker = tracker.Tracker(self._locate, self._threshold, self._limit)
+        if self._tracker:
+            self._tracker.start_afresh()
         self._filter: Filter[Any] = DetectionFilter() if self._tracker else MatchFilter()
         self._route = RouteFilter(lambda label: self._gallery.views(label), self._threshold)
         self._zones = ZoneFilter(self._threshold)
@@ -240,6 +238,12 @@ def changes(observations: Iterable[Observation]) -> Iterator[Observation]:
         if current != previous:
             yield seen
         previous = current
+
+
+def _tracker(locate: "Locate", min_confidence: float | None, limit: int | None) -> "Tracker":
+    from viewmatch.tracking.tracker import Tracker  # Looking after a gallery needs no Numba.
+
+    return Tracker(locate, MIN_CONFIDENCE if min_confidence is None else min_confidence, limit)
 
 
 def _observations(watcher: Watcher, frames: Stream, trust: "Trust") -> Generator[Observation, None, None]:

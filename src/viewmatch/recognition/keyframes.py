@@ -16,6 +16,7 @@ from viewmatch.recognition.method import TAUGHT_SIDE, Kind
 
 _SCENE_NOVELTY, _OBJECT_NOVELTY = 0.3, 0.4
 """The difference from the last kept frame at which a frame adds something. Unrelated pictures differ by about 1."""
+_SIDE_NOVELTY = 0.45
 _SLIGHT_NOVELTY = 0.05
 """Enough for a frame that is wanted for its pose: the last of the clip, or one that closes too long a gap."""
 _REVISITED = 0.45
@@ -80,6 +81,18 @@ def keyframes(
             yield last.frame
     if last is not None and is_new(last, _SLIGHT_NOVELTY):
         yield last.frame
+
+
+def new_sides(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """The frames to teach of a box that follows an object: those that are unlike all that were kept before.
+
+    Such a box is never placed twice alike, and its backdrop passes by, so it takes more to be new than in `keyframes`.
+    """
+    kept: deque[NDArray[np.float32]] = deque(maxlen=_REMEMBERED)
+    for look in _sharp(map(_look, frames)):
+        if all(_distance(outlines, look.outline) >= _SIDE_NOVELTY for outlines in kept):
+            kept.append(np.array([_outline(look.small, shift) for shift in _SHIFTS]))
+            yield look.frame
 
 
 def _look(frame: Frame) -> _Look:

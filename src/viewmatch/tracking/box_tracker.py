@@ -15,7 +15,7 @@ from scipy import fft, ndimage
 
 from viewmatch.arrays import Floats
 from viewmatch.media.picture import Box, Picture
-from viewmatch.media.transform import clean_box, crop
+from viewmatch.media.transform import crop
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.logistic import Logistic, fitted
 from viewmatch.recognition.methods import MIN_CONFIDENCE
@@ -23,8 +23,8 @@ from viewmatch.tracking.colours import ColourModel
 from viewmatch.tracking.correlation import CorrelationFilter, Spectrum, shifts
 from viewmatch.tracking.patches import AROUND, CELLS, CORE, INNER, Region, deformation, likeness, sample
 
-HELD = 0.25
-"""From this confidence on, the box moves and its contents are learnt."""
+HELD = 0.15
+"""From this confidence on, the box moves and learns. A thing that changes fast is doubtful, yet must be kept."""
 SAME_PLACE = 0.5
 """The overlap from which two boxes hold one thing."""
 
@@ -34,8 +34,9 @@ _DISTANCE_COST = 0.06
 _WEAK = 0.6
 """A peak below this share of the usual height may be another thing's, so a wider area is searched."""
 _ALIGNING_GAINS = np.array([0.5, 0.5, 0.8, 0.4, 0.5])
-_COLOUR_GAINS = np.array([0.6, 0.6, 0.15, 0.15])
-_TEMPLATE_RATE, _FILTER_RATE, _FILTER_EVERY = 0.06, 0.06, 2
+_COLOUR_GAINS = np.array([0.45, 0.45, 0.15, 0.15])
+_TEMPLATE_RATE, _FILTER_RATE, _FILTER_EVERY = 0.04, 0.06, 2
+_ASPECT_GAIN = 0.02
 _CONFIRMED_EVERY = 2
 _LIKELY_PLACES = 3
 _FIRST_PEAK, _GOOD_FIT = 0.5, 0.8
@@ -62,9 +63,10 @@ class BoxTracker:
     """
 
     def __init__(self, picture: Picture | Features, box: Sequence[float], model: Logistic | None = None) -> None:
-        frame = picture if isinstance(picture, Features) else Features(picture)
-        crop(frame.picture, box)  # It refuses a box that holds none of the picture.
-        self.region = Region.of(clean_box(box))
+        if isinstance(picture, Picture):
+            crop(picture, box)  # It refuses what is no box, or holds none of the picture.
+        frame = Features(picture) if isinstance(picture, Picture) else picture
+        self.region = Region.of(Box(*map(float, box)))
         self.confidence = 1.0
         """That of the last frame's sighting."""
         self.misses = 0
@@ -74,7 +76,7 @@ class BoxTracker:
         self._filter, self._colours = CorrelationFilter(patch.channels), ColourModel(patch)
         self._template = patch.channels
         self._velocity, self._moves = np.zeros(2), 0
-        self._usual_peak = _FIRST_PEAK
+        self._usual_peak, self._aspect = _FIRST_PEAK, self.region.width / self.region.height
         self._glimpse: Region | None = None
 
     def follow(self, picture: Picture, min_confidence: float = MIN_CONFIDENCE) -> Box | None:
@@ -113,6 +115,8 @@ class BoxTracker:
         change = np.array([right, down, zoom + aspect, zoom - aspect])
         if not any(region.changed(0, 0, 0.4, 0.4).box.overlap(box) for box in taken):  # Or its colours would pull.
             change += _COLOUR_GAINS * self._colours.deformation(owned)
+        # The aspect is the least certain, so it is drawn back to the last one that was known.
+        change[2:] += np.array([1, -1]) * _ASPECT_GAIN * math.log(self._aspect * region.height / region.width)
         region = region.changed(*change.tolist(), turn)
         in_frame = within(region.box, frame.picture).overlap(region.box) > 0.25
         confidence = float(self._model.probability(terms)) if in_frame else 0.0
@@ -134,6 +138,7 @@ class BoxTracker:
         """Go to a box in which the thing is known to be."""
         self.confidence = 1.0
         self._move(_fitted_to(self.region, box))
+        self._aspect = self.region.width / self.region.height
         if self._moves % _CONFIRMED_EVERY == 0:
             self._learn(frame, _CONFIRMED_EVERY, verified=True)
 

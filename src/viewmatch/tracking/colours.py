@@ -16,7 +16,7 @@ _SPREAD = np.eye(_LEVELS) + 0.3 * (np.eye(_LEVELS, k=1) + np.eye(_LEVELS, k=-1))
 _RING = ((REACH > 1.05) & (REACH < 1.8)).astype(np.float32)
 _NEAR = 1 / (1 + np.exp(8 * (RADII - 1.45)))
 _WEIGHTS = [np.kron(cells, np.ones((2, 2))).ravel() for cells in (CORE, AROUND)]
-_RATE, _FIRST_SHARE = 0.04, 0.2
+_RATE, _FIRST_SHARE = 0.025, 0.2
 _UNSEEN = 0.3
 """The probability of the thing beyond the picture's border."""
 

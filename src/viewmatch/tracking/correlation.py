@@ -14,8 +14,8 @@ from viewmatch.arrays import Floats
 from viewmatch.tracking.patches import CELLS, RADII
 
 _WINDOW = np.sqrt(np.outer(*[np.hanning(CELLS + 2)[1:-1]] * 2)).astype(np.float32)
-_PENALTY = (0.015 + 0.04 * RADII**2) ** 2
-_EDGE_PENALTY = 0.055**2
+_PENALTY = (0.008 + 0.02 * RADII**2) ** 2
+_EDGE_PENALTY = 0.028**2
 _TAPER = 1 / np.sqrt(1 + _PENALTY / (200 * _EDGE_PENALTY))
 _FIRST_SHARE = 0.15
 """Of the first patch in all that is remembered, which is the only one that is known to show the thing."""

@@ -20,8 +20,8 @@ RADII = np.hypot(OFFSETS, OFFSETS[:, None])
 CORE = np.maximum(1.1 - RADII**2, 0) / np.maximum(1.1 - RADII**2, 0).sum()
 """Weights of the cells that are of the thing. Few things fill the corners of their box."""
 REACH = np.maximum(abs(OFFSETS), abs(OFFSETS[:, None]))
-AROUND = ((REACH > 1.25) & (REACH < 2.7)).astype(np.float32)
-"""Weights of the surroundings. They keep a distance, since a box may be too small for its thing."""
+AROUND = ((REACH > 1.05) & (REACH < 2.2)).astype(np.float32)
+"""Weights of the surroundings."""
 AROUND /= AROUND.sum()
 
 _FAINT, _LIGHTNESS, _CHROMA = 0.03, 0.3, 0.6

@@ -37,6 +37,11 @@ class Track:
     def wants_verifying(self) -> bool:
         return self._unfitted < 2 or self._unfitted % _RETRY == 0
 
+    @property
+    def likely_region(self) -> Region:
+        """While it is lost: in turns, where it was going and where it was last seen."""
+        return self.box_tracker.region if self._unfitted % (3 * _RETRY) == 0 else self.box_tracker.expected
+
     def anchor(self, found: Detection, region: Region) -> None:
         """An accepted detection, and the region that was followed in its frame."""
         self._found, self._region, self._unfitted = found, region, 0

@@ -1,6 +1,7 @@
 """Following all the objects of a video, with ids that last."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import count
 from typing import Protocol
 
@@ -35,7 +36,8 @@ class Tracker:
 
     def __init__(self, locate: Locate, threshold: float = MIN_CONFIDENCE, limit: int | None = None) -> None:
         self._locate, self._threshold, self._limit = locate, threshold, limit
-        self._searcher = Searcher(lambda picture: locate(picture, min_confidence=threshold, near=(), search=True))
+        self._search = partial(locate, min_confidence=threshold, near=(), search=True)
+        self._searcher = Searcher(self._search)
         self._tracks: list[Track] = []
         self._ids, self._has_begun = count(1), False
         self._since_search: list[Features] = []
@@ -60,6 +62,12 @@ class Tracker:
             self._since_search.append(frame)
         return self._shown()
 
+    def start_afresh(self) -> None:
+        """After a gap in the video. No id is given twice."""
+        self._searcher.rest()
+        self._searcher, self._tracks, self._has_begun = Searcher(self._search), [], False
+        self._since_search, self._at_search = [], {}
+
     def rest(self) -> None:
         """Wait until the gallery is no longer in use."""
         self._searcher.rest()
@@ -77,7 +85,7 @@ class Tracker:
         for track in tracks:
             if not track.is_verified and track.wants_verifying:
                 is_held = track in seen and seen[track].confidence >= HELD
-                guesses[track] = seen[track].region if is_held else track.box_tracker.region
+                guesses[track] = seen[track].region if is_held else track.likely_region
         fitted = self._fit(frame.picture, guesses)
         verified = {track: found for track, found in fitted.items() if found.confidence >= self._threshold}
         taken = [found.box for found in verified.values()]
