@@ -22,6 +22,7 @@ from benchmarks import (
     speed,
     starting,
     templates,
+    tracking,
 )
 from benchmarks.staging import Stage
 
@@ -32,6 +33,7 @@ PARTS = {
     "recognizing": speed.recognizing,
     "locating": speed.locating,
     "finding": locating.finding,
+    "tracking": tracking.speed,
     "places": places.places,
     "zones": places.zones,
     "drawn-poses": metric_poses.drawn,

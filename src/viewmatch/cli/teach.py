@@ -1,6 +1,7 @@
 """`viewmatch teach`."""
 
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -57,6 +58,9 @@ def teach(
     turntable: Annotated[
         bool, typer.Option("--turntable", help="The video shows one full turn: spread yaw over it.")
     ] = False,
+    sheet: Annotated[
+        Path | None, typer.Option("--sheet", metavar="OUT.jpg", help="Draw the taught views on a contact sheet.")
+    ] = None,
     size: Annotated[
         float | None, _metric("--size", "MM", "The width of a flat thing: that of its box, or else of its picture.")
     ] = None,
@@ -90,8 +94,12 @@ def teach(
     """
     from viewmatch.batch import teach_sources
     from viewmatch.batch.sources import items_of
+    from viewmatch.batch.teaching import check_sheet, write_sheet
     from viewmatch.gallery import Gallery
 
+    if sheet:
+        check_sheet(sheet)
+    taught: set[int] = set()
     axes = parse_pose(pose or [])
     outcomes: Counter[str] = Counter()
     labels: set[str | None] = set()
@@ -118,11 +126,14 @@ def teach(
                 _report(result, as_json)
                 views = result.mesh.views if result.mesh else [result.taught]
                 outcomes.update(view.outcome if view else "failed" for view in views)
+                taught.update(view.view for view in views if view)
                 labels |= {result.label} if result.taught else set()
                 # A video gives many views, but is one step of the bar. A mesh has made its step bit by bit.
                 if result.source != source and not result.mesh:
                     source = result.source
                     advance()
+            if sheet and taught:
+                write_sheet(opened, taught, sheet)
     except KeyboardInterrupt:
         say("Interrupted. What was taught is kept; run the same command again to finish.")
         raise
