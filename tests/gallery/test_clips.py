@@ -1,5 +1,6 @@
 import csv
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -50,21 +51,28 @@ def test_a_box_and_a_pose_apply_to_every_view_of_a_scene(gallery, walk):
 
 
 def carried_about(path, shown, count):
-    """A box that turns and crosses the frame, until it vanishes. Returns the clip, and the box of each frame."""
+    """A mug that turns and crosses the frame, until it vanishes. Returns the clip, and the box of each frame."""
     frames = [clutter(400, 240, 2) for _ in range(count)]
-    boxes = [paste(frames[n], render("box", 2 * n, size=110), (80 + 6 * n, 120)) for n in range(shown)]
+    boxes = [paste(frames[n], render("mug", 4 * n, size=110), (80 + 6 * n, 120)) for n in range(shown)]
     return write_video(path, frames), [Box(*box) for box in boxes]
+
+
+def overlaps(gallery, clip, boxes):
+    """Of each view with the true box. A gallery does not keep where a view was cut out, so that is looked up."""
+    frames, found = [frame.picture.pixels for frame in read_video(clip)], []
+    for view, (_, frame) in gallery.origins().items():
+        pixels = gallery.picture(view).pixels
+        corner = cv2.minMaxLoc(cv2.matchTemplate(frames[frame], pixels, cv2.TM_SQDIFF))[2]
+        found.append(Box(*corner, *pixels.shape[1::-1]).overlap(boxes[frame]))
+    return found
 
 
 def test_the_box_of_an_object_is_followed_until_it_is_lost(gallery, tmp_path):
     clip, boxes = carried_about(tmp_path / "hand.mp4", 40, 75)
     with pytest.raises(SourceError, match=r"lost after 1.6 s \(frame 39\)"):
-        list(teach_video(gallery, clip, "box", box=boxes[0]))
-    origins = gallery.origins()
-    assert 2 <= len(origins) <= 15
-    for view, (_, frame) in origins.items():
-        picture = gallery.picture(view)
-        assert Box(*picture.origin, *picture.pixels.shape[1::-1]).overlap(boxes[frame]) > 0.5
+        list(teach_video(gallery, clip, "mug", box=boxes[0]))
+    assert 2 <= len(gallery) <= 15
+    assert min(overlaps(gallery, clip, boxes)) > 0.5
 
 
 def test_a_real_toy_in_a_hand_is_taught_and_not_the_wall(gallery, tmp_path, data):
@@ -72,11 +80,9 @@ def test_a_real_toy_in_a_hand_is_taught_and_not_the_wall(gallery, tmp_path, data
         rows = [row for row in csv.DictReader(table) if row["label"] == "tiger"]
     boxes = [Box(*(float(row[name]) for name in Box._fields)) for row in rows]
     frames = [frame.picture.pixels for frame in read_video(data / "following" / "tiger.mp4", stop=150)]
-    list(teach_video(gallery, write_video(tmp_path / "half.mp4", frames), "tiger", box=boxes[0]))
-    pictures = {frame: gallery.picture(view) for view, (_, frame) in gallery.origins().items()}
-    overlaps = [Box(*one.origin, *one.pixels.shape[1::-1]).overlap(boxes[frame]) for frame, one in pictures.items()]
-    assert len(overlaps) >= 5
-    assert np.mean(np.array(overlaps) >= 0.5) >= 0.9
+    list(teach_video(gallery, clip := write_video(tmp_path / "half.mp4", frames), "tiger", box=boxes[0]))
+    assert 5 <= len(gallery) <= 30
+    assert np.mean(np.array(overlaps(gallery, clip, boxes)) >= 0.5) >= 0.9
 
 
 def test_a_turntable_spreads_yaw_over_one_turn(gallery, tmp_path):

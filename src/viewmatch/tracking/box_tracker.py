@@ -40,6 +40,7 @@ _ASPECT_GAIN = 0.02
 _CONFIRMED_EVERY = 2
 _LIKELY_PLACES = 3
 _FIRST_PEAK, _GOOD_FIT = 0.5, 0.8
+"""The usual height of a peak until one has been seen, and the likeness from which an alignment is wholly trusted."""
 _GLIMPSED = 0.02
 """A sighting that is too doubtful to go to is looked at again in the next frame, from this confidence on."""
 
@@ -117,7 +118,7 @@ class BoxTracker:
             change += _COLOUR_GAINS * self._colours.deformation(owned)
         # The aspect is the least certain, so it is drawn back to the last one that was known.
         change[2:] += np.array([1, -1]) * _ASPECT_GAIN * math.log(self._aspect * region.height / region.width)
-        region = region.changed(*change.tolist(), turn)
+        region = region.changed(*[*change.tolist(), turn])
         in_frame = within(region.box, frame.picture).overlap(region.box) > 0.25
         confidence = float(self._model.probability(terms)) if in_frame else 0.0
         return Sighting(region, confidence, terms, peak, likeness(patch.channels, self._template, AROUND))
@@ -210,7 +211,7 @@ def _costs(cells: int) -> Floats:
     """Of each shift. One that takes the box over the patch's edge is out of the question."""
     steps = abs(shifts(cells))
     beyond = np.maximum(steps, steps[:, None]) > cells / 2 - 4
-    return _DISTANCE_COST * np.hypot(steps, steps[:, None]) / INNER + beyond
+    return (_DISTANCE_COST * np.hypot(steps, steps[:, None]) / INNER + beyond).astype(np.float32)
 
 
 def _vertex(values: Floats, peak: int) -> float:
