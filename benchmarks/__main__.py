@@ -22,6 +22,7 @@ from benchmarks import (
     speed,
     starting,
     templates,
+    tracking,
     zones,
 )
 from benchmarks.staging import Stage
@@ -34,6 +35,7 @@ PARTS = {
     "recognizing": speed.recognizing,
     "locating": speed.locating,
     "finding": locating.finding,
+    "tracking": tracking.speed,
     "places": places.places,
     "zones": zones.zones,
     "service": zones.service,

@@ -225,6 +225,18 @@ class Gallery:
         found = self._follower(methods.make_method(method)).ask(lambda matcher: _locator(matcher).locate(query, wanted))
         return self._measured(found, query if camera is None else whole, camera, near)
 
+    def zone_states(
+        self, picture: PictureLike, *, method: str | Method | None = None, min_confidence: float | None = None
+    ) -> dict[str, ZoneState]:
+        """The `zones` of `recognize` alone, without the time that objects and places take."""
+        least, follower = _threshold(min_confidence), self._follower(methods.make_method(method))
+
+        def states(*_: object) -> dict[str, ZoneState]:
+            found = follower.zones.states(read_picture(picture), ()) if follower.zones else {}
+            return {name: one if one.confidence >= least else replace(one, label=None) for name, one in found.items()}
+
+        return follower.ask(states, states)
+
     def measure(
         self, picture: PictureLike, found: Sequence[Detection], *, camera: CameraLike, near: Sequence[Detection] = ()
     ) -> list[Detection]:
