@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.results import Detection, Match
 
 
 @dataclass(frozen=True)
 class Answer:
-    """Holds `match` after recognising, `detections` after locating, or `error` if the source could not be read."""
+    """Holds `match`, `detections` or `inspection`, as it was asked, or `error` if the source could not be read."""
 
     source: str
     frame: int | None = None
@@ -23,6 +24,7 @@ class Answer:
     """The file that shows this answer, if one was asked for."""
     drawing_error: str | None = None
     """Why that file could not be written. The answer itself is good."""
+    inspection: Inspection | None = None
 
     def to_json(self) -> dict[str, Any]:
         if self.error is not None:
@@ -36,6 +38,8 @@ class Answer:
             record |= self.match.to_json()
         if self.detections is not None:
             record["detections"] = [detection.to_json() for detection in self.detections]
+        if self.inspection is not None:
+            record |= self.inspection.to_json()
         if self.drawing is not None:
             record["drawing"] = str(self.drawing)
         return record

@@ -1,4 +1,4 @@
-"""`recognize` and `locate` over any mix of pictures, videos, folders and manifests."""
+"""`recognize`, `locate` and `inspect` over any mix of pictures, videos, folders and manifests."""
 
 import os
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
@@ -12,11 +12,12 @@ from typing import Any
 from viewmatch.batch.answer import Answer
 from viewmatch.batch.output_folder import OutputFolder
 from viewmatch.batch.pool import usable_cores
-from viewmatch.batch.questions import Location, Question, Recognition, Reply
+from viewmatch.batch.questions import Location, PartCheck, Question, Recognition, Reply
 from viewmatch.batch.sources import Source, Sources, each_source, items_of
 from viewmatch.batch.threads import MAX_JOBS, ask_threads
 from viewmatch.errors import GalleryError, UsageError, ViewmatchError
 from viewmatch.gallery import Gallery
+from viewmatch.gallery.inspecting import inspecting
 from viewmatch.geometry.calibration import CameraLike, read_camera
 from viewmatch.media.picture import Box
 from viewmatch.media.sources import Failure, Item
@@ -77,6 +78,25 @@ def locate_many(
     camera = None if camera is None else read_camera(camera)
     question = Location(min_confidence, draw is not None, camera, *narrowing, methods.locating_method(method))
     return answers(gallery, question, sources, items, draw, force, jobs, scheduler)
+
+
+def inspect_many(
+    gallery: Gallery,
+    sources: Sources,
+    *,
+    label: str | Collection[str] | None = None,
+    box: Sequence[float] | None = None,
+    tolerance: float = 1.0,
+    method: str | Method = methods.DEFAULT_METHOD,
+    draw: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Generator[Answer, None, None]:
+    """`Gallery.inspect` of each picture and each frame, like `recognize_many`. `draw` is a folder for the drawings."""
+    asked = inspecting(label, tolerance, method)
+    question = PartCheck(asked.labels, asked.tolerance, methods.make_method(method), drawn=draw is not None)
+    return answers(gallery, question, sources, partial(items_of, box=box, output=draw), draw, force, jobs, scheduler)
 
 
 def _each_picture_once(sources: Sources, box: Box | None, output: Source | None) -> Iterator[Item | Failure]:

@@ -83,6 +83,25 @@ class Location:
 
 
 @dataclass(frozen=True)
+class PartCheck:
+    labels: frozenset[str] | None
+    tolerance: float
+    method: Method
+    drawn: bool
+
+    def ask(self, gallery: Gallery, picture: PictureLike, box: Box | None, blank: Answer) -> Answer:
+        found = gallery.inspect(picture, label=self.labels, box=box, tolerance=self.tolerance, method=self.method)
+        return replace(blank, inspection=found)
+
+    def draw(self, gallery: Gallery, picture: PictureLike, box: Box | None, answer: Answer) -> Image.Image:
+        from viewmatch.drawing.defects import draw_defects
+
+        assert answer.inspection is not None
+        whole = shrink(read_picture(picture, side=DRAWN_SIDE), DRAWN_SIDE)
+        return draw_defects(whole.pixels, answer.inspection, whole.scale)
+
+
+@dataclass(frozen=True)
 class HeatMap:
     """Its whole answer is the drawing."""
 
@@ -102,7 +121,7 @@ class HeatMap:
         return heat_map(shrink(whole, HEAT_MAP_SIDE).pixels, chances, self.label)
 
 
-Question = Recognition | Location | HeatMap
+Question = Recognition | Location | PartCheck | HeatMap
 
 
 class Reply(NamedTuple):

@@ -1,6 +1,8 @@
 """What is given to be taught, how it is made ready for the file, and what comes of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from viewmatch.errors import UsageError
@@ -13,6 +15,9 @@ from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.media.transform import shrink, trim
 from viewmatch.recognition.method import TAUGHT_SIDE, Kind, View, ViewCamera, Zone
 from viewmatch.recognition.results import Pose
+
+WORTH_A_COPY = 1.25
+"""A picture that is not so many times as large as it is kept gets no detailed copy."""
 
 
 class Lesson(NamedTuple):
@@ -39,6 +44,8 @@ class Lesson(NamedTuple):
     """What `picture` is a rendering of. The gallery does not look into it."""
     camera: ViewCamera | None = None
     """What rendered the mesh, in pixels of the whole of `picture`."""
+    detailed: PictureLike | None = None
+    """The same view with more pixels, where `picture` is a reduced copy, as in an exported gallery."""
 
 
 class Taught(NamedTuple):
@@ -62,22 +69,43 @@ class NewView(NamedTuple):
     extras: dict[str, Any]
     """As `View.extras`."""
     attachments: dict[str, bytes]
+    detailed: Callable[[], bytes]
+    """Makes the detailed copy, which is empty for a small picture. Only a new view of an object needs it."""
 
 
 def prepare(lesson: Lesson) -> NewView:
     if lesson.kind not in (None, *get_args(Kind)):
         raise UsageError(f"there is no kind {lesson.kind!r}; choose from {', '.join(get_args(Kind))}")
     label, pose = clean_label(lesson.label), clean_pose(lesson.pose)
-    picture = trim(read_picture(lesson.picture, bgr=lesson.bgr, box=lesson.box, side=TAUGHT_SIDE))
+    read = trim(read_picture(lesson.picture, bgr=lesson.bgr, box=lesson.box, side=TAUGHT_SIDE))
     # Shrinking can wipe out a thin rim of the mask. Without the second trim, an exported view would teach differently.
-    picture = visible_part(shrink(picture, TAUGHT_SIDE))
+    picture = visible_part(shrink(read, TAUGHT_SIDE))
     given, attached = _extras(lesson, picture)
     digest = records.digest(picture, given.get("zone"), given.get("mesh"), given.get("camera"))
     picture = Picture(picture.pixels, picture.mask, picture.scale * (lesson.scale or 1.0))
     # A file's name need not be valid Unicode, which SQLite's text must be.
     clip = None if lesson.clip is None else str(lesson.clip).encode(errors="backslashreplace").decode()
     frame = None if lesson.frame is None else int(lesson.frame)
-    return NewView(picture, digest, label, lesson.kind, pose, clip, frame, given, attached)
+    return NewView(
+        picture, digest, label, lesson.kind, pose, clip, frame, given, attached, partial(_detailed, lesson, read)
+    )
+
+
+def _detailed(lesson: Lesson, read: Picture) -> bytes:
+    """`read` was decoded for the kept picture, whose pixels a larger decoding would change."""
+    if lesson.zone is not None or lesson.mesh is not None:
+        return b""
+    if lesson.detailed is not None:
+        read = read_picture(lesson.detailed)
+        if isinstance(lesson.detailed, Path) and max(read.pixels.shape) <= records.DETAILED_SIDE:
+            file = lesson.detailed.read_bytes()
+            if records.is_detailed_file(file):
+                return file  # Encoding it again would lose a little with each export.
+    elif read.scale > 1 and max(read.pixels.shape) < records.DETAILED_SIDE:
+        read = read_picture(lesson.picture, bgr=lesson.bgr, box=lesson.box, side=records.DETAILED_SIDE)
+    if max(read.pixels.shape) < WORTH_A_COPY * TAUGHT_SIDE:
+        return b""
+    return records.pack_detailed(trim(shrink(trim(read), records.DETAILED_SIDE)))
 
 
 def _extras(lesson: Lesson, kept: Picture) -> tuple[dict[str, Any], dict[str, bytes]]:

@@ -6,25 +6,36 @@ pose and any extras, joined by line feeds.
 A picture's `data` starts with 13 little-endian bytes: height and width (16 bits each), whether there is a mask (one
 byte), and the original's size over the stored one (a double). One Zstandard frame follows. It holds the RGB rows, each
 minus the row above modulo 256, and then the mask, if any, at one bit a pixel with the highest bit first.
+
+The rest, if there is any, is the *detailed copy* of an object's view that was larger than it is kept: a JPEG file or,
+with a mask, a PNG file. Only inspection reads it, and a reader that stops at the end of the frame loses nothing else.
 """
 
 import json
 import sqlite3
 import struct
 from collections.abc import Sequence
+from io import BytesIO
 from typing import Any
 
 import numpy as np
 import zstandard
+from PIL.PngImagePlugin import PngInfo
 from xxhash import xxh3_64_digest, xxh3_128_digest
 
+from viewmatch.errors import SourceError
 from viewmatch.gallery import attachments, extras, schema
 from viewmatch.gallery.schema import BLOB_TABLES, Damaged
 from viewmatch.media.picture import Picture
+from viewmatch.media.reading import read_picture
+from viewmatch.media.transform import to_image
 from viewmatch.recognition.method import TAUGHT_SIDE, View, ViewCamera, Zone
 
 VIEW_COLUMNS = "views.*"
 """Id, label, kind, pose, checksum, digest, clip, frame and, except in format 1, extras."""
+DETAILED_SIDE = 1024
+"""The longest side of a detailed copy, in pixels."""
+_DETAILED_MARK = b"A detailed copy by viewmatch"
 _PICTURE_HEADER = struct.Struct("<HH?d")  # Height, width, whether there is a mask, scale.
 
 
@@ -110,6 +121,39 @@ def unpack_picture(data: bytes) -> Picture:
     pixels = values[: 3 * area].reshape(height, width, 3).cumsum(axis=0, dtype=np.uint8)
     mask = np.unpackbits(values[3 * area :], count=area).reshape(height, width).view(np.bool_) if masked else None
     return Picture(pixels, mask, scale)
+
+
+def pack_detailed(picture: Picture) -> bytes:
+    """JPEG, at full resolution of colour, takes a tenth of the room, and changes pixels less than a camera's noise."""
+    if picture.mask is None:
+        to_image(picture).save(file := BytesIO(), "JPEG", quality=92, subsampling=0, comment=_DETAILED_MARK)
+    else:
+        (text := PngInfo()).add_text("Comment", _DETAILED_MARK)
+        to_image(picture).save(file := BytesIO(), "PNG", compress_level=1, pnginfo=text)
+    return file.getvalue()
+
+
+def is_detailed_file(file: bytes) -> bool:
+    """Whether `pack_detailed` wrote it. Any other file may hold a camera's metadata, which a gallery never keeps."""
+    return _DETAILED_MARK in file[:128]
+
+
+def detailed_file(data: bytes) -> bytes:
+    """Of a packed picture that `unpack_picture` has accepted. Empty if it has no detailed copy."""
+    (frame := zstandard.ZstdDecompressor().decompressobj()).decompress(data[_PICTURE_HEADER.size :])
+    return frame.unused_data
+
+
+def unpack_detailed(data: bytes) -> Picture:
+    """The detailed copy, or the picture itself if it has none."""
+    kept = unpack_picture(data)
+    if not (file := detailed_file(data)):
+        return kept
+    try:
+        copy = read_picture(file)
+    except SourceError as error:
+        raise Damaged("the detailed copy of a picture cannot be unpacked") from error
+    return Picture(copy.pixels, copy.mask, kept.scale * max(kept.pixels.shape) / max(copy.pixels.shape))
 
 
 def _mask_bits(picture: Picture) -> bytes:

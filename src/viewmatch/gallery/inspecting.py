@@ -1,0 +1,118 @@
+"""Inspection against a gallery: which views are the good parts, and what has been learned from them."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from numbers import Real
+from typing import TYPE_CHECKING, NamedTuple
+
+from viewmatch.errors import GalleryError, UsageError
+from viewmatch.gallery import changes
+from viewmatch.gallery.database import Database
+from viewmatch.gallery.lessons import visible_part
+from viewmatch.gallery.store import MissingView, Store
+from viewmatch.gallery.threads import one_blas_thread
+from viewmatch.media.picture import Picture
+from viewmatch.recognition import methods
+from viewmatch.recognition.inspection.results import Inspection
+from viewmatch.recognition.method import Method
+from viewmatch.recognition.results import Match
+from viewmatch.recognition.search import clean_labels
+
+if TYPE_CHECKING:
+    from viewmatch.recognition.inspection.part import Part
+
+INSPECTING_METHODS = ("robust", "learned")
+MOST_VIEWS = 100
+"""Of a label with more, the newest are its good parts. Each takes up to 2 MB of memory."""
+TRIED_LABELS, KEPT_LABELS = 3, 8
+"""Where no label is named, so many are tried. What was learned is kept for the labels that were last in use."""
+TOLERANCES = (0.01, 100)
+
+
+class Inspecting(NamedTuple):
+    """The options of an inspection, checked."""
+
+    labels: frozenset[str] | None
+    tolerance: float
+    learned: bool
+
+
+def inspecting(label: str | Collection[str] | None, tolerance: float, method: str | Method | None) -> Inspecting:
+    if not isinstance(tolerance, Real) or not TOLERANCES[0] <= float(tolerance) <= TOLERANCES[1]:
+        raise UsageError(f"the tolerance must be a number from {TOLERANCES[0]} to {TOLERANCES[1]}, not {tolerance!r}")
+    chosen = methods.make_method(method)
+    if not methods.can_locate(chosen):
+        raise UsageError(f"only the methods {' and '.join(INSPECTING_METHODS)} can inspect")
+    return Inspecting(clean_labels(label), float(tolerance), type(chosen).__module__ == methods.METHODS["learned"][0])
+
+
+class Inspector:
+    """Follows every change to the gallery, and learns a label anew when its views are others."""
+
+    def __init__(self, database: Database) -> None:
+        self._database, self._store, self._lock = database, Store(database), threading.Lock()
+        self.clear()
+
+    def clear(self) -> None:
+        self._position: changes.Position | None = None
+        self._views: dict[str, list[int]] = {}
+        self._parts: OrderedDict[tuple[str, bool], list[Part]] = OrderedDict()
+
+    def inspect(self, picture: Picture, asked: Inspecting, recognize: Callable[..., Match]) -> Inspection:
+        """`recognize` only ranks the labels of a large gallery. How sure it is plays no part."""
+        from viewmatch.recognition.inspection.part import inspect  # Looking after a gallery needs no Numba.
+
+        picture = visible_part(picture)
+        with one_blas_thread():
+            while True:
+                latest = changes.latest(self._database)
+                try:
+                    labels = self._labels(picture, asked.labels, recognize)
+                    parts = [part for label in labels for part in self._learned(label, asked.learned)]
+                    return inspect(parts, picture, asked.tolerance)
+                except MissingView:  # It has just been forgotten, which the next round learns from the log.
+                    if changes.latest(self._database) == latest:
+                        raise
+
+    def _labels(
+        self, picture: Picture, named: Collection[str] | None, recognize: Callable[..., Match]
+    ) -> Sequence[str]:
+        with self._lock:
+            known = self._catch_up()
+        wanted = "photographs of an object; places, zones and meshes are not inspected"
+        if missing := sorted(set(named or ()) - known.keys()):
+            raise GalleryError(f"{self._database.name} has no label {missing[0]!r} that is taught by {wanted}")
+        if not known:
+            raise GalleryError(f"{self._database.name} has no good parts; teach it {wanted}")
+        if named or len(known) <= TRIED_LABELS:
+            return sorted(named or known)
+        ranked = recognize(picture, top=4 * TRIED_LABELS).candidates
+        return [candidate.label for candidate in ranked if candidate.label in known][:TRIED_LABELS]
+
+    def _catch_up(self) -> dict[str, list[int]]:
+        if (latest := changes.latest(self._database)) != self._position:
+            if self._position is None or changes.since(self._database, self._position) is None:
+                self.clear()  # It may be another file, in which the same ids are other pixels.
+            views: dict[str, list[int]] = {}
+            for view in self._store.views():
+                if view.kind == "object" and view.zone is None and view.mesh is None:
+                    views.setdefault(view.label, []).append(view.id)
+            for key in [key for key in self._parts if views.get(key[0]) != self._views.get(key[0])]:
+                del self._parts[key]
+            self._views, self._position = views, latest
+        return self._views
+
+    def _learned(self, label: str, with_network: bool) -> "list[Part]":
+        from viewmatch.recognition.inspection.part import learn_parts
+
+        with self._lock:
+            if (key := (label, with_network)) not in self._parts:
+                views = self._views.get(label, [])[-MOST_VIEWS:]
+                loaders = [partial(self._store.picture, view, detailed=True) for view in views]
+                self._parts[key] = learn_parts(label, loaders, with_network)
+                while len(self._parts) > KEPT_LABELS:
+                    self._parts.popitem(last=False)
+            self._parts.move_to_end(key)
+            return self._parts[key]

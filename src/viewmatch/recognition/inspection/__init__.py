@@ -1,0 +1,1 @@
+"""Inspection: a part is laid on its good examples, and compared with them patch by patch."""

@@ -1,0 +1,110 @@
+"""The coordinates that the good views of one part share, and grids of samples in them.
+
+They are those of the first view's cut-out, in which the part lies about within the unit circle. A *placement* is the
+similarity that takes them into a picture.
+"""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from viewmatch.arrays import Doubles, Floats
+from viewmatch.geometry.transforms import stretch, transformed
+from viewmatch.image.local_contrast import CELL, smoothed
+from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
+from viewmatch.media.picture import Box
+from viewmatch.recognition.extraction import Features
+
+RIM = 0.08
+"""So much around a cut-out counts as the part: the outline needs both its sides, and other parts may be larger."""
+
+
+class Grid(NamedTuple):
+    matrix: Doubles
+    """From its points into the shared coordinates."""
+    columns: int
+    rows: int
+
+    @property
+    def spacing(self) -> float:
+        return float(self.matrix[0, 0])
+
+    @property
+    def cells(self) -> "Grid":
+        return Grid(self.matrix @ stretch(CELL, CELL), self.columns // CELL, self.rows // CELL)
+
+    @property
+    def axes(self) -> tuple[Doubles, Doubles]:
+        """The x of each column's middle, and the y of each row's."""
+        xs, ys = ((np.arange(count) + 0.5) * self.spacing for count in (self.columns, self.rows))
+        return xs + self.matrix[0, 2], ys + self.matrix[1, 2]
+
+    def finer(self, times: int) -> "Grid":
+        return Grid(self.matrix @ stretch(1 / times, 1 / times), times * self.columns, times * self.rows)
+
+    def spread(self, values: Floats, other: "Grid") -> Floats:
+        """Values on this grid, as the nearest gives them to each point of another."""
+        columns, rows = (
+            ((places - self.matrix[axis, 2]) / self.spacing).astype(np.int64).clip(0, count - 1)
+            for axis, (places, count) in enumerate(zip(other.axes, self[1:], strict=True))
+        )
+        return values[rows][:, columns]
+
+    def sample(self, pyramid: Pyramid, placement: Doubles) -> Floats:
+        """(5, rows, columns), as `Pyramid.warp` has them, except that what is transparent is not SHOWN."""
+        planes = pyramid.warp(placement @ self.matrix, self.columns, self.rows)
+        planes[SHOWN] *= planes[ALPHA]
+        return planes.reshape(5, self.rows, self.columns)
+
+
+def grid_over(box: Box, spacing: float, margin: int = 0) -> Grid:
+    """A whole number of cells, centred on the box, with `margin` more points on each side."""
+    columns, rows = (CELL * max(math.ceil(side / spacing / CELL), 2) + 2 * margin for side in box[2:])
+    left, top = box.left + (box.width - columns * spacing) / 2, box.top + (box.height - rows * spacing) / 2
+    return Grid(stretch(spacing, spacing, left, top), columns, rows)
+
+
+class Photo(Features):
+    """A good view or a query. What is transparent in it stays so in its pyramid."""
+
+    @cached_property
+    def layers(self) -> Pyramid:
+        if self.picture.mask is None:
+            return self.pyramid
+        return build_pyramid(np.dstack([self.picture.pixels, self.picture.mask * np.uint8(255)]))
+
+
+class Layout:
+    def __init__(self, first: Photo) -> None:
+        cutout = first.cutout
+        self.frame = cutout.frame
+        """The whole of the first view."""
+        self.pixel = self.frame.width / first.width
+        """The size of one of its pixels."""
+        self.is_cut_out = cutout.masked
+        self.bounds = self.frame
+        """The part with its rim, or the whole view where the part cannot be told from its surroundings."""
+        self._hull = cutout.hull
+        self._mask = None if first.picture.mask is None else (first.layers, first.from_cutout)
+        if cutout.masked:
+            low, high = self._hull.min(axis=0) - RIM, self._hull.max(axis=0) + RIM
+            self.bounds = Box(*low.tolist(), *(high - low).tolist())
+
+    def on_part(self, grid: Grid) -> Floats:
+        """(rows, columns): 1 on the part and its rim, and 0 on the backdrop."""
+        if not self.is_cut_out:
+            return np.ones((grid.rows, grid.columns), np.float32)
+        outline = (transformed(np.linalg.inv(grid.matrix), self._hull) - 0.5).round().ravel().tolist()
+        pen, rim = ImageDraw.Draw(image := Image.new("L", (grid.columns, grid.rows))), RIM / grid.spacing
+        pen.polygon(outline, 1)
+        pen.line(outline + outline[:4], 1, round(2 * rim), joint="curve")
+        return np.asarray(image, np.float32)
+
+    def opaque(self, grid: Grid) -> Floats:
+        """(rows, columns): 0 in and beside what is transparent in the first view, where anything may be. Else 1."""
+        if self._mask is None:
+            return np.ones((grid.rows, grid.columns), np.float32)
+        return (smoothed(smoothed(grid.sample(*self._mask)[SHOWN])) > 0.99).astype(np.float32)

@@ -1,0 +1,38 @@
+"""The light on a part, as against that on a good view. Only so much is forgiven as a lamp or an exposure explains."""
+
+import numpy as np
+
+from viewmatch.arrays import Doubles, Floats
+from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid
+from viewmatch.recognition.inspection.layout import Grid
+from viewmatch.verification.overlay import COUNTS, Template, fit_gains
+
+MOST_EXPOSURE, MOST_TINT, MOST_SLOPE = np.log([1.6, 1.1, 1.2])
+"""The slope is from the part's middle to its rim."""
+SCATTER = 0.05
+"""A point whose brightness is so much off the fit has half its weight."""
+
+
+def fit_light(picture: Pyramid, template: Template, placement: Doubles) -> Doubles:
+    """The logarithms of the gains of red, green and blue, and the slopes of all three along x and y."""
+    taught = template.planes
+    grid = Grid(template.matrix, template.columns, taught.shape[1] // template.columns)
+    seen = picture.warp(placement @ grid.matrix, grid.columns, grid.rows)
+    gains = np.log(fit_gains(taught, seen))
+    known, shown = (planes[:3].mean(axis=0) + 0.02 for planes in (taught, seen))
+    xs, ys = np.meshgrid(*grid.axes)
+    design, ratios = np.array([np.ones(xs.size), xs.ravel(), ys.ravel()]), np.log(shown / known) - gains.mean()
+    plane, counts = np.zeros(3), taught[COUNTS] * taught[ALPHA] ** 4 * seen[SHOWN] * known
+    for _ in range(3):
+        weighted = design * (counts / (1 + ((ratios - plane @ design) / SCATTER) ** 2))
+        plane = np.linalg.solve(weighted @ design.T + np.eye(3) * (1e-3 * weighted[0].sum() + 1e-9), weighted @ ratios)
+    exposure = np.clip(gains.mean() + plane[0], -MOST_EXPOSURE, MOST_EXPOSURE)
+    tint = np.clip(gains - gains.mean(), -MOST_TINT, MOST_TINT)
+    return np.concatenate([exposure + tint, plane[1:].clip(-MOST_SLOPE, MOST_SLOPE)])
+
+
+def undo_light(colours: Floats, grid: Grid, light: Doubles) -> None:
+    """Of (3, rows, columns) samples, in place."""
+    xs, ys = grid.axes
+    colours *= np.exp(-light[:3, None, None] - light[4] * ys[:, None]).astype(np.float32)
+    colours *= np.exp(-light[3] * xs).astype(np.float32)

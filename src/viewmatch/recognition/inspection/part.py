@@ -1,0 +1,126 @@
+"""One side of one part: its good views, the limits that they give, and the verdict on a picture."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from viewmatch.arrays import Doubles, Flags, Floats
+from viewmatch.geometry.transforms import corners, transformed
+from viewmatch.media.picture import Box, Picture
+from viewmatch.recognition.inspection.finding import Finder, Found
+from viewmatch.recognition.inspection.layout import Layout, Photo
+from viewmatch.recognition.inspection.levels import make_levels
+from viewmatch.recognition.inspection.lighting import fit_light
+from viewmatch.recognition.inspection.limits import allowance, limits
+from viewmatch.recognition.inspection.results import Defect, DeviationMap, Inspection
+
+LEAST_AGREEMENT = 0.25
+"""Below this, nothing in the picture is the part, not even a broken one."""
+LEFT_OUT = 24
+"""Of more views than this, an even sample gives the limits."""
+MOST_DEFECTS = 50
+CORE = 0.6
+"""A defect's box holds the cells that reach this share of its worst. The others have only been touched by a patch."""
+
+Loader = Callable[[], Picture]
+"""Gives a good view. Its pixels are needed twice, and are too many to keep."""
+
+
+class Part:
+    def __init__(self, label: str, first: Photo, load: Loader, learned: bool) -> None:
+        layout = Layout(first)
+        self.label, self.finder, self.levels = label, Finder(layout), make_levels(layout, learned)
+        self._lights: list[Doubles] = []
+        self._loaders: list[Loader] = []
+        self._add(first, load, first.from_cutout, np.zeros(5))
+
+    def adopts(self, view: Photo, load: Loader) -> bool:
+        """Add a further good view, unless it does not show this side."""
+        if (found := self.finder.find(view)).agreement < LEAST_AGREEMENT:
+            return False
+        self._add(view, load, found.placement, self._light(view, found))
+        return True
+
+    def distances(self, picture: Photo, found: Found, without: int | None = None) -> list[tuple[Floats, Flags]]:
+        """At each level, as `Level.distances` gives them."""
+        views = [view for view in range(len(self._lights)) if view != without]
+        views, light = self.finder.nearest(picture, found.placement, views), self._light(picture, found)
+        return [level.distances(picture, found.placement, light, views) for level in self.levels]
+
+    def left_out(self) -> list[list[Floats]]:
+        """For each level, the distances of each view when it is inspected against the others."""
+        count, maps = len(self._loaders), list[list[Floats]]([] for _ in self.levels)
+        for view in np.linspace(0, count - 1, min(count, LEFT_OUT) if count > 1 else 0).round().astype(int).tolist():
+            photo = Photo(self._loaders[view]())
+            measured = self.distances(photo, self.finder.find(photo, [view]), view)
+            for level, (distances, _) in zip(maps, measured, strict=True):
+                level.append(distances)
+        return maps
+
+    @cached_property
+    def limits(self) -> list[Floats | np.float32]:
+        pairs = zip(self.left_out(), self.levels, strict=True)
+        return [limits(maps, allowance(level.comparing.name)) for maps, level in pairs]
+
+    def inspect(self, picture: Photo, found: Found, tolerance: float) -> Inspection:
+        measured, finest = self.distances(picture, found), self.levels[-1].grid.cells
+        values = np.zeros((finest.rows, finest.columns), np.float32)
+        for level, (distances, _), limit in zip(self.levels, measured, self.limits, strict=True):
+            np.maximum(values, level.grid.cells.spread(distances / limit, finest), out=values)
+        values *= measured[-1][1] / np.float32(tolerance)
+        matrix = picture.to_user @ found.placement @ finest.matrix
+        frame = transformed(picture.to_user, [(0, 0), (picture.width, picture.height)])
+        shown = DeviationMap(np.where(measured[-1][1], values, np.float32(np.nan)), matrix)
+        return Inspection(self.label, float(values.max()), _defects(values, matrix, frame), shown)
+
+    def _add(self, view: Photo, load: Loader, placement: Doubles, light: Doubles) -> None:
+        self.finder.add(view, placement)
+        self._lights.append(light)
+        self._loaders.append(load)
+        for level in self.levels:
+            level.add(view, placement, light)
+
+    def _light(self, picture: Photo, found: Found) -> Doubles:
+        """As against the first view, by way of the closest, whose colours are the most like the picture's."""
+        template = self.finder.template(found.closest)
+        return self._lights[found.closest] + fit_light(picture.pyramid, template, found.placement)
+
+
+def learn_parts(label: str, views: Sequence[Loader], learned: bool) -> list[Part]:
+    """A label's good views, sorted into the sides that they show."""
+    parts: list[Part] = []
+    for load in views:
+        view = Photo(load())
+        if not any(part.adopts(view, load) for part in parts):
+            parts.append(Part(label, view, load, learned))
+    for part in parts:
+        _ = part.limits  # Now, while the views are certain to be there.
+    return parts
+
+
+def inspect(parts: Sequence[Part], picture: Picture, tolerance: float) -> Inspection:
+    """As the part that the picture deviates least from, of those that are found about as well as any."""
+    photo = Photo(picture)
+    found = [(part, part.finder.find(photo)) for part in parts]
+    least = max([LEAST_AGREEMENT, *(0.85 * place.agreement for _, place in found)])
+    answers = [(part.inspect(photo, place, tolerance), place) for part, place in found if place.agreement >= least]
+    if not answers:
+        return Inspection()
+    return max(answers, key=lambda answer: (answer[0].passed, answer[1].agreement))[0]
+
+
+def _defects(values: Floats, matrix: Doubles, frame: Doubles) -> tuple[Defect, ...]:
+    """Each connected region beyond the limit. `frame` is the top left and the bottom right of the picture."""
+    regions, _ = ndimage.label(values > 1, np.ones((3, 3)))
+    defects = []
+    for number, window in enumerate(ndimage.find_objects(regions), 1):
+        own = values[window] * (regions[window] == number)
+        rows, columns = np.nonzero(own >= CORE * own.max())
+        cells = np.column_stack([columns + window[1].start, rows + window[0].start])
+        points = transformed(matrix, (cells[:, None] + corners(0, 0, 1, 1)).reshape(-1, 2))
+        # What is out of the picture is marked at its edge.
+        low, high = points.min(axis=0).clip(frame[0], frame[1] - 1), points.max(axis=0).clip(frame[0] + 1, frame[1])
+        defects.append(Defect(Box(*low.tolist(), *(high - low).tolist()), float(own.max())))
+    return tuple(sorted(defects, key=lambda defect: -defect.deviation)[:MOST_DEFECTS])
