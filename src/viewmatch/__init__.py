@@ -11,15 +11,18 @@ if TYPE_CHECKING:
     from viewmatch.geometry.camera import Camera
     from viewmatch.media.picture import Box
     from viewmatch.recognition.encoding import encode
+    from viewmatch.recognition.inspection.results import Defect, Inspection
     from viewmatch.recognition.results import Candidate, Detection, Match, ZoneState
 
 __all__ = [
     "Box",
     "Camera",
     "Candidate",
+    "Defect",
     "Detection",
     "Gallery",
     "GalleryError",
+    "Inspection",
     "Lesson",
     "Match",
     "SourceError",
@@ -35,8 +38,10 @@ _MODULES = {
     "Box": "viewmatch.media.picture",
     "Camera": "viewmatch.geometry.camera",
     "Candidate": "viewmatch.recognition.results",
+    "Defect": "viewmatch.recognition.inspection.results",
     "Detection": "viewmatch.recognition.results",
     "Gallery": "viewmatch.gallery",
+    "Inspection": "viewmatch.recognition.inspection.results",
     "Lesson": "viewmatch.gallery",
     "Match": "viewmatch.recognition.results",
     "ZoneState": "viewmatch.recognition.results",

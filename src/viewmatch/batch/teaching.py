@@ -115,7 +115,9 @@ def _teach_pictures(gallery: Gallery, pictures: Iterable[Item]) -> Iterator[Taug
 
 
 def _lesson(item: Item) -> Lesson:
-    lesson = Lesson(item.path, item.label or "", item.pose, item.box, item.kind, scale=item.scale)
+    lesson = Lesson(
+        item.path, item.label or "", item.pose, item.box, item.kind, scale=item.scale, detailed=item.detailed
+    )
     if item.zone and item.box and (frame := item.exported_zone):
         zone = Zone(item.zone, item.box, frame.frame_size)
         return lesson._replace(box=None, zone=zone, frame_copy=frame.frame_copy)

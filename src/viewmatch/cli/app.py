@@ -12,6 +12,7 @@ from viewmatch.cli.compile import compile_
 from viewmatch.cli.demo import demo
 from viewmatch.cli.evaluate import evaluate
 from viewmatch.cli.heatmap import heatmap
+from viewmatch.cli.inspect import inspect
 from viewmatch.cli.locate import locate
 from viewmatch.cli.output import complain, print_line
 from viewmatch.cli.recognize import recognize
@@ -72,6 +73,7 @@ app.command()(demo)
 app.command()(teach)
 app.command()(recognize)
 app.command()(locate)
+app.command()(inspect)
 app.command(context_settings={"allow_extra_args": True})(watch)
 app.command("list")(manage.list_)
 app.command()(manage.rename)

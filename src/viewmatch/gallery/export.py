@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from viewmatch.errors import GalleryError
+from viewmatch.gallery import records
 from viewmatch.gallery.database import DamagedFile, Database
 from viewmatch.gallery.export_folder import MANIFEST, add_file, add_folder, drafting
 from viewmatch.gallery.store import MissingView, Store
@@ -64,6 +65,8 @@ def _write(store: Store, view: View, draft: Path) -> Row:
 
     picture = store.picture(view.id)
     row = Row(added(picture), view.label, view.kind, view.pose, picture.scale, measures=Measures(view.size, view.point))
+    if file := records.detailed_file(store.packed(view.id)):
+        row = row._replace(detailed=Path(add_file(draft, view, file, ".jpg" if file[0] == 0xFF else ".png")))
     if view.zone and view.frame_copy:
         frame = ExportedZone(Path(added(store.frame_copy(view.frame_copy))), view.zone.frame_size)
         return row._replace(zone=view.zone.name, box=view.zone.box, exported_zone=frame)

@@ -18,6 +18,7 @@ from viewmatch.gallery import clips, watching
 from viewmatch.gallery.database import Database
 from viewmatch.gallery.export import export
 from viewmatch.gallery.follower import Follower
+from viewmatch.gallery.inspecting import Inspector, inspecting
 from viewmatch.gallery.lessons import Lesson, Taught, prepare, visible_part
 from viewmatch.gallery.meshes import OWN_MEASURES, MeshInfo, TaughtMesh, list_meshes, teach_mesh
 from viewmatch.gallery.store import Entry, LabelInfo, MissingView, Store
@@ -30,6 +31,7 @@ from viewmatch.media.labels import clean_label
 from viewmatch.media.picture import Picture
 from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition import methods
+from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.method import Kind, Locator, Matcher, Method, View
 from viewmatch.recognition.results import Detection, Match
 from viewmatch.recognition.search import Search, clean_angles, clean_labels, clean_limit, clean_scales
@@ -63,6 +65,7 @@ class Gallery:
         self._store = Store(self._database)
         self._followers = lru_cache(KEPT_MATCHERS)(partial(Follower, self._database))
         self._followers_lock = threading.Lock()
+        self._inspector = Inspector(self._database)
 
     def __enter__(self) -> Self:
         return self
@@ -80,6 +83,7 @@ class Gallery:
     def close(self) -> None:
         self._database.close()
         self._followers.cache_clear()
+        self._inspector.clear()
 
     def teach(
         self,
@@ -215,6 +219,23 @@ class Gallery:
         query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
         found = self._follower(methods.make_method(method)).ask(lambda matcher: _locator(matcher).locate(query, wanted))
         return self._measured(found, query if camera is None else whole, camera, near)
+
+    def inspect(
+        self,
+        picture: PictureLike,
+        *,
+        label: str | Collection[str] | None = None,
+        box: Sequence[float] | None = None,
+        bgr: bool = False,
+        tolerance: float = 1.0,
+        method: str | Method | None = None,
+    ) -> Inspection:
+        """Find the part, and say where it differs from its label's views, which are its good examples.
+
+        `label` is the expected part, or several. `tolerance` scales the limit: above 1, more parts pass.
+        """
+        asked = inspecting(label, tolerance, method)
+        return self._inspector.inspect(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE), asked, self.recognize)
 
     def measure(
         self, picture: PictureLike, found: Sequence[Detection], *, camera: CameraLike, near: Sequence[Detection] = ()

@@ -71,12 +71,16 @@ class Store:
         rows = self._database.rows("SELECT id, clip, frame FROM views WHERE clip IS NOT NULL AND frame IS NOT NULL")
         return {view: (clip, frame) for view, clip, frame in rows}
 
-    def picture(self, view: int) -> Picture:
+    def picture(self, view: int, *, detailed: bool = False) -> Picture:
+        with self._database.naming_failures():
+            return (records.unpack_detailed if detailed else records.unpack_picture)(self.packed(view))
+
+    def packed(self, view: int) -> bytes:
         find = "SELECT data, pictures.checksum FROM views LEFT JOIN pictures USING (id) WHERE views.id = ?"
         if not (rows := self._database.rows(find, self._possible(view))):
             raise self._no_view(view)
         with self._database.naming_failures():
-            return records.unpack_picture(records.checked(rows[0][0], rows[0][1], view, f"the picture of view {view}"))
+            return records.checked(rows[0][0], rows[0][1], view, f"the picture of view {view}")
 
     def zones(self) -> dict[str, Zone]:
         """Each zone by its name, as the newest of its views has it."""
@@ -106,7 +110,8 @@ class Store:
         kind = view.kind or known or self.kind(view.label) or DEFAULT_KIND
         # A zone's views are compared from their pixels, and no method needs to describe them.
         descriptors = {} if kind == known or "zone" in view.extras else {kind: method.describe(view.picture, kind)}
-        return Entry(view, records.pack_picture(view.picture), descriptors)
+        detailed = view.detailed() if kind == "object" != known else b""
+        return Entry(view, records.pack_picture(view.picture) + detailed, descriptors)
 
     def teach(self, entries: Sequence[Entry], key: str) -> list[Taught | GalleryError]:
         """Store the entries in one transaction, with their descriptors under `key`."""

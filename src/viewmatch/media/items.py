@@ -55,6 +55,10 @@ class Item(NamedTuple):
     measures: Measures = Measures()
     zone: str | None = None
     exported_zone: ExportedZone | None = None
+    detailed: Path | None = None
+    """For an exported view, its detailed copy."""
+    defect: str | None = None
+    """The cell of a manifest's column `defect`, if it has that."""
 
 
 class Failure(NamedTuple):

@@ -2,7 +2,7 @@
 
 An export adds columns of its own: `viewmatch_scale`, the size of the original over that of the exported picture;
 `viewmatch_frame` with its width and height, for a zone's copy of the frame; and `viewmatch_file_N`, for the materials
-and textures of a mesh.
+and textures of a mesh. `viewmatch_detailed` is the copy of a large view that inspection uses.
 """
 
 import csv
@@ -49,6 +49,7 @@ class Row(NamedTuple):
     """The materials and textures of an exported mesh, listed so that the next export knows them for its own."""
     zone: str | None = None
     exported_zone: ExportedZone | None = None
+    detailed: Path | None = None
 
 
 def write_manifest(path: Path, rows: Iterable[Row | Item]) -> None:
@@ -72,6 +73,8 @@ def _record(row: Row | Item) -> dict[str, str | float]:
     }
     if row.zone:
         record["zone"] = f"'{row.zone}" if FORMULA.match(row.zone) else row.zone
+    if row.detailed:
+        record["viewmatch_detailed"] = row.detailed.as_posix()
     if frame := row.exported_zone:
         record |= zip(FRAME_COLUMNS, (frame.frame_copy.as_posix(), *frame.frame_size), strict=True)
     pose = {axis if axis in STANDARD_AXES else POSE_PREFIX + axis: value for axis, value in (row.pose or {}).items()}
@@ -150,6 +153,8 @@ class _Cells:
             measures=self.measures(path),
             zone=self.read("zone", _label),
             exported_zone=self.exported_zone(folder),
+            detailed=self.read("viewmatch_detailed", lambda text: folder / _as_on_disk(folder, text)),
+            defect=self.cells.get("defect", "") if "defect" in self.table.columns else None,
         )
 
     def exported_zone(self, folder: Path) -> ExportedZone | None:
