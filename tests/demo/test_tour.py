@@ -6,7 +6,7 @@ from PIL import Image
 
 from viewmatch import Gallery
 from viewmatch.cli import main
-from viewmatch.demo import part, tour
+from viewmatch.demo import circuit, part, tour
 
 
 def test_the_demo_is_right_about_its_objects_and_its_suggestions_run(tmp_path, monkeypatch, capsys):
@@ -16,7 +16,8 @@ def test_the_demo_is_right_about_its_objects_and_its_suggestions_run(tmp_path, m
     assert "rendered" in printed and "wrong" not in printed and printed.count("missed") <= 1
     ((millimetres, degrees),) = re.findall(r"([\d.]+) mm and ([\d.]+)° from the truth", printed)
     assert float(millimetres) < 3 and float(degrees) < 1
-    for name in (tour.SHEET, tour.LOCATED, part.POSED):
+    assert re.findall(r"\.jpg +(passed|failed)", printed) == ["passed", "failed", "failed"]
+    for name in (tour.SHEET, tour.LOCATED, part.POSED, circuit.INSPECTED):
         with Image.open(folder / name) as image:
             assert min(image.size) > 400
 
@@ -27,7 +28,7 @@ def test_the_demo_is_right_about_its_objects_and_its_suggestions_run(tmp_path, m
     assert all(detection.box.overlap(boxes[detection.label]) > 0.5 for detection in found)
 
     suggested = [shlex.split(line)[1:] for line in printed.splitlines() if line.startswith("  viewmatch ")]
-    assert [main(command) for command in suggested if command[0] != "serve"] == [0, 0, 0, 0]
+    assert [main(command) for command in suggested if command[0] != "serve"] == [0, 0, 0, 0, 0]
 
 
 @pytest.mark.parametrize("name", [tour.GALLERY, tour.SHEET, "notes.txt"])

@@ -1,7 +1,7 @@
 """`viewmatch demo`."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +9,7 @@ import typer
 
 from viewmatch.cli.answers import percent
 from viewmatch.cli.output import StreamedTable, counted, print_line, printable, progress_bar
+from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.results import Detection, Match
 
 if TYPE_CHECKING:
@@ -19,14 +20,14 @@ FolderArgument = Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to
 
 
 def demo(folder: FolderArgument = Path("viewmatch-demo")) -> None:
-    """Teach, recognise and locate a few rendered objects, and leave a gallery to play with.
+    """Teach, recognise, locate and inspect a few rendered objects, and leave a gallery to play with.
 
     Nothing is downloaded, and nothing is overwritten: if FOLDER is in use, the results go into a new folder inside it.
 
     Examples:
       viewmatch demo
     """
-    from viewmatch.demo import part, tour
+    from viewmatch.demo import circuit, part, tour
     from viewmatch.gallery import Gallery
 
     folder = tour.unused_folder(folder)
@@ -45,6 +46,8 @@ def demo(folder: FolderArgument = Path("viewmatch-demo")) -> None:
         _print_detections(tour.locate_objects(gallery, folder))
     print_line("\n4. Teaching a plain part from its mesh, and measuring its pose with a calibrated camera.\n")
     _print_poses(part.find_part(folder), part.TRUE_POSE)
+    print_line("\n5. Teaching eight good circuit boards, and inspecting three more.\n")
+    _print_inspections(circuit.inspect_boards(folder))
 
     parts, bench, calibration, posed = (
         printable(shlex.quote(str(folder / name))) for name in (part.GALLERY, part.BENCH, part.CALIBRATION, part.POSED)
@@ -53,10 +56,14 @@ def demo(folder: FolderArgument = Path("viewmatch-demo")) -> None:
         printable(shlex.quote(str(folder / name)))
         for name in (tour.GALLERY, tour.QUERIES, tour.SCENE, tour.SHEET, tour.LOCATED)
     )
-    print_line(f"\nLook at {sheet}, {located} and {posed}, then try:\n")
+    boards, new_boards, inspected = (
+        printable(shlex.quote(str(folder / name))) for name in (circuit.GALLERY, circuit.NEW, circuit.INSPECTED)
+    )
+    print_line(f"\nLook at {sheet}, {located}, {posed} and {inspected}, then try:\n")
     print_line(f"  viewmatch recognize {gallery_file} {queries}")
     print_line(f"  viewmatch locate {gallery_file} {scene} --json")
     print_line(f"  viewmatch locate {parts} {bench} --camera {calibration}")
+    print_line(f"  viewmatch inspect {boards} {new_boards}")
     print_line(f"  viewmatch evaluate {gallery_file}")
     print_line(f"  viewmatch serve {gallery_file}")
 
@@ -89,6 +96,13 @@ def _print_poses(detections: Sequence[Detection], truth: "RigidPose") -> None:
         print_line(f"The {found.label} is at {place} mm, which is {off:.1f} mm and {turn:.1f}° from the truth.")
     if not posed:
         print_line("It was not found.")
+
+
+def _print_inspections(inspections: Mapping[str, Inspection]) -> None:
+    table = StreamedTable({"picture": max(map(len, inspections)), "result": 7, "deviation": 0, "worst defect": 0})
+    for name, found in inspections.items():
+        box = ",".join(f"{number:.0f}" for number in found.defects[0].box) if found.defects else ""
+        table.add_row(name, found.verdict, found.shown_deviation, box)
 
 
 def _cells(answer: Match | Detection) -> tuple[str, str, str]:

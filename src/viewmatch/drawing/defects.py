@@ -13,8 +13,8 @@ from viewmatch.recognition.inspection.results import DeviationMap, Inspection
 
 PASSED, FAILED = (64, 217, 146), (255, 122, 112)
 DEVIATIONS = (0.0, 0.55, 0.8, 1.0, 1.5)
-HEAT = np.array([(40, 120, 255, 0), (40, 120, 255, 0), (40, 140, 255, 70), (255, 220, 40, 110), (255, 30, 30, 130)])
-"""Colour and opacity at each of `DEVIATIONS`: clear where all is usual, then blue, yellow at the limit, and red."""
+HEAT = np.array([(40, 120, 255, 0), (40, 120, 255, 0), (40, 120, 255, 70), (210, 40, 255, 110), (255, 20, 70, 130)])
+"""Colour and opacity at each of `DEVIATIONS`: clear where all is usual, then blue, violet at the limit, and red."""
 IGNORED = (128, 128, 128, 130)
 """Over what was not inspected."""
 

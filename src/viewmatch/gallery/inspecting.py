@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from viewmatch.errors import GalleryError, UsageError
 from viewmatch.gallery import changes
@@ -46,6 +46,25 @@ def inspecting(label: str | Collection[str] | None, tolerance: float, method: st
     if not methods.can_locate(chosen):
         raise UsageError(f"only the methods {' and '.join(INSPECTING_METHODS)} can inspect")
     return Inspecting(clean_labels(label), float(tolerance), type(chosen).__module__ == methods.METHODS["learned"][0])
+
+
+def frame_inspector(
+    gallery: Any,
+    inspect: bool,
+    locate: bool,
+    labels: str | Collection[str] | None,
+    tolerance: float,
+    method: str | Method,
+) -> Callable[..., Inspection] | None:
+    """What inspects each frame of a watch, if that is wanted. Wrong options are refused at once."""
+    if not inspect:
+        if tolerance != 1:
+            raise UsageError("a tolerance is that of an inspection; add --inspect (inspect=True)")
+        return None
+    if locate:
+        raise UsageError("a watch either locates or inspects; inspecting finds the part by itself")
+    inspecting(labels, tolerance, method)
+    return partial(gallery.inspect, label=labels, tolerance=tolerance, method=method)
 
 
 class Inspector:
@@ -111,7 +130,10 @@ class Inspector:
             if (key := (label, with_network)) not in self._parts:
                 views = self._views.get(label, [])[-MOST_VIEWS:]
                 loaders = [partial(self._store.picture, view, detailed=True) for view in views]
-                self._parts[key] = learn_parts(label, loaders, with_network)
+                parts = learn_parts(label, loaders, with_network)
+                for part in parts:
+                    _ = part.limits  # Under the lock, or each thread would work them out.
+                self._parts[key] = parts
                 while len(self._parts) > KEPT_LABELS:
                     self._parts.popitem(last=False)
             self._parts.move_to_end(key)

@@ -17,9 +17,12 @@ from viewmatch.image.local_contrast import CELL, smoothed
 from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
 from viewmatch.media.picture import Box
 from viewmatch.recognition.extraction import Features
+from viewmatch.verification.overlay import CENTRE_SPREAD
 
 RIM = 0.08
 """So much around a cut-out counts as the part: the outline needs both its sides, and other parts may be larger."""
+FILLING = 0.6
+"""A view that its cut-out fills further is inspected whole: what looks like a backdrop may be the part's plain edge."""
 
 
 class Grid(NamedTuple):
@@ -84,14 +87,19 @@ class Layout:
         """The whole of the first view."""
         self.pixel = self.frame.width / first.width
         """The size of one of its pixels."""
-        self.is_cut_out = cutout.masked
+        (xs, ys), area = cutout.hull.T, self.frame.width * self.frame.height
+        is_small = abs(xs @ np.roll(ys, 1) - ys @ np.roll(xs, 1)) / 2 < FILLING * area
+        self.is_cut_out = first.picture.mask is not None or (cutout.masked and bool(is_small))
         self.bounds = self.frame
         """The part with its rim, or the whole view where the part cannot be told from its surroundings."""
         self._hull = cutout.hull
-        self._mask = None if first.picture.mask is None else (first.layers, first.from_cutout)
-        if cutout.masked:
+        self._first = first.layers, first.from_cutout
+        if self.is_cut_out:
             low, high = self._hull.min(axis=0) - RIM, self._hull.max(axis=0) + RIM
             self.bounds = Box(*low.tolist(), *(high - low).tolist())
+        left, top, width, height = self.bounds
+        self.centring = stretch(1, 1, -left - width / 2, -top - height / 2)
+        """Takes the middle of the bounds to the origin."""
 
     def on_part(self, grid: Grid) -> Floats:
         """(rows, columns): 1 on the part and its rim, and 0 on the backdrop."""
@@ -103,8 +111,14 @@ class Layout:
         pen.line(outline + outline[:4], 1, round(2 * rim), joint="curve")
         return np.asarray(image, np.float32)
 
-    def opaque(self, grid: Grid) -> Floats:
-        """(rows, columns): 0 in and beside what is transparent in the first view, where anything may be. Else 1."""
-        if self._mask is None:
+    def prior(self, grid: Grid) -> Floats:
+        """(rows, columns): how likely each point is to be of the part. One that is not cut out is near the middle."""
+        if self.is_cut_out:
             return np.ones((grid.rows, grid.columns), np.float32)
-        return (smoothed(smoothed(grid.sample(*self._mask)[SHOWN])) > 0.99).astype(np.float32)
+        across, down = (np.exp(-((np.linspace(-0.5, 0.5, n) / CENTRE_SPREAD) ** 2) / 2) for n in grid[1:])
+        return np.outer(down, across).astype(np.float32)
+
+    def opaque(self, grid: Grid) -> Floats:
+        """(rows, columns): 1 in the first view, but 0 at its edge and where it is transparent, as anything may be."""
+        shown = np.pad(grid.sample(*self._first)[SHOWN], 1)
+        return (smoothed(smoothed(shown))[1:-1, 1:-1] > 0.99).astype(np.float32)

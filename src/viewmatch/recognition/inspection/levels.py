@@ -40,8 +40,8 @@ class Comparing:
     """
 
 
-LAYOUT = Comparing("layout", reach=2, stride=2, chroma=4, views=8, consistency=3)
-DETAIL = Comparing("detail", reach=3, stride=1, chroma=2, views=3, consistency=0)
+LAYOUT = Comparing("layout", reach=3, stride=2, chroma=4, views=8, consistency=3)
+DETAIL = Comparing("detail", reach=4, stride=1, chroma=1, views=3, consistency=0)
 NETWORK = Comparing("network", reach=2, stride=0, chroma=0, views=8, consistency=3)
 
 

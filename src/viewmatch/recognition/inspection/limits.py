@@ -1,6 +1,7 @@
 """How far a good part may deviate at each place, from how far each good view is from the others."""
 
 import json
+import math
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -11,53 +12,58 @@ from scipy import ndimage
 
 from viewmatch.arrays import Floats
 
-LOCAL = 0.5
+LOCAL, VERY_LOCAL = 0.5, 0.95
 """The share of a place's limit that comes from what varied there. The rest comes from the worst place."""
-PRIOR_VIEWS = 6
-"""The usual spread counts as much as that of so many views."""
+TIGHTER = 1.5
+"""The higher share is taken if it makes the limits so much tighter: where the views differ only at some places."""
+ODD = 1.3
+"""The worst view counts as no more than so many times the second worst."""
 
 
 class Allowance(NamedTuple):
     floor: float
-    """The distance that another photograph of the very same part stays below."""
-    spread: float
-    """The usual deviation of the logarithm of a good part's worst distance."""
+    """The distance that another photograph of the very same part stays below. No limit is lower."""
     margin: float
-    """So many deviations lie between the usual good part and the limit, if there are many views."""
+    """The logarithm of the limit over the distance of a poor good part, if there are many views."""
 
 
 @cache
 def allowance(level: str) -> Allowance:
-    """As `python -m benchmarks.calibration inspection` has fitted it."""
-    return Allowance(
-        **json.loads(files("viewmatch.recognition").joinpath("weights", "inspection.json").read_text())[level]
-    )
+    """As `benchmarks.calibration.inspection` has fitted it."""
+    fitted = files("viewmatch.recognition").joinpath("weights", "inspection.json")
+    return Allowance(**json.loads(fitted.read_text())[level])
 
 
 def limits(left_out: Sequence[Floats], allowed: Allowance) -> Floats | np.float32:
-    """For each cell. `left_out` holds each view's distances from the others, and is empty if there is only one.
+    """For each cell. `left_out` holds each view's distances from the others, and is empty if there is only one."""
+    if not left_out:
+        return np.float32(allowed.floor)
+    margin = math.exp(allowed.margin * uncertainty(len(left_out)))
+    return np.maximum(poor_distances(left_out) * np.float32(margin), np.float32(allowed.floor))
 
-    The limit is a prediction bound for the logarithm of the worst cell. Its centre is a median, and its spread is
-    clipped, so that one odd view, such as a false alarm that was taught as good, does not blunt it.
+
+def uncertainty(views: int) -> float:
+    """How many times the margin is needed, since few views show little of what may vary."""
+    return math.sqrt(1 + 8 / views)
+
+
+def poor_distances(left_out: Sequence[Floats]) -> Floats:
+    """For each cell, the distance that the worst third of the views reach somewhere, on average.
+
+    The best views say nothing, as they may be twins. The very worst is clipped, so that one odd view, such as a false
+    alarm that was taught as good, does not blunt the limit.
     """
-    count = len(left_out)
-    floor = np.float32(allowed.floor * (1 + 0.5 / max(count, 1)))
-    if not count:
-        return floor
-    scale, peaks = scaled_peaks(left_out)
-    centre = np.median(peaks)
-    squares = np.minimum((peaks - centre) ** 2, (2 * allowed.spread) ** 2).sum()
-    spread = np.sqrt((PRIOR_VIEWS * allowed.spread**2 + squares) / (PRIOR_VIEWS + count - 1))
-    return np.maximum(scale * np.float32(np.exp(centre + allowed.margin * spread * np.sqrt(1 + 1 / count))), floor)
-
-
-def scaled_peaks(left_out: Sequence[Floats]) -> tuple[Floats, Floats]:
-    """The scale of each cell's distance, and the logarithm of each view's worst in the scale that the others give."""
     maps = np.array(left_out) + np.float32(1e-4)
     usual = np.median(maps.max(axis=(1, 2)))
-    nearby = (
-        np.minimum(ndimage.gaussian_filter(ndimage.maximum_filter(maps, (1, 3, 3)), (0, 1.5, 1.5)), 1.5 * usual) ** 2
-    )
+    nearby = ndimage.gaussian_filter(ndimage.maximum_filter(maps, (1, 3, 3)), (0, 1.5, 1.5))
+    nearby = np.minimum(nearby, 1.5 * usual) ** 2
     others = (nearby.sum(axis=0) - nearby) / (len(maps) - 1)
-    scale, own = (np.sqrt(LOCAL * local + (1 - LOCAL) * usual**2) for local in (nearby.mean(axis=0), others))
-    return scale, np.log((maps / own).max(axis=(1, 2)))
+
+    def bound(share: float) -> Floats:
+        scale, own = (np.sqrt(share * local + (1 - share) * usual**2) for local in (nearby.mean(axis=0), others))
+        peaks = np.sort((maps / own).max(axis=(1, 2)))
+        worst = np.minimum(peaks[-math.ceil(len(peaks) / 3) :], ODD * peaks[-2])
+        return scale * np.exp(np.log(worst).mean())
+
+    even, local = bound(LOCAL), bound(VERY_LOCAL)
+    return local if np.log(even / local / TIGHTER)[np.any(left_out, axis=0)].sum() > 0 else even

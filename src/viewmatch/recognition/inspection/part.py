@@ -11,13 +11,17 @@ from viewmatch.geometry.transforms import corners, transformed
 from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.inspection.finding import Finder, Found
 from viewmatch.recognition.inspection.layout import Layout, Photo
-from viewmatch.recognition.inspection.levels import make_levels
+from viewmatch.recognition.inspection.levels import LAYOUT, make_levels
 from viewmatch.recognition.inspection.lighting import fit_light
 from viewmatch.recognition.inspection.limits import allowance, limits
 from viewmatch.recognition.inspection.results import Defect, DeviationMap, Inspection
 
 LEAST_AGREEMENT = 0.25
 """Below this, nothing in the picture is the part, not even a broken one."""
+SAME_SURFACE = 0.25
+"""Nine tenths of a surface's patches are nearer than this to a good view's, if it is the same kind of surface."""
+OTHER_VARIANT = 0.9
+"""A view that is so far from all others is the only one of its variant, and says nothing about what may vary."""
 LEFT_OUT = 24
 """Of more views than this, an even sample gives the limits."""
 MOST_DEFECTS = 50
@@ -31,33 +35,47 @@ Loader = Callable[[], Picture]
 class Part:
     def __init__(self, label: str, first: Photo, load: Loader, learned: bool) -> None:
         layout = Layout(first)
-        self.label, self.finder, self.levels = label, Finder(layout), make_levels(layout, learned)
+        self.label, self.finder, self.levels = label, Finder(layout, first), make_levels(layout, learned)
+        self._is_cut_out = layout.is_cut_out
+        self._coarsest = next(level for level in self.levels if level.comparing is LAYOUT)
         self._lights: list[Doubles] = []
         self._loaders: list[Loader] = []
         self._add(first, load, first.from_cutout, np.zeros(5))
 
     def adopts(self, view: Photo, load: Loader) -> bool:
         """Add a further good view, unless it does not show this side."""
-        if (found := self.finder.find(view)).agreement < LEAST_AGREEMENT:
+        if (found := self.find(view)).agreement < LEAST_AGREEMENT:
             return False
         self._add(view, load, found.placement, self._light(view, found))
         return True
 
+    def find(self, picture: Photo, without: int | None = None) -> Found:
+        """A plain or evenly textured surface has no structure that could agree. It is found where it was taught."""
+        views = self._views(without)
+        found = self.finder.find(picture, views)
+        if found.agreement < LEAST_AGREEMENT and not self._is_cut_out:
+            place = self.finder.in_place(picture)
+            views = self.finder.nearest(picture, place, views)
+            surface = Found(place, LEAST_AGREEMENT, views[0])
+            distances, counts = self._coarsest.distances(picture, place, self._light(picture, surface), views)
+            if np.count_nonzero(distances > SAME_SURFACE) < 0.1 * np.count_nonzero(counts):
+                return surface
+        return found
+
     def distances(self, picture: Photo, found: Found, without: int | None = None) -> list[tuple[Floats, Flags]]:
         """At each level, as `Level.distances` gives them."""
-        views = [view for view in range(len(self._lights)) if view != without]
-        views, light = self.finder.nearest(picture, found.placement, views), self._light(picture, found)
+        views, light = self.finder.nearest(picture, found.placement, self._views(without)), self._light(picture, found)
         return [level.distances(picture, found.placement, light, views) for level in self.levels]
 
     def left_out(self) -> list[list[Floats]]:
         """For each level, the distances of each view when it is inspected against the others."""
-        count, maps = len(self._loaders), list[list[Floats]]([] for _ in self.levels)
+        count, kept = len(self._loaders), []
         for view in np.linspace(0, count - 1, min(count, LEFT_OUT) if count > 1 else 0).round().astype(int).tolist():
             photo = Photo(self._loaders[view]())
-            measured = self.distances(photo, self.finder.find(photo, [view]), view)
-            for level, (distances, _) in zip(maps, measured, strict=True):
-                level.append(distances)
-        return maps
+            maps = [distances for distances, _ in self.distances(photo, self.find(photo, view), view)]
+            if maps[self.levels.index(self._coarsest)].max() < OTHER_VARIANT:
+                kept.append(maps)
+        return [[maps[level] for maps in kept if len(kept) > 1] for level in range(len(self.levels))]
 
     @cached_property
     def limits(self) -> list[Floats | np.float32]:
@@ -74,6 +92,9 @@ class Part:
         frame = transformed(picture.to_user, [(0, 0), (picture.width, picture.height)])
         shown = DeviationMap(np.where(measured[-1][1], values, np.float32(np.nan)), matrix)
         return Inspection(self.label, float(values.max()), _defects(values, matrix, frame), shown)
+
+    def _views(self, without: int | None) -> list[int]:
+        return [view for view in range(len(self._lights)) if view != without]
 
     def _add(self, view: Photo, load: Loader, placement: Doubles, light: Doubles) -> None:
         self.finder.add(view, placement)
@@ -95,15 +116,13 @@ def learn_parts(label: str, views: Sequence[Loader], learned: bool) -> list[Part
         view = Photo(load())
         if not any(part.adopts(view, load) for part in parts):
             parts.append(Part(label, view, load, learned))
-    for part in parts:
-        _ = part.limits  # Now, while the views are certain to be there.
     return parts
 
 
 def inspect(parts: Sequence[Part], picture: Picture, tolerance: float) -> Inspection:
     """As the part that the picture deviates least from, of those that are found about as well as any."""
     photo = Photo(picture)
-    found = [(part, part.finder.find(photo)) for part in parts]
+    found = [(part, part.find(photo)) for part in parts]
     least = max([LEAST_AGREEMENT, *(0.85 * place.agreement for _, place in found)])
     answers = [(part.inspect(photo, place, tolerance), place) for part, place in found if place.agreement >= least]
     if not answers:

@@ -11,12 +11,17 @@ OPPONENTS = np.array([[0.3, 0.5, 0.2], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
 """Lightness, red against green, and yellow against blue."""
 BLACK, FAINT = np.float32(0.3), 0.08
 """What is added to lightness before its logarithm, and the slope of that at which an edge counts half."""
+NOISE = np.float32(0.1)
+"""The channels are square roots, which would blow up the noise of a plain surface below this level."""
+TOGETHER = 4
+"""Channels are summed so many at a time."""
 
 
 def channel_cells(colours: Floats, shown: Floats, chroma: float) -> Floats:
     """(DIRECTIONS + 3, rows, columns) of (3, height, width) colours: orientations, lightness and weighted chroma."""
     planes = (OPPONENTS @ colours.reshape(3, -1)).reshape(colours.shape)
     edges = orientation_cells(np.log(planes[0] + BLACK), shown, FAINT)[:DIRECTIONS]
+    edges = np.sqrt(edges * edges + NOISE * NOISE)
     planes *= shown
     means = [np.float32(weight) * pooled(plane) for weight, plane in zip((1, chroma, chroma), planes, strict=True)]
     return np.concatenate([edges, means])
@@ -24,9 +29,9 @@ def channel_cells(colours: Floats, shown: Floats, chroma: float) -> Floats:
 
 def padded(cells: Floats, reach: int, stride: int) -> Floats:
     """As `patch_distances` takes them: with a margin of zeros that holds every displaced patch."""
-    margin = reach + stride + 1
-    result = np.zeros((len(cells), cells.shape[1] + 2 * margin, cells.shape[2] + 2 * margin), np.float32)
-    result[:, margin:-margin, margin:-margin] = cells
+    (channels, rows, columns), margin = cells.shape, reach + stride
+    result = np.zeros((channels + -channels % TOGETHER, rows + 2 * margin, columns + 2 * margin), np.float32)
+    result[:channels, margin:-margin, margin:-margin] = cells
     return result
 
 
@@ -36,7 +41,7 @@ def patch_distances(seen: Floats, known: Floats, reach: int, stride: int) -> Flo
     A patch is 3×3 cells that are `stride` apart, and the nearest is sought within `reach` cells. The first plane is for
     the patches of `seen`, and shows what has been added. The second is for those of `known`, and shows what is missing.
     """
-    (channels, _, width), margin = seen.shape, reach + stride + 1
+    (channels, _, width), margin = seen.shape, reach + stride
     nearest = _nearest(seen.reshape(channels, -1), known.reshape(channels, -1), width, reach, stride)
     return nearest.reshape(2, -1, width)[:, margin:-margin, margin:-margin] / np.float32(9)
 
@@ -55,10 +60,14 @@ def _nearest(seen: Floats, known: Floats, width: int, reach: int, stride: int) -
                 continue
             shift = down * width + right
             squares[:] = 0
-            for channel in range(len(seen)):
-                a, b = seen[channel, start - around :], known[channel, start - around + shift :]
+            here, there = start - around, start - around + shift
+            for first in range(0, len(seen), TOGETHER):
+                a, b, c, d = seen[first, here:], seen[first + 1, here:], seen[first + 2, here:], seen[first + 3, here:]
+                e, f = known[first, there:], known[first + 1, there:]
+                g, h = known[first + 2, there:], known[first + 3, there:]
                 for i in range(len(squares)):
-                    squares[i] += (a[i] - b[i]) * (a[i] - b[i])
+                    p, q, r, s = a[i] - e[i], b[i] - f[i], c[i] - g[i], d[i] - h[i]
+                    squares[i] += p * p + q * q + r * r + s * s
             b, c = squares[stride:], squares[2 * stride :]
             for i in range(len(across)):
                 across[i] = squares[i] + b[i] + c[i]
