@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import (
     catalogue,
+    inspection,
     learned,
     locating,
     metric_poses,
@@ -39,6 +40,7 @@ PARTS = {
     "mesh-costs": metric_poses.costs,
     "solids": solids.solids,
     "learned": learned.learned,
+    "inspection": inspection.inspection,
     "one-frame": speed.one_frame,
     "two-cores": speed.two_cores,
     "serving": speed.served,

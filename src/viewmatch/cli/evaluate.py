@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from viewmatch.cli import options
+from viewmatch.cli.inspect import ToleranceOption, evaluate_parts
 from viewmatch.cli.output import complain, print_json, print_line, print_table, printable, progress_bar, say
 from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.recognition.methods import DEFAULT_METHOD
@@ -28,6 +29,7 @@ def evaluate(
     force: options.ForceOption = False,
     camera: options.CameraOption = None,
     min_confidence: options.MinConfidenceOption = None,
+    tolerance: ToleranceOption = 1.0,
     method: options.MethodsOption = DEFAULT_METHOD,
     measure: options.MeasureOption = None,
     features: options.FeaturesOption = None,
@@ -46,6 +48,7 @@ def evaluate(
       viewmatch evaluate things.gallery photos.csv --method robust,learned
     """
     from viewmatch import evaluation
+    from viewmatch.evaluation.inspection import marks_defects
     from viewmatch.evaluation.summary import caveats, side_by_side
     from viewmatch.gallery import Gallery
 
@@ -56,6 +59,11 @@ def evaluate(
             raise UsageError("a report is about one method; name only one, or leave out --report")
         _check_report_path(report, force, [gallery, *map(Path, sources or [])])
     chosen = [options.chosen_method(name, *settings) for name in names]
+    if sources and marks_defects(sources):
+        evaluate_parts(gallery, sources, names, tolerance, as_json, report, force)
+        return
+    if tolerance != 1:
+        raise UsageError("--tolerance is for a manifest with a column `defect`")
     with Gallery(gallery, create=False) as opened, progress_bar() as bar:
         task = bar.add_task("evaluating", total=None)
         found = [

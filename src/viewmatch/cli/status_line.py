@@ -21,6 +21,8 @@ def plain_line(seen: Observation) -> str:
 def _fields(seen: Observation) -> list[str]:
     if seen.status:
         return [seen.status]
+    if found := seen.inspection:
+        return [found.verdict, printable(found.label or ""), found.shown_deviation]
     if seen.detections is not None:
         return [printable(", ".join(f"{found.label} #{found.id}" for found in seen.detections) or "nothing")]
     zones = [printable(f"{name}={state.label or 'unknown'}") for name, state in seen.zones.items()]

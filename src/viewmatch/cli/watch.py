@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from viewmatch.cli.inspect import InspectOption, ToleranceOption
 from viewmatch.cli.options import (
     AnglesOption,
     BinsOption,
@@ -60,6 +61,8 @@ def watch(
         bool, typer.Option("--changes", help="Print a line only when the label, a zone or the set of objects changes.")
     ] = False,
     locate: Annotated[bool, typer.Option("--locate", help="Find objects in the frame and follow them.")] = False,
+    inspect: InspectOption = False,
+    tolerance: ToleranceOption = 1.0,
     box: BoxOption = None,
     camera: CameraOption = None,
     angles: AnglesOption = None,
@@ -125,6 +128,8 @@ def watch(
             stream,
             trust=trust,
             locate=locate,
+            inspect=inspect,
+            tolerance=tolerance,
             box=box,
             camera=camera,
             angles=angles,
@@ -157,12 +162,15 @@ def _recorded(
     observations: "Iterable[Observation]", recording: "Recording", box: Box | None
 ) -> "Iterator[Observation]":
     from viewmatch.drawing.annotate import annotate, draw_box
+    from viewmatch.drawing.defects import draw_defects
     from viewmatch.media.transform import shrink
 
     for seen in observations:
         if seen.picture is not None:
             picture = shrink(seen.picture, RECORDED_SIDE)
             image = annotate(picture.pixels, seen.match or seen.detections or (), picture.scale)
+            if seen.inspection:
+                image = draw_defects(picture.pixels, seen.inspection, picture.scale)
             if box:
                 draw_box(image, Box(*(number / picture.scale for number in box)), (255, 255, 255))
             recording.add(image, seen.time)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from viewmatch.demo import part, tour
+from viewmatch.demo import circuit, part, tour
 from viewmatch.demo.rendering import clutter, on_backdrop, paste, render
 from viewmatch.drawing.explain import explain
 from viewmatch.features.receptive_fields import PAIRS
@@ -69,6 +69,11 @@ def meshes() -> None:
         part.find_part(Path(folder))
 
 
+def inspection() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        circuit.inspect_boards(Path(folder))
+
+
 def papers() -> None:
     picture = clutter(96, 96, 1)
     for filters in PAIRS:
@@ -95,4 +100,4 @@ def patches() -> None:
     correspond(blank, blank)
 
 
-STEPS: tuple[Callable[[], None], ...] = (objects, places, zones, meshes, papers, large_galleries, patches)
+STEPS: tuple[Callable[[], None], ...] = (objects, places, zones, meshes, inspection, papers, large_galleries, patches)

@@ -29,7 +29,11 @@ MISTAKE_TITLES = {
 
 
 def write_report(evaluation: Metrics, path: str | os.PathLike[str], force: bool) -> None:
-    page = report_page(evaluation).encode(errors="backslashreplace")  # A file's name may not be valid Unicode.
+    write_page(report_page(evaluation), path, force)
+
+
+def write_page(text: str, path: str | os.PathLike[str], force: bool) -> None:
+    page = text.encode(errors="backslashreplace")  # A file's name may not be valid Unicode.
     try:
         if force:
             Path(path).unlink(missing_ok=True)  # Writing through a link would change the file that it leads to.
@@ -39,7 +43,7 @@ def write_report(evaluation: Metrics, path: str | os.PathLike[str], force: bool)
         raise ViewmatchError(f"cannot write {path}: {error.strerror}") from error
 
 
-def report_page(evaluation: Metrics) -> str:
+def page_of(gallery: str, body: Html) -> str:
     policy = {
         "http-equiv": "Content-Security-Policy",
         "content": "default-src 'none'; img-src data:; style-src 'unsafe-inline'",
@@ -49,9 +53,13 @@ def report_page(evaluation: Metrics) -> str:
         tag("meta", charset="utf-8"),
         tag("meta", **policy),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", f"{evaluation.gallery}: evaluation"),
+        tag("title", f"{gallery}: evaluation"),
         tag("style", Html(files("viewmatch.evaluation").joinpath("report.css").read_text("utf-8"))),
     )
+    return "<!doctype html>\n" + tag("html", head, body, lang="en")
+
+
+def report_page(evaluation: Metrics) -> str:
     tiles = (
         tag("div.tile", tag("h3", name), tag("strong", value), tag("p", text))
         for name, value, text in figures(evaluation)
@@ -67,7 +75,7 @@ def report_page(evaluation: Metrics) -> str:
         ),
         *_mistakes(evaluation),
     )
-    return "<!doctype html>\n" + tag("html", head, body, lang="en")
+    return page_of(evaluation.gallery, body)
 
 
 def _header(evaluation: Metrics) -> Html:

@@ -11,10 +11,12 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from viewmatch.errors import SourceError, UsageError
+from viewmatch.gallery.inspecting import frame_inspector
 from viewmatch.geometry.calibration import CameraLike, read_camera
 from viewmatch.media.frames import Frame, Status
 from viewmatch.media.picture import Picture
 from viewmatch.media.reading import PictureLike, read_picture
+from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.method import Method, View
 from viewmatch.recognition.methods import DEFAULT_METHOD, MIN_CONFIDENCE, locating_method, make_method
 from viewmatch.recognition.results import Detection, Match, Pose, ZoneState
@@ -45,6 +47,9 @@ class Recognizer(Protocol):
     @property
     def measure(self) -> Callable[..., list[Detection]]: ...
 
+    @property
+    def inspect(self) -> Callable[..., Inspection]: ...
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -59,10 +64,11 @@ class Observation:
     match: Match | None = None
     detections: list[Detection] | None = None
     status: Literal["offline", "online"] | None = None
+    inspection: Inspection | None = None
 
     @property
     def label(self) -> str | None:
-        return self.match.label if self.match else None
+        return answer.label if (answer := self.match or self.inspection) else None
 
     @property
     def confidence(self) -> float | None:
@@ -79,6 +85,8 @@ class Observation:
     def to_json(self) -> dict[str, Any]:
         if self.status:
             return {"status": self.status, "time": round(self.time, 3)}
+        if self.inspection:
+            return {"frame": self.frame, "time": round(self.time, 3)} | self.inspection.to_json()
         answer = self.match.to_json() if self.match else {"detections": [d.to_json() for d in self.detections or ()]}
         return {"frame": self.frame, "time": round(self.time, 3)} | answer
 
@@ -94,6 +102,8 @@ class Watcher:
         gallery: Recognizer,
         *,
         locate: bool = False,
+        inspect: bool = False,
+        tolerance: float = 1.0,
         box: Sequence[float] | None = None,
         camera: CameraLike | None = None,
         angles: float | Sequence[float] | None = None,
@@ -105,11 +115,12 @@ class Watcher:
         min_confidence: float | None = None,
         **settings: Any,
     ) -> None:
+        self._inspect = frame_inspector(gallery, inspect, locate, labels, tolerance, method)
         # Only where nothing is located are `scales` a setting of the method.
         given = {
             "angles": angles,
             "scales": settings.pop("scales", None) if locate else None,
-            "labels": labels,
+            "labels": None if inspect else labels,
             "limit": limit,
         }
         narrowing = {name: value for name, value in given.items() if value is not None}
@@ -147,6 +158,11 @@ class Watcher:
                 return settled
             if not isinstance(frame, Frame):
                 frame = self._framed(frame, time)
+            if self._inspect:  # Each frame stands alone: steadying would hide a part that is in view only briefly.
+                found = self._inspect(frame.picture, box=self._box)
+                self._last_index = frame.index
+                self.latest = Observation(frame.time, frame.index, frame.picture, inspection=found)
+                return [self.latest]
             # The filters need rising numbers, also where the frames of several files follow each other.
             number = self._number + max(frame.index - self._last_index, 1)
             now = Numbered(number, self._answer(frame.picture, number))
@@ -217,7 +233,13 @@ def changes(observations: Iterable[Observation]) -> Iterator[Observation]:
     previous: object = None
     for seen in observations:
         zones = {name: state.label for name, state in seen.zones.items()}
-        current = seen.status, seen.label, [found.id for found in seen.detections or ()], zones
+        current = (
+            seen.status,
+            seen.label,
+            [found.id for found in seen.detections or ()],
+            zones,
+            seen.inspection and seen.inspection.passed,
+        )
         if current != previous:
             yield seen
         previous = current
