@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,9 @@ from PIL import Image, ImageDraw
 from viewmatch.demo import circuit
 from viewmatch.demo.rendering import render
 from viewmatch.media.reading import read_picture
+
+BLEMISHED = {(516, 139), (1242, 268), (151, 788), (879, 529), (1243, 656)}
+"""About the corners of the LEDs that have a speck or a scratch of their own, model-labelled. They are left out."""
 
 
 class Parts(NamedTuple):
@@ -33,7 +37,7 @@ def all_sets(data: Path) -> Iterator[tuple[str, Parts]]:
     yield "cookies", photographed(data / "cookies")
     yield "marked juice", juice._replace(defective=[_marked(one, random, (0.4, 0.25), 9) for one in juice.good[:40]])
     yield "leds", _leds(data.parent / "cases" / "leds", random)
-    for name in ("duck", "teapot"):
+    for name in ("duck", "teapot", "mug", "jar"):
         yield name, _toys(name, random)
     yield "board", _boards(random)
 
@@ -62,7 +66,8 @@ def _marked(pixels: np.ndarray, random: np.random.Generator, margins: tuple[floa
 
 def _leds(folder: Path, random: np.random.Generator) -> Parts:
     board, rows = read_picture(folder / "board.jpg"), csv.DictReader((folder / "test.csv").read_text().splitlines())
-    leds = [read_picture(board, box=[float(row[key]) for key in ("left", "top", "width", "height")]) for row in rows]
+    boxes = ([float(row[key]) for key in ("left", "top", "width", "height")] for row in rows)
+    leds = [read_picture(board, box=box) for box in boxes if min(math.dist(box[:2], at) for at in BLEMISHED) > 20]
     leds = [leds[number].pixels for number in random.permutation(len(leds))]
     return Parts(leds[:8], leds[8:], [_marked(led, random, (0.2, 0.2), 7) for led in leds[8:]])
 

@@ -29,21 +29,21 @@ def noise(views, seed=0):
 
 
 def test_few_views_get_a_wider_limit_and_none_is_below_the_floor():
-    few, many = (limits(noise(views), Allowance(0.1, 0.2)).mean() for views in (2, 20))
+    few, many = (limits(noise(views), Allowance(0.1, 0.06)).mean() for views in (2, 20))
     assert 0.3 < many < few / 1.1
-    assert limits([], Allowance(0.1, 0.2)) == pytest.approx(0.1)
-    assert limits([np.zeros((9, 9), np.float32)] * 3, Allowance(0.1, 0.2)) == pytest.approx(0.1)
+    assert limits([], Allowance(0.1, 0.06)) == pytest.approx(0.1)
+    assert limits([np.zeros((9, 9), np.float32)] * 3, Allowance(0.1, 0.06)) == pytest.approx(0.1)
 
 
 def test_the_limit_is_wider_where_good_views_vary():
     maps = noise(8)
     for one in maps:
         one[:6, :6] = 0.8
-    found = limits(maps, Allowance(0.1, 0.2))
+    found = limits(maps, Allowance(0.1, 0.06))
     assert found[2, 2] > 0.8 > found[20, 20]
 
 
 def test_one_odd_view_hardly_blunts_the_limit():
     odd = noise(8)
     odd[0][3:6, 3:6] = 5
-    assert limits(odd, Allowance(0.1, 0.2))[20, 20] < 1.15 * limits(noise(8), Allowance(0.1, 0.2))[20, 20]
+    assert limits(odd, Allowance(0.1, 0.06))[20, 20] < 1.15 * limits(noise(8), Allowance(0.1, 0.06))[20, 20]

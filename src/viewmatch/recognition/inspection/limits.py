@@ -24,27 +24,31 @@ class Allowance(NamedTuple):
     floor: float
     """The distance that another photograph of the very same part stays below. No limit is lower."""
     margin: float
-    """The logarithm of the limit over the distance of a poor good part, if there are many views."""
+    """From the root of a poor good part's distance to that of the limit, if there are many views."""
 
 
 @cache
 def allowance(level: str) -> Allowance:
     """As `benchmarks.calibration.inspection` has fitted it."""
-    fitted = files("viewmatch.recognition").joinpath("weights", "inspection.json")
-    return Allowance(**json.loads(fitted.read_text())[level])
+    fitted = json.loads(files("viewmatch.recognition").joinpath("weights", "inspection.json").read_text())
+    return Allowance(fitted["floors"][level], fitted["margin"])
 
 
 def limits(left_out: Sequence[Floats], allowed: Allowance) -> Floats | np.float32:
     """For each cell. `left_out` holds each view's distances from the others, and is empty if there is only one."""
     if not left_out:
         return np.float32(allowed.floor)
-    margin = math.exp(allowed.margin * uncertainty(len(left_out)))
-    return np.maximum(poor_distances(left_out) * np.float32(margin), np.float32(allowed.floor))
+    return widened(poor_distances(left_out), len(left_out), allowed)
 
 
-def uncertainty(views: int) -> float:
-    """How many times the margin is needed, since few views show little of what may vary."""
-    return math.sqrt(1 + 8 / views)
+def widened(poor: Floats, views: int, allowed: Allowance) -> Floats:
+    """Few views show little of what may vary, and so get a wider margin.
+
+    It is added to the root of the distance. A factor would give too little to parts that vary little, and too much to
+    those that vary a lot.
+    """
+    margin = allowed.margin * math.sqrt(1 + 8 / views)
+    return np.maximum((np.sqrt(poor) + np.float32(margin)) ** 2, np.float32(allowed.floor))
 
 
 def poor_distances(left_out: Sequence[Floats]) -> Floats:
