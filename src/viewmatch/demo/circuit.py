@@ -14,7 +14,7 @@ from viewmatch.media.reading import read_picture
 from viewmatch.recognition.inspection.results import Inspection
 
 GALLERY, GOOD, NEW, INSPECTED = "boards.gallery", "good-boards", "new-boards", "inspected.png"
-LABEL = "board"
+LABEL, MANIFEST = "board", "boards.csv"
 BELT = (70, 72, 78)
 
 
@@ -62,7 +62,7 @@ def on_belt(thing: Bytes, random: np.random.Generator, angle: float = 0, offset:
 
 
 def write_files(folder: Path) -> None:
-    """Eight good boards, and three to inspect, each at an angle of its own."""
+    """Eight good boards, and three to inspect, each at an angle of its own, with a manifest of those."""
     random, good = np.random.default_rng(0), board()
     bare = good.copy()
     bare[178:220, 90:108] = good[230, 40]
@@ -72,6 +72,8 @@ def write_files(folder: Path) -> None:
     for name, thing in things.items():
         (folder / name).parent.mkdir(exist_ok=True)
         Image.fromarray(on_belt(thing, random, random.uniform(-40, 40))).save(folder / name, quality=92)
+    rows = [f"{name},{LABEL},{int(thing is not good)}" for name, thing in things.items() if name.startswith(NEW)]
+    (folder / MANIFEST).write_text("\n".join(["path,label,defect", *rows, ""]), encoding="utf-8")
 
 
 def inspect_boards(folder: Path) -> dict[str, Inspection]:
