@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from viewmatch import Gallery
-from viewmatch.demo import part, tour
+from viewmatch.demo import circuit, part, tour
 from viewmatch.demo.rendering import clutter, paste, render
 from viewmatch.drawing.annotate import annotate, caption
 from viewmatch.drawing.explain import explain
@@ -91,6 +91,12 @@ def _bays(things: Sequence[str | None]) -> NDArray[np.uint8]:
     return frame
 
 
+def inspected(folder: Path) -> Image.Image:
+    circuit.inspect_boards(folder)
+    with Image.open(folder / circuit.INSPECTED) as sheet:
+        return sheet.copy()
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, Gallery(Path(scratch, tour.GALLERY)) as gallery:
         folder = Path(scratch)
@@ -103,6 +109,7 @@ def main() -> None:
             "evaluated.jpg": evaluated(gallery, folder),
             "places.jpg": place_and_zones(folder),
             "posed.jpg": posed(folder),
+            "inspected.jpg": inspected(folder),
         }
     for name, image in pictures.items():
         image.convert("RGB").save(IMAGES / name, quality=82, optimize=True)

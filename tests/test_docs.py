@@ -12,6 +12,7 @@ from PIL import Image
 from video_files import write_video
 
 from viewmatch import Gallery
+from viewmatch.demo import circuit
 from viewmatch.demo.part import TRUE_POSE, write_files
 from viewmatch.demo.rendering import clutter, on_backdrop, paste, render
 
@@ -44,6 +45,7 @@ def files(tmp_path_factory):
     }.items():
         Image.fromarray(pixels).save(folder / f"{name}.jpg")
     write_files(folder)
+    circuit.write_files(folder)
     write_video(folder / "walk.mp4", [np.ascontiguousarray(hall[:, 8 * step : 8 * step + 200]) for step in range(30)])
     write_video(folder / "turn.mp4", [on_backdrop(render("mug", yaw)) for yaw in range(0, 360, 15)])
     return folder
