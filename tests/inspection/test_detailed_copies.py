@@ -43,6 +43,8 @@ def test_an_export_carries_the_copy_and_forgetting_erases_it(tmp_path, transpare
         first.teach(board(800) if transparent else on_belt(board(600), np.random.default_rng(0)), "board")
         first.export(tmp_path / "export")
         assert not next(teach_sources(second, first.export(tmp_path / "export", force=True))).error
+        with Gallery(tmp_path / "third") as third:
+            assert len(list(teach_sources(third, tmp_path / "export"))) == 1
         before, after = detailed(first), detailed(second)
         assert max(after.pixels.shape) >= 780 and after.scale == pytest.approx(before.scale)
         assert np.array_equal(before.pixels, after.pixels) and np.array_equal(before.mask, after.mask)

@@ -20,6 +20,7 @@ from viewmatch.image.local_contrast import smoothed
 from viewmatch.image.pyramid import ALPHA, SHOWN
 from viewmatch.matching.correspondences import mutual_matches
 from viewmatch.media.picture import Box
+from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.inspection.layout import Grid, Layout, Photo, grid_over
 from viewmatch.recognition.inspection.searching import AngleSearch, EdgeSearch
 from viewmatch.verification.alignment import align
@@ -169,7 +170,7 @@ def _distance(first: Doubles, second: Doubles) -> float:
     return float(np.abs(np.linalg.solve(first, second) - np.eye(3)).max())
 
 
-def _keypoints(picture: Photo) -> Keypoints:
+def _keypoints(picture: Features) -> Keypoints:
     grey, placing = picture.lightness(Box(0, 0, picture.width, picture.height), KEYPOINT_AREA, 2.0)
     blobs, space = find_blobs(grey)
     found = describe_blobs(strongest(blobs, KEYPOINTS), space)

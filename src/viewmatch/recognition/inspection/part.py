@@ -84,6 +84,8 @@ class Part:
 
     def inspect(self, picture: Photo, found: Found, tolerance: float) -> Inspection:
         measured, finest = self.distances(picture, found), self.levels[-1].grid.cells
+        if not measured[-1][1].any():  # A part of a few pixels has no cell to compare, and must not pass for that.
+            return Inspection()
         values = np.zeros((finest.rows, finest.columns), np.float32)
         for level, (distances, _), limit in zip(self.levels, measured, self.limits, strict=True):
             np.maximum(values, level.grid.cells.spread(distances / limit, finest), out=values)

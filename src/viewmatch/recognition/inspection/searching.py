@@ -36,7 +36,10 @@ class EdgeSearch:
         for step in range(ANGLES):
             turn = similarity(0, 0, self._spacing, -360 * step / ANGLES) @ stretch(1, 1, -side / 2, -side / 2)
             grid = Grid(np.linalg.inv(self._centring) @ turn, side, side)
-            edges, counts = _edges(view, placement, grid), grid.sample(pyramid, np.linalg.inv(upright.matrix))
+            edges, counts = (
+                _edges(view, placement, grid),
+                grid.sample(pyramid, np.linalg.inv(upright.matrix).astype(float)),
+            )
             counts = counts[0] * counts[SHOWN]
             pattern = counts * (edges - (counts * edges).sum() / (counts.sum() + 1e-9))
             patterns[step] = pattern / (np.linalg.norm(pattern) + 1e-9)
