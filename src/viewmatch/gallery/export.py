@@ -66,7 +66,8 @@ def _write(store: Store, view: View, draft: Path) -> Row:
     picture = store.picture(view.id)
     row = Row(added(picture), view.label, view.kind, view.pose, picture.scale, measures=Measures(view.size, view.point))
     if file := records.detailed_file(store.packed(view.id)):
-        row = row._replace(detailed=Path(add_file(draft, view, file, ".jpg" if file[0] == 0xFF else ".png")))
+        # Without a picture's suffix, or teaching the export as a folder would add the view twice.
+        row = row._replace(detailed=Path(add_file(draft, view, file, ".detailed")))
     if view.zone and view.frame_copy:
         frame = ExportedZone(Path(added(store.frame_copy(view.frame_copy))), view.zone.frame_size)
         return row._replace(zone=view.zone.name, box=view.zone.box, exported_zone=frame)
