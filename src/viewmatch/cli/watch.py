@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from viewmatch.cli.inspect import InspectOption, ToleranceOption
 from viewmatch.cli.options import (
     AnglesOption,
     BinsOption,
@@ -63,6 +64,8 @@ def watch(
     locate: Annotated[
         bool, typer.Option("--locate", help="Find objects and follow them. Zones are reported too.")
     ] = False,
+    inspect: InspectOption = False,
+    tolerance: ToleranceOption = 1.0,
     box: BoxOption = None,
     camera: CameraOption = None,
     angles: AnglesOption = None,
@@ -128,6 +131,8 @@ def watch(
             stream,
             trust=trust,
             locate=locate,
+            inspect=inspect,
+            tolerance=tolerance,
             box=box,
             camera=camera,
             angles=angles,
@@ -162,6 +167,7 @@ def _recorded(
     import numpy as np
 
     from viewmatch.drawing.annotate import annotate, draw_box
+    from viewmatch.drawing.defects import draw_defects
     from viewmatch.media.transform import shrink
     from viewmatch.recognition.results import NOTHING
 
@@ -171,6 +177,8 @@ def _recorded(
             image = annotate(picture.pixels, seen.match or seen.detections or (), picture.scale)
             if seen.detections is not None and seen.zones:
                 image = annotate(np.array(image), replace(NOTHING, zones=seen.zones), picture.scale)
+            if seen.inspection:
+                image = draw_defects(picture.pixels, seen.inspection, picture.scale)
             if box:
                 draw_box(image, Box(*(number / picture.scale for number in box)), (255, 255, 255))
             recording.add(image, seen.time)
