@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import shutil
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 from command_line import PROGRAM, run
@@ -33,11 +35,14 @@ def real_file():
 
 @pytest.fixture
 def hub(tmp_path):
-    """Serves something that is not the weights, or with `status` 404 nothing, to a user with an empty cache."""
+    """Serves something that is not the weights, or another `status`, to a user with an empty cache. None hangs up."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             server.asked.append(self.path)
+            server.told.append(str(self.headers))
+            if server.status is None:
+                return
             self.send_response(server.status)
             self.send_header("Content-Length", "7")
             self.send_header("ETag", f'"{hashlib.sha256(b"garbage").hexdigest()}"')
@@ -49,12 +54,13 @@ def hub(tmp_path):
             self.wfile.write(b"garbage")
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.status = [], 200
+        server.asked, server.told, server.status = [], [], 200
         inherited = {name: value for name, value in os.environ.items() if name != weights.VARIABLE}
         server.environment = inherited | {
             "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
             "HF_HUB_CACHE": str(tmp_path / "hub"),
-            "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1",
+            "HF_HOME": str(tmp_path / "home"),
+            "HF_TOKEN": "hf_made_up",
             "no_proxy": "127.0.0.1",
         }
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -82,17 +88,60 @@ sys.exit(main({call}))
     assert outcome.status == 1 and "mug" in outcome.out and "viewmatch[learned]" in line
 
 
-def test_a_broken_download_is_refused(call, hub):
+def test_a_download_asks_for_the_file_alone_without_the_users_token_and_refuses_a_broken_one(call, hub):
     (line,) = errors(run(*PROGRAM, *call, env=hub.environment))
     assert "is damaged" in line and "delete it" in line
-    assert f"/{weights.REPOSITORY}/resolve/{weights.REVISION}/{weights.FILE}" in hub.asked
+    assert set(hub.asked) == {f"/{weights.REPOSITORY}/resolve/{weights.REVISION}/{weights.FILE}"}
+    assert not any("hf_made_up" in headers for headers in hub.told)
 
 
-@pytest.mark.parametrize("offline", ["0", "1"])
-def test_a_failed_download_points_to_the_local_file(call, hub, offline):
-    hub.status = 404
+@pytest.mark.parametrize(("status", "offline", "cause"), [(404, "0", "404"), (503, "0", "503"), (200, "1", "OFFLINE")])
+def test_a_failed_download_names_its_cause_and_points_to_the_local_file(call, hub, status, offline, cause):
+    hub.status = status
     outcome = run(*PROGRAM, *call, env=hub.environment | {"HF_HUB_OFFLINE": offline})
     assert errors(outcome) == outcome.messages and weights.VARIABLE in outcome.err
+    assert cause in outcome.err and "connection" not in outcome.err
+
+
+def test_without_a_network_the_download_is_tried_once(call, hub):
+    hub.status = None
+    (line,) = errors(run(*PROGRAM, *call, env=hub.environment))
+    assert "check the connection" in line and len(hub.asked) == 1
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace sees the connections that compiled libraries open")
+def test_with_the_weights_there_no_command_opens_a_connection_or_leaves_a_trace(call, hub, real_file, tmp_path):
+    _, gallery, picture, *learned = call
+    commands = [
+        call,
+        ["locate", gallery, picture, *learned],
+        ["teach", gallery, picture, "--label", "mug"],
+        ["watch", gallery, str(Path(picture).parent), *learned],
+        ["list", gallery],
+        ["export", gallery, str(tmp_path / "export")],
+    ]
+    script = f"from viewmatch.cli import main; assert not any(main(command) for command in {commands})"
+    (home := tmp_path / "user").mkdir()
+    given = {name: value for name, value in hub.environment.items() if not name.endswith("_DISABLE_TELEMETRY")}
+    given |= dict.fromkeys(["HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"], str(home))
+    given["HF_HUB_CACHE"] = real_file.split("models--")[0]
+    # Each attempt is made to fail, so that nothing leaves the machine even if this test does.
+    calls = "connect,sendto,sendmsg,sendmmsg"
+    tracing = (
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-o",
+        tmp_path / "calls",
+        "-e",
+        calls,
+        "-e",
+        f"inject={calls}:error=EPERM",
+    )
+    outcome = run(*tracing, sys.executable, "-c", script, env=given)
+    assert outcome.status == 0, outcome.err
+    assert "AF_INET" not in (tmp_path / "calls").read_text()
+    assert not [path for path in home.rglob("*") if path.is_file() and "numba" not in path.parts]
 
 
 def test_weights_that_are_cached_or_named_need_no_network(hub, real_file):

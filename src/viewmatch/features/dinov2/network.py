@@ -23,6 +23,7 @@ class Network:
     """Any number of threads may call it at once. Each call takes one core, as with every other stage."""
 
     def __init__(self, weights: Mapping[str, Floats], quantized: bool = True) -> None:
+        onnxruntime.disable_telemetry_events()  # For Windows, and for a program that imported it before we did.
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(transformer(weights, quantized), options, ["CPUExecutionProvider"])

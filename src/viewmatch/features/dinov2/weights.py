@@ -6,6 +6,8 @@ from pathlib import Path
 
 import huggingface_hub
 import safetensors.numpy
+from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
+from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 
 from viewmatch.arrays import Floats
 from viewmatch.errors import ViewmatchError
@@ -40,12 +42,24 @@ def _downloaded() -> Path:
     verbosity = huggingface_hub.logging.get_verbosity()
     huggingface_hub.logging.set_verbosity_error()  # It would report each retry, and advertise its tokens.
     try:
-        return Path(huggingface_hub.hf_hub_download(REPOSITORY, FILE, revision=REVISION))
+        # The download would retry for minutes where there is no network. The file is public, and needs no token.
+        address = huggingface_hub.hf_hub_url(REPOSITORY, FILE, revision=REVISION)
+        huggingface_hub.get_hf_file_metadata(address, token=False, timeout=HF_HUB_ETAG_TIMEOUT)
+        return Path(huggingface_hub.hf_hub_download(REPOSITORY, FILE, revision=REVISION, token=False))
     except Exception as error:  # The hub's HTTP clients share no narrower class.
-        cause = error.strerror if isinstance(error, OSError) and error.strerror else "check the connection"
         raise ViewmatchError(
-            f"cannot download {FILE} of {REPOSITORY} from Hugging Face ({cause}); "
+            f"cannot download {FILE} of {REPOSITORY} from Hugging Face ({_cause(error)}); "
             f"try again, or fetch it elsewhere and set {VARIABLE} to its path"
         ) from error
     finally:
         huggingface_hub.logging.set_verbosity(verbosity)
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, HfHubHTTPError):
+        return f"the server answered with status {error.response.status_code}"
+    if isinstance(error, OfflineModeIsEnabled):
+        return "HF_HUB_OFFLINE forbids it"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return _cause(error.__cause__) if isinstance(error.__cause__, HfHubHTTPError) else "check the connection"
