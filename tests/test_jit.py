@@ -2,8 +2,11 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
+import numba
+import pytest
 from photo_folder import photo, save
 
 import viewmatch
@@ -54,3 +57,68 @@ def test_python_is_told_once_why_it_waits_and_not_when_it_does_not(tmp_path):
     first, second = (subprocess.run([sys.executable, "-c", script], check=True, **options).stderr for _ in range(2))
     assert first.count("Compiling") == 1
     assert second == ""
+
+
+INTERRUPTED = """
+import signal, sys
+from typing import NamedTuple
+import numpy as np
+from numba.core.codegen import JITCodeLibrary
+from viewmatch.jit import kernel
+
+class Pair(NamedTuple):
+    first: np.ndarray
+    second: np.ndarray
+
+@kernel
+def spin(steps):
+    total = 0.0
+    for step in range(steps):
+        total += np.sin(step)
+    return np.full(2, total)
+
+@kernel
+def arrays(steps): return spin(steps), np.zeros(3), np.zeros(3, np.uint8)
+@kernel
+def named(steps): return Pair(spin(steps), np.zeros(3))
+@kernel
+def nested(steps): return Pair(spin(steps), np.zeros(3)), np.zeros(3)
+
+def interrupt(function):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        function(30_000_000)
+    except KeyboardInterrupt:
+        print("interrupted")
+
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+arrays.compile("(int64,)")
+interrupt(arrays)  # Its first result.
+for function in (arrays, named, nested):
+    function(1)
+    interrupt(function)
+
+def when_compiled(module, code, keep=JITCodeLibrary._object_compiled_hook):
+    signal.raise_signal(signal.SIGINT)
+    keep(module, code)
+
+spin.targetctx.codegen()._engine.set_object_cache(when_compiled, JITCodeLibrary._object_getbuffer_hook)
+try:
+    spin(1)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no timer that signals")
+def test_ctrl_c_in_a_kernel_or_in_the_compiler_is_a_plain_interrupt(tmp_path):
+    (tmp_path / "kernels.py").write_text(INTERRUPTED)
+    done = subprocess.run([sys.executable, "kernels.py"], cwd=tmp_path, text=True, capture_output=True)
+    assert (done.returncode, done.stdout.split()) == (0, ["interrupted"] * 5), done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_only_the_release_of_numba_that_these_tests_run_on_can_be_installed():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    major, minor = numba.version_info.short
+    assert f"numba>={major}.{minor},<{major}.{minor + 1}" in project["dependencies"]

@@ -1,18 +1,26 @@
-"""The one way in which a hot loop becomes machine code."""
+"""The one way in which a hot loop becomes machine code.
+
+It overrides private parts of Numba, so pyproject.toml allows only the release of Numba that the tests have run on.
+"""
 
 import gc
 import hashlib
 import inspect
 import logging
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import signal
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from types import FrameType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import serialize
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -25,6 +33,10 @@ Real = float | np.floating
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from viewmatch([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+# A kernel calls this for each array that it returns, and crashes or garbles the result if that raises, as any Python
+# function does after Ctrl-C. The cache is written in C, so the interrupt waits until the kernel has returned.
+serialize._numba_unpickle = cache(serialize._numba_unpickle)
 
 
 def kernel(function: Function) -> Function:
@@ -63,8 +75,19 @@ class _Kernel(CPUDispatcher):
         with suppress(RuntimeError):  # Numba found no folder that it may write to, so each run compiles anew.
             self._cache = _Cache(function)
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return CPUDispatcher.__call__(self, *args, **kwargs)
+        except SystemError as error:  # A first result, or a named tuple, is still built with the help of Python.
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            if isinstance(cause, KeyboardInterrupt | SystemExit):
+                raise cause from None
+            raise
+
     def compile(self, signature: Any) -> Any:
-        with global_compiler_lock:
+        with _interrupts_outside_llvm(), global_compiler_lock:
             # The compiler makes millions of objects, and collecting among them takes an eighth of its time.
             was_collecting = gc.isenabled()
             gc.disable()
@@ -85,6 +108,31 @@ class _Callee(CPUDispatcher):
     def get_call_template(self, args: Sequence[Any], kws: dict[str, Any]) -> Any:
         # Numba would compile it once more for each constant that is passed.
         return super().get_call_template(tuple(map(numba.types.unliteral, args)), kws)
+
+
+@contextmanager
+def _interrupts_outside_llvm() -> Iterator[None]:
+    """LLVM calls back into Python, which would print a Ctrl-C there and go on. Such a one waits for the block's end."""
+    usual = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield
+        return
+    waiting = []
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        modules = (each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame))
+        if any(module.startswith("llvmlite.binding") for module in modules):
+            waiting.append(number)
+        else:
+            usual(number, frame)
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if waiting:
+            usual(signal.SIGINT, None)
 
 
 class _Whole(JITCodeLibrary):
