@@ -87,3 +87,22 @@ def test_no_worker_outlives_the_program_or_says_a_word(folder, moment, ending):
         os.killpg(job.pid, signal.SIGINT) if ending == "Ctrl-C" else job.kill()
         said = job.communicate(timeout=DEADLINE)[1]  # This ends once no worker holds the pipe.
     assert (job.returncode, said) == (130 if ending == "Ctrl-C" else -signal.SIGKILL, b"")
+
+
+def test_a_worker_that_grows_is_kept(gallery, recwarn):
+    def grow(_):
+        sys.ballast = b"x" * 350_000_000
+        time.sleep(1.1)  # loky looks once a second.
+        return os.getpid()
+
+    with ThreadPoolExecutor(1) as thread:
+        started = thread.submit(workers.Workers, gallery.path, 1, len).result()
+    with closing(started):
+        grown = started.submit(grow).result(DEADLINE)
+        assert started.submit(lambda _: (os.getpid(), sys.flags.safe_path)).result(DEADLINE) == (grown, True)
+    assert not [warning for warning in recwarn if "leak" in str(warning.message)]
+
+
+def test_a_containers_quota_limits_the_cores(monkeypatch):
+    monkeypatch.setattr("loky.backend.context._cpu_count_cgroup", lambda cores: 1)
+    assert pool.usable_cores() == 1

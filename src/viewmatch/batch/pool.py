@@ -1,6 +1,5 @@
 """Questions from several threads at once, with worker processes behind the threads once the load has lasted."""
 
-import os
 import sys
 import threading
 from contextlib import suppress
@@ -19,8 +18,10 @@ TASKS_PER_WORKER = 2
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on, which `taskset` or a container may have cut down."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may run on, which `taskset` or a container's quota may have cut down."""
+    from loky import cpu_count  # Commands that ask no question never get here.
+
+    return cpu_count()
 
 
 class Pool:

@@ -30,6 +30,8 @@ _ENVIRONMENT = {
     # After Ctrl-C or a kill, loky's tracker frees the semaphores as it should, and would say so.
     "PYTHONWARNINGS": "ignore:resource_tracker",
 }
+_OF_WORKERS = _ONE_THREAD | _ENVIRONMENT | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+"""A worker grows with the gallery and the pictures. loky would take that for a leak, warn, and replace the worker."""
 _starting = threading.Lock()
 
 
@@ -37,7 +39,7 @@ class Workers:
     """Each keeps the gallery open from task to task. Make them on a thread of their own, which then ignores Ctrl-C."""
 
     def __init__(self, gallery: Path, count: int, example: Task[Any]) -> None:
-        from loky import ProcessPoolExecutor  # Short jobs never get here.
+        from loky import ProcessPoolExecutor  # Commands that ask no question never get here.
 
         self._gallery = gallery.absolute()
         with _starting, _environment():
@@ -45,7 +47,7 @@ class Workers:
                 # Ctrl-C reaches all the processes of a terminal. These inherit the mask, and so print no traceback.
                 resource_tracker.ensure_running()  # loky would call it later, and it lifts the mask.
                 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-            self._executor = ProcessPoolExecutor(count, initializer=_prepare, initargs=[os.getpid()], env=_ONE_THREAD)
+            self._executor = ProcessPoolExecutor(count, initializer=_prepare, initargs=[os.getpid()], env=_OF_WORKERS)
             self.warm_ups = [self.submit(example) for _ in range(count)]
 
     def submit(self, task: Task[Result]) -> Future[Result | None]:
