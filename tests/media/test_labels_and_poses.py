@@ -22,6 +22,15 @@ def test_what_cannot_be_a_label_is_refused(label):
         clean_label(label)
 
 
+@pytest.mark.parametrize(
+    "label", ["\u200b", "\u2060 \ufeff", "\u3164", "\u2800\u2800", "\ufe0f", "\xad", "\u200e\u3000\u200f"]
+)
+def test_a_label_that_cannot_be_seen_is_refused(label):
+    with pytest.raises(UsageError, match="invisible"):
+        clean_label(label)
+    assert clean_label(f"a{label}b") == f"a{label}b"
+
+
 def test_a_pose_becomes_plain_floats_under_lower_case_names():
     pose = clean_pose({" Yaw": np.float32(30), "tilt": 2})
     assert pose == {"yaw": 30, "tilt": 2}

@@ -5,6 +5,9 @@ import unicodedata
 from viewmatch.errors import UsageError
 from viewmatch.media.limits import MAX_LABEL_LENGTH
 
+_BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0\U0001d159"
+"""Hangul's fillers, the empty braille cell and the null notehead: letters and symbols that draw nothing."""
+
 
 def normal_label(text: str) -> str:
     """Labels that look the same are the same: composed (NFC), with plain spaces, and none at either end."""
@@ -12,7 +15,15 @@ def normal_label(text: str) -> str:
 
 
 def clean_label(text: str) -> str:
-    """The `normal_label`, if it is one line of text within the limit."""
+    """The `normal_label`, if it is one line of text within the limit, of which something can be seen."""
+    label = known_label(text)
+    if all(unicodedata.category(each) in ("Cf", "Mn", "Zs") or each in _BLANK_LETTERS for each in label):
+        raise UsageError("the label has only invisible characters")
+    return label
+
+
+def known_label(text: str) -> str:
+    """For looking a label up. An older gallery may hold an invisible one, which its owner will want to rename."""
     if not isinstance(text, str):
         raise UsageError(f"a label must be text, not {type(text).__name__}")
     label = normal_label(text)
