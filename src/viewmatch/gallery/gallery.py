@@ -26,7 +26,7 @@ from viewmatch.gallery.zones import ZoneInfo, ZoneTeacher, list_zones
 from viewmatch.geometry.calibration import CameraLike, read_camera
 from viewmatch.geometry.camera import Camera
 from viewmatch.media.items import is_mesh
-from viewmatch.media.labels import clean_label
+from viewmatch.media.labels import clean_label, known_label
 from viewmatch.media.picture import Picture
 from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition import methods
@@ -279,11 +279,11 @@ class Gallery:
 
     def rename(self, old: str, new: str, *, force: bool = False, zone: str | None = None) -> int:
         """Rename a label, everywhere or in one zone, and return its number of views. Only `force` merges two."""
-        return self._store.rename(clean_label(old), clean_label(new), force=force, zone=_name(zone))
+        return self._store.rename(known_label(old), clean_label(new), force=force, zone=_name(zone))
 
     def rename_zone(self, old: str, new: str) -> int:
         """Rename a zone, and return its number of views. Zones never merge."""
-        return self._store.rename_zone(clean_label(old), clean_label(new))
+        return self._store.rename_zone(known_label(old), clean_label(new))
 
     def forget(self, label: str | None = None, *, zone: str | None = None) -> int:
         """Erase the pixels and descriptors of a label, a zone or a label in a zone, and return the number of views."""
@@ -353,7 +353,7 @@ def _locator(matcher: Matcher) -> Locator:
 
 
 def _name(name: str | None) -> str | None:
-    return None if name is None else clean_label(name)
+    return None if name is None else known_label(name)
 
 
 def _threshold(min_confidence: float | None) -> float:
