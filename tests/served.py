@@ -21,10 +21,14 @@ PATIENCE = 300
 
 
 class Served:
-    def __init__(self, gallery, *options, token="", verify=True):
+    def __init__(self, gallery, *options, token="", verify=True, home=None):
+        """It has this `token`, or the one that it keeps in the folder `home`, or else none."""
+        options += () if token or home else ("--no-token",)
         self.gallery = gallery
         self._command = [sys.executable, "-m", "viewmatch", "serve", str(gallery), *map(str, options)]
         self._environment = os.environ | {"VIEWMATCH_TOKEN": token}
+        if home:
+            self._environment |= dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "APPDATA"], str(home))
         self.port = 0
         self.start()
         self.client = httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False, verify=verify)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from viewmatch import Gallery
-from viewmatch.errors import GalleryError
+from viewmatch.errors import GalleryError, UsageError
 from viewmatch.gallery import Lesson, undo
 from viewmatch.gallery.editor import Editor, Seen
 from viewmatch.gallery.undo import Undo
@@ -118,3 +118,29 @@ def test_undoing_gives_no_zone_a_second_box(taught):
     taught.teach(PICTURES[9], "taken", zone="bay", box=(16, 16, 16, 16))
     with pytest.raises(GalleryError, match="cannot be undone"):
         Editor(taught).undo(back)
+
+
+def test_changes_are_undone_one_by_one_from_the_last(taught):
+    history = [(contents(taught), recorded(taught, change)) for change in CHANGES.values()]
+    for before, back in reversed(history):
+        Editor(taught).undo(back)
+        assert contents(taught) == before
+
+
+def test_a_moved_view_keeps_all_but_its_label(taught):
+    large = np.random.default_rng(1).integers(0, 256, (700, 900, 4), np.uint8)
+    large[..., 3] = 255 * (np.hypot(*np.ogrid[-350:350, -450:450]) < 300)
+    taught.teach(large, "a", box=(50, 20, 800, 600), size=30, point=(400, 300))
+    before = taught.views("a")
+    for view in before:
+        Editor(taught).move(view.id, "c")
+    assert taught.views("c") == [view._replace(label="c") for view in before] and not taught.views("a")
+    with pytest.raises(UsageError, match="mesh"):
+        Editor(taught).move(taught.views("part")[0].id, "c")
+
+
+def test_an_invisible_label_of_an_older_gallery_can_be_renamed_and_forgotten(taught):
+    for old, new in (("a", "\u200b"), ("b", "\u3164")):
+        taught._store.rename(old, new, force=False)
+    assert len(Editor(taught).views("\u200b", None)) == 2
+    assert (taught.rename("\u200b", "seen"), taught.forget("\u3164")) == (2, 2)

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from io import BytesIO
 
 import numpy as np
@@ -251,6 +252,55 @@ def test_an_undo_key_that_is_never_given_up_expires(server):
     # Playwright, which other tests start, keeps an event loop running in the main thread.
     with Gallery(server.gallery) as gallery, ThreadPoolExecutor(1) as thread:
         assert thread.submit(asyncio.run, forget_and_wait(gallery)).result() is None
+
+
+def test_an_undo_that_meets_a_passing_failure_can_be_repeated(server):
+    server.client.delete("/api/labels?label=mug&undo=k").raise_for_status()
+    server.gallery.chmod(0o444)
+    refusal = server.client.post("/api/undo", data={"undo": "k"}).json()["error"]
+    server.gallery.chmod(0o644)
+    assert refusal == "the gallery cannot be changed: it, or its folder, is read-only"
+    assert server.client.get("/api/gallery?undo=k&undo=other").json()["undo"] == ["k"]
+    assert server.client.post("/api/undo", data={"undo": "k"}).json() == {"views": 2}
+
+
+def test_the_oldest_undo_keys_make_room(server, monkeypatch):
+    async def forget_all(gallery):
+        edits = Edits(Editor(gallery))
+        for label in ("mug", "jar"):
+            await edits.change(partial(gallery.forget, label), Seen([]), label)
+        edits.close()
+        return edits.held(["mug", "jar"])
+
+    monkeypatch.setattr("viewmatch.web.edits.MOST_BYTES", 1)
+    with Gallery(server.gallery) as gallery, ThreadPoolExecutor(1) as thread:
+        assert thread.submit(asyncio.run, forget_all(gallery)).result() == ["jar"]
+
+
+def test_one_view_is_moved_unless_it_has_changed(server):
+    view = server.client.get("/api/views?label=mug").json()[0]
+    fields = {"view": view["view"], "label": "jar", "seen": view["stamp"]}
+    assert server.client.post("/api/move", data=fields).json() == {"views": 1}
+    assert server.client.post("/api/move", data=fields | {"label": "box"}).status_code == 409
+    moved = server.client.get(f"/api/views/{view['view']}").json()
+    assert (moved["label"], moved["pose"]) == ("jar", view["pose"])
+    for missing in (0, 10**30):
+        assert server.client.get(f"/api/views/{missing}").status_code == 404
+        assert server.client.post("/api/move", data={"view": missing, "label": "jar"}).status_code == 404
+
+
+def test_a_box_is_carried_to_another_picture_and_nothing_is_taught(server):
+    first, second, third = (clutter(480, 320, seed) for seed in (1, 2, 3))
+    box, truth = paste(first, render("box", 0), (120, 160)), paste(second, render("box", 8), (330, 150))
+
+    def carried(picture):
+        files = {"example": jpeg(first), "image": picture}
+        return server.client.post("/api/carry", files=files, data={"box": ",".join(map(str, box))})
+
+    assert carried(jpeg(second)).json()["box"] == pytest.approx(truth, abs=12)
+    assert carried(jpeg(third)).json()["box"] is None
+    assert carried(b"no picture").status_code == 422
+    assert server.counts() == {"box": 2, "jar": 2, "mug": 2}
 
 
 def test_steady_frames_outlast_one_odd_frame_but_not_a_rename(server):

@@ -9,7 +9,9 @@ from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 from viewmatch.cli import main
+from viewmatch.errors import UsageError
 from viewmatch.web.server import choose_access, listen, page_address
+from viewmatch.web.token import kept_token
 
 
 @pytest.fixture(scope="module")
@@ -90,19 +92,46 @@ def test_it_listens_on_the_loopback_address_by_default():
         assert listener.getsockname()[0] == "127.0.0.1"
 
 
-def test_any_other_address_or_name_brings_a_fresh_token(monkeypatch):
-    monkeypatch.delenv("VIEWMATCH_TOKEN", raising=False)
-    assert choose_access(None, [], 1).token is None
-    tokens = {choose_access(host, [], 1).token for host in ("0.0.0.0", "", "::", "192.0.2.1")}
-    assert len(tokens) == 4 and all(len(token) >= 32 for token in tokens)
-    access = choose_access(None, ["Lab.example"], 1)
+def test_a_token_lets_the_server_answer_to_other_names():
+    access = choose_access(None, ["Lab.example"], 1, "token")
     assert access.token and access.owns("lab.example:8000") and access.owns("192.0.2.1")
     assert not access.owns("other.example")
     assert page_address("2001:db8::1", 8000, True, "a&b") == "https://[2001:db8::1]:8000/?token=a%26b"
 
 
-def test_with_a_host_the_printed_token_is_needed(server):
-    with Served(server.gallery, "--host", "127.0.0.1") as guarded:
+@pytest.mark.parametrize(("host", "names"), [("0.0.0.0", []), ("", []), ("::", []), (None, ["lab.example"])])
+def test_only_the_loopback_address_goes_without_a_token(host, names):
+    with pytest.raises(UsageError, match="loopback"):
+        choose_access(host, names, 1, None)
+
+
+def test_the_token_outlives_a_restart_in_a_file_of_the_users_own(server, tmp_path):
+    with Served(server.gallery, home=tmp_path) as guarded:
+        first = guarded.printed
+        guarded.stop()
+        guarded.start()
+        assert guarded.printed == first
+    (file,) = (path for path in tmp_path.rglob("*") if path.is_file() and "numba" not in path.parts)
+    assert first.endswith(f"?token={file.read_text().strip()}") and file.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(("text", "mode"), [(b"known", 0o644), (b"", 0o600), (b"\xff \0", 0o600)])
+def test_a_token_that_others_could_read_or_that_is_garbled_is_replaced(tmp_path, text, mode):
+    (file := tmp_path / "token").write_bytes(text)
+    file.chmod(mode)
+    token = kept_token(file)
+    assert len(token) >= 32 and kept_token(file) == token and list(tmp_path.iterdir()) == [file]
+
+
+def test_without_a_place_to_keep_it_there_is_still_a_token(server, tmp_path):
+    (tmp_path / "home").touch()
+    with Served(server.gallery, home=tmp_path / "home") as guarded:
+        assert guarded.client.get("/api/labels").status_code == 401
+        assert guarded.client.get(guarded.printed).status_code == 200
+
+
+def test_by_default_the_printed_token_is_needed(server, tmp_path):
+    with Served(server.gallery, home=tmp_path) as guarded:
         token = guarded.printed.partition("?token=")[2]
         for path in (
             "/",
@@ -133,13 +162,16 @@ def test_https_with_a_token_from_the_environment(server, tmp_path):
     trust = ssl.create_default_context(cafile=options[1])
     with Served(server.gallery, "--host", "127.0.0.1", *options, token="a;b", verify=trust) as secure:
         assert secure.printed == f"https://127.0.0.1:{secure.port}/"
-        assert secure.client.get("/api/labels").status_code == 401
+        refusal = secure.client.get("/api/labels")
+        assert refusal.status_code == 401 and "VIEWMATCH_TOKEN" in refusal.json()["error"]
+        assert "VIEWMATCH_TOKEN" in secure.client.get("/", headers={"accept": "text/html"}).text
         assert "Secure" in secure.client.get("/", params={"token": "a;b"}).headers["set-cookie"]
         assert secure.counts()["mug"] == 2
         assert secure.client.get("/", headers={"origin": f"http://127.0.0.1:{secure.port}"}).status_code == 403
 
 
-def test_a_start_that_cannot_work_says_why(server, tmp_path, capsys):
+def test_a_start_that_cannot_work_says_why(server, tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("VIEWMATCH_TOKEN", "token")
     junk = tmp_path / "junk"
     junk.write_text("neither a gallery nor a certificate" * 9)
     for arguments, status, cause in (

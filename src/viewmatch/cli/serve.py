@@ -9,6 +9,9 @@ import typer
 
 from viewmatch.cli.options import GalleryArgument, JobsOption
 from viewmatch.cli.output import print_line, say
+from viewmatch.errors import UsageError
+
+TOKEN_VARIABLE = "VIEWMATCH_TOKEN"
 
 
 def serve(
@@ -16,21 +19,20 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 takes a free one.")] = 8000,
     host: Annotated[
         str | None,
-        typer.Option(
-            metavar="ADDRESS",
-            help="Listen here, such as 0.0.0.0, and require a token: VIEWMATCH_TOKEN, or a new one that is printed.",
-            show_default="this machine only",
-        ),
+        typer.Option(metavar="ADDRESS", help="Listen here, such as 0.0.0.0.", show_default="this machine only"),
     ] = None,
-    allow_host: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Also answer to this name, and require a token.")
-    ] = None,
+    allow_host: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Also answer to this name.")] = None,
+    no_token: Annotated[
+        bool, typer.Option("--no-token", help="Let every user of this machine read and change the gallery.")
+    ] = False,
     cert: Annotated[Path | None, typer.Option(metavar="FILE", help="Speak HTTPS with this PEM certificate.")] = None,
     key: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")] = None,
     max_upload: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest upload, in megabytes.")] = 32,
     jobs: JobsOption = None,
 ) -> None:
     """Teach and recognise in the browser, and over HTTP.
+
+    Every request needs a token: that of VIEWMATCH_TOKEN, or else your own, which the printed address carries.
 
     Examples:
       viewmatch serve things.gallery
@@ -40,15 +42,35 @@ def serve(
     from viewmatch.web import server
     from viewmatch.web.service import Service
 
-    access = server.choose_access(host, allow_host or [], max_upload)
+    given = None if no_token else _given_token()
+    access = server.choose_access(host, allow_host or [], max_upload, None if no_token else given or _kept_token())
     tls = server.load_certificate(cert, key)
     with Gallery(gallery) as opened, closing(Service(opened, jobs)) as service, server.listen(host, port) as listener:
-        # A token of the user's own stays out of the logs.
-        own_token = bool(os.environ.get(server.TOKEN_VARIABLE))
         say(f"Serving {gallery} until Ctrl-C. Open this address in a browser:")
-        print_line(server.page_address(host, listener.getsockname()[1], bool(tls), None if own_token else access.token))
-        if own_token:
-            say(f"Add ?token= and the value of {server.TOKEN_VARIABLE} to it.")
+        # A token that the user chose may serve for other things too, and stays out of the logs.
+        print_line(server.page_address(host, listener.getsockname()[1], bool(tls), None if given else access.token))
+        if given:
+            say(f"The page will ask for the token, which is the value of {TOKEN_VARIABLE}.")
         if host is not None and not tls:
             say("Without --cert and --key nothing is encrypted, and browsers elsewhere will not offer their camera.")
         server.run(service, access, listener, tls)
+
+
+def _given_token() -> str | None:
+    from viewmatch.web.token import PRINTABLE
+
+    token = os.environ.get(TOKEN_VARIABLE)
+    if token and not PRINTABLE.fullmatch(token):
+        raise UsageError(f"{TOKEN_VARIABLE} must be printable ASCII without spaces, since it travels in a header")
+    return token or None
+
+
+def _kept_token() -> str:
+    from viewmatch.web.token import kept_token, new_token
+
+    file = Path(typer.get_app_dir("viewmatch"), "token")
+    try:
+        return kept_token(file)
+    except OSError as error:
+        say(f"The token lasts for this run only, since {file} cannot keep it ({error.strerror}).")
+        return new_token()

@@ -33,8 +33,8 @@ DETAIL = 64
 """Pictures are compared at about this many pixels across the taught view, so that a slight shift does no harm."""
 
 
-def explain(query: Picture, taught: Picture, match: Match) -> Image.Image:
-    """Three panels, and below them the correspondences.
+def explain(query: Picture, taught: Picture, match: Match, *, narrow: bool = False) -> Image.Image:
+    """Three panels, side by side or if `narrow` in a column, and below them the correspondences.
 
     `taught` is the first candidate's view. Without `match.corners` it is stretched over the query, and has none.
     """
@@ -67,12 +67,11 @@ def explain(query: Picture, taught: Picture, match: Match) -> Image.Image:
         (warped, f"{name}\n{_placement(match) if is_aligned else 'not aligned: stretched over the query'}"),
         (tinted, f"{share}\nteal agrees, orange differs"),
     ]
-    sheet = contact_sheet([panels], SIDE)
+    sheet = contact_sheet([[panel] for panel in panels] if narrow else [panels], SIDE)
     if not is_aligned:
         return sheet
-    return Image.fromarray(
-        np.vstack([np.asarray(sheet), np.asarray(draw_correspondences(seen, view, matrix, sheet.width, SIDE))])
-    )
+    strip = draw_correspondences(seen, view, matrix, sheet.width, SIDE // 2 if narrow else SIDE)
+    return Image.fromarray(np.vstack([np.asarray(sheet), np.asarray(strip)]))
 
 
 def agreement(

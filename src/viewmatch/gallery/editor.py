@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
-from viewmatch.errors import GalleryError
+from viewmatch.errors import GalleryError, UsageError
 from viewmatch.gallery import changes
 from viewmatch.gallery.gallery import Gallery
 from viewmatch.gallery.stamps import StampedLabel, StampedView, stamped_labels, stamped_views
 from viewmatch.gallery.undo import Undo
-from viewmatch.media.labels import clean_label
+from viewmatch.media.labels import known_label
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -44,6 +44,7 @@ class Seen(NamedTuple):
 
 class Editor:
     def __init__(self, gallery: Gallery) -> None:
+        self._gallery = gallery
         self._database = gallery._database
         self._overview = Overview("", [])
 
@@ -61,6 +62,18 @@ class Editor:
     def views(self, label: str | None, zone: str | None) -> list[StampedView]:
         with self._database.reading() as connection:
             return _chosen(connection, [] if label is None else [label], zone)
+
+    def view(self, view: int) -> StampedView | None:
+        with self._database.reading() as connection:
+            found = stamped_views(connection, f"id {_AMONG}", json.dumps([view])) if connection else []
+        return found[0] if found else None
+
+    def move(self, view: int, label: str) -> None:
+        """Give one view another label. It keeps its id, its pixels and its pose."""
+        picture = self._gallery.picture(view)
+        if (found := self.view(view)) is None or found.view.mesh is not None or found.view.zone:
+            raise UsageError("the view of a mesh or of a zone cannot be moved by itself")
+        self._gallery.teach(picture, label)  # The same pixels under a new label are a correction.
 
     @contextmanager
     def editing(self, seen: Seen | None, undo: Undo | None) -> Iterator[None]:
@@ -88,9 +101,9 @@ class Editor:
 def _chosen(connection: sqlite3.Connection | None, labels: Collection[str], zone: str | None) -> list[StampedView]:
     if connection is None:
         return []
-    named = json.dumps([clean_label(label) for label in labels])
+    named = json.dumps([known_label(label) for label in labels])
     views = stamped_views(connection, f"label {_AMONG}", named) if labels else stamped_views(connection)
     if zone is None:
         return views
-    name = clean_label(zone)
+    name = known_label(zone)
     return [stamped for stamped in views if stamped.view.zone and stamped.view.zone.name == name]

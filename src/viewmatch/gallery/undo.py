@@ -16,6 +16,10 @@ MOST_BYTES = 500_000_000
 Row = tuple[Any, ...]
 
 
+class Overtaken(GalleryError):
+    """The change cannot be undone, now or later."""
+
+
 class Undo:
     """The rows that some transactions changed, as they were before. It serves once."""
 
@@ -26,6 +30,8 @@ class Undo:
         self._attachments: dict[str, bytes] = {}
         self._emptied: set[str] = set()
         self._position: changes.Position | None = None
+        self.size = 0
+        """The bytes of pictures and attachments that it holds."""
 
     @contextmanager
     def recording(self, connection: sqlite3.Connection) -> Iterator[None]:
@@ -34,6 +40,7 @@ class Undo:
             yield
         # Where several transactions touch a row, the first has seen it as it must become again.
         self._before = old.views | self._before
+        self.size += old.size
         self._pictures |= old.pictures
         self._attachments |= old.attachments
         self._after = {view: row for view, row in self._after.items() if view not in old.views}
@@ -149,5 +156,5 @@ def _zones_clash(connection: sqlite3.Connection) -> bool:
     )
 
 
-def _overtaken() -> GalleryError:
-    return GalleryError("this cannot be undone, since the same views or labels have been changed again")
+def _overtaken() -> Overtaken:
+    return Overtaken("this cannot be undone, since the same views or labels have been changed again")

@@ -66,6 +66,20 @@ class Located(AboutUpload):
     detections: list[Detection]
 
 
+class Carried(AboutUpload):
+    box: Box | None = Field(description="Left, top, width, height; null if the thing was not found.")
+
+
+class Calibration(BaseModel):
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: list[float]
+    size: tuple[int, int] | None = Field(description="Of the pictures that it was made for, if it says so.")
+    fisheye: bool
+
+
 class Taught(AboutUpload):
     label: str
     view: ViewId
@@ -109,6 +123,7 @@ class StampedLabel(Label):
 class Overview(BaseModel):
     stamp: Stamp
     labels: list[StampedLabel] | None = Field(description="Null if the gallery is as `seen`.")
+    undo: list[str] = Field(description="Those of the given keys that can still be undone.")
     methods: list[str] = Field(description="The default is first.")
     locating_methods: list[str] = Field(description="Those of them that can locate.")
     min_confidence: float = Field(description="The default.")

@@ -9,11 +9,13 @@ from fastapi.responses import JSONResponse, Response
 from viewmatch.gallery import Gallery
 from viewmatch.gallery.editor import Seen
 from viewmatch.gallery.stamps import StampedLabel, StampedView
+from viewmatch.geometry.camera import Camera
 from viewmatch.media.labels import clean_label
 from viewmatch.media.transform import shrink, to_image
 from viewmatch.recognition.method import TAUGHT_SIDE
 from viewmatch.recognition.methods import LOCATING_METHODS, METHODS, MIN_CONFIDENCE
 from viewmatch.web import answers, forms, pictures
+from viewmatch.web.carrying import carry_box
 from viewmatch.web.service import Json, Result, Service
 
 MULTIPART = "multipart/form-data"
@@ -30,11 +32,14 @@ async def _refuse_unread_options(request: Request) -> None:
         raise HTTPException(422, f"{min(unread):.40}: {cause}")
 
 
-router = APIRouter(
-    prefix="/api",
-    responses={"4XX": {"model": answers.Error, "description": "Refused"}},
-    dependencies=[Depends(_refuse_unread_options)],
-)
+_ROUTES: dict[str, Any] = {
+    "prefix": "/api",
+    "responses": {"4XX": {"model": answers.Error, "description": "Refused"}},
+    "dependencies": [Depends(_refuse_unread_options)],
+}
+# Of several pictures in one field, all but the last would be dropped unseen.
+router = APIRouter(**_ROUTES, form_limits={"max_files": 1})
+two_files = APIRouter(**_ROUTES, form_limits={"max_files": 2})
 
 
 @router.post("/recognize", response_model=answers.Recognized, tags=["ask"])
@@ -50,7 +55,7 @@ async def locate(request: Request, form: Annotated[forms.LocateForm, Form(media_
 
 
 @router.post("/explain", **PICTURE, tags=["ask"])
-async def explain(request: Request, form: Annotated[forms.RecognizeForm, Form(media_type=MULTIPART)]) -> Response:
+async def explain(request: Request, form: Annotated[forms.ExplainForm, Form(media_type=MULTIPART)]) -> Response:
     """Why the picture gets its answer: the drawing of `viewmatch recognize --explain`."""
     service = _service(request)
     return await service.compute(lambda: pictures.explanation(service.gallery, form.image.file.read(), form))
@@ -63,6 +68,21 @@ async def preview(request: Request, form: Annotated[forms.Upload, Form(media_typ
     The header `Picture-Size` has its full size.
     """
     return await _service(request).preview(form.image.file.read)
+
+
+@two_files.post("/carry", response_model=answers.Carried, tags=["ask"])
+async def carry(request: Request, form: Annotated[forms.CarryForm, Form(media_type=MULTIPART)]) -> Response:
+    """Where the thing in the `box` of `example` is in `image`. The gallery takes no part, and nothing is kept."""
+    box = await _service(request).compute(
+        lambda: carry_box(form.example.file.read(), form.region(), form.image.file.read())
+    )
+    return _about(form, {"box": box and [round(float(number), 1) for number in box]})
+
+
+@router.post("/calibration", response_model=answers.Calibration, tags=["ask"])
+def calibration(form: Annotated[forms.CalibrationForm, Form()]) -> Camera:
+    """Check a `camera` for `/locate`, and see how it is understood."""
+    return form.parsed()
 
 
 @router.post("/teach", response_model=answers.Taught, tags=["change"])
@@ -99,6 +119,14 @@ async def rename(request: Request, form: Annotated[forms.RenameForm, Form()]) ->
         return _having(gallery, form.old, form.zone).rename(form.old, form.new, force=form.force, zone=form.zone)
 
     return {"views": await _change(request, form, work, labels=[form.old, form.new], zone=form.zone)}
+
+
+@router.post("/move", response_model=answers.Changed, tags=["change"])
+async def move(request: Request, form: Annotated[forms.MoveForm, Form()]) -> Json:
+    """Give one view another label. `seen` is the view's stamp."""
+    editor = _service(request).editor
+    await _change(request, form, lambda _: editor.move(form.view, form.label), views=[form.view])
+    return {"views": 1}
 
 
 @router.post("/rename-zone", response_model=answers.Changed, tags=["change"])
@@ -163,13 +191,16 @@ def zones(request: Request) -> Response:
 
 @router.get("/gallery", response_model=answers.Overview, tags=["list"])
 def overview(
-    request: Request, seen: Annotated[str | None, Query(description="The gallery's stamp from the last time.")] = None
+    request: Request,
+    seen: Annotated[str | None, Query(description="The gallery's stamp from the last time.")] = None,
+    undo: Annotated[list[str] | None, Query(description="A key to ask about. Repeat it for several.")] = None,
 ) -> Response:
     """The labels with their stamps, for a client that keeps a copy up to date."""
     stamp, labels = _service(request).editor.overview()
     listed = None if stamp == seen else [_label_json(label) for label in labels]
     methods = {"methods": list(METHODS), "locating_methods": list(LOCATING_METHODS)}
-    return JSONResponse({"stamp": stamp, "labels": listed, **methods, "min_confidence": MIN_CONFIDENCE})
+    held = _service(request).edits.held(undo or [])
+    return JSONResponse({"stamp": stamp, "labels": listed, "undo": held, **methods, "min_confidence": MIN_CONFIDENCE})
 
 
 @router.get("/views", response_model=list[answers.View], tags=["list"])
@@ -183,6 +214,14 @@ def views(
     """The taught views, newest first."""
     found = _service(request).editor.views(label, zone)
     return JSONResponse([_view_json(view) for view in found[::-1][offset : offset + limit]])
+
+
+@router.get("/views/{view}", response_model=answers.View, tags=["list"])
+def view(request: Request, view: Annotated[int, Path(description="The id of a taught view.")]) -> Response:
+    """One taught view."""
+    if (found := _service(request).editor.view(view)) is None:
+        raise HTTPException(404, f"there is no view {view}")
+    return JSONResponse(_view_json(found))
 
 
 @router.get("/views/{view}/picture", **PICTURE, tags=["list"])

@@ -2,12 +2,13 @@
 
 import mimetypes
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from viewmatch.web.api import router
+from viewmatch.web.api import router, two_files
 from viewmatch.web.failures import explain_failures
 from viewmatch.web.frames import frames
 from viewmatch.web.guards import STATIC, Access, Guard
@@ -15,11 +16,11 @@ from viewmatch.web.service import Service
 
 DESCRIPTION = """\
 Teach and recognise over HTTP. A refusal has a 4xx status and the body `{"error": "the cause"}`. \
-If the server has a token, send `Authorization: Bearer TOKEN`.
+Unless the server was started with `--no-token`, send `Authorization: Bearer TOKEN`.
 
 | status | cause |
 | --- | --- |
-| 400 | The form is malformed, or holds more than one file. |
+| 400 | The form is malformed, or holds too many files. |
 | 401 | The token is missing or wrong. |
 | 403 | The Host or the Origin is foreign. |
 | 404 | There is no such label, zone, view or undo key. |
@@ -41,14 +42,31 @@ def create_app(service: Service, access: Access) -> Guard:
         description=DESCRIPTION,
         docs_url=None,  # FastAPI's own pages load from the network, and have inline scripts.
         redoc_url=None,
-        form_limits={"max_files": 1},  # Of several pictures, all but the last would be dropped unseen.
     )
     app.state.service = service
     app.include_router(router)
+    app.include_router(two_files)
     app.add_api_websocket_route("/api/frames", frames)
     app.add_route("/", lambda request: FileResponse(STATIC / "index.html"))
     app.add_route("/docs", lambda request: FileResponse(STATIC / "docs.html"))
     app.mount("/static", StaticFiles(directory=STATIC))
     app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     explain_failures(app)
+    _repeat_listed_fields(app)
     return Guard(app, access)
+
+
+def _repeat_listed_fields(app: FastAPI) -> None:
+    """Say that a form has a field for each value of a list. Swagger UI would else join the values with commas."""
+    plain = app.openapi
+
+    def described() -> dict[str, Any]:
+        description = plain()
+        for operation in (operation for path in description["paths"].values() for operation in path.values()):
+            for body in operation.get("requestBody", {}).get("content", {}).values():
+                fields = description["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]["properties"]
+                if lists := [name for name, field in fields.items() if field.get("type") == "array"]:
+                    body["encoding"] = {name: {"style": "form", "explode": True} for name in lists}
+        return description
+
+    app.openapi = described  # type: ignore[method-assign]

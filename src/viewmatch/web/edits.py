@@ -1,19 +1,20 @@
 """Changes to the gallery, made in turn on one thread, and kept undoable for a while where a client asks for that."""
 
 import asyncio
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from starlette.exceptions import HTTPException
 
 from viewmatch.gallery.editor import Editor, Seen
-from viewmatch.gallery.undo import Undo
+from viewmatch.gallery.undo import MOST_BYTES, Overtaken, Undo
 
 Result = TypeVar("Result")
 
 UNDO_SECONDS = 300.0
-"""For a client that vanishes. The page gives up each key when its notice closes."""
+"""How long an idle key keeps what its changes erased."""
 
 
 class Edits:
@@ -29,21 +30,35 @@ class Edits:
 
     async def change(self, work: Callable[[], Result], seen: Seen, key: str | None) -> Result:
         """Changes with the same `key` are undone together."""
-        undo = self._hold(key) if key else None
+        started = time.monotonic()
+        undo = self._keep(key, self.drop(key) or Undo()) if key else None
 
         def edit() -> Result:
             with self._editor.editing(seen if seen.stamps else None, undo):
                 return work()
 
-        result = await asyncio.wrap_future(self._writer.submit(edit))
-        if key in self._undos:
-            self._hold(key)
-        return result
+        try:
+            return await asyncio.wrap_future(self._writer.submit(edit))
+        finally:
+            # The key's time starts anew, also if the change has outlasted it. One that was given up stays gone.
+            if key and undo and (key in self._undos or time.monotonic() - started >= self._undo_seconds):
+                self._keep(key, undo)
+                self._make_room()
 
     async def undo(self, key: str) -> int:
-        if (undo := self.drop(key)) is None:
+        """It waits for the changes that came before it. After a passing failure, such as a lock, it can be repeated."""
+        if key not in self._undos:
             raise HTTPException(404, "this can no longer be undone")
-        return await asyncio.wrap_future(self._writer.submit(self._editor.undo, undo))
+        try:
+            views = await asyncio.wrap_future(self._writer.submit(self._editor.undo, self._undos[key][0]))
+        except Overtaken:
+            self.drop(key)
+            raise
+        self.drop(key)
+        return views
+
+    def held(self, keys: Iterable[str]) -> list[str]:
+        return [key for key in keys if key in self._undos]
 
     def drop(self, key: str) -> Undo | None:
         if key not in self._undos:
@@ -52,7 +67,12 @@ class Edits:
         expiry.cancel()
         return undo
 
-    def _hold(self, key: str) -> Undo:
-        undo = self.drop(key) or Undo()
+    def _keep(self, key: str, undo: Undo) -> Undo:
+        self.drop(key)
         self._undos[key] = undo, asyncio.get_running_loop().call_later(self._undo_seconds, self.drop, key)
         return undo
+
+    def _make_room(self) -> None:
+        """The keys that have been idle longest go first."""
+        while len(self._undos) > 1 and sum(undo.size for undo, _ in self._undos.values()) > MOST_BYTES:
+            self.drop(next(iter(self._undos)))

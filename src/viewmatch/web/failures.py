@@ -1,6 +1,8 @@
 """Every failure becomes a status and `{"error": cause}`."""
 
+import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -17,9 +19,14 @@ def explain_failures(app: FastAPI) -> None:
         app.add_exception_handler(kind, _respond)
 
 
-def describe(error: Exception) -> str:
-    """A message may name the gallery's file, whose name need not be valid Unicode, as JSON must be."""
-    return str(error).encode(errors="backslashreplace").decode()
+def describe(error: Exception, gallery: Path) -> str:
+    """Where the gallery's file lies is the server's own business. What is left must be valid Unicode, as JSON is."""
+    message = str(error)
+    if isinstance(error, GalleryError):
+        message = re.sub(
+            f"(^|: ){re.escape(str(gallery))} (?=is |has |was |cannot |lacks |does )", r"\1the gallery ", message
+        )
+    return message.encode(errors="backslashreplace").decode()
 
 
 def describe_invalid(errors: Sequence[Mapping[str, Any]]) -> str:
@@ -39,4 +46,4 @@ async def _respond(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         return error_response(HTTPException(422, describe_invalid(error.errors())))
     status = 404 if isinstance(error, MissingView) else 409 if isinstance(error, GalleryError) else 422
-    return error_response(HTTPException(status, describe(error)))
+    return error_response(HTTPException(status, describe(error, request.app.state.service.gallery.path)))

@@ -6,9 +6,11 @@ from fastapi import UploadFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from viewmatch.geometry.calibration import parse_calibration, parse_camera
+from viewmatch.geometry.camera import Camera
 from viewmatch.media.poses import parse_pose
 from viewmatch.recognition.method import Kind
 from viewmatch.recognition.methods import DEFAULT_METHOD, METHODS, MIN_CONFIDENCE
+from viewmatch.web.answers import ViewId
 
 
 def _only_a_file(value: Any) -> Any:
@@ -26,6 +28,11 @@ def _blank_examples(schema: dict[str, Any]) -> None:
 
 def _numbers(text: str | None) -> Any:
     return text.split(",") if text else None
+
+
+def _camera(text: str) -> Camera:
+    """Text must not reach the gallery, which would take it for a path."""
+    return parse_calibration(text.encode(errors="replace")) if ":" in text or "<" in text else parse_camera(text)
 
 
 class Strict(BaseModel):
@@ -59,10 +66,7 @@ class LocateOptions(Question):
     camera: str | None = Field(None, description="`FX,FY,CX,CY[,K1,...]`, or the text of a calibration file.")
 
     def for_locate(self) -> dict[str, Any]:
-        # Text must not reach the gallery, which would take it for a path.
-        text = self.camera or ""
-        is_file = ":" in text or "<" in text
-        camera = parse_calibration(text.encode(errors="replace")) if is_file else parse_camera(text) if text else None
+        camera = _camera(self.camera) if self.camera else None
         given = self.model_dump(include={"method", "min_confidence", "limit"})
         ranges = {"box": self.region(), "angles": _numbers(self.angles), "scales": _numbers(self.scales)}
         return given | ranges | {"labels": list(filter(None, self.labels)) or None, "camera": camera}
@@ -82,6 +86,25 @@ class LocateForm(LocateOptions, Upload):
 
 class RecognizeForm(RecognizeOptions, Upload):
     pass
+
+
+class ExplainOptions(RecognizeOptions):
+    narrow: bool = Field(False, description="Put the panels in a column, for a small screen.")
+
+
+class ExplainForm(ExplainOptions, Upload):
+    pass
+
+
+class CarryForm(Region, Upload):
+    example: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="The picture that `box` is in.")]
+
+
+class CalibrationForm(Strict):
+    camera: str = Field(description="`FX,FY,CX,CY[,K1,...]`, or the text of a calibration file.")
+
+    def parsed(self) -> Camera:
+        return _camera(self.camera)
 
 
 class FrameSettings(RecognizeOptions, LocateOptions):
@@ -160,6 +183,11 @@ class RenameForm(Change):
     new: str = Field(description="The label as it shall be.")
     force: bool = Field(False, description="Merge the two, if the new label exists.")
     zone: str | None = Field(None, description="Only in this zone. By default, everywhere.")
+
+
+class MoveForm(Change):
+    view: ViewId
+    label: str = Field(description="The label that it shall have.")
 
 
 class RenameZoneForm(Change):

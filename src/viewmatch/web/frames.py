@@ -31,7 +31,7 @@ async def frames(socket: WebSocket) -> None:
             except ValidationError as error:
                 answer = {"error": describe_invalid(error.errors())}
             except ViewmatchError as error:
-                answer = {"error": describe(error)}
+                answer = {"error": describe(error, service.gallery.path)}
             await socket.send_json({"source": None, "frame": next(numbers)} | answer)
 
 

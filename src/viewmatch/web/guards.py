@@ -109,7 +109,10 @@ class Guard:
             return [(b"set-cookie", value.encode())]
         if _equal(bearer if scheme.lower() == "bearer" else unquote(connection.cookies.get(cookie, "")), token):
             return []
-        message = "the token is missing or wrong; open the address that serve printed, or send it as a Bearer token"
+        message = (
+            "the token is missing or wrong; send it as a Bearer token. It is the value of VIEWMATCH_TOKEN if the "
+            "server was started with that, and otherwise follows ?token= in the address that the server printed"
+        )
         raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
     def _check_size(self, size: int) -> None:

@@ -6,12 +6,13 @@ from fastapi.responses import Response
 from PIL import Image
 
 from viewmatch.batch.answer import Answer
-from viewmatch.batch.questions import Recognition
+from viewmatch.batch.questions import EXPLAINED_SIDE, Recognition
+from viewmatch.drawing.explain import explain
 from viewmatch.gallery import Gallery
 from viewmatch.media.reading import read_picture
 from viewmatch.media.transform import clean_box, shrink, to_image
 from viewmatch.recognition.methods import make_method
-from viewmatch.web.forms import RecognizeOptions
+from viewmatch.web.forms import ExplainOptions
 
 PREVIEW_SIDE = 1280
 
@@ -36,8 +37,13 @@ def preview(data: bytes) -> Response:
     return response
 
 
-def explanation(gallery: Gallery, data: bytes, options: RecognizeOptions) -> Response:
+def explanation(gallery: Gallery, data: bytes, options: ExplainOptions) -> Response:
     method = make_method(options.method, measure=options.measure)
     question = Recognition(method, options.top, options.min_confidence, drawn=True)
     box = clean_box(options.region()) if options.box else None
-    return png(question.draw(gallery, data, box, question.ask(gallery, data, box, Answer("", None))))
+    answer = question.ask(gallery, data, box, Answer("", None))
+    # Zones are drawn only for the whole picture. A box asks about the thing in it.
+    if (match := answer.match) and match.candidates and (box or not match.zones):
+        query, taught = read_picture(data, box=box, side=EXPLAINED_SIDE), gallery.picture(match.candidates[0].view)
+        return png(explain(query, taught, match, narrow=options.narrow))
+    return png(question.draw(gallery, data, box, answer))

@@ -1,8 +1,6 @@
 """Listening on a port, with or without TLS, until interrupted."""
 
-import os
 import re
-import secrets
 import socket
 import ssl
 from collections.abc import Sequence
@@ -19,21 +17,17 @@ from viewmatch.web.service import Service
 
 LOOPBACK = "127.0.0.1"
 EVERY_ADDRESS = ("", "0.0.0.0", "::")
-TOKEN_VARIABLE = "VIEWMATCH_TOKEN"
 
 
-def choose_access(host: str | None, allowed: Sequence[str], max_megabytes: int) -> Access:
-    """Any way to reach the server from elsewhere brings a token with it."""
-    token = os.environ.get(TOKEN_VARIABLE) or None
-    if token and not re.fullmatch(r"[!-~]+", token):
-        raise UsageError(f"{TOKEN_VARIABLE} must be printable ASCII without spaces, since it travels in a header")
+def choose_access(host: str | None, allowed: Sequence[str], max_megabytes: int, token: str | None) -> Access:
+    """Only a server that cannot be reached from elsewhere may go without a token."""
+    if token is None and (allowed or host not in (None, LOOPBACK, "::1", "localhost")):
+        raise UsageError("--no-token is for the loopback address only, so it goes with no --allow-host or other --host")
     if wrong := [name for name in allowed if not re.fullmatch(r"[A-Za-z0-9._-]+", name)]:
         raise UsageError(f"--allow-host takes a name without scheme or port, such as lab.example, not {wrong[0]!r}")
     names = list(allowed)
-    if host is not None:
+    if host is not None and token is not None:
         names += [host, socket.gethostname(), f"{socket.gethostname()}.local"]
-    if names and not token:
-        token = secrets.token_urlsafe(24)
     return Access(token, frozenset(name.lower() for name in names), max_megabytes * MEGABYTE)
 
 

@@ -1,0 +1,16 @@
+"""Carrying a box from one picture to another, before anything is taught."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from viewmatch.gallery import Gallery
+from viewmatch.media.picture import Box
+
+
+def carry_box(example: bytes, box: Sequence[float] | None, picture: bytes) -> Box | None:
+    """Where the thing in the example's box is in the picture, if it can be located there."""
+    with TemporaryDirectory(prefix="viewmatch-") as folder, Gallery(Path(folder, "example.gallery")) as gallery:
+        gallery.teach(example, "example", box=box)
+        found = gallery.locate(picture, limit=1)
+    return found[0].box if found else None
