@@ -1,9 +1,13 @@
 """Chromium with a fake camera, and the page as a user handles it."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
+import numpy as np
 from playwright.sync_api import expect
+
+from viewmatch.gallery import Lesson
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
@@ -76,6 +80,36 @@ def drag_box(page, left, top, right, bottom):
     size = frame.bounding_box()
     start, end = ({"x": size["width"] * x, "y": size["height"] * y} for x, y in ((left, top), (right, bottom)))
     frame.drag_to(frame, source_position=start, target_position=end)
+
+
+def slow_down(page, pattern):
+    """The server does what is asked at such addresses, but its answers wait. Returns a function that lets all pass."""
+    waiting, passing = [], []
+    page.route(pattern, lambda route: route.continue_() if passing else waiting.append((route, route.fetch())))
+
+    def let_pass():
+        while not waiting:
+            page.wait_for_timeout(20)
+        passing.append(True)
+        for route, response in waiting:
+            route.fulfill(response=response)
+
+    return let_pass
+
+
+def crosses(page, label):
+    return button(page, re.compile(f"Remove view .* of {label}"))
+
+
+def rename(page, old, new):
+    button(page, f"Rename {old}").click()
+    page.get_by_label("New name").fill(new)
+    page.keyboard.press("Enter")
+
+
+def teach_noise(gallery, labels):
+    pixels = np.random.default_rng(len(gallery)).integers(0, 256, (len(labels), 16, 16, 3), np.uint8)
+    list(gallery.teach_many(map(Lesson, pixels, labels)))
 
 
 def hold_back(page, pattern):

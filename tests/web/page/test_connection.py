@@ -1,3 +1,4 @@
+import re
 import ssl
 
 import pytest
@@ -61,6 +62,36 @@ def test_swagger_lists_each_operation_and_can_try_it(things, page, server):
     operation.locator("[data-property-name=image] input[type=file]").set_input_files(file)
     button(operation, "Execute").click()
     expect(operation.locator(".live-responses-table")).to_contain_text('"label": "mug"')
+
+
+def test_swagger_sends_each_value_of_a_list_and_shows_the_errors_as_a_table(page, gallery):
+    page.get_by_role("link", name="HTTP API").click()
+    expect(page.locator(".info tr", has_text="413").locator("td")).to_have_count(2)
+    operation = page.locator(".opblock", has_text="/api/teach").first
+    operation.locator(".opblock-summary-control").click()
+    file = {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": photo("mug")}
+    operation.locator("[data-property-name=image] input[type=file]").set_input_files(file)
+    operation.locator("[data-property-name=label] input[type=text]").fill("mug")
+    pose = operation.locator("[data-property-name=pose]")
+    for at, axis in enumerate(("yaw=30", "pitch=10")):
+        button(pose, "Add string item").click()
+        pose.locator("input[type=text]").nth(at).fill(axis)
+        page.wait_for_timeout(500)  # Swagger reads a field after a pause.
+    button(operation, "Execute").click()
+    expect(operation.locator(".live-responses-table")).to_contain_text('"outcome": "added"')
+    assert gallery.views()[0].pose == {"yaw": 30, "pitch": 10}
+
+
+def test_a_damaged_gallery_is_not_taken_for_a_lost_server(things, page, server):
+    says(page, "3 labels")
+    whole = server.gallery.read_bytes()
+    server.gallery.write_bytes(bytes(100) + whole[100:])
+    try:
+        sees(page, "Gallery out of order")
+        expect(page.locator("#status p")).to_have_text(re.compile("^The gallery [^/]*damaged"))
+    finally:
+        server.gallery.write_bytes(whole)
+    says(page, "3 labels")
 
 
 @pytest.fixture(scope="module")

@@ -1,35 +1,17 @@
 import re
 
-import numpy as np
 import pytest
-from browsing import button, choose, hold_back, name_field, says, sees
+from browsing import button, choose, crosses, hold_back, name_field, rename, says, sees, teach_noise
 from playwright.sync_api import expect
 from served import photo
 
-from viewmatch.gallery import Lesson
-
 REFUSED = "was changed elsewhere"
-
-
-def crosses(page, label):
-    return button(page, re.compile(f"Remove view .* of {label}"))
-
-
-def rename(page, old, new):
-    button(page, f"Rename {old}").click()
-    page.get_by_label("New name").fill(new)
-    page.keyboard.press("Enter")
 
 
 def fall_behind(page):
     """The tab hears of no change until the returned function is called."""
     expect(crosses(page, "")).to_have_count(6)
     return hold_back(page, "**/api/gallery*")[1]
-
-
-def teach_noise(gallery, labels):
-    pixels = np.random.default_rng(0).integers(0, 256, (len(labels), 16, 16, 3), np.uint8)
-    list(gallery.teach_many(map(Lesson, pixels, labels)))
 
 
 def test_forget_is_refused_when_another_tab_has_given_the_name_to_something_else(things, new_tab, server):
@@ -147,14 +129,16 @@ def test_every_change_can_be_undone(things, page, gallery):
     expect(button(page, "Teach all 2")).to_be_enabled()
 
 
-def test_when_the_notice_has_closed_erased_means_erased(things, page, server):
-    page.clock.install()
-    crosses(page, "box").last.click()
+def test_when_the_page_has_closed_erased_means_erased(things, page, server):
+    with page.expect_request("**/api/views?view*") as removal:
+        crosses(page, "box").last.click()
     says(page, "Removed")
-    with page.expect_response("**/api/undo?*") as dropped:
-        page.clock.fast_forward(21_000)
+    asking = "/api/gallery?undo=" + removal.value.url.partition("undo=")[2]
+    assert server.client.get(asking).json()["undo"]
+    page.reload()
     expect(button(page, "Undo")).to_be_disabled()
-    assert server.client.post("/api/undo", data={"undo": dropped.value.url.partition("=")[2]}).status_code == 404
+    expect(crosses(page, "")).to_have_count(5)
+    assert not server.client.get(asking).json()["undo"]
 
 
 def test_cards_and_the_answer_follow_a_change_that_keeps_every_count(things, page, gallery):
@@ -167,13 +151,19 @@ def test_cards_and_the_answer_follow_a_change_that_keeps_every_count(things, pag
 
 
 def test_labels_are_sorted_and_found_without_regard_to_case_or_accents(page, gallery):
-    teach_noise(gallery, ["Zebra", "item 10", "Éclair", "item 10", "item 9", "apple", "Łódź Straße"])
+    teach_noise(gallery, ["Zebra", "item 10", "Éclair", "item 10", "item 9", "apple", "Łódź Straße", "Oatly-Oat-Milk"])
     names = page.locator("#labels .name")
-    expect(names).to_have_text(["apple", "Éclair", "item 9", "item 10", "Łódź Straße", "Zebra"])
-    for order, first in (("Newest first", "Łódź Straße"), ("Most views", "item 10")):
+    expect(names).to_have_text(["apple", "Éclair", "item 9", "item 10", "Łódź Straße", "Oatly-Oat-Milk", "Zebra"])
+    for order, first in (("Newest first", "Oatly-Oat-Milk"), ("Most views", "item 10")):
         page.get_by_label("Order").select_option(order)
         expect(names.first).to_have_text(first)
-    for sought, found in (("eCLA", "Éclair"), ("lodz strasse", "Łódź Straße"), ("zébra", "Zebra")):
+    for sought, found in (
+        ("eCLA", "Éclair"),
+        ("lodz strasse", "Łódź Straße"),
+        ("oat milk", "Oatly-Oat-Milk"),
+        ("zébra", "Zebra"),
+        ("milk_oat", "Oatly-Oat-Milk"),
+    ):
         page.get_by_label("Find a label").fill(sought)
         expect(names).to_have_text([found])
 
@@ -215,3 +205,57 @@ def test_a_large_gallery_is_shown_in_parts_and_nothing_is_cut_off_on_a_phone(gal
     for part in (".name", "#verdict", ".field input", ".toolbar button", "#hold"):
         assert not page.locator(part).evaluate_all(cut_off), part
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_new_renamed_and_restored_cards_show_while_the_pointer_is_over_a_long_list(page, gallery):
+    teach_noise(gallery, [f"part {number}" for number in range(20)])
+    button(page, "Forget part 2").click()
+    button(page, "Forget").click()
+    expect(page.locator("dialog")).to_be_hidden()
+    button(page, "Rename part 0").hover()
+    page.keyboard.press("Control+z")
+    gallery.rename("part 1", "zebra")
+    teach_noise(gallery, ["new"])
+    names = page.locator("#labels .card:not(.gone) .name")
+    expect(names.nth(1)).to_have_text("zebra")
+    for label in ("part 2", "new"):
+        expect(names.get_by_text(label, exact=True)).to_be_visible()
+
+
+def test_a_new_view_shows_while_the_pointer_is_over_a_full_row(page, gallery):
+    teach_noise(gallery, ["part"] * 6)
+    crosses(page, "part").first.hover()
+    teach_noise(gallery, ["part"])
+    expect(button(page, f"Enlarge view {gallery.views()[-1].id} of part")).to_be_visible()
+
+
+def test_the_enlarged_view_reaches_every_view(page, gallery):
+    teach_noise(gallery, ["part"] * 9)
+    button(page, re.compile("Enlarge view")).first.click()
+    for _ in range(8):
+        button(page, "Older view").click()
+    expect(page.locator(".caption")).to_have_text(f"View {gallery.views()[0].id}")
+    expect(button(page, "Older view")).to_be_disabled()
+
+
+def test_a_selection_holds_only_what_can_be_seen(things, page, server):
+    button(page, "Select views").click()
+    for label in ("box", "jar", "mug"):
+        button(page, re.compile(f"Select view .* of {label}")).first.click()
+    rename(page, "box", "jam")
+    expect(button(page, "Remove 2 views")).to_be_visible()
+    page.get_by_label("Find a label").fill("ja")
+    button(page, "Remove 1 view").click()
+    says(page, "Removed 1 view of “jar”")
+    assert server.counts() == {"jam": 2, "jar": 1, "mug": 2}
+
+
+def test_a_refused_rename_keeps_what_was_typed_and_says_why_in_the_pages_words(things, page, gallery):
+    gallery.teach(photo("can"), "hall", kind="scene")
+    for name, cause in (("x" * 201, "the limit is 200"), ("\u200b", "invisible"), ("hall", "the other a place")):
+        rename(page, "mug", name)
+        if name == "hall":
+            button(page, "Merge").click()
+        expect(page.get_by_role("alert")).to_contain_text(cause)
+        expect(page.get_by_label("New name")).to_have_value(name)
+        button(page, "Cancel").click()

@@ -56,3 +56,18 @@ def test_a_mesh_is_taught_removed_whole_and_brought_back(page, gallery, tmp_path
     button(page, "Undo").click()
     says(page, "Undone")
     assert gallery.meshes() == meshes
+
+
+def test_a_calibration_is_checked_when_it_is_given_and_outlives_a_reload(page):
+    page.get_by_label("Locate").check()
+    button(page, "Calibration…").click()
+    page.locator("textarea").fill("700,700,320")
+    button(page, "Use").click()
+    expect(page.get_by_role("alert")).to_contain_text("at least four numbers")
+    page.locator("textarea").fill("700,700,320,240")
+    button(page, "Use").click()
+    expect(page.locator("dialog")).to_be_hidden()
+    page.reload()
+    page.get_by_label("Locate").check()
+    button(page, "Change…").click()
+    expect(page.locator("textarea")).to_have_value("700,700,320,240")

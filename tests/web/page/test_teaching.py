@@ -73,7 +73,7 @@ def test_its_this_teaches_the_region_that_was_found_and_shows_it_first(things, p
     film(page, camera_file, in_the_room("duck"))
     sees(page, "Unknown")
     button(page, "It's this: mug").click()
-    expect(page.locator("dialog .box")).to_be_visible()
+    expect(page.locator("dialog .frame")).to_be_visible()
     drag_box(page, 0.35, 0.3, 0.65, 0.7)
     button(page, "Teach").click()
     says(page, "Taught 1 view of “mug”")

@@ -60,3 +60,16 @@ def test_a_card_acts_on_its_own_zone_only(page, gallery):
     button(page, "Undo").click()
     says(page, "Undone")
     assert len(gallery) == 4
+
+
+def test_the_same_photos_teach_a_second_zone(page, gallery):
+    choose(page, first=tray(), second=tray("left", "right"))
+    page.get_by_label("Zone", exact=True).check()
+    name_field(page).fill("bay")
+    for zone, left in (("left", 0.1), ("right", 0.6)):
+        page.get_by_label("Which zone").fill(zone)
+        drag_box(page, left, 0.25, left + 0.3, 0.75)
+        button(page, "Teach all 2").click()
+        says(page, f"Taught 2 views of “{zone}: bay”")
+        button(page, "second.jpg · taught as " + f"“{zone}: bay”").click()
+    assert [zone.labels for zone in gallery.zones()] == [{"bay": 2}] * 2

@@ -1,6 +1,7 @@
 // The server's HTTP API and its WebSocket.
 
-import { inPixels } from "./boxes.js";
+import { inPixels, inShares } from "./boxes.js";
+import { inPageWords } from "./words.js";
 
 const LISTING_MS = 10_000;
 /** The first answer after an install waits for the compiler, and a change for other programs that hold the file. */
@@ -10,7 +11,7 @@ const MESH_MS = 900_000;
 export class ApiError extends Error {
   /** `status` is 0 if the server did not answer. */
   constructor(message, status = 0) {
-    super(message);
+    super(inPageWords(message));
     this.status = status;
   }
 }
@@ -54,12 +55,22 @@ export const ask = (shot, { locate, ...options }, signal) =>
 export const explain = (shot, options) =>
   request("POST", "explain", { ...upload(shot), ...options }, { read: asPicture });
 
+/** Where the thing in the example's box is in the picture, or null. */
+export async function carry(example, { image, size }, signal) {
+  const fields = { ...upload(example), example: example.image, image };
+  const { box } = await request("POST", "carry", fields, { signal });
+  return box && inShares(box, size);
+}
+
+export const checkCalibration = (camera) => request("POST", "calibration", { camera });
+
 export async function preview(image) {
   const { url, headers } = await request("POST", "preview", { image }, { read: asPicture });
   return { url, size: headers.get("picture-size").split(",").map(Number) };
 }
 
-export const overview = (seen) => request("GET", "gallery", { seen }, { limit: LISTING_MS });
+export const overview = (seen, undo) => request("GET", "gallery", { seen, undo }, { limit: LISTING_MS });
+export const view = (id) => request("GET", `views/${id}`, {}, { limit: LISTING_MS });
 export const views = (fields) => request("GET", "views", fields, { limit: LISTING_MS });
 /** A stamp makes the address a new one when another picture takes the id, as in a gallery that was replaced. */
 export const picture = ({ view, stamp }, side) => `${address(`views/${view}/picture`, { side })}#${stamp}`;
@@ -69,6 +80,7 @@ export const teach = (shot, fields) =>
   request("POST", "teach", { ...upload(shot), point: inPixels(shot.point, shot.size)?.join(), ...fields });
 export const teachMesh = (fields) => request("POST", "teach-mesh", fields, { limit: MESH_MS });
 export const rename = (fields) => request("POST", "rename", fields);
+export const move = (fields) => request("POST", "move", fields);
 export const renameZone = (fields) => request("POST", "rename-zone", fields);
 export const forgetZone = (fields) => request("DELETE", "zones", fields);
 export const forgetLabel = (fields) => request("DELETE", "labels", fields);

@@ -26,15 +26,20 @@ export function useAim() {
 
 /**
  * The `items`, which each have a `key`. While `aimed`, each keeps its place: one that has left stays as it last was,
- * marked `gone`, and new ones join at the end. Another `topic` starts afresh.
+ * marked `gone`. A new one takes the place of a gone one for which `succeeds(item, gone, place)` holds, or else joins
+ * at the end, marked `late`. Another `topic` starts afresh.
  */
-export function useSteady(items, aimed, topic) {
+export function useSteady(items, aimed, topic, succeeds = () => false) {
   const shown = useRef({ items, topic });
   if (aimed && shown.current.topic === topic) {
     const fresh = new Map(items.map((item) => [item.key, item]));
-    const kept = shown.current.items.map((item) => fresh.get(item.key) ?? { ...item, gone: true });
-    for (const { key } of kept) fresh.delete(key);
-    items = [...kept, ...fresh.values()];
+    items = shown.current.items.map((old) => ({ ...(fresh.get(old.key) ?? { ...old, gone: true }), late: old.late }));
+    for (const { key } of items) fresh.delete(key);
+    for (const item of fresh.values()) {
+      const place = items.findIndex((old, at) => old.gone && succeeds(item, old, at));
+      if (place < 0) items.push({ ...item, late: true });
+      else items[place] = { ...item, late: items[place].late };
+    }
   }
   shown.current = { items, topic };
   return items;

@@ -31,3 +31,24 @@ export const plain = (text) =>
     .replace(/\p{Diacritic}/gu, "")
     .toUpperCase()
     .replace(/[ØŁĐ]/g, (letter) => ({ Ø: "O", Ł: "L", Đ: "D" })[letter]);
+
+/** Whether a name holds each word that was typed, in any order, and whatever stands between the name's own words. */
+export function fits(name, typed) {
+  const wordsOf = (text) => plain(text).match(/[^\s\p{P}]+/gu) ?? [];
+  const [whole, words] = [wordsOf(name).join(""), wordsOf(typed)];
+  return words.length ? words.every((word) => whole.includes(word)) : name.includes(typed.trim());
+}
+
+/** The server speaks of options and files. A label may hold any words, so these match whole phrases. */
+const REWORDED = [
+  [/with the kind scene; use that kind, or forget the label first$/, "as a place; choose another name"],
+  [/with the kind object; use that kind, or forget the label first$/, "as an object; choose another name"],
+  [/one is an object, the other a scene$/, "one is an object, the other a place"],
+  [/exists already; use --force to merge .*$/, "exists already"],
+  [/has only zones; ask with recognize or watch$/, "has only zones; choose Recognise to see them"],
+  [/leave the box out, or forget the zone first$/, "remove your box, or name a new zone"],
+  [/^cannot read the weights .*/, "the weights of this method cannot be read"],
+  [/^.* is not the weights of DINOv2-small; .*/, "the weights of this method are damaged"],
+];
+
+export const inPageWords = (message) => REWORDED.reduce((text, pair) => text.replace(...pair), message);

@@ -10,7 +10,7 @@ import { sourceOf, stage } from "../state/stage.js";
 import { classes, html, useEffect, useState, useStore } from "../ui.js";
 import { counted, joined, percent, placeText, poseText, sentence, titleOf } from "../words.js";
 import { Button, Segments, Thumbnail } from "./controls.js";
-import { offerToTeach } from "./correction.js";
+import { confirm, offerToRelabel, offerToTeach, shotOf } from "./correction.js";
 import { Sheet } from "./dialog.js";
 import { Settings } from "./settings.js";
 
@@ -18,6 +18,7 @@ const QUESTIONS = [
   [false, "Recognise"],
   [true, "Locate"],
 ];
+const WIDE_DRAWING = 1000;
 
 /** Such as "3 free · 1 unknown". */
 function tally(zones) {
@@ -28,10 +29,13 @@ function tally(zones) {
 
 /** The verdict, a line of details, and whether the verdict names something. */
 function headline({ labels, trouble }, source, { answer, error, slow }) {
-  if (trouble || !labels) return ["No server", "Waiting for it to answer."];
+  if (trouble?.status === 401) return ["Locked", "The server wants another token."];
+  if (trouble?.status) return ["Gallery out of order", sentence(trouble.message)];
+  if (trouble) return ["No server", "Waiting for it to answer."];
+  if (!labels) return ["Connecting…", ""];
   if (!labels.length) return ["Nothing taught yet", ""];
   if (!source || source.error) return ["Nothing in view", "Start the camera, or choose a picture."];
-  if (slow) return ["Looking…", "The first answer after an install waits for the compiler."];
+  if (slow) return ["Looking…", "The first answer after an install can take a few minutes."];
   if (error) return ["No answer", sentence(error.message)];
   if (!answer) return ["Looking…", ""];
   const { detections, label, confidence, pose } = answer;
@@ -43,9 +47,13 @@ function headline({ labels, trouble }, source, { answer, error, slow }) {
   return [label, joined(confidence !== null && `${percent(confidence)} confident`, poseText(pose)), true];
 }
 
-function rowsOf(answer) {
+function rowsOf({ answer, shot, options }) {
   if (answer.detections) {
-    return answer.detections.map((thing, index) => ({ ...thing, key: thing.id ?? index, share: thing.confidence }));
+    // A row must stay with its thing when the order changes. In a still picture, things of a label count from the left.
+    const isBefore = (thing) => (other) =>
+      other.label === thing.label && (other.box[0] - thing.box[0] || other.box[1] - thing.box[1]) < 0;
+    const keyOf = (thing) => `${thing.label} ${thing.id ?? answer.detections.filter(isBefore(thing)).length}`;
+    return answer.detections.map((thing) => ({ ...thing, key: keyOf(thing), share: thing.confidence, shot, options }));
   }
   // The published methods have no confidence, and their scores are not shares.
   const candidates = answer.candidates.map((candidate) => ({
@@ -59,7 +67,24 @@ function rowsOf(answer) {
   return [...zones, ...candidates];
 }
 
-function Row({ row: { label, view, score, share, translation, named, teachable, gone } }) {
+const askWhy = (shot, options) => openDialog(Why, { shot, options });
+
+/** Each button acts on the frame in which the thing was found. */
+function Verdicts({ found }) {
+  const { label, shot, options, gone } = found;
+  const verdict = (words, name, onClick) =>
+    html`<${Button} class="small" aria-label=${name} title=${name} off=${gone} onClick=${onClick}>${words}<//>`;
+  return html`
+    <span class="verdicts">
+      ${verdict("Yes", `Yes, teach this as ${label}`, ({ detail }) => detail > 1 || confirm(found, shot))}
+      ${verdict("No", `No, this is not ${label}`, () => offerToRelabel(found, shot))}
+      ${verdict("Why?", `Why ${label}?`, () => askWhy(shotOf(found, shot), options))}
+    </span>
+  `;
+}
+
+function Row({ row }) {
+  const { label, view, score, share, translation, named, teachable, gone } = row;
   const info = findLabel(label);
   return html`
     <li class=${classes({ named: named && !gone, gone })}>
@@ -77,6 +102,7 @@ function Row({ row: { label, view, score, share, translation, named, teachable, 
           onClick=${() => offerToTeach(info)}>It's this<//>
       `
       }
+      ${row.shot && html`<${Verdicts} found=${row} />`}
     </li>
   `;
 }
@@ -106,7 +132,7 @@ function ZoneRow({ row: { zone, label, confidence, view, gone } }) {
 function Rows({ answer, topic }) {
   const [aimed, aiming] = useAim();
   const covered = Boolean(useStore(dialog).Content);
-  const rows = useSteady(answer ? rowsOf(answer) : [], aimed && !covered && answer?.candidates, topic);
+  const rows = useSteady(answer ? rowsOf(answers.state) : [], aimed && !covered && answer, topic);
   return html`
     <ol id="candidates" aria-label="Closest taught views" ...${aiming}>
       ${rows.map((row) => html`<${row.zone ? ZoneRow : Row} key=${row.key} row=${row} />`)}
@@ -116,14 +142,15 @@ function Rows({ answer, topic }) {
 
 function Why({ shot, options: { method, min_confidence } }) {
   const [{ url, error }, setDrawing] = useState({});
-  useEffect(
-    () => void api.explain(shot, { method, min_confidence }).then(setDrawing, (error) => setDrawing({ error })),
-    [],
-  );
+  useEffect(() => {
+    // The drawing is shown at its own size, or its captions could not be read.
+    const narrow = innerWidth < WIDE_DRAWING;
+    api.explain(shot, { method, min_confidence, narrow }).then(setDrawing, (error) => setDrawing({ error }));
+  }, []);
   useEffect(() => () => URL.revokeObjectURL(url), [url]);
   return html`
     <${Sheet} title="Why this answer" wide>
-      <div class="well explanation">
+      <div class="explanation" tabindex="0">
         ${
           url
             ? html`<img src=${url} alt="The picture, the closest taught view laid over it, and where the two agree" />`
@@ -139,6 +166,7 @@ export function Answer() {
   const source = sourceOf(useStore(stage));
   const { answer, shot, options, stale } = useStore(answers);
   const { locate } = useStore(settings);
+  const surest = answer?.detections?.[0];
   const [verdict, details, named] = headline(gallery.state, source, answers.state);
   return html`
     <section id="answer" class=${classes({ card: true, named, stale: stale && answer })} aria-labelledby="answer-title">
@@ -150,8 +178,8 @@ export function Answer() {
       <p id="verdict" class=${classes({ long: verdict.length > 18 })} dir="auto" aria-live="polite">${verdict}</p>
       <div class="row">
         <p id="details" class="muted">${details}</p>
-        <${Button} class="small" off=${!answer?.candidates?.length || stale}
-          onClick=${() => openDialog(Why, { shot, options })}>
+        <${Button} class="small" off=${!(answer?.candidates?.length || surest) || stale}
+          onClick=${() => askWhy(surest ? shotOf(surest, shot) : shot, options)}>
           Why?
         <//>
       </div>

@@ -72,12 +72,16 @@ export function Card({ info, selected, onSelect }) {
   const inView = Boolean(sourceOf(useStore(stage))?.size);
   const [{ rows, limit }, setExtent] = useState({ rows: 1, limit: IN_A_ROW });
   const [aimed, aiming] = useAim();
-  const views = useSteady(useViews(info, limit), aimed && !covered).slice(0, limit);
-  const lastPicked = useRef();
+  const [list, lastPicked] = [useRef(), useRef()];
+  // A row has no room at its end, so a view takes any free place but the one that is aimed at.
+  const isFree = (_, __, at) => at < limit && !list.current.children[at]?.matches(":hover, :has(:focus-visible)");
+  const views = useSteady(useViews(info, limit), aimed && !covered, null, isFree).slice(0, limit);
 
   const isOpen = rows > 1;
   const toggle = () => {
     const needed = Math.min(Math.ceil(info.views / IN_A_ROW), OPEN_ROWS);
+    const hidden = isOpen ? views.slice(IN_A_ROW) : [];
+    if (selected) onSelect(selected.filter(({ key }) => !hidden.some((view) => view.key === key)));
     setExtent(isOpen ? { rows: 1, limit: IN_A_ROW } : { rows: needed, limit: MORE_VIEWS });
   };
   const loadMore = ({ target }) => {
@@ -90,9 +94,10 @@ export function Card({ info, selected, onSelect }) {
     const range = last < 0 ? [views[at]] : views.slice(Math.min(last, at), Math.max(last, at) + 1);
     const others = selected.filter(({ key }) => !range.some((view) => view.key === key));
     lastPicked.current = views[at].key;
-    onSelect(isSelected(views[at]) ? others : [...others, ...range.filter((view) => !view.gone && !view.mesh)]);
+    const picked = range.filter((view) => !view.gone && !view.mesh).map((view) => ({ ...view, card: info.stamp }));
+    onSelect(isSelected(views[at]) ? others : [...others, ...picked]);
   };
-  const enlarge = (at) => openDialog(Enlarged, { views: views.filter((view) => !view.gone), first: views[at] });
+  const enlarge = (at) => openDialog(Enlarged, { loaded: views.filter((view) => !view.gone), first: views[at] });
   const action = (words, name, onClick, off) =>
     html`<${Button} class="small quiet" aria-label=${name} off=${gone || off} onClick=${onClick}>${words}<//>`;
 
@@ -108,7 +113,7 @@ export function Card({ info, selected, onSelect }) {
         ${action("Rename", `Rename ${title}`, () => openDialog(Rename, { info }))}
         ${action("Forget", `Forget ${title}`, () => openDialog(Forget, { info }))}
       </div>
-      <ul class="views" style=${{ "--rows": rows }} onScroll=${loadMore} ...${aiming}>
+      <ul ref=${list} class="views" style=${{ "--rows": rows }} onScroll=${loadMore} ...${aiming}>
         ${views.map(
           (view, at) => html`
           <${Tile} key=${view.key} view=${view} selected=${isSelected(view)}

@@ -3,6 +3,9 @@
 import * as api from "../api.js";
 import { gallery } from "../state/gallery.js";
 import { html, useStore } from "../ui.js";
+import { fits } from "../words.js";
+
+const SUGGESTIONS = 30;
 
 /** While it is `off` it keeps the focus, which a disabled button would drop. */
 export function Button({ off, onClick, ...rest }) {
@@ -35,4 +38,9 @@ export function Choice({ words, options, value, onChoose }) {
       </select>
     </label>
   `;
+}
+
+export function Suggestions({ id, names, typed }) {
+  const fitting = [...new Set(names)].filter((name) => fits(name, typed)).slice(0, SUGGESTIONS);
+  return html`<datalist id=${id}>${fitting.map((name) => html`<option value=${name} />`)}</datalist>`;
 }

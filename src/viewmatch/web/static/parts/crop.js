@@ -26,5 +26,5 @@ export function Crop({ url, box }) {
     const timer = setInterval(() => video.videoWidth && show(video, [video.videoWidth, video.videoHeight]), REDRAW_MS);
     return () => clearInterval(timer);
   }, [url, `${box}`]);
-  return html`<canvas ref=${canvas} role="img" aria-label="What will be taught" title="What will be taught" />`;
+  return html`<canvas ref=${canvas} />`;
 }

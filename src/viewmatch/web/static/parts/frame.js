@@ -1,7 +1,8 @@
 // A picture with the box that the user drags on it, or steers with the keyboard.
 
-import { clamp } from "../boxes.js";
+import { CENTRED, clamp, WHOLE } from "../boxes.js";
 import { html, useState } from "../ui.js";
+import { Button } from "./controls.js";
 
 const SMALLEST = 0.02;
 const STEP = 0.02;
@@ -68,7 +69,7 @@ export function Frame({ size, box, onBox, children }) {
   const shown = drag?.box ?? box;
   const [left, top, width, height] = (shown ?? []).map((share) => `${100 * share}%`);
   return html`
-    <div class="frame" style=${{ "--ratio": size[0] / size[1] }} ...${dragging}>
+    <div class=${onBox ? "frame drawable" : "frame"} style=${{ "--ratio": size[0] / size[1] }} ...${dragging}>
       ${
         shown &&
         html`
@@ -78,5 +79,29 @@ export function Frame({ size, box, onBox, children }) {
       }
       ${children}
     </div>
+  `;
+}
+
+/** A `Frame` in a dialog, with buttons for those who cannot drag. Without `whole`, the whole picture is not offered. */
+export function BoxChooser({ url, size, box, onBox, whole, children }) {
+  return html`
+    <div class="well">
+      ${
+        url &&
+        html`
+        <${Frame} size=${size} box=${box} onBox=${onBox}><img class="picture" src=${url} alt="What is in view" /><//>
+      `
+      }
+    </div>
+    ${
+      onBox &&
+      html`
+      <div class="row">
+        <${Button} class="small" off=${!url} onClick=${() => onBox(CENTRED)}>New box<//>
+        ${whole && html`<${Button} class="small" off=${!url} onClick=${() => onBox(WHOLE)}>Whole picture<//>`}
+        ${children}
+      </div>
+    `
+    }
   `;
 }

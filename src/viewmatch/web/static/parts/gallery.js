@@ -4,8 +4,8 @@ import { useAim, useSteady } from "../pointer.js";
 import { dialog } from "../state/dialog.js";
 import { forgetViews } from "../state/edits.js";
 import { gallery } from "../state/gallery.js";
-import { classes, html, useState, useStore } from "../ui.js";
-import { counted, plain } from "../words.js";
+import { classes, html, useLayoutEffect, useState, useStore } from "../ui.js";
+import { counted, fits } from "../words.js";
 import { Card } from "./card.js";
 import { Button } from "./controls.js";
 
@@ -25,13 +25,17 @@ export function Gallery() {
   const [search, setSearch] = useState("");
   const [order, setOrder] = useState("By name");
   const [limit, setLimit] = useState(LABELS_AT_ONCE);
-  /** Null, or while the user selects, the selected views as they were shown. */
-  const [selected, setSelected] = useState(null);
+  /** Null, or while the user selects, the selected views as they were shown, each with the stamp of its `card`. */
+  const [picked, setSelected] = useState(null);
   const [aimed, aiming] = useAim();
 
-  const sought = plain(search.trim());
-  const wanted = labels.filter(({ title }) => plain(title).includes(sought)).sort(ORDERS[order]);
-  const cards = useSteady(wanted, aimed && !covered, `${order} ${search}`);
+  const wanted = labels.filter(({ title }) => fits(title, search)).sort(ORDERS[order]);
+  const isRenamed = (card, gone) => card.newest === gone.newest;
+  const cards = useSteady(wanted, aimed && !covered, `${order} ${search}`, isRenamed);
+  const visible = cards.filter(({ late }, at) => at < limit || late);
+  // Only what the user can see stays selected: not the views of a card that is hidden, or has changed.
+  const selected = picked?.filter(({ card }) => visible.some(({ stamp, gone }) => stamp === card && !gone)) ?? null;
+  useLayoutEffect(() => void (selected?.length < picked?.length && setSelected(selected)));
   const whyEmpty = labels.length ? "No label matches." : "What you teach appears here.";
   const removeSelected = () => {
     setSelected(null);
@@ -55,15 +59,15 @@ export function Gallery() {
       </header>
       <div ...${aiming}>
         <ul id="labels">
-          ${cards
-            .slice(0, limit)
-            .map((info) => html`<${Card} key=${info.key} info=${info} selected=${selected} onSelect=${setSelected} />`)}
+          ${visible.map(
+            (info) => html`<${Card} key=${info.key} info=${info} selected=${selected} onSelect=${setSelected} />`,
+          )}
         </ul>
         ${
-          cards.length > limit &&
+          cards.length > visible.length &&
           html`
           <${Button} id="more-labels" onClick=${() => setLimit(2 * limit)}>
-            Show more (${counted(cards.length - limit, "label")} left)
+            Show more (${counted(cards.length - visible.length, "label")} left)
           <//>
         `
         }

@@ -1,5 +1,6 @@
 // The dialog for a mesh that was dropped or chosen.
 
+import { dialog, openDialog } from "../state/dialog.js";
 import { teachMesh } from "../state/teaching.js";
 import { html, useState } from "../ui.js";
 import { counted } from "../words.js";
@@ -12,11 +13,16 @@ const UP = [["", "Any"], ...["x", "y", "z", "-x", "-y", "-z"].map((axis) => [axi
 
 export const isMesh = ({ name }) => MESH_SUFFIXES.some((suffix) => name.toLowerCase().endsWith(suffix));
 
-export function Mesh({ file, others }) {
-  const [fields, setFields] = useState({ label: file.name.replace(/\.\w+$/, ""), units: "", up: "" });
+export function Mesh({ file, others, refused }) {
+  const blank = { label: file.name.replace(/\.\w+$/, ""), units: "", up: "" };
+  const [fields, setFields] = useState(refused?.fields ?? blank);
+  // Rendering takes too long to wait for, so the dialog closes, and comes back with a refusal.
+  const reopen = ({ error }) =>
+    error && !dialog.state.Content && openDialog(Mesh, { file, refused: { fields, error } });
+  const accept = () => void teachMesh({ ...fields, mesh: file }).then(reopen);
   const setter = (name) => (value) => setFields({ ...fields, [name]: value });
   return html`
-    <${Sheet} title="Teach the mesh ${file.name}" action="Teach" onAccept=${() => teachMesh({ ...fields, mesh: file })}>
+    <${Sheet} title="Teach the mesh ${file.name}" action="Teach" refusal=${refused?.error} onAccept=${accept}>
       <label class="field">
         Its name
         <input dir="auto" required value=${fields.label} onInput=${({ target }) => setter("label")(target.value)} />

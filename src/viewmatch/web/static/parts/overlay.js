@@ -2,7 +2,7 @@
 
 import { around, cornersOf, inShares } from "../boxes.js";
 import { answers } from "../state/answers.js";
-import { classes, html, useStore } from "../ui.js";
+import { classes, html, useLayoutEffect, useRef, useStore } from "../ui.js";
 import { distanceText, joined, percent, poseText } from "../words.js";
 
 /** Above its outline, and reaching towards the middle of the picture, where there is room. */
@@ -19,8 +19,26 @@ function Tag({ points, size, children }) {
 
 /** Inside its box, since zones lie side by side. */
 function ZoneTag({ name, label, box, size }) {
-  const [left, top, maxWidth] = inShares(box, size).map((share) => `${100 * share}%`);
-  return html`<span class="tag zone" style=${{ left, top, maxWidth }}>${name} <bdi>${label ?? "?"}</bdi></span>`;
+  const [left, top] = inShares(box, size).map((share) => `${100 * share}%`);
+  return html`<span class="tag zone" style=${{ left, top }}><span>${name} </span><bdi>${label ?? "?"}</bdi></span>`;
+}
+
+/** Zones' tags that would cover each other drop their names, or else hide. The list beside the picture has them all. */
+function untangle(overlay) {
+  const tags = [...overlay.querySelectorAll(".tag.zone")];
+  const edge = overlay.getBoundingClientRect().right;
+  const meet = (a, b) => a !== b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  const measured = (forms) => {
+    tags.forEach((tag, at) => (tag.dataset.form = forms[at] ?? "long"));
+    return tags.map((tag) => tag.getBoundingClientRect());
+  };
+  const isCrowded = (one, all) => one.right > edge || all.some((other) => meet(one, other));
+  const forms = measured([]).map((one, _, all) => (isCrowded(one, all) ? "short" : "long"));
+  const shown = [];
+  measured(forms).forEach((place, at) => {
+    if (shown.some((other) => meet(place, other))) tags[at].dataset.form = "none";
+    else shown.push(place);
+  });
 }
 
 function caption({ label, confidence, pose, translation }) {
@@ -40,6 +58,13 @@ function Shapes({ thing: { corners, outline, axes, point }, radius }) {
 
 export function Overlay({ size }) {
   const { answer, stale } = useStore(answers);
+  const element = useRef();
+  useLayoutEffect(() => {
+    if (!answer?.zones) return;
+    const watcher = new ResizeObserver(([{ target }]) => untangle(target)); // It also calls at once, before painting.
+    watcher.observe(element.current);
+    return () => watcher.disconnect();
+  }, [answer]);
   if (!answer) return null;
   const zones = Object.entries(answer.zones ?? {});
   // Beside zones, "Unknown" would be taken for theirs.
@@ -50,7 +75,7 @@ export function Overlay({ size }) {
     words: caption(thing),
   }));
   return html`
-    <div class=${classes({ overlay: true, stale })} aria-hidden="true">
+    <div ref=${element} class=${classes({ overlay: true, stale })} aria-hidden="true">
       <svg viewBox="0 0 ${size.join(" ")}" preserveAspectRatio="none">
         ${marks.map(({ points, thing }) => points && html`<${Shapes} thing=${thing} radius=${size[0] / 100} />`)}
         ${zones.map(([, { label, box }]) => html`

@@ -1,5 +1,6 @@
 // How the question is asked: the method, the camera, and the threshold.
 
+import * as api from "../api.js";
 import { settings } from "../state/answers.js";
 import { openDialog } from "../state/dialog.js";
 import { gallery } from "../state/gallery.js";
@@ -11,14 +12,24 @@ import { Sheet } from "./dialog.js";
 
 /** Enough for the server to tell that a file is too large, or no calibration. */
 const MOST_BYTES = 4_000_001;
+const OTHER_SHAPE = 0.01;
 
 function Calibration() {
   const [text, setText] = useState(settings.state.camera);
   const file = useRef();
   const size = sourceOf(stage.state)?.size;
   const load = async ({ target }) => target.files[0] && setText(await target.files[0].slice(0, MOST_BYTES).text());
+  const accept = async () => {
+    const camera = text.trim();
+    const checked = camera && (await api.checkCalibration(camera).catch((error) => error));
+    if (checked instanceof Error) return checked;
+    const [across, down] = size && checked.size ? size.map((side, axis) => side / checked.size[axis]) : [1, 1];
+    if (Math.abs(across / down - 1) > OTHER_SHAPE)
+      return new Error(`This is for pictures of ${checked.size.join(" × ")}, and the one in view has another shape`);
+    settings.update({ camera });
+  };
   return html`
-    <${Sheet} title="The camera" action="Use" onAccept=${() => settings.update({ camera: text.trim() })}>
+    <${Sheet} title="The camera" action="Use" onAccept=${accept}>
       <p class="muted">
         With its calibration, meshes and things of known width get their axes and their place in millimetres.
         ${size && ` Numbers are in pixels of the ${size.join(" × ")} in view.`}

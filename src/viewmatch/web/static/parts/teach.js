@@ -2,16 +2,16 @@
 
 import { around, CENTRED, inShares } from "../boxes.js";
 import { answers } from "../state/answers.js";
-import { gallery, labelsOfZone } from "../state/gallery.js";
-import { kindOf, lesson, setField, setName, spendLesson } from "../state/lesson.js";
-import { setBox, sourceOf, stage, takeShot } from "../state/stage.js";
+import { openDialog } from "../state/dialog.js";
+import { gallery, labelsOfZone, normal } from "../state/gallery.js";
+import { kindOf, lesson, setField, setName, spendLesson, teachLesson } from "../state/lesson.js";
+import { setBox, sourceOf, stage, takeShot, taughtAs } from "../state/stage.js";
 import { hold, release, teach, teaching } from "../state/teaching.js";
 import { classes, html, useRef, useStore } from "../ui.js";
-import { plain } from "../words.js";
-import { Button, Segments } from "./controls.js";
+import { Button, Segments, Suggestions } from "./controls.js";
 import { Crop } from "./crop.js";
+import { Review } from "./review.js";
 
-const SUGGESTIONS = 30;
 const KINDS = [
   ["object", "Object"],
   ["scene", "Place"],
@@ -22,15 +22,15 @@ const GLANCE_MS = 600;
 
 for (const type of ["pointerup", "pointercancel", "keyup", "blur"]) addEventListener(type, release);
 
-/** The region in which something was recognised, or else the middle of the picture. */
-export function proposedBox() {
+/** The region in which something was recognised, or else a frame in the middle, to hold the thing in. */
+function proposedBox() {
   const { answer, shot } = answers.state;
   const found = answer?.detections?.[0] ?? answer;
   return found?.label && found.corners ? around(found.corners, shot.size) : CENTRED;
 }
 
 /** What a press would teach: `box` is the region, and the rest says what stands in the way. */
-function plan(source, live, { zone, size }, kind) {
+function plan(source, live, { zone, pose, size }, kind) {
   if (!source?.size) return { off: true, hint: "First start the camera, or choose files." };
   const { box } = source;
   if (kind === "zone") {
@@ -41,9 +41,10 @@ function plan(source, live, { zone, size }, kind) {
     if (box) return { box, hint: "The box becomes the zone. The camera must stay put." };
     return { needsBox: true, hint: "Drag a box around the spot to watch." };
   }
-  if (live && kind === "scene") return { box, holdable: true, hint: "Look around while you hold." };
-  if (live && !box)
+  if (live && !box && kind === "object")
     return { needsBox: true, hint: "Drag a box around the thing, so that the room is not taught with it." };
+  if (pose.trim()) return { box, single: true, hint: "A pose is that of one view, so only this one is taught." };
+  if (live && kind === "scene") return { box, holdable: true, hint: "Look around while you hold." };
   // A size holds for one frame only, since the thing would not go on filling the box.
   if (live && !size) return { box, holdable: true, hint: "Keep the thing in the box, and turn it while you hold." };
   if (box) return { box, hint: "Only what is in the box is taught." };
@@ -55,12 +56,6 @@ function Field({ name, words, ...rest }) {
   return html`<label class="field">${words}<input value=${lesson.state[name]} onInput=${onInput} ...${rest} /></label>`;
 }
 
-function Suggestions({ id, names, typed }) {
-  const wanted = plain(typed);
-  const fitting = [...new Set(names)].filter((name) => plain(name).includes(wanted)).slice(0, SUGGESTIONS);
-  return html`<datalist id=${id}>${fitting.map((name) => html`<option value=${name} />`)}</datalist>`;
-}
-
 export function Teach() {
   const labels = useStore(gallery).labels ?? [];
   const { name, zone } = useStore(lesson);
@@ -68,10 +63,10 @@ export function Teach() {
   const { held } = useStore(teaching);
   const [form, proposedAt] = [useRef(), useRef(-Infinity)];
   const [source, kind] = [sourceOf(stage.state), kindOf(lesson.state)];
-  const { box, off, needsBox, holdable, hint } = plan(source, live, lesson.state, kind);
+  const { box, off, needsBox, holdable, single, hint } = plan(source, live, lesson.state, kind);
   const zoned = kind === "zone";
   const known = labels.filter((info) => Boolean(info.zone) === zoned);
-  const untaught = pictures.filter(({ taught }) => !taught);
+  const untaught = pictures.filter((picture) => !taughtAs(picture, zoned ? normal(zone) : null));
 
   const justProposed = () => performance.now() - proposedAt.current < GLANCE_MS;
   const canHold = () => holdable && !justProposed() && form.current.checkValidity();
@@ -86,18 +81,23 @@ export function Teach() {
     if (needsBox) {
       proposedAt.current = performance.now();
       setBox(zoned ? CENTRED : proposedBox());
-    } else if (!off && !justProposed() && form.current.reportValidity()) teach(takeShot(), spendLesson());
+    } else if (!off && !justProposed() && form.current.reportValidity())
+      teachLesson((fields) => teach(takeShot(), fields));
   };
   const teachRest = () => {
     if (!form.current.reportValidity()) return;
-    const fields = spendLesson();
-    for (const picture of untaught) teach(zoned ? { ...picture, box: source.box } : picture, fields);
+    if (!zoned && pictures.some(({ box }) => box)) return openDialog(Review, { untaught });
+    // A new zone gets its box from the picture that it was drawn on, which therefore goes first.
+    const rest = untaught.filter(({ id }) => id !== source.id).map((picture) => ({ ...picture, box: null }));
+    const shots = rest.length < untaught.length ? [source, ...rest] : rest;
+    teachLesson((fields) => Promise.all(shots.map((shot) => teach(shot, fields))));
   };
   const holding = {
     onPointerDown: (event) => event.button === 0 && press(event),
     onKeyDown: (event) => [" ", "Enter"].includes(event.key) && press(event),
     // The click that ends a hold has been served. One with no pointer behind it comes from Enter or a screen reader.
-    onClick: (event) => event.detail > 0 && canHold() && event.preventDefault(),
+    // The second click of a double click means nothing.
+    onClick: (event) => (event.detail > 1 || (event.detail > 0 && canHold())) && event.preventDefault(),
     onContextMenu: (event) => event.preventDefault(), // A long touch would open it.
   };
 
@@ -122,7 +122,9 @@ export function Teach() {
           title="Of a flat thing that fills the box, or else the picture. With a camera, it gives a metric pose." />
       </div>
       <div class="action">
-        <div id="crop" class="well">${!off && !needsBox && html`<${Crop} url=${source.url} box=${box} />`}</div>
+        <div id="crop" class="well" role="img" aria-label="What will be taught" title="What will be taught">
+          ${!off && !needsBox && html`<${Crop} url=${source.url} box=${box} />`}
+        </div>
         <div class="row">
           <${Button} id="hold" type="submit" class=${classes({ primary: true, held })} off=${off} ...${holding}>
             ${needsBox ? "Place a box" : holdable || !(source || zoned) ? "Hold to teach" : "Teach this"}
@@ -130,7 +132,8 @@ export function Teach() {
           ${
             pictures.length > 1 &&
             html`
-            <${Button} id="teach-all" off=${!untaught.length || (zoned && (off || needsBox))} onClick=${teachRest}>
+            <${Button} id="teach-all" off=${!untaught.length || single || (zoned && (off || needsBox))}
+              onClick=${(event) => event.detail > 1 || teachRest()}>
               ${untaught.length < pictures.length ? `Teach rest (${untaught.length})` : `Teach all ${pictures.length}`}
             <//>
           `

@@ -15,8 +15,9 @@ import {
   startCamera,
 } from "../state/stage.js";
 import { classes, html, useEffect, useLayoutEffect, useRef, useState, useStore } from "../ui.js";
-import { joined, quoted, sentence } from "../words.js";
+import { joined, quoted, sentence, titleOf } from "../words.js";
 import { Button } from "./controls.js";
+import { Crop } from "./crop.js";
 import { Frame, Point } from "./frame.js";
 import { isMesh, Mesh, MESH_SUFFIXES } from "./mesh.js";
 import { Overlay } from "./overlay.js";
@@ -80,7 +81,7 @@ function Scene({ source, problem }) {
   `;
 }
 
-function Slide({ picture: { id, image, url, error, taught, failure }, shown }) {
+function Slide({ picture: { id, image, url, box, error, taught, failure }, shown }) {
   const element = useRef();
   useEffect(() => {
     const watcher = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && loadPreview(id));
@@ -88,11 +89,12 @@ function Slide({ picture: { id, image, url, error, taught, failure }, shown }) {
     return () => watcher.disconnect();
   }, [id]);
   const cause = failure ?? error?.message;
-  const title = joined(image.name, taught && `taught as ${quoted(taught)}`, cause && sentence(cause));
+  const last = taught.at(-1);
+  const title = joined(image.name, last && `taught as ${quoted(titleOf(last))}`, cause && sentence(cause));
   return html`
-    <button ref=${element} class=${classes({ taught, failed: cause })} title=${title} aria-label=${title}
+    <button ref=${element} class=${classes({ taught: last, failed: cause })} title=${title} aria-label=${title}
       aria-pressed=${shown} tabindex=${shown ? 0 : -1} onClick=${() => show(id)}>
-      ${url && html`<img src=${url} alt="" />`}
+      ${url && html`<${Crop} url=${url} box=${box} />`}
     </button>
   `;
 }

@@ -13,6 +13,17 @@ const SLOW_MS = 2000;
 
 /** A `method`, `locator` (the method that locates) or `threshold` that is null is the server's default. */
 export const settings = new Store({ locate: false, method: null, locator: null, threshold: null, camera: "" });
+
+// A calibration outlives a reload, unless the browser refuses to store anything.
+try {
+  settings.update({ camera: localStorage.getItem("camera") ?? "" });
+} catch {}
+settings.listen(({ camera }, before) => {
+  try {
+    if (camera !== before.camera) localStorage.setItem("camera", camera);
+  } catch {}
+});
+
 /** `answer` is about `shot`, asked with `options`. It is `stale` while a newer one is awaited. */
 export const answers = new Store({ answer: null, shot: null, options: null, error: null, stale: false, slow: false });
 

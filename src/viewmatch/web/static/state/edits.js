@@ -3,22 +3,26 @@
 import * as api from "../api.js";
 import { counted, quoted, titleOf } from "../words.js";
 import { refresh } from "./gallery.js";
-import { complain, newUndoKey, notify, takeUndoKey } from "./notices.js";
+import { record, takeBack } from "./history.js";
+import { complain, notify } from "./notices.js";
 import { unmarkTaught } from "./stage.js";
 
 const stamps = (things) => things.map(({ stamp }) => stamp);
 
-/** `words` makes the notice from the number of views that were changed. */
+/** `words` makes the notice from the number of views that were changed. Resolves to the error, if there was one. */
 async function change(send, fields, words) {
-  const undo = newUndoKey();
-  try {
-    const { views } = await send({ ...fields, undo });
-    notify({ text: words(counted(views, "view")), undo });
-  } catch (error) {
-    if (error.status) complain(error);
-    else notify({ text: "The server did not answer, so the change may not have been made.", failed: true, undo });
-  }
+  const failure = await record(async (step) => {
+    try {
+      const { views } = await send({ ...fields, undo: step.key });
+      notify({ text: (step.words = words(counted(views, "view"))) });
+    } catch (error) {
+      if (!error.status) step.words = "The change that the server did not confirm.";
+      complain(error.status ? error : { message: "The server did not answer, so the change may not have been made." });
+      return error;
+    }
+  });
   await refresh();
+  return failure;
 }
 
 // `shown` are the labels that the change reaches, as the dialog showed them.
@@ -51,15 +55,6 @@ export function forgetViews(views) {
 }
 
 export async function undo() {
-  const key = takeUndoKey();
-  if (!key) return;
-  try {
-    await api.undo(key);
-    unmarkTaught(key);
-    notify({ text: "Undone." });
-  } catch (error) {
-    if (error.status) complain(error);
-    else notify({ text: "The server did not answer. Try again.", failed: true, undo: key });
-  }
+  unmarkTaught(await takeBack());
   await refresh();
 }

@@ -3,6 +3,7 @@
 import * as api from "../api.js";
 import { pause, Store } from "../ui.js";
 import { titleOf } from "../words.js";
+import { heldKeys } from "./history.js";
 
 const POLL_MS = 1500;
 
@@ -18,7 +19,7 @@ export const gallery = new Store({
   visit: 0,
 });
 
-const normal = (name) => name.normalize().trim();
+export const normal = (name) => name.normalize().trim();
 
 export const findLabel = (name, zone = null) =>
   gallery.state.labels?.find((info) => info.label === normal(name) && info.zone === zone);
@@ -34,7 +35,9 @@ let [asked, shown] = [0, 0];
 export async function refresh() {
   const turn = ++asked;
   const { stamp, trouble, visit } = gallery.state;
-  const answer = await api.overview(trouble ? null : stamp).catch((error) => error);
+  const [keys, keepOnly] = heldKeys();
+  const answer = await api.overview(trouble ? null : stamp, keys).catch((error) => error);
+  if (answer.undo) keepOnly(answer.undo);
   if (turn < shown) return;
   shown = turn;
   if (answer instanceof Error) return gallery.update({ trouble: answer });

@@ -17,6 +17,15 @@ export function setName(name) {
   lesson.update({ ...Object.fromEntries(lesson.state.spent.map((field) => [field, BLANK[field]])), name, spent: [] });
 }
 
+/** Sends the form with `send`, which resolves to the results. If all are refused, what was cleared comes back. */
+export async function teachLesson(send) {
+  const typed = lesson.state;
+  const results = [await send(spendLesson())].flat();
+  const { name, pose, size } = lesson.state;
+  if (results.some(({ outcome }) => outcome)) return;
+  lesson.update({ spent: [], ...(name === typed.name && { pose: pose || typed.pose, size: size || typed.size }) });
+}
+
 /** The form as the fields of a request. A pose and a size are those of one teaching, and are cleared. */
 export function spendLesson() {
   const { name, zone, pose, size } = lesson.state;

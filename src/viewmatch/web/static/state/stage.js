@@ -10,7 +10,8 @@ const EMPTY = { live: null, pictures: [], shown: null, problem: null };
 /**
  * A source is {id, size, box}. `live` is the camera's, with `next`, the id of another camera. Each of the `pictures`
  * has its file as `image`, maybe a marked `point`, the `url` of its preview or the `error` that there is instead, and
- * how its last teaching went, as `taught` or `failure`. `shown` is the id of one of them.
+ * the `failure` of its last teaching. It lists as `taught` each {label, zone, view, undo} that it became. `shown` is
+ * the id of one of them.
  */
 export const stage = new Store(EMPTY);
 let lastId = 0;
@@ -24,8 +25,14 @@ export function amend(id, changes) {
 
 /** The teaching with this undo key has been taken back. */
 export function unmarkTaught(key) {
-  for (const { id, undo } of stage.state.pictures) if (undo === key) amend(id, { taught: null });
+  const unmarked = (picture) => ({ ...picture, taught: picture.taught.filter(({ undo }) => undo !== key) });
+  stage.update({ pictures: stage.state.pictures.map(unmarked) });
 }
+
+export const pictureOf = (id) => stage.state.pictures.find((each) => each.id === id);
+
+/** The label that a picture was last taught as. It can teach each zone, and something outside the zones. */
+export const taughtAs = ({ taught }, zone = null) => taught.findLast((each) => each.zone === zone)?.label;
 
 export const setBox = (box) => amend(sourceOf(stage.state).id, { box });
 
@@ -46,7 +53,7 @@ export function clear(problem = null) {
 /** New files replace the old, which would else be taught along with them. */
 export function openPictures(files) {
   clear();
-  const pictures = files.map((image) => ({ id: ++lastId, image, box: null }));
+  const pictures = files.map((image) => ({ id: ++lastId, image, box: null, taught: [] }));
   stage.update({ pictures });
   show(pictures[0].id);
 }
@@ -56,14 +63,18 @@ export function show(id) {
   loadPreview(id);
 }
 
-const loading = new Set();
+const loading = new Map();
 
-/** The server makes it, since browsers cannot read some formats, and turn others differently. */
+/** The server makes it, since browsers cannot read some formats, and turn others differently. Gives the picture. */
 export async function loadPreview(id) {
-  const picture = stage.state.pictures.find((each) => each.id === id);
-  if (!picture || picture.url || loading.has(id)) return;
-  loading.add(id);
-  const preview = await api.preview(picture.image).catch((error) => ({ error }));
+  const picture = pictureOf(id);
+  if (picture && !picture.url && !loading.has(id)) loading.set(id, fetchPreview(picture));
+  await loading.get(id);
+  return pictureOf(id);
+}
+
+async function fetchPreview({ id, image }) {
+  const preview = await api.preview(image).catch((error) => ({ error }));
   amend(id, { error: null, ...preview });
   loading.delete(id);
   if (preview.error?.status === 0) setTimeout(loadPreview, RETRY_MS, id);

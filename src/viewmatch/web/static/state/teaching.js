@@ -1,13 +1,14 @@
-// Teaching. Every press joins a queue; what is taught until that is empty has one notice and one Undo.
+// Teaching. Presses that follow each other before the server is through form a run, with one notice and one Undo.
 
 import * as api from "../api.js";
 import { inPixels } from "../boxes.js";
 import * as camera from "../camera.js";
 import { pause, Store } from "../ui.js";
 import { counted, quoted, titleOf } from "../words.js";
-import { refresh } from "./gallery.js";
-import { newUndoKey, notify } from "./notices.js";
-import { amend, stage, takeShot } from "./stage.js";
+import { normal, refresh } from "./gallery.js";
+import { latestStep, record } from "./history.js";
+import { notify } from "./notices.js";
+import { amend, pictureOf, stage, takeShot } from "./stage.js";
 
 const HOLD_INTERVAL_MS = 250;
 const SLOW_MS = 4000;
@@ -16,8 +17,10 @@ const NEW_VIEW = 2;
 
 /** `done` of `total` lessons are through. `held` is true while the button is, and `slow` while a lesson takes long. */
 export const teaching = new Store({ done: 0, total: 0, held: false, slow: false });
-const queue = [];
-let working = false;
+/** Each is {step, queue, leftOut}, and the oldest is under way. */
+const runs = [];
+
+// Each of these resolves to the server's answer, or to {error}, or to {} if it was left out.
 
 /** `shot` may be a promise. `fields` are those of the request. */
 export const teach = (shot, fields) => enqueue(async (undo) => sendShot(await shot, { ...fields, undo }));
@@ -25,47 +28,68 @@ export const teach = (shot, fields) => enqueue(async (undo) => sendShot(await sh
 export const teachMesh = (fields) =>
   enqueue((undo) => api.teachMesh({ ...fields, undo }).catch((error) => ({ error, name: fields.mesh.name })));
 
+/** Teaches a shot, and gives its label to a view that had a wrong one. */
+export const teachAndMove = (shot, fields, { view, stamp, label: from }) =>
+  enqueue(async (undo) => {
+    const result = await sendShot(shot, { ...fields, undo });
+    if (result.error || result.view === view) return result; // The same pixels have moved it already.
+    const moving = api.move({ view, label: fields.label, seen: stamp, undo });
+    return { ...result, moved: await moving.then(() => ({ from }), (error) => ({ error })) };
+  });
+
 function enqueue(send) {
-  queue.push(send);
+  if (!runs.length || runs.at(-1).step !== latestStep()) {
+    const run = { queue: [], leftOut: 0 };
+    record(() => work(run)).then(refresh);
+    runs.push(Object.assign(run, { step: latestStep() }));
+  }
   teaching.update({ total: teaching.state.total + 1 });
-  if (!working) work();
+  return new Promise((resolve) => runs.at(-1).queue.push({ send, resolve }));
 }
 
-let leftOut = 0;
-
-export function stopTeaching() {
-  leftOut += queue.splice(0).length;
-  teaching.update({ held: false });
+function stop(run) {
+  const rest = run.queue.splice(0);
+  for (const { resolve } of rest) resolve({});
+  run.leftOut += rest.length;
+  teaching.update({ held: false, total: teaching.state.total - rest.length });
 }
 
-async function work() {
-  working = true;
-  leftOut = 0;
-  notify(null); // Its Undo would be taken for that of this teaching.
-  const [undo, results] = [newUndoKey(), []];
-  while (queue.length || teaching.state.held) {
-    if (queue.length) {
+export const stopTeaching = () => runs.forEach(stop);
+
+async function work(run) {
+  const { step, queue } = run;
+  const results = [];
+  while (queue.length || (teaching.state.held && step === latestStep())) {
+    if (step.undoing) stop(run);
+    else if (queue.length) {
       const slow = setTimeout(() => teaching.update({ slow: true }), SLOW_MS);
-      const result = await queue.shift()(undo);
+      const { send, resolve } = queue.shift();
+      const result = await send(step.key).catch((error) => ({ error }));
       clearTimeout(slow);
       // One bad file says nothing about the others. A server that is gone does, and so does a refused frame.
-      if (result.error && !(result.error.status && result.name)) stopTeaching();
+      if (result.error && !(result.error.status && result.name)) stop(run);
       results.push(result);
-      teaching.update({ done: results.length, slow: false });
+      resolve(result);
+      teaching.update({ done: teaching.state.done + 1, slow: false });
     } else await pause(HOLD_INTERVAL_MS / 5);
   }
-  working = false;
-  teaching.update({ done: 0, total: 0 });
-  const changed = results.some(({ outcome, error }) => (error ? !error.status : outcome !== "unchanged"));
-  notify({ text: report(results), failed: results.some(({ error }) => error), undo: changed ? undo : null });
-  await refresh();
+  runs.shift();
+  if (step.undoing) release();
+  if (!runs.length) teaching.update({ done: 0, total: 0 });
+  const text = report(results, run.leftOut);
+  const mayHaveChanged = ({ outcome, error, moved }) => (error ? !error.status : outcome !== "unchanged" || moved);
+  if (results.some(mayHaveChanged)) step.words = text;
+  notify({ text, failed: results.some(({ error, moved }) => error ?? moved?.error) });
 }
 
 async function sendShot(shot, fields) {
   const result = await api.teach(shot, fields).catch((error) => ({ error, name: shot.image?.name }));
-  amend(shot.id, { taught: result.label, failure: result.error?.message, undo: fields.undo });
-  if (fields.zone && !result.error) amend(shot.id, { box: null }); // From now on, it is the zone's.
-  return { ...result, zone: fields.zone };
+  const zone = fields.zone ? normal(fields.zone) : null;
+  const taught = result.error ? [] : [{ label: result.label, zone, view: result.view, undo: fields.undo }];
+  const picture = pictureOf(shot.id);
+  if (picture) amend(shot.id, { taught: [...picture.taught, ...taught], failure: result.error?.message });
+  if (zone && shot.box && !result.error) amend(shot.id, { box: null }); // From now on, it is the zone's.
+  return { ...result, zone };
 }
 
 function aboutMesh({ extent, missing }) {
@@ -73,7 +97,10 @@ function aboutMesh({ extent, missing }) {
   return missing.length ? `${size} An upload cannot bring ${missing.join(" and ")}: use a GLB file.` : size;
 }
 
-function report(results) {
+const aboutMove = ({ label, moved: { from, error } }) =>
+  error ? `Could not move the other view: ${error.message}.` : `Moved 1 view from ${quoted(from)} to ${quoted(label)}.`;
+
+function report(results, leftOut) {
   const [added, corrected, known, failed] = ["added", "corrected", "unchanged", undefined].map((wanted) =>
     results.filter(({ outcome }) => outcome === wanted),
   );
@@ -88,6 +115,7 @@ function report(results) {
     added.length && `Taught ${views(added)} of ${names(added)}.`,
     corrected.length && `Corrected ${views(corrected)} taught before, now ${names(corrected)}.`,
     known.length && `Knew ${views(known)} already.`,
+    ...results.filter(({ moved }) => moved).map(aboutMove),
     ...results.filter(({ extent }) => extent).map(aboutMesh),
     failed.length && `Could not teach ${counted(failed.length, "file")} (${cause(failed[0])}).`,
     leftOut && `Stopped with ${counted(leftOut, "file")} left.`,
@@ -109,7 +137,7 @@ export async function hold(fields) {
     if (!live || (fields.kind === "object" && !live.box)) return release();
     const glance = camera.glance(inPixels(live.box, live.size));
     const change = last && glance.reduce((sum, value, index) => sum + Math.abs(value - last[index]), 0) / glance.length;
-    if (!last || (change > NEW_VIEW && !queue.length)) {
+    if (!last || (change > NEW_VIEW && !runs.at(-1)?.queue.length)) {
       last = glance;
       teach(takeShot(), fields);
     }
