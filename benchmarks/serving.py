@@ -7,7 +7,6 @@ send prepared bytes over bare sockets.
 
 import asyncio
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -82,8 +81,8 @@ def _in_process(path: Path, warm_up: list[bytes], queries: list[bytes], lessons:
 
 @contextmanager
 def _server(path: Path) -> Iterator[int]:
-    command = [sys.executable, "-m", "viewmatch", "serve", str(path), "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | {"VIEWMATCH_TOKEN": ""}) as run:
+    command = [sys.executable, "-m", "viewmatch", "serve", str(path), "--port", "0", "--no-token"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
         try:
             yield urlsplit(run.stdout.readline()).port
         finally:
