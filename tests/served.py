@@ -10,6 +10,7 @@ from io import BytesIO
 from urllib.parse import urlsplit
 
 import httpx
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -18,6 +19,7 @@ from viewmatch.demo.rendering import clutter, on_backdrop, paste, render
 
 PATIENCE = 300
 """Seconds. The first answer after an install waits for the kernels to be compiled."""
+SCRATCH = 130, 200
 
 
 class Served:
@@ -98,3 +100,27 @@ def teach_things(path):
         for name in ("mug", "jar", "box"):
             for yaw in (0, 30):
                 gallery.teach(photo(name, yaw), name, pose={"yaw": yaw})
+
+
+def part(seed, scratched=False):
+    """A tea box on a belt, a little different with each seed. The scratch is at `SCRATCH`."""
+    noise = np.random.default_rng(seed)
+    frame = np.full((320, 320, 3), 200, np.uint8)
+    paste(frame, render("box", 0, size=300), 160 + noise.integers(-2, 3, 2))
+    if scratched:
+        frame[SCRATCH[1] - 8 : SCRATCH[1] + 8, SCRATCH[0] - 14 : SCRATCH[0] + 14] = 255, 0, 255
+    return jpeg((frame + noise.normal(0, 2, frame.shape)).clip(0, 255).astype(np.uint8))
+
+
+def teach_good_parts(path):
+    with Gallery(path) as gallery:
+        for seed in range(6):
+            gallery.teach(part(seed), "tea")
+
+
+def moving(places):
+    """A frame for each place of a tea box before a shelf, and its box. At None, it is not there."""
+    for place in places:
+        frame = clutter(480, 320, seed=1)
+        box = place and paste(frame, render("box", 0), place)
+        yield jpeg(frame), box

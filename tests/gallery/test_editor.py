@@ -1,5 +1,7 @@
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -144,3 +146,15 @@ def test_an_invisible_label_of_an_older_gallery_can_be_renamed_and_forgotten(tau
         taught._store.rename(old, new, force=False)
     assert len(Editor(taught).views("\u200b", None)) == 2
     assert (taught.rename("\u200b", "seen"), taught.forget("\u3164")) == (2, 2)
+
+
+@pytest.mark.parametrize("format_", [1, 2])
+def test_the_views_of_an_older_gallery_are_moved_and_not_copied(path, format_):
+    shutil.copy(Path(__file__).with_name("fixtures") / f"format-{format_}.gallery", path)
+    with Gallery(path) as gallery:
+        before = gallery.views()
+        movable = [view for view in before if view.kind == "object" and not view.zone and not view.mesh][:3]
+        for view in movable:
+            Editor(gallery).move(view.id, "moved")
+        assert movable and gallery.views("moved") == [view._replace(label="moved") for view in movable]
+        assert len(gallery) == len(before)

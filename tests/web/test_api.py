@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from posed import cover, cover_frame
-from served import PATIENCE, Served, jpeg, photo, teach_things, tray
+from served import PATIENCE, Served, jpeg, moving, part, photo, teach_good_parts, teach_things, tray
 from websockets.sync.client import connect
 
 from viewmatch import Gallery
@@ -356,3 +356,34 @@ def test_zones_are_taught_listed_answered_renamed_and_forgotten(server):
     assert server.client.delete("/api/labels?label=free&zone=bay").json() == {"views": 1}
     assert [view["label"] for view in server.client.get("/api/views?zone=bay").json()] == ["taken"]
     assert server.client.delete("/api/zones?zone=bay").json() == {"views": 1}
+
+
+def test_inspect_answers_alike_everywhere(server, tmp_path):
+    teach_good_parts(server.gallery)
+    (picture := tmp_path / "part.jpg").write_bytes(part(9, scratched=True))
+    with Gallery(server.gallery) as gallery:
+        expected = gallery.inspect(picture, label=["tea", "jar"], tolerance=1.1).to_json()
+    assert (expected["label"], expected["passed"]) == ("tea", False)
+    options = {"label": ["tea", "jar"], "tolerance": 1.1}
+    over_http = server.post("inspect", picture.read_bytes(), **options).json()
+    assert over_http == {"source": "query.jpg", "frame": None} | expected
+    assert answers.Inspected(**over_http).model_dump(mode="json", exclude_unset=True) == over_http
+    assert Image.open(BytesIO(server.post("draw-defects", picture.read_bytes()).content)).size == (320, 320)
+    for fields, status in (({"tolerance": 0}, 422), ({"method": "p-channels"}, 422), ({"label": "none"}, 409)):
+        assert server.post("inspect", picture.read_bytes(), **fields).status_code == status
+    with frames_of(server) as socket:
+        socket.send(json.dumps({"inspect": True} | options))
+        assert exchange(socket, picture.read_bytes()) == {"source": None, "frame": 0} | expected
+        socket.send('{"inspect": true, "locate": true}')
+        assert "locate" in exchange(socket, picture.read_bytes())["error"]
+
+
+def test_the_socket_follows_a_box_and_says_when_it_is_lost(server):
+    frames = list(moving([*((x, 160) for x in range(120, 200, 8)), None]))
+    with frames_of(server) as socket:
+        for settings in ({}, {"box": "1,2"}, {"box": "900,900,50,50"}):
+            socket.send(json.dumps({"follow": True} | settings))
+            assert "box" in exchange(socket, frames[0][0])["error"]
+        socket.send(json.dumps({"follow": True, "box": ",".join(map(str, frames[0][1]))}))
+        for frame, truth in frames:
+            assert exchange(socket, frame)["box"] == (truth and pytest.approx(truth, abs=12))

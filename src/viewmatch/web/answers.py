@@ -66,6 +66,19 @@ class Located(AboutUpload):
     detections: list[Detection]
 
 
+class Defect(BaseModel):
+    box: Box = Field(description="Left, top, width, height.")
+    deviation: float
+
+
+class Inspected(AboutUpload):
+    label: str | None = Field(description="Null if no part is found.")
+    passed: bool
+    deviation: float | None = Field(description="That of the worst place. A part passes up to 1.")
+    defects: list[Defect] = Field(description="The worst first.")
+    corners: list[Point] | None = Field(None, description="With `overlay`: of what was inspected.")
+
+
 class Carried(AboutUpload):
     box: Box | None = Field(description="Left, top, width, height; null if the thing was not found.")
 
@@ -126,6 +139,7 @@ class Overview(BaseModel):
     undo: list[str] = Field(description="Those of the given keys that can still be undone.")
     methods: list[str] = Field(description="The default is first.")
     locating_methods: list[str] = Field(description="Those of them that can locate.")
+    inspecting_methods: list[str] = Field(description="Those of them that can inspect.")
     min_confidence: float = Field(description="The default.")
 
 

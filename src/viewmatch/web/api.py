@@ -8,6 +8,7 @@ from fastapi.responses import JSONResponse, Response
 
 from viewmatch.gallery import Gallery
 from viewmatch.gallery.editor import Seen
+from viewmatch.gallery.inspecting import INSPECTING_METHODS
 from viewmatch.gallery.stamps import StampedLabel, StampedView
 from viewmatch.geometry.camera import Camera
 from viewmatch.media.labels import clean_label
@@ -16,7 +17,7 @@ from viewmatch.recognition.method import TAUGHT_SIDE
 from viewmatch.recognition.methods import LOCATING_METHODS, METHODS, MIN_CONFIDENCE
 from viewmatch.web import answers, forms, pictures
 from viewmatch.web.carrying import carry_box
-from viewmatch.web.service import Json, Result, Service
+from viewmatch.web.service import Json, Result, Service, box_json
 
 MULTIPART = "multipart/form-data"
 PICTURE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/png": {}}}}}
@@ -61,6 +62,19 @@ async def explain(request: Request, form: Annotated[forms.ExplainForm, Form(medi
     return await service.compute(lambda: pictures.explanation(service.gallery, form.image.file.read(), form))
 
 
+@router.post("/inspect", response_model=answers.Inspected, tags=["ask"])
+async def inspect(request: Request, form: Annotated[forms.InspectForm, Form(media_type=MULTIPART)]) -> Response:
+    """Whether the part is like its label's views, and where it is not: the line of `viewmatch inspect --json`."""
+    return _about(form, await _service(request).inspect(form.image.file.read, form))
+
+
+@router.post("/draw-defects", **PICTURE, tags=["ask"])
+async def draw_defects(request: Request, form: Annotated[forms.InspectForm, Form(media_type=MULTIPART)]) -> Response:
+    """The inspection, drawn on the picture: a heat map of the deviation, and a box around each defect."""
+    service = _service(request)
+    return await service.compute(lambda: pictures.defects(service.gallery, form.image.file.read(), form))
+
+
 @router.post("/preview", **PICTURE, tags=["ask"])
 async def preview(request: Request, form: Annotated[forms.Upload, Form(media_type=MULTIPART)]) -> Response:
     """The picture as viewmatch sees it, as a JPEG or PNG file of at most 1,280 pixels a side.
@@ -76,7 +90,7 @@ async def carry(request: Request, form: Annotated[forms.CarryForm, Form(media_ty
     box = await _service(request).compute(
         lambda: carry_box(form.example.file.read(), form.region(), form.image.file.read())
     )
-    return _about(form, {"box": box and [round(float(number), 1) for number in box]})
+    return _about(form, {"box": box_json(box)})
 
 
 @router.post("/calibration", response_model=answers.Calibration, tags=["ask"])
@@ -198,7 +212,11 @@ def overview(
     """The labels with their stamps, for a client that keeps a copy up to date."""
     stamp, labels = _service(request).editor.overview()
     listed = None if stamp == seen else [_label_json(label) for label in labels]
-    methods = {"methods": list(METHODS), "locating_methods": list(LOCATING_METHODS)}
+    methods = {
+        "methods": list(METHODS),
+        "locating_methods": list(LOCATING_METHODS),
+        "inspecting_methods": list(INSPECTING_METHODS),
+    }
     held = _service(request).edits.held(undo or [])
     return JSONResponse({"stamp": stamp, "labels": listed, "undo": held, **methods, "min_confidence": MIN_CONFIDENCE})
 

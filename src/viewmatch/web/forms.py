@@ -1,10 +1,11 @@
 """What clients send. The gallery checks the meaning of each value, as it does for every caller."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import UploadFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from viewmatch.gallery.inspecting import INSPECTING_METHODS
 from viewmatch.geometry.calibration import parse_calibration, parse_camera
 from viewmatch.geometry.camera import Camera
 from viewmatch.media.poses import parse_pose
@@ -80,6 +81,21 @@ class RecognizeOptions(Question):
         return {"box": self.region()} | self.model_dump(include={"top", "method", "measure", "min_confidence"})
 
 
+class InspectOptions(Region):
+    label: list[str] = Field([], description="The expected part; repeat it for several. By default, the best fitting.")
+    tolerance: float = Field(1.0, description="Scales the limit: above 1, more parts pass.")
+    method: str = Field(DEFAULT_METHOD, description=f"One of {', '.join(f'`{name}`' for name in INSPECTING_METHODS)}.")
+    overlay: bool = Field(False, description="Add the `corners` of what was inspected.")
+
+    def for_inspect(self) -> dict[str, Any]:
+        given = self.model_dump(include={"tolerance", "method"})
+        return given | {"box": self.region(), "label": list(filter(None, self.label)) or None}
+
+
+class InspectForm(InspectOptions, Upload):
+    pass
+
+
 class LocateForm(LocateOptions, Upload):
     pass
 
@@ -108,10 +124,12 @@ class CalibrationForm(Strict):
 
 
 class FrameSettings(RecognizeOptions, LocateOptions):
-    """A text message on the WebSocket."""
+    """A text message on the WebSocket, unless it asks to inspect or to follow."""
 
     locate: bool = False
     steady: bool = False
+    inspect: Literal[False] = False
+    follow: Literal[False] = False
 
     @model_validator(mode="after")
     def _only_what_is_read(self) -> Self:
@@ -121,6 +139,26 @@ class FrameSettings(RecognizeOptions, LocateOptions):
         if not self.locate and (unread := given & LocateOptions.model_fields.keys() - Question.model_fields.keys()):
             raise ValueError(f"{min(unread)} needs locate")
         return self
+
+
+class InspectSettings(InspectOptions):
+    inspect: Literal[True]
+
+
+class FollowSettings(Region):
+    follow: Literal[True]
+    box: str
+
+
+def frame_settings(text: str) -> FrameSettings | InspectSettings | FollowSettings:
+    wanted = _Wanted.model_validate_json(text)
+    model = InspectSettings if wanted.inspect else FollowSettings if wanted.follow else FrameSettings
+    return model.model_validate_json(text)
+
+
+class _Wanted(BaseModel):
+    inspect: bool = False
+    follow: bool = False
 
 
 class Change(Strict):

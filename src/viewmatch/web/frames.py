@@ -8,9 +8,13 @@ from pydantic import ValidationError
 
 from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.gallery.watching import Watcher
+from viewmatch.media.picture import Box
+from viewmatch.media.reading import read_picture
+from viewmatch.media.transform import clean_box
+from viewmatch.tracking.box_tracker import BoxTracker
 from viewmatch.web.failures import describe, describe_invalid
-from viewmatch.web.forms import FrameSettings
-from viewmatch.web.service import Json, Service, located, recognized
+from viewmatch.web.forms import FollowSettings, FrameSettings, InspectSettings, frame_settings
+from viewmatch.web.service import Json, Service, box_json, located, recognized
 
 
 async def frames(socket: WebSocket) -> None:
@@ -43,12 +47,26 @@ class _Run:
         self._settings = settings
         self._watcher: Watcher | None = None
         self._stamp: str | None = None
+        self._tracker: BoxTracker | None = None
 
     async def answer(self, picture: bytes) -> Json:
-        options, service = FrameSettings.model_validate_json(self._settings), self._service
+        options, service = frame_settings(self._settings), self._service
+        if isinstance(options, InspectSettings):
+            return await service.inspect(lambda: picture, options)
+        if isinstance(options, FollowSettings):
+            return await service.follow(lambda: self._followed(picture, options))
         if options.steady:
             return await service.compute(lambda: self._steadied(picture, options))
         return await (service.locate if options.locate else service.recognize)(lambda: picture, options)
+
+    def _followed(self, data: bytes, options: FollowSettings) -> Json:
+        picture = read_picture(data)
+        box: Box | None
+        if self._tracker is None:
+            self._tracker = BoxTracker(picture, box := clean_box(options.region()))
+        else:
+            box = self._tracker.follow(picture)
+        return {"box": box_json(box), "confidence": round(self._tracker.confidence, 4)}
 
     def _steadied(self, picture: bytes, options: FrameSettings) -> Json:
         # After a change, the past would hold on to a label that has been renamed, corrected or forgotten.

@@ -7,12 +7,13 @@ from PIL import Image
 
 from viewmatch.batch.answer import Answer
 from viewmatch.batch.questions import EXPLAINED_SIDE, Recognition
+from viewmatch.drawing.defects import draw_defects
 from viewmatch.drawing.explain import explain
 from viewmatch.gallery import Gallery
 from viewmatch.media.reading import read_picture
 from viewmatch.media.transform import clean_box, shrink, to_image
 from viewmatch.recognition.methods import make_method
-from viewmatch.web.forms import ExplainOptions
+from viewmatch.web.forms import ExplainOptions, InspectOptions
 
 PREVIEW_SIDE = 1280
 
@@ -47,3 +48,9 @@ def explanation(gallery: Gallery, data: bytes, options: ExplainOptions) -> Respo
         query, taught = read_picture(data, box=box, side=EXPLAINED_SIDE), gallery.picture(match.candidates[0].view)
         return png(explain(query, taught, match, narrow=options.narrow))
     return png(question.draw(gallery, data, box, answer))
+
+
+def defects(gallery: Gallery, data: bytes, options: InspectOptions) -> Response:
+    found = gallery.inspect(data, **options.for_inspect())
+    whole = shrink(read_picture(data, side=PREVIEW_SIDE), PREVIEW_SIDE)
+    return png(draw_defects(whole.pixels, found, whole.scale))

@@ -12,10 +12,13 @@ from fastapi import Response
 from viewmatch.batch.pool import Pool, usable_cores
 from viewmatch.gallery import Gallery
 from viewmatch.gallery.editor import Editor
+from viewmatch.geometry.transforms import corners, transformed
+from viewmatch.media.picture import Box
+from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.results import Detection, Match
 from viewmatch.web import pictures
 from viewmatch.web.edits import Edits
-from viewmatch.web.forms import LocateOptions, RecognizeOptions
+from viewmatch.web.forms import InspectOptions, LocateOptions, RecognizeOptions
 
 Result = TypeVar("Result")
 Json = dict[str, Any]
@@ -31,6 +34,8 @@ class Service:
         self._askers = ThreadPoolExecutor(self._pool.threads, "ask")
         # Questions can wait a minute for the compiler, and a picture must show meanwhile.
         self._previewer = ThreadPoolExecutor(1, "preview")
+        # A box is lost if its frames wait behind slow questions.
+        self._follower = ThreadPoolExecutor(1, "follow")
         self.editor = Editor(gallery)
         self.edits = Edits(self.editor)
 
@@ -39,7 +44,7 @@ class Service:
         self._askers.submit(self.gallery.recognize, np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8))
 
     def close(self) -> None:
-        for threads in (self._askers, self._previewer):
+        for threads in (self._askers, self._previewer, self._follower):
             threads.shutdown(cancel_futures=True)
         self.edits.close()
         self._pool.close()
@@ -50,6 +55,12 @@ class Service:
     async def locate(self, read: Reader, options: LocateOptions) -> Json:
         return located(await self._ask("locate", read, **options.for_locate()), options)
 
+    async def inspect(self, read: Reader, options: InspectOptions) -> Json:
+        return inspected(await self._ask("inspect", read, **options.for_inspect()), options)
+
+    async def follow(self, work: Callable[[], Result]) -> Result:
+        return await asyncio.wrap_future(self._follower.submit(work))
+
     async def preview(self, read: Reader) -> Response:
         return await asyncio.wrap_future(self._previewer.submit(lambda: pictures.preview(read())))
 
@@ -59,6 +70,10 @@ class Service:
     async def _ask(self, question: str, read: Reader, **options: Any) -> Any:
         """The answer of the gallery's method of this name."""
         return await self.compute(lambda: self._pool.run(methodcaller(question, read(), **options)))
+
+
+def box_json(box: Box | None) -> list[float] | None:
+    return None if box is None else [round(float(number), 1) for number in box]
 
 
 def recognized(match: Match, options: RecognizeOptions) -> Json:
@@ -77,3 +92,10 @@ def located(detections: list[Detection], options: LocateOptions) -> Json:
         return {"axes": lines[0], "outline": lines[1:]}
 
     return {"detections": [found.to_json() | overlay(found) for found in detections]}
+
+
+def inspected(found: Inspection, options: InspectOptions) -> Json:
+    if not (options.overlay and found.map):
+        return found.to_json()
+    rows, columns = found.map.values.shape
+    return found.to_json() | {"corners": transformed(found.map.matrix, corners(0, 0, columns, rows)).round(1).tolist()}

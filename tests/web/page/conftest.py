@@ -37,7 +37,7 @@ def running(driver, tmp_path_factory):
         teach_things(server.gallery)
         server.post("teach", photo("can"), label="hall", kind="scene").raise_for_status()
         server.post("teach", photo("can"), label="can", zone="shelf", box="20,20,120,120").raise_for_status()
-        for question in ("recognize", "locate"):  # The tests would not wait for the compiler.
+        for question in ("recognize", "locate", "inspect"):  # The tests would not wait for the compiler.
             server.post(question, photo("mug")).raise_for_status()
         yield server
 

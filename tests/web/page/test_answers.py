@@ -48,7 +48,7 @@ def test_the_learned_method_can_be_chosen_to_locate(page):
     with page.expect_response("**/api/locate", timeout=120_000) as response:
         page.get_by_label("Method").select_option("learned")
     assert [found["label"] for found in response.value.json()["detections"]] == ["box"]
-    asked = page.evaluate("import('/static/state/answers.js').then((module) => module.settings.state.locator)")
+    asked = page.evaluate("import('/static/state/answers.js').then((module) => module.settings.state.methods.locate)")
     assert asked == "learned"
 
 

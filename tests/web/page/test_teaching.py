@@ -8,7 +8,7 @@ import pytest
 from browsing import button, choose, drag_box, film, hold_back, name_field, says, sees
 from PIL import Image
 from playwright.sync_api import expect
-from served import jpeg, photo
+from served import jpeg, moving, photo
 
 from viewmatch.demo.rendering import clutter, paste, render
 
@@ -54,9 +54,45 @@ def test_the_camera_teaches_the_thing_and_never_the_whole_room(page, gallery, ca
     says(page, "of “tea”")
     sees(page, "tea")
     expect(page.locator(".tag")).to_contain_text(re.compile(r"tea \d+%"))
-    assert newest_size(gallery) == pytest.approx([128, 192], abs=2)
+    assert gallery.picture(gallery.views()[0].id).pixels.shape[1::-1] == pytest.approx([128, 192], abs=2)
+    assert newest_size(gallery) == pytest.approx([128, 192], rel=0.4)
     film(page, camera_file, jpeg(ROOM))
     sees(page, "Unknown")
+
+
+def test_during_a_hold_the_box_follows_the_thing_and_nothing_is_taught_while_it_is_gone(page, gallery):
+    # The frames are painted one by one, each after the last was followed, so a busy machine changes nothing.
+    page.evaluate("""() => {
+        const canvas = Object.assign(document.createElement("canvas"), {width: 480, height: 320});
+        let shown;
+        const draw = () => shown && canvas.getContext("2d").drawImage(shown, 0, 0);
+        window.paint = async (bytes) => { shown = await createImageBitmap(new Blob([new Uint8Array(bytes)])); draw(); };
+        setInterval(draw, 50);
+        navigator.mediaDevices.getUserMedia = async () => canvas.captureStream();
+    }""")
+    (first, start), *frames = moving((x, 160) for x in range(120, 340, 12))
+    page.evaluate("paint", list(first))
+    button(page, "Start camera").click()
+    drag_box(
+        page, start.left / 480, start.top / 320, (start.left + start.width) / 480, (start.top + start.height) / 320
+    )
+    name_field(page).fill("tea")
+    button(page, "Hold to teach").hover()
+    page.mouse.down()
+    says(page, "1 view so far")
+    is_at = "left => Math.abs(parseFloat(document.querySelector('.box').style.left) * 4.8 - left) < 9"
+    for frame, truth in frames:
+        page.evaluate("paint", list(frame))
+        assert any(page.wait_for_timeout(30) or page.evaluate(is_at, truth.left) for _ in range(2000))
+    page.evaluate("paint", list(next(moving([None]))[0]))
+    expect(page.locator(".hint")).to_contain_text("The thing is lost")
+    page.wait_for_timeout(600)
+    page.mouse.up()
+    says(page, "of “tea”")
+    assert len(gallery) > 1
+    for view in gallery.views():
+        red, green, _ = np.median(gallery.picture(view.id).pixels, axis=(0, 1))
+        assert green > red + 30, "the view is not the green tea box"
 
 
 def test_its_this_teaches_the_region_that_was_found_and_shows_it_first(things, page, gallery, camera_file):

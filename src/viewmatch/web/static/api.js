@@ -50,8 +50,11 @@ async function request(method, path, fields, { limit = WORK_MS, read = asJson, s
 // A shot is {image, size, box}: the bytes of a picture, its width and height, and a box or null. It may have a point.
 const upload = ({ image, size, box }) => ({ image, box: inPixels(box, size)?.join() });
 
-export const ask = (shot, { locate, ...options }, signal) =>
-  request("POST", locate ? "locate" : "recognize", { ...upload(shot), ...options }, { signal });
+/** The `question` is "recognize", "locate" or "inspect". */
+export const ask = (shot, { question, ...options }, signal) =>
+  request("POST", question, { ...upload(shot), ...options }, { signal });
+export const drawDefects = (shot, { question, ...options }) =>
+  request("POST", "draw-defects", { ...upload(shot), ...options }, { read: asPicture });
 export const explain = (shot, options) =>
   request("POST", "explain", { ...upload(shot), ...options }, { read: asPicture });
 
@@ -92,19 +95,33 @@ export const dropUndo = (key) => request("DELETE", "undo", { undo: key }, { keep
 export class Frames {
   #socket = null;
   #options = null;
+  #signal;
 
   constructor(signal) {
+    this.#signal = signal;
     signal.addEventListener("abort", () => this.#drop());
   }
 
-  async ask(shot, options) {
+  ask(shot, { question, ...options }) {
+    const kind = question === "inspect" ? { inspect: true } : { locate: question === "locate", steady: true };
+    return this.#exchange(shot, { ...options, ...kind });
+  }
+
+  /** Where that which the box held in the first shot is now, or null. Each shot has that first box. */
+  async follow(shot) {
+    const { box } = await this.#exchange(shot, { follow: true });
+    return box && inShares(box, shot.size);
+  }
+
+  async #exchange(shot, options) {
+    if (this.#signal.aborted) throw gone(); // Nothing would close a new connection.
     if (this.#socket?.readyState !== WebSocket.OPEN) {
       this.#socket = new WebSocket(new URL("api/frames", location.href).href.replace(/^http/, "ws"));
       this.#options = null;
       await this.#next("open", LISTING_MS);
     }
     const { image, box } = upload(shot);
-    const text = JSON.stringify({ ...options, box, steady: true });
+    const text = JSON.stringify({ ...options, box });
     // New options make the server forget what it was following.
     if (text !== this.#options) this.#socket.send((this.#options = text));
     this.#socket.send(image);

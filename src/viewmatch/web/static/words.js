@@ -52,3 +52,6 @@ const REWORDED = [
 ];
 
 export const inPageWords = (message) => REWORDED.reduce((text, pair) => text.replace(...pair), message);
+
+/** Rounded up, so that a part which fails never reads as 1. */
+export const deviationText = (deviation) => (Math.ceil(deviation * 100 - 1e-9) / 100).toFixed(2);

@@ -12,11 +12,13 @@ import { counted, joined, percent, placeText, poseText, sentence, titleOf } from
 import { Button, Segments, Thumbnail } from "./controls.js";
 import { confirm, offerToRelabel, offerToTeach, shotOf } from "./correction.js";
 import { Sheet } from "./dialog.js";
+import { Findings, inspectionHeadline } from "./inspection.js";
 import { Settings } from "./settings.js";
 
 const QUESTIONS = [
-  [false, "Recognise"],
-  [true, "Locate"],
+  ["recognize", "Recognise"],
+  ["locate", "Locate"],
+  ["inspect", "Inspect"],
 ];
 const WIDE_DRAWING = 1000;
 
@@ -35,9 +37,11 @@ function headline({ labels, trouble }, source, { answer, error, slow }) {
   if (!labels) return ["Connecting…", ""];
   if (!labels.length) return ["Nothing taught yet", ""];
   if (!source || source.error) return ["Nothing in view", "Start the camera, or choose a picture."];
+  if (source.following) return ["Teaching…", "The box follows the thing."];
   if (slow) return ["Looking…", "The first answer after an install can take a few minutes."];
   if (error) return ["No answer", sentence(error.message)];
   if (!answer) return ["Looking…", ""];
+  if (answer.defects) return inspectionHeadline(answer);
   const { detections, label, confidence, pose } = answer;
   if (detections?.length) return [counted(detections.length, "object"), "Found in the picture:", true];
   if (detections) return ["Nothing found", "No taught object is in the picture."];
@@ -140,23 +144,30 @@ function Rows({ answer, topic }) {
   `;
 }
 
-function Why({ shot, options: { method, min_confidence } }) {
+function Why({ shot, options }) {
+  const { question, method, min_confidence } = options;
+  const inspecting = question === "inspect";
   const [{ url, error }, setDrawing] = useState({});
   useEffect(() => {
     // The drawing is shown at its own size, or its captions could not be read.
     const narrow = innerWidth < WIDE_DRAWING;
-    api.explain(shot, { method, min_confidence, narrow }).then(setDrawing, (error) => setDrawing({ error }));
+    const drawing = inspecting ? api.drawDefects(shot, options) : api.explain(shot, { method, min_confidence, narrow });
+    drawing.then(setDrawing, (error) => setDrawing({ error }));
   }, []);
   useEffect(() => () => URL.revokeObjectURL(url), [url]);
+  const alt = inspecting
+    ? "The picture, coloured where it differs from the good parts"
+    : "The picture, the closest taught view laid over it, and where the two agree";
   return html`
     <${Sheet} title="Why this answer" wide>
-      <div class="explanation" tabindex="0">
+      <div class=${inspecting ? "well" : "explanation"} tabindex="0">
         ${
           url
-            ? html`<img src=${url} alt="The picture, the closest taught view laid over it, and where the two agree" />`
+            ? html`<img src=${url} alt=${alt} />`
             : html`<p class=${error ? "problem" : "muted"}>${error ? sentence(error.message) : "Drawing…"}</p>`
         }
       </div>
+      ${inspecting && html`<p class="muted">Yellow is at the limit, red is beyond it, and grey is not inspected.</p>`}
     <//>
   `;
 }
@@ -165,20 +176,21 @@ export function Answer() {
   const { labels } = useStore(gallery);
   const source = sourceOf(useStore(stage));
   const { answer, shot, options, stale } = useStore(answers);
-  const { locate } = useStore(settings);
+  const { question } = useStore(settings);
   const surest = answer?.detections?.[0];
   const [verdict, details, named] = headline(gallery.state, source, answers.state);
+  const state = classes({ card: true, named, failed: answer?.defects?.length, stale: stale && answer });
   return html`
-    <section id="answer" class=${classes({ card: true, named, stale: stale && answer })} aria-labelledby="answer-title">
+    <section id="answer" class=${state} aria-labelledby="answer-title">
       <header>
         <h2 id="answer-title" class="eyebrow">It sees</h2>
-        <${Segments} name="Question" options=${QUESTIONS} value=${locate}
-          onChoose=${(locate) => settings.update({ locate })} />
+        <${Segments} name="Question" options=${QUESTIONS} value=${question}
+          onChoose=${(question) => settings.update({ question })} />
       </header>
       <p id="verdict" class=${classes({ long: verdict.length > 18 })} dir="auto" aria-live="polite">${verdict}</p>
       <div class="row">
         <p id="details" class="muted">${details}</p>
-        <${Button} class="small" off=${!(answer?.candidates?.length || surest) || stale}
+        <${Button} class="small" off=${!(answer?.candidates?.length || surest || answer?.corners) || stale}
           onClick=${() => askWhy(surest ? shotOf(surest, shot) : shot, options)}>
           Why?
         <//>
@@ -194,7 +206,11 @@ export function Answer() {
           </ol>
         `
         }
-        <${Rows} answer=${answer} topic=${source?.id} />
+        ${
+          answer?.defects
+            ? html`<${Findings} answer=${answer} shot=${shot} />`
+            : html`<${Rows} answer=${answer} topic=${source?.id} />`
+        }
       </div>
       <${Settings} />
     </section>

@@ -17,7 +17,8 @@ const stampsOf = (label, zone) => reachOf(label, zone).map(({ stamp }) => stamp)
 const boxOf = ({ corners }, { size }) => (corners ? around(corners, size) : null);
 
 /** What an answer says about the thing that the user calls `label`: where it is, and which view has named it. */
-function evidenceFor(label, { detections, candidates, ...match }) {
+function evidenceFor(label, { detections, candidates, defects, ...match }) {
+  if (defects) return match.label !== null && { corners: match.corners };
   if (detections)
     return detections.find((found) => found.label === label) ?? (detections.length === 1 && detections[0]);
   if (match.label !== null) return { ...match, view: candidates[0].view };

@@ -3,7 +3,7 @@
 import { around, cornersOf, inShares } from "../boxes.js";
 import { answers } from "../state/answers.js";
 import { classes, html, useLayoutEffect, useRef, useStore } from "../ui.js";
-import { distanceText, joined, percent, poseText } from "../words.js";
+import { deviationText, distanceText, joined, percent, poseText } from "../words.js";
 
 /** Above its outline, and reaching towards the middle of the picture, where there is room. */
 function Tag({ points, size, children }) {
@@ -41,8 +41,9 @@ function untangle(overlay) {
   });
 }
 
-function caption({ label, confidence, pose, translation }) {
-  if (label === null) return "Unknown";
+function caption({ label, confidence, pose, translation, defects, passed, deviation }) {
+  if (label === null) return defects ? "No part" : "Unknown";
+  if (defects) return html`<bdi>${label}</bdi> ${joined(passed ? "passed" : "failed", deviationText(deviation))}`;
   const details = joined(confidence !== null && percent(confidence), distanceText(translation) || poseText(pose));
   return html`<bdi>${label}</bdi> ${details}`;
 }
@@ -75,12 +76,13 @@ export function Overlay({ size }) {
     words: caption(thing),
   }));
   return html`
-    <div ref=${element} class=${classes({ overlay: true, stale })} aria-hidden="true">
+    <div ref=${element} class=${classes({ overlay: true, stale, failed: answer.defects?.length })} aria-hidden="true">
       <svg viewBox="0 0 ${size.join(" ")}" preserveAspectRatio="none">
         ${marks.map(({ points, thing }) => points && html`<${Shapes} thing=${thing} radius=${size[0] / 100} />`)}
         ${zones.map(([, { label, box }]) => html`
           <polygon class=${classes({ zone: true, unknown: !label })} points=${cornersOf(box).join(" ")} />
         `)}
+        ${answer.defects?.map(({ box }) => html`<polygon class="defect" points=${cornersOf(box).join(" ")} />`)}
       </svg>
       ${zones.map(([name, state]) => html`<${ZoneTag} name=${name} ...${state} size=${size} />`)}
       ${marks.map(({ points, words }) => html`<${Tag} points=${points} size=${size}>${words}<//>`)}

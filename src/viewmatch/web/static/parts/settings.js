@@ -44,17 +44,38 @@ function Calibration() {
   `;
 }
 
+/** The part that Inspect expects. One that has been renamed or forgotten stays listed, as the answer says. */
+function Part() {
+  const { part } = settings.state;
+  const objects = (gallery.state.labels ?? []).filter(({ kind, zone }) => kind === "object" && !zone);
+  const names = new Set(["", ...objects.map(({ label }) => label), part]);
+  return html`
+    <${Choice} words="Part" options=${[...names].map((name) => [name, name || "Any"])} value=${part}
+      onChoose=${(part) => settings.update({ part })} />
+  `;
+}
+
+function Slider({ name, words, title, ...range }) {
+  const onInput = ({ target }) => settings.update({ [name]: target.valueAsNumber });
+  return html`
+    <label class="field" title=${title}>
+      <span>${words}</span>
+      <input type="range" ...${range} onInput=${onInput} />
+    </label>
+  `;
+}
+
 export function Settings() {
-  const { locate, method, locator, threshold, camera } = useStore(settings);
-  const { methods, locating_methods, min_confidence } = useStore(gallery);
+  const { question, methods: chosen, threshold, camera, tolerance } = useStore(settings);
+  const { methods, locating_methods, inspecting_methods, min_confidence } = useStore(gallery);
   const least = threshold ?? min_confidence ?? 0;
-  const [offered, chosen] = locate ? [locating_methods, locator] : [methods, method];
+  const offered = { recognize: methods, locate: locating_methods, inspect: inspecting_methods }[question];
   return html`
     <div class="row settings">
-      <${Choice} words="Method" options=${offered.map((name) => [name, name])} value=${chosen ?? offered[0]}
-        onChoose=${(name) => settings.update(locate ? { locator: name } : { method: name })} />
+      <${Choice} words="Method" options=${offered.map((name) => [name, name])} value=${chosen[question] ?? offered[0]}
+        onChoose=${(name) => settings.update({ methods: { ...chosen, [question]: name } })} />
       ${
-        locate &&
+        question === "locate" &&
         html`
           <div class="field">
             Camera
@@ -62,11 +83,18 @@ export function Settings() {
           </div>
         `
       }
-      <label class="field" title="Below this confidence, nothing is named">
-        <span>Threshold ${percent(least)}</span>
-        <input type="range" min="0" max="1" step="0.01" value=${least}
-          onInput=${({ target }) => settings.update({ threshold: target.valueAsNumber })} />
-      </label>
+      ${
+        question === "inspect"
+          ? html`
+            <${Part} />
+            <${Slider} key="tolerance" name="tolerance" words="Tolerance ${tolerance.toFixed(2)}"
+              title="Above 1, more parts pass" min="0.5" max="3" step="0.05" value=${tolerance} />
+          `
+          : html`
+            <${Slider} key="threshold" name="threshold" words="Threshold ${percent(least)}"
+              title="Below this confidence, nothing is named" min="0" max="1" step="0.01" value=${least} />
+          `
+      }
     </div>
   `;
 }

@@ -46,7 +46,8 @@ function plan(source, live, { zone, pose, size }, kind) {
   if (pose.trim()) return { box, single: true, hint: "A pose is that of one view, so only this one is taught." };
   if (live && kind === "scene") return { box, holdable: true, hint: "Look around while you hold." };
   // A size holds for one frame only, since the thing would not go on filling the box.
-  if (live && !size) return { box, holdable: true, hint: "Keep the thing in the box, and turn it while you hold." };
+  if (live?.lost) return { box, holdable: true, hint: "The thing is lost. Nothing is taught until it is found again." };
+  if (live && !size) return { box, holdable: true, hint: "Turn the thing slowly while you hold. The box follows it." };
   if (box) return { box, hint: "Only what is in the box is taught." };
   return { hint: `The whole picture is taught.${kind === "object" ? " Drag a box to leave out the backdrop." : ""}` };
 }

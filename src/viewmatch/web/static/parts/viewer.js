@@ -142,7 +142,7 @@ export function Viewer() {
         <input id="files" ref=${files} type="file" accept="image/*,.heic,.heif,${MESH_SUFFIXES}" multiple hidden
           onChange=${choose} />
       </div>
-      <div id="stage" class=${classes({ well: true, dropping })}>
+      <div id="stage" class=${classes({ well: true, dropping, lost: live?.lost })}>
         <${Scene} source=${source} problem=${problem} />
         ${live?.next && html`<${Button} class="small corner" onClick=${() => startCamera(live.next)}>Switch camera<//>`}
       </div>

@@ -11,8 +11,16 @@ const RETRY_MS = 1000;
 const SETTLE_MS = 60;
 const SLOW_MS = 2000;
 
-/** A `method`, `locator` (the method that locates) or `threshold` that is null is the server's default. */
-export const settings = new Store({ locate: false, method: null, locator: null, threshold: null, camera: "" });
+/** `methods` has the one that was chosen for each question. What is unset is the server's default. */
+export const settings = new Store({
+  question: "recognize",
+  methods: {},
+  threshold: null,
+  camera: "",
+  /** The label that Inspect expects, or "" for any. */
+  part: "",
+  tolerance: 1,
+});
 
 // A calibration outlives a reload, unless the browser refuses to store anything.
 try {
@@ -28,11 +36,10 @@ settings.listen(({ camera }, before) => {
 export const answers = new Store({ answer: null, shot: null, options: null, error: null, stale: false, slow: false });
 
 function chosenOptions() {
-  const { locate, method, locator, threshold, camera } = settings.state;
-  const own = locate
-    ? { method: locator ?? undefined, camera: camera || undefined }
-    : { method: method ?? undefined };
-  return { locate, overlay: true, min_confidence: threshold ?? undefined, ...own };
+  const { question, methods, threshold, camera, part, tolerance } = settings.state;
+  const shared = { question, method: methods[question], overlay: true };
+  if (question === "inspect") return { ...shared, label: part ? [part] : [], tolerance };
+  return { ...shared, min_confidence: threshold ?? undefined, camera: (question === "locate" && camera) || undefined };
 }
 
 async function askOnce(send, signal) {
@@ -65,8 +72,9 @@ function reconsider() {
   const { labels, stamp, trouble } = gallery.state;
   const source = sourceOf(stage.state);
   const live = Boolean(stage.state.live);
-  const possible = Boolean(source?.size && labels?.length && !trouble);
-  const newSubject = JSON.stringify([possible, source?.id, source?.size, settings.state.locate]);
+  // A box that is being followed would change the question with every frame.
+  const possible = Boolean(source?.size && labels?.length && !trouble && !source.following);
+  const newSubject = JSON.stringify([possible, source?.id, source?.size, settings.state.question]);
   // The next frame of a camera meets the changed gallery by itself.
   const newQuestion = JSON.stringify([newSubject, source?.box, settings.state, live || stamp]);
   if (newQuestion === question) return;

@@ -12,6 +12,7 @@ export const gallery = new Store({
   labels: null,
   methods: [],
   locating_methods: [],
+  inspecting_methods: [],
   stamp: null,
   /** Why the server cannot be used just now. */
   trouble: null,

@@ -8,10 +8,10 @@ const RETRY_MS = 2000;
 const EMPTY = { live: null, pictures: [], shown: null, problem: null };
 
 /**
- * A source is {id, size, box}. `live` is the camera's, with `next`, the id of another camera. Each of the `pictures`
- * has its file as `image`, maybe a marked `point`, the `url` of its preview or the `error` that there is instead, and
- * the `failure` of its last teaching. It lists as `taught` each {label, zone, view, undo} that it became. `shown` is
- * the id of one of them.
+ * A source is {id, size, box}. `live` is the camera's, with `next`, the id of another camera. While a hold is
+ * `following` its box, the thing may be `lost`. Each of the `pictures` has its file as `image`, maybe a marked `point`,
+ * the `url` of its preview or the `error` that there is instead, and the `failure` of its last teaching. It lists as
+ * `taught` each {label, zone, view, undo} that it became. `shown` is the id of one of them.
  */
 export const stage = new Store(EMPTY);
 let lastId = 0;

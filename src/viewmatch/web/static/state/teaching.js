@@ -7,10 +7,11 @@ import { pause, Store } from "../ui.js";
 import { counted, quoted, titleOf } from "../words.js";
 import { normal, refresh } from "./gallery.js";
 import { latestStep, record } from "./history.js";
-import { notify } from "./notices.js";
+import { complain, notify } from "./notices.js";
 import { amend, pictureOf, stage, takeShot } from "./stage.js";
 
 const HOLD_INTERVAL_MS = 250;
+const FOLLOW_INTERVAL_MS = 50;
 const SLOW_MS = 4000;
 /** The mean change of a glance, in grey levels, from which a frame is a new view and not the camera's noise. */
 const NEW_VIEW = 2;
@@ -123,24 +124,48 @@ function report(results, leftOut) {
   return sentences.filter(Boolean).join(" ");
 }
 
-let holds = 0;
-
 export const release = () => teaching.update({ held: false });
 
-/** Teaches the camera's frames until `release`, without those that repeat the last. */
+/** Teaches the camera's frames until `release`, without those that repeat the last. An object's box follows it. */
 export async function hold(fields) {
-  const turn = ++holds;
-  let last = null;
+  const { id, box: start } = stage.state.live;
+  const following = fields.kind === "object";
+  const over = new AbortController();
+  const frames = new api.Frames(over.signal);
   teaching.update({ held: true });
-  while (turn === holds && teaching.state.held) {
-    const { live } = stage.state;
-    if (!live || (fields.kind === "object" && !live.box)) return release();
-    const glance = camera.glance(inPixels(live.box, live.size));
-    const change = last && glance.reduce((sum, value, index) => sum + Math.abs(value - last[index]), 0) / glance.length;
-    if (!last || (change > NEW_VIEW && !runs.at(-1)?.queue.length)) {
-      last = glance;
-      teach(takeShot(), fields);
+  const unlisten = teaching.listen(({ held }) => {
+    if (held) return;
+    unlisten();
+    over.abort();
+    amend(id, { following: false, lost: false });
+  });
+  amend(id, { following });
+
+  let last = null;
+  const teachIfNew = (shot, box) => {
+    const [glance, time] = [camera.glance(inPixels(box, stage.state.live.size)), performance.now()];
+    const isDue = () => (!following || time - last.time >= HOLD_INTERVAL_MS) && !runs.at(-1)?.queue.length;
+    if (last && !(isDue() && difference(glance, last.glance) > NEW_VIEW)) return;
+    last = { glance, time };
+    teach(shot.then((taken) => ({ ...taken, box })), fields);
+  };
+  while (!over.signal.aborted) {
+    if (stage.state.live?.id !== id) return release();
+    const [shot, rest] = [takeShot(), pause(following ? FOLLOW_INTERVAL_MS : HOLD_INTERVAL_MS)];
+    if (!last || !following) teachIfNew(shot, start);
+    if (following) {
+      // A frame is taught with the box that was found in that very frame.
+      const box = await shot.then((taken) => frames.follow({ ...taken, box: start })).catch((error) => error);
+      if (over.signal.aborted || stage.state.live?.id !== id) continue;
+      if (box instanceof Error) {
+        complain(box);
+        return release();
+      }
+      amend(id, box ? { box, lost: false } : { lost: true });
+      if (box) teachIfNew(shot, box);
     }
-    await pause(HOLD_INTERVAL_MS);
+    await rest;
   }
 }
+
+const difference = (one, other) => one.reduce((sum, value, at) => sum + Math.abs(value - other[at]), 0) / one.length;
