@@ -1,7 +1,7 @@
 // Teaching what is in view under a known label. The frame is frozen, so the user sees exactly what will be taught.
 
 import * as api from "../api.js";
-import { around, inShares } from "../boxes.js";
+import { around, cornersOf, inShares } from "../boxes.js";
 import { answers } from "../state/answers.js";
 import { dialog, openDialog } from "../state/dialog.js";
 import { gallery, normal, reachOf } from "../state/gallery.js";
@@ -14,7 +14,12 @@ import { Sheet } from "./dialog.js";
 import { BoxChooser } from "./frame.js";
 
 const stampsOf = (label, zone) => reachOf(label, zone).map(({ stamp }) => stamp);
-const boxOf = ({ corners }, { size }) => (corners ? around(corners, size) : null);
+
+/** A detection's box is tighter than its corners, which take in the backdrop of the taught view. */
+function boxOf({ box, corners }, { size }) {
+  const points = box ? cornersOf(box) : corners;
+  return points ? around(points, size) : null;
+}
 
 /** What an answer says about the thing that the user calls `label`: where it is, and which view has named it. */
 function evidenceFor(label, { detections, candidates, defects, ...match }) {
