@@ -99,11 +99,12 @@ def test_its_this_teaches_the_region_that_was_found_and_shows_it_first(things, p
     film(page, camera_file, in_the_room("box"))
     page.get_by_label("Locate").check()
     sees(page, "1 object")
+    (found,) = gallery.locate(in_the_room("box"))
     button(page, "Add what is in view to jar").click()
     expect(page.locator("dialog .box")).to_be_visible()
     button(page, "Teach").click()
     says(page, "Taught 1 view of “jar”")
-    assert newest_size(gallery) == pytest.approx(gallery.locate(in_the_room("box"))[0].box[2:], rel=0.15)
+    assert newest_size(gallery) == pytest.approx(found.box[2:], rel=0.15)
 
     page.get_by_label("Recognise").check()
     film(page, camera_file, in_the_room("duck"))
