@@ -3,13 +3,14 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from io import BytesIO
 
 import numpy as np
 import pytest
 from PIL import Image
 from posed import cover, cover_frame
-from served import PATIENCE, Served, jpeg, photo, teach_things, tray
+from served import PATIENCE, Served, jpeg, moving, part, photo, teach_good_parts, teach_things, tray
 from websockets.sync.client import connect
 
 from viewmatch import Gallery
@@ -253,6 +254,55 @@ def test_an_undo_key_that_is_never_given_up_expires(server):
         assert thread.submit(asyncio.run, forget_and_wait(gallery)).result() is None
 
 
+def test_an_undo_that_meets_a_passing_failure_can_be_repeated(server):
+    server.client.delete("/api/labels?label=mug&undo=k").raise_for_status()
+    server.gallery.chmod(0o444)
+    refusal = server.client.post("/api/undo", data={"undo": "k"}).json()["error"]
+    server.gallery.chmod(0o644)
+    assert refusal == "the gallery cannot be changed: it, or its folder, is read-only"
+    assert server.client.get("/api/gallery?undo=k&undo=other").json()["undo"] == ["k"]
+    assert server.client.post("/api/undo", data={"undo": "k"}).json() == {"views": 2}
+
+
+def test_the_oldest_undo_keys_make_room(server, monkeypatch):
+    async def forget_all(gallery):
+        edits = Edits(Editor(gallery))
+        for label in ("mug", "jar"):
+            await edits.change(partial(gallery.forget, label), Seen([]), label)
+        edits.close()
+        return edits.held(["mug", "jar"])
+
+    monkeypatch.setattr("viewmatch.web.edits.MOST_BYTES", 1)
+    with Gallery(server.gallery) as gallery, ThreadPoolExecutor(1) as thread:
+        assert thread.submit(asyncio.run, forget_all(gallery)).result() == ["jar"]
+
+
+def test_one_view_is_moved_unless_it_has_changed(server):
+    view = server.client.get("/api/views?label=mug").json()[0]
+    fields = {"view": view["view"], "label": "jar", "seen": view["stamp"]}
+    assert server.client.post("/api/move", data=fields).json() == {"views": 1}
+    assert server.client.post("/api/move", data=fields | {"label": "box"}).status_code == 409
+    moved = server.client.get(f"/api/views/{view['view']}").json()
+    assert (moved["label"], moved["pose"]) == ("jar", view["pose"])
+    for missing in (0, 10**30):
+        assert server.client.get(f"/api/views/{missing}").status_code == 404
+        assert server.client.post("/api/move", data={"view": missing, "label": "jar"}).status_code == 404
+
+
+def test_a_box_is_carried_to_another_picture_and_nothing_is_taught(server):
+    first, second, third = (clutter(480, 320, seed) for seed in (1, 2, 3))
+    box, truth = paste(first, render("box", 0), (120, 160)), paste(second, render("box", 8), (330, 150))
+
+    def carried(picture):
+        files = {"example": jpeg(first), "image": picture}
+        return server.client.post("/api/carry", files=files, data={"box": ",".join(map(str, box))})
+
+    assert carried(jpeg(second)).json()["box"] == pytest.approx(truth, abs=12)
+    assert carried(jpeg(third)).json()["box"] is None
+    assert carried(b"no picture").status_code == 422
+    assert server.counts() == {"box": 2, "jar": 2, "mug": 2}
+
+
 def test_steady_frames_outlast_one_odd_frame_but_not_a_rename(server):
     with frames_of(server) as socket:
         socket.send('{"steady": true}')
@@ -306,3 +356,34 @@ def test_zones_are_taught_listed_answered_renamed_and_forgotten(server):
     assert server.client.delete("/api/labels?label=free&zone=bay").json() == {"views": 1}
     assert [view["label"] for view in server.client.get("/api/views?zone=bay").json()] == ["taken"]
     assert server.client.delete("/api/zones?zone=bay").json() == {"views": 1}
+
+
+def test_inspect_answers_alike_everywhere(server, tmp_path):
+    teach_good_parts(server.gallery)
+    (picture := tmp_path / "part.jpg").write_bytes(part(9, scratched=True))
+    with Gallery(server.gallery) as gallery:
+        expected = gallery.inspect(picture, label=["tea", "jar"], tolerance=1.1).to_json()
+    assert (expected["label"], expected["passed"]) == ("tea", False)
+    options = {"label": ["tea", "jar"], "tolerance": 1.1}
+    over_http = server.post("inspect", picture.read_bytes(), **options).json()
+    assert over_http == {"source": "query.jpg", "frame": None} | expected
+    assert answers.Inspected(**over_http).model_dump(mode="json", exclude_unset=True) == over_http
+    assert Image.open(BytesIO(server.post("draw-defects", picture.read_bytes()).content)).size == (320, 320)
+    for fields, status in (({"tolerance": 0}, 422), ({"method": "p-channels"}, 422), ({"label": "none"}, 409)):
+        assert server.post("inspect", picture.read_bytes(), **fields).status_code == status
+    with frames_of(server) as socket:
+        socket.send(json.dumps({"inspect": True} | options))
+        assert exchange(socket, picture.read_bytes()) == {"source": None, "frame": 0} | expected
+        socket.send('{"inspect": true, "locate": true}')
+        assert "locate" in exchange(socket, picture.read_bytes())["error"]
+
+
+def test_the_socket_follows_a_box_and_says_when_it_is_lost(server):
+    frames = list(moving([*((x, 160) for x in range(120, 200, 8)), None]))
+    with frames_of(server) as socket:
+        for settings in ({}, {"box": "1,2"}, {"box": "900,900,50,50"}):
+            socket.send(json.dumps({"follow": True} | settings))
+            assert "box" in exchange(socket, frames[0][0])["error"]
+        socket.send(json.dumps({"follow": True, "box": ",".join(map(str, frames[0][1]))}))
+        for frame, truth in frames:
+            assert exchange(socket, frame)["box"] == (truth and pytest.approx(truth, abs=12))

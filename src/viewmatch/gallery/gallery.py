@@ -27,7 +27,7 @@ from viewmatch.gallery.zones import ZoneInfo, ZoneTeacher, list_zones
 from viewmatch.geometry.calibration import CameraLike, read_camera
 from viewmatch.geometry.camera import Camera
 from viewmatch.media.items import is_mesh
-from viewmatch.media.labels import clean_label
+from viewmatch.media.labels import clean_label, known_label
 from viewmatch.media.picture import Picture
 from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition import methods
@@ -175,10 +175,7 @@ class Gallery:
             side = math.ceil(follower.zones.needed_side)
             will_do = box is None and query.mask is None and (query.scale == 1 or max(query.pixels.shape) >= side)
             states = follower.zones.states(query if will_do else read_picture(picture, bgr=bgr, side=side), exclude)
-            named = {
-                name: one if one.confidence >= threshold else replace(one, label=None) for name, one in states.items()
-            }
-            return replace(match, zones=named)
+            return replace(match, zones=_named(states, threshold))
 
         match = follower.ask(
             lambda matcher: with_zones(matcher.recognize(query, top, exclude)),
@@ -188,12 +185,19 @@ class Gallery:
             return replace(match, label=None, pose=None)
         return match
 
-    def zone_states(self, picture: PictureLike, *, bgr: bool = False) -> dict[str, ZoneState]:
-        """The zones alone, each with its closest label however unsure. Nothing else is looked for."""
-        follower, frame = self._follower(methods.make_method()), read_picture(picture, bgr=bgr)
+    def zone_states(
+        self,
+        picture: PictureLike,
+        *,
+        bgr: bool = False,
+        method: str | Method | None = None,
+        min_confidence: float | None = None,
+    ) -> dict[str, ZoneState]:
+        """The `zones` of `recognize` alone, without the time that objects and places take."""
+        threshold, follower = _threshold(min_confidence), self._follower(methods.make_method(method))
 
         def states(*_: object) -> dict[str, ZoneState]:
-            return follower.zones.states(frame) if follower.zones else {}
+            return _named(follower.zones.states(read_picture(picture, bgr=bgr)), threshold) if follower.zones else {}
 
         return follower.ask(states, states)
 
@@ -309,11 +313,11 @@ class Gallery:
 
     def rename(self, old: str, new: str, *, force: bool = False, zone: str | None = None) -> int:
         """Rename a label, everywhere or in one zone, and return its number of views. Only `force` merges two."""
-        return self._store.rename(clean_label(old), clean_label(new), force=force, zone=_name(zone))
+        return self._store.rename(known_label(old), clean_label(new), force=force, zone=_name(zone))
 
     def rename_zone(self, old: str, new: str) -> int:
         """Rename a zone, and return its number of views. Zones never merge."""
-        return self._store.rename_zone(clean_label(old), clean_label(new))
+        return self._store.rename_zone(known_label(old), clean_label(new))
 
     def forget(self, label: str | None = None, *, zone: str | None = None) -> int:
         """Erase the pixels and descriptors of a label, a zone or a label in a zone, and return the number of views."""
@@ -383,7 +387,11 @@ def _locator(matcher: Matcher) -> Locator:
 
 
 def _name(name: str | None) -> str | None:
-    return None if name is None else clean_label(name)
+    return None if name is None else known_label(name)
+
+
+def _named(states: dict[str, ZoneState], threshold: float) -> dict[str, ZoneState]:
+    return {name: one if one.confidence >= threshold else replace(one, label=None) for name, one in states.items()}
 
 
 def _threshold(min_confidence: float | None) -> float:

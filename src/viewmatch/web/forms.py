@@ -1,14 +1,17 @@
 """What clients send. The gallery checks the meaning of each value, as it does for every caller."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import UploadFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from viewmatch.gallery.inspecting import INSPECTING_METHODS
 from viewmatch.geometry.calibration import parse_calibration, parse_camera
+from viewmatch.geometry.camera import Camera
 from viewmatch.media.poses import parse_pose
 from viewmatch.recognition.method import Kind
 from viewmatch.recognition.methods import DEFAULT_METHOD, METHODS, MIN_CONFIDENCE
+from viewmatch.web.answers import ViewId
 
 
 def _only_a_file(value: Any) -> Any:
@@ -26,6 +29,11 @@ def _blank_examples(schema: dict[str, Any]) -> None:
 
 def _numbers(text: str | None) -> Any:
     return text.split(",") if text else None
+
+
+def _camera(text: str) -> Camera:
+    """Text must not reach the gallery, which would take it for a path."""
+    return parse_calibration(text.encode(errors="replace")) if ":" in text or "<" in text else parse_camera(text)
 
 
 class Strict(BaseModel):
@@ -59,10 +67,7 @@ class LocateOptions(Question):
     camera: str | None = Field(None, description="`FX,FY,CX,CY[,K1,...]`, or the text of a calibration file.")
 
     def for_locate(self) -> dict[str, Any]:
-        # Text must not reach the gallery, which would take it for a path.
-        text = self.camera or ""
-        is_file = ":" in text or "<" in text
-        camera = parse_calibration(text.encode(errors="replace")) if is_file else parse_camera(text) if text else None
+        camera = _camera(self.camera) if self.camera else None
         given = self.model_dump(include={"method", "min_confidence", "limit"})
         ranges = {"box": self.region(), "angles": _numbers(self.angles), "scales": _numbers(self.scales)}
         return given | ranges | {"labels": list(filter(None, self.labels)) or None, "camera": camera}
@@ -76,6 +81,21 @@ class RecognizeOptions(Question):
         return {"box": self.region()} | self.model_dump(include={"top", "method", "measure", "min_confidence"})
 
 
+class InspectOptions(Region):
+    label: list[str] = Field([], description="The expected part; repeat it for several. By default, the best fitting.")
+    tolerance: float = Field(1.0, description="Scales the limit: above 1, more parts pass.")
+    method: str = Field(DEFAULT_METHOD, description=f"One of {', '.join(f'`{name}`' for name in INSPECTING_METHODS)}.")
+    overlay: bool = Field(False, description="Add the `corners` of what was inspected.")
+
+    def for_inspect(self) -> dict[str, Any]:
+        given = self.model_dump(include={"tolerance", "method"})
+        return given | {"box": self.region(), "label": list(filter(None, self.label)) or None}
+
+
+class InspectForm(InspectOptions, Upload):
+    pass
+
+
 class LocateForm(LocateOptions, Upload):
     pass
 
@@ -84,11 +104,32 @@ class RecognizeForm(RecognizeOptions, Upload):
     pass
 
 
+class ExplainOptions(RecognizeOptions):
+    narrow: bool = Field(False, description="Put the panels in a column, for a small screen.")
+
+
+class ExplainForm(ExplainOptions, Upload):
+    pass
+
+
+class CarryForm(Region, Upload):
+    example: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="The picture that `box` is in.")]
+
+
+class CalibrationForm(Strict):
+    camera: str = Field(description="`FX,FY,CX,CY[,K1,...]`, or the text of a calibration file.")
+
+    def parsed(self) -> Camera:
+        return _camera(self.camera)
+
+
 class FrameSettings(RecognizeOptions, LocateOptions):
-    """A text message on the WebSocket."""
+    """A text message on the WebSocket, unless it asks to inspect or to follow."""
 
     locate: bool = False
     steady: bool = False
+    inspect: Literal[False] = False
+    follow: Literal[False] = False
 
     @model_validator(mode="after")
     def _only_what_is_read(self) -> Self:
@@ -98,6 +139,26 @@ class FrameSettings(RecognizeOptions, LocateOptions):
         if not self.locate and (unread := given & LocateOptions.model_fields.keys() - Question.model_fields.keys()):
             raise ValueError(f"{min(unread)} needs locate")
         return self
+
+
+class InspectSettings(InspectOptions):
+    inspect: Literal[True]
+
+
+class FollowSettings(Region):
+    follow: Literal[True]
+    box: str
+
+
+def frame_settings(text: str) -> FrameSettings | InspectSettings | FollowSettings:
+    wanted = _Wanted.model_validate_json(text)
+    model = InspectSettings if wanted.inspect else FollowSettings if wanted.follow else FrameSettings
+    return model.model_validate_json(text)
+
+
+class _Wanted(BaseModel):
+    inspect: bool = False
+    follow: bool = False
 
 
 class Change(Strict):
@@ -160,6 +221,11 @@ class RenameForm(Change):
     new: str = Field(description="The label as it shall be.")
     force: bool = Field(False, description="Merge the two, if the new label exists.")
     zone: str | None = Field(None, description="Only in this zone. By default, everywhere.")
+
+
+class MoveForm(Change):
+    view: ViewId
+    label: str = Field(description="The label that it shall have.")
 
 
 class RenameZoneForm(Change):
