@@ -9,6 +9,7 @@ from pathlib import Path
 
 from viewmatch.batch.drawing_files import is_drawing
 from viewmatch.errors import SourceError, UsageError
+from viewmatch.media.frames import clean_every
 from viewmatch.media.sources import Failure, Item, walk
 from viewmatch.media.transform import clean_box
 
@@ -23,23 +24,45 @@ def each_source(sources: Sources) -> Iterable[Source]:
 
 
 def items_of(
-    sources: Sources, box: Sequence[float] | None = None, output: Source | None = None, label_level: int | None = None
+    sources: Sources,
+    box: Sequence[float] | None = None,
+    output: Source | None = None,
+    label_level: int | None = None,
+    every: float | None = None,
+    **labelling: bool,
 ) -> Iterator[Item | Failure]:
-    """Each item, with `box` in place of its own. Drawings in an `output` folder inside a source are passed over."""
-    region = None if box is None else clean_box(box)
+    """Each item, with `box` in place of its own. Drawings in an `output` folder inside a source are passed over.
+
+    `every` is the seconds between the frames of a video, and `labelling` is as in `walk`.
+    """
+    region, every = None if box is None else clean_box(box), clean_every(every)
     for source in each_source(sources):
         drawings = None if output is None else _inside(source, output)
-        for item in walk([os.fspath(source)], label_level):
+        for item in walk([os.fspath(source)], label_level, **labelling):
             if isinstance(item, Failure):
                 yield item
             elif not (drawings and item.relative.is_relative_to(drawings) and is_drawing(item.path)):
-                yield item if region is None else item._replace(box=region)
+                yield item._replace(box=region or item.box, every=every)
+
+
+def items_to_teach(
+    sources: Sources, box: Sequence[float] | None, label: str | None, label_level: int | None, label_from_name: bool
+) -> Iterator[Item | Failure]:
+    """With the boxes that labelling tools have left, unless the label is given. A picture of nothing is passed over."""
+    if label is not None and label_from_name:
+        raise UsageError("give --label or --label-from-name, not both")
+    if label is None and label_level is None and not label_from_name:
+        sources = list(each_source(sources))
+        refuse_namesake_folders(sources)
+    items = items_of(sources, box, label_level=label_level, labelled=label is None, label_from_name=label_from_name)
+    return (item for item in items if isinstance(item, Failure) or item.label or not item.is_annotated)
 
 
 def refuse_namesake_folders(sources: Iterable[Source]) -> None:
     """photos/mug/front and photos/jar/front would give one label, and only the user knows whether that is meant."""
     folders: dict[str, dict[str, Path]] = defaultdict(dict)
-    items = (item for item in items_of(filter(os.path.isdir, sources)) if isinstance(item, Item))
+    items = (item for item in items_of(filter(os.path.isdir, sources), labelled=True) if isinstance(item, Item))
+    items = (item for item in items if not item.is_annotated)
     for (label, folder), _ in groupby(items, lambda item: (item.label, item.path.parent)):
         if label:
             folders[label].setdefault(os.path.realpath(folder), folder)

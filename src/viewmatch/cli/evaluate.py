@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from viewmatch.cli import options
-from viewmatch.cli.output import complain, print_json, print_line, print_table, printable, progress_bar, say
+from viewmatch.cli.output import complain, counted, print_json, print_line, print_table, printable, progress_bar, say
+from viewmatch.cli.output_files import check_output
 from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.recognition.methods import DEFAULT_METHOD
 
@@ -18,12 +19,27 @@ def evaluate(
     gallery: options.GalleryArgument,
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SOURCE]...", help="Labelled folders or CSV manifests. No label means a stranger."),
+        typer.Argument(
+            metavar="[SOURCE]...", help="Labelled folders, manifests or COCO files. No label means a stranger."
+        ),
     ] = None,
     label_level: options.LabelLevelOption = None,
+    label_from_name: options.LabelFromNameOption = False,
     as_json: options.JsonOption = False,
     report: Annotated[
         Path | None, typer.Option("--report", metavar="OUT.html", help="Write a page with plots and each mistake.")
+    ] = None,
+    draw: Annotated[
+        Path | None, typer.Option("--draw", metavar="FOLDER", help="Draw the missed and the false boxes of `locate`.")
+    ] = None,
+    tolerate: Annotated[
+        float | None,
+        typer.Option(
+            "--tolerate",
+            parser=options.parse_probability,
+            metavar="SHARE",
+            help="Name the threshold for this share of wrong answers (default 0.02).",
+        ),
     ] = None,
     force: options.ForceOption = False,
     camera: options.CameraOption = None,
@@ -54,7 +70,9 @@ def evaluate(
     if report is not None:
         if len(names) > 1:
             raise UsageError("a report is about one method; name only one, or leave out --report")
-        _check_report_path(report, force, [gallery, *map(Path, sources or [])])
+        check_output(report, "report", (".html", ".htm"), force, [gallery, *(sources or [])])
+    if draw is not None and len(names) > 1:
+        raise UsageError("the drawings are of one method; name only one, or leave out --draw")
     chosen = [options.chosen_method(name, *settings) for name in names]
     with Gallery(gallery, create=False) as opened, progress_bar() as bar:
         task = bar.add_task("evaluating", total=None)
@@ -65,6 +83,8 @@ def evaluate(
                 method=one,
                 min_confidence=min_confidence,
                 label_level=label_level,
+                label_from_name=label_from_name,
+                tolerate=tolerate,
                 camera=camera,
                 progress=lambda: bar.advance(task),
             )
@@ -85,33 +105,19 @@ def evaluate(
     if report is not None:
         found[0].write_report(report, force=force)
         say(f"The report is in {report}.")
+    if draw is not None and not found[0].located:
+        raise ViewmatchError("there is nothing to draw: that needs pictures with boxes, and a method that locates")
+    if draw is not None:
+        say(f"Wrote {counted(len(found[0].write_drawings(draw, force=force)), 'picture')} to {draw}.")
     if failures:
         raise typer.Exit(1)
     if not found[0].outcomes:
         raise ViewmatchError("nothing could be tested; teach more views, or give labelled pictures")
 
 
-def _check_report_path(report: Path, force: bool, inputs: list[Path]) -> None:
-    """Before the work, which can take minutes."""
-    if report.suffix.lower() not in (".html", ".htm"):  # A slip must not put the page over a gallery or a manifest.
-        raise UsageError(f"the report's name must end in .html, unlike {report}")
-    if not report.parent.is_dir():
-        raise ViewmatchError(f"cannot write {report}: there is no folder {report.parent}")
-    if any(_is_same_file(report, path) for path in inputs):
-        raise UsageError(f"{report} is being read, and cannot be the report too")
-    if report.exists() and not force:
-        raise ViewmatchError(f"{report} exists; --force overwrites it")
-
-
-def _is_same_file(first: Path, second: Path) -> bool:
-    try:
-        return first.samefile(second)
-    except (OSError, ValueError):
-        return False
-
-
 def _print_summary(found: "Evaluation") -> None:
     from viewmatch.evaluation.summary import figures, listed
+    from viewmatch.evaluation.thresholds import advice_text
 
     rows = figures(found)
     width = max((len(row.name) for row in rows), default=0)
@@ -121,3 +127,5 @@ def _print_summary(found: "Evaluation") -> None:
         print_line(printable(f"most confused: {listed(pairs, 3)}"))
     if weak := [row.label for row in found.labels if row.needs_views]:
         print_line(printable(f"need more views: {listed(weak)}"))
+    if found.advice:
+        print_line(advice_text(found.advice))

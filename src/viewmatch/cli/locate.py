@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from viewmatch.cli import options
-from viewmatch.cli.answers import percent, print_answers
+from viewmatch.cli.answers import percent, print_answers, written_as_coco
 from viewmatch.cli.output import pose_text
 from viewmatch.recognition.methods import DEFAULT_METHOD
 
@@ -22,6 +22,11 @@ def locate(
     draw: Annotated[
         Path | None, typer.Option("--draw", metavar="FOLDER", help="Write the pictures with their boxes and labels.")
     ] = None,
+    coco: Annotated[
+        Path | None, typer.Option("--coco", metavar="OUT.json", help="Write the boxes in the format of COCO.")
+    ] = None,
+    every: options.EveryOption = None,
+    hits_only: options.HitsOnlyOption = False,
     box: options.BoxOption = None,
     camera: options.CameraOption = None,
     angles: options.AnglesOption = None,
@@ -39,6 +44,8 @@ def locate(
     Examples:
       viewmatch locate things.gallery shelf.jpg
       viewmatch locate things.gallery photos --json --draw found
+      viewmatch locate things.gallery walk.mp4 --every 0.5 --hits-only
+      viewmatch locate things.gallery instances_val.json --coco results.json
       viewmatch locate buttons.gallery screen.png --angles 0 --scales 1 --label Save --limit 1
       viewmatch locate things.gallery bench.jpg --camera camera.yaml --json
     """
@@ -57,14 +64,20 @@ def locate(
             limit=limit,
             method=method,
             min_confidence=min_confidence,
+            every=every,
             draw=draw,
+            draw_hits_only=hits_only,
             force=force,
             jobs=jobs,
             scheduler=scheduler,
         )
         titles = ["label", "confidence", "box", "pose", *["translation (mm)"] * (camera is not None)]
         rows_of = partial(_rows_of, columns=len(titles))
-        if not print_answers(answers, sources, draw, as_json=as_json, titles=titles, rows_of=rows_of):
+        if coco is not None:
+            answers = written_as_coco(answers, coco, opened, sources, force)
+        if not print_answers(
+            answers, sources, draw, as_json=as_json, titles=titles, rows_of=rows_of, hits_only=hits_only
+        ):
             raise typer.Exit(1)
 
 

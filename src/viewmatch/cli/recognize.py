@@ -33,6 +33,8 @@ def recognize(
         ),
     ] = None,
     box: options.BoxOption = None,
+    every: options.EveryOption = None,
+    hits_only: options.HitsOnlyOption = False,
     min_confidence: options.MinConfidenceOption = None,
     explain: Annotated[
         Path | None,
@@ -93,13 +95,17 @@ def recognize(
             box=box,
             method=chosen,
             min_confidence=min_confidence,
+            every=every,
             explain=explain,
+            draw_hits_only=hits_only,
             force=force,
             jobs=jobs,
             scheduler=scheduler,
         )
         titles = ["label", "confidence", "pose", "closest"]
-        done = print_answers(answers, sources, explain, as_json=as_json, titles=titles, rows_of=rows_of)
+        done = print_answers(
+            answers, sources, explain, as_json=as_json, titles=titles, rows_of=rows_of, hits_only=hits_only
+        )
         if any_unknown and any(label.kind == "object" for label in opened.labels()):
             say("If a taught object is only a small part of the frame, find it with `viewmatch locate`, or use --box.")
     if not done:

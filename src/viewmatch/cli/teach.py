@@ -37,6 +37,7 @@ def teach(
         typer.Option("--label", metavar="LABEL", help="What they show. Otherwise a manifest or a folder's name says."),
     ] = None,
     label_level: options.LabelLevelOption = None,
+    label_from_name: options.LabelFromNameOption = False,
     pose: Annotated[
         list[str] | None,
         typer.Option("--pose", metavar="AXIS=NUMBER", help="From where, such as yaw=30. Give it once for each axis."),
@@ -83,6 +84,8 @@ def teach(
     Examples:
       viewmatch teach things.gallery mug.jpg --label mug --pose yaw=0
       viewmatch teach things.gallery photos
+      viewmatch teach shop.gallery products --label-from-name
+      viewmatch teach shop.gallery annotations/instances_train.json
       viewmatch teach things.gallery turn.mp4 --label mug --turntable
       viewmatch teach things.gallery part.ply --label part --up z
       viewmatch teach places.gallery walk.mp4 --label hall --kind scene
@@ -108,6 +111,7 @@ def teach(
                 kind=kind,
                 turntable=turntable,
                 label_level=label_level,
+                label_from_name=label_from_name,
                 size=size,
                 point=point,
                 units=units,
@@ -128,7 +132,9 @@ def teach(
         raise
     if labels and not as_json:
         print_line(printable(f"{gallery}: {_summary(outcomes, labels)}"))
-    if outcomes["failed"]:
+    if not outcomes:
+        complain("nothing was taught, since none of the pictures has a box")
+    if outcomes["failed"] or not outcomes:
         raise typer.Exit(1)
 
 

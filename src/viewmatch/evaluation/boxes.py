@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image, ImageDraw
 
-from viewmatch.drawing.annotate import annotate, draw_box
+from viewmatch.drawing.annotate import caption, draw_box
+from viewmatch.drawing.palette import INK
+from viewmatch.drawing.text import draw_text, line_height, text_width
 from viewmatch.evaluation.outcomes import jpeg
 from viewmatch.media.picture import Box, Picture
 from viewmatch.media.sources import Item
@@ -16,6 +19,7 @@ from viewmatch.recognition.results import Detection
 
 MIN_OVERLAP = 0.5
 DRAWING_SIDE = 560
+MISSED, FALSE = (255, 214, 64), (255, 112, 112)
 
 
 class Truth(NamedTuple):
@@ -35,6 +39,11 @@ class Located:
     seconds: float
     drawing: bytes | None
     """A JPEG, kept for pictures with a mistake only."""
+    item: Item | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        missed = [{"label": label, "box": [round(number, 1) for number in box]} for label, box in self.missed]
+        return {"source": self.name, "missed": missed, "false": [found.to_json() for found in self.false]}
 
 
 def frames_to_search(items: Iterable[Item], objects: Collection[str]) -> list[tuple[Item, list[Truth]]]:
@@ -66,7 +75,8 @@ def score_frame(
             missed.remove(best[1])
         else:
             false.append(detection)
-    return Located(name, overlaps, missed, false, seconds, _draw(picture, missed, false) if missed or false else None)
+    drawing = jpeg(draw_mistakes(picture, missed, false, DRAWING_SIDE)) if missed or false else None
+    return Located(name, overlaps, missed, false, seconds, drawing)
 
 
 def box_figures(frames: Sequence[Located]) -> dict[str, Any] | None:
@@ -87,9 +97,20 @@ def box_figures(frames: Sequence[Located]) -> dict[str, Any] | None:
     }
 
 
-def _draw(picture: Picture, missed: Sequence[Truth], false: Sequence[Detection]) -> bytes:
-    small = shrink(picture, DRAWING_SIDE)
-    image = annotate(small.pixels, false, small.scale)
-    for truth in missed:
-        draw_box(image, Box(*(number / small.scale for number in truth.box)), (255, 255, 255))
-    return jpeg(image)
+def draw_mistakes(picture: Picture, missed: Sequence[Truth], false: Sequence[Detection], side: int) -> Image.Image:
+    """A missed box is named at its foot and a false one at its head, since one often lies on the other."""
+    small = shrink(picture, side)
+    image = Image.fromarray(small.pixels)
+    size = max(11, round(max(image.size) / 50))
+    marks = [(truth.box, f"missed: {truth.label}", MISSED) for truth in missed]
+    marks += [(found.box, f"false: {caption(found)}", FALSE) for found in false]
+    marks = [(Box(*(number / small.scale for number in box)), text, colour) for box, text, colour in marks]
+    for box, _, colour in marks:
+        draw_box(image, box, colour)
+    for box, text, colour in marks:
+        width, height = text_width(text, size, image.width) + 6, line_height(size)
+        top = box.top + box.height if colour == MISSED else box.top - height
+        left, top = max(min(box.left, image.width - width), 0), max(min(top, image.height - height), 0)
+        ImageDraw.Draw(image).rectangle((left, top, left + width, top + height), colour)
+        draw_text(image, (left + 3, top), text, size, INK, image.width)
+    return image

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Iterable
 from html import escape
+from importlib.resources import files
 
 
 class Html(str):
@@ -26,3 +27,24 @@ def image(content: bytes, description: str, media_type: str = "image/jpeg") -> H
 def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> Html:
     head = tag("thead", tag("tr", *(tag("th", title) for title in header)))
     return tag("table", head, tag("tbody", *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows)))
+
+
+def page(title: str, body: Html) -> str:
+    """A whole page in the style of the reports, which can run no script and load no other file."""
+    policy = {
+        "http-equiv": "Content-Security-Policy",
+        "content": "default-src 'none'; img-src data:; style-src 'unsafe-inline'",
+    }
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", **policy),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", Html(files("viewmatch.evaluation").joinpath("report.css").read_text("utf-8"))),
+    )
+    return "<!doctype html>\n" + tag("html", head, body, lang="en")
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")  # A file's name may not be valid Unicode.

@@ -12,6 +12,7 @@ from viewmatch.evaluation.boxes import Located, box_figures
 from viewmatch.evaluation.metric_poses import PoseMiss, pose_figures
 from viewmatch.evaluation.outcomes import Outcome, Verdict
 from viewmatch.evaluation.roc import Roc, roc_curve
+from viewmatch.evaluation.thresholds import TABLED, TOLERATED, Advice, Answers, Threshold
 from viewmatch.gallery.store import LabelInfo
 from viewmatch.media.poses import difference
 from viewmatch.media.sources import Failure
@@ -69,6 +70,7 @@ class Metrics:
     """JPEGs of the taught views that took part in a mistake, by id."""
     pose_misses: Sequence[PoseMiss | None] = field(default=(), repr=False)
     has_true_poses: bool = field(default=False, repr=False)
+    tolerated: float = TOLERATED
 
     @cached_property
     def known(self) -> list[Outcome]:
@@ -153,6 +155,17 @@ class Metrics:
         return pose_figures(self.pose_misses)
 
     @cached_property
+    def thresholds(self) -> list[Threshold]:
+        """What some values of `min_confidence` would give. Empty for a method without confidence."""
+        if all(outcome.confidence is None for outcome in self.outcomes):
+            return []
+        return list(map(Answers(self.outcomes).at, sorted({*TABLED, self.min_confidence})))
+
+    @cached_property
+    def advice(self) -> Advice | None:
+        return Answers(self.outcomes).advice(self.tolerated) if self.thresholds else None
+
+    @cached_property
     def confusions(self) -> list[Confusion]:
         """Taught things that were closest to another label, the most frequent pair first."""
         pairs = Counter(
@@ -199,7 +212,10 @@ class Metrics:
             "pose_error": {axis: error._asdict() for axis, error in self.pose_error.items()},
             "median_ms": self.median_ms,
             "boxes": self.boxes,
+            "box_mistakes": [frame.to_json() for frame in self.located if frame.missed or frame.false],
             "poses": self.poses,
+            "thresholds": [row._asdict() for row in self.thresholds],
+            "advice": self.advice._asdict() | {"interval": list(self.advice.interval)} if self.advice else None,
             "reliability": [row._asdict() for row in reliability(self.outcomes)],
             "confusions": [row._asdict() for row in self.confusions],
             "labels": [row._asdict() for row in self.labels],

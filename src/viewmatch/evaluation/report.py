@@ -2,22 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from importlib.resources import files
-from pathlib import Path
 from typing import TypeVar
 
-from viewmatch.errors import ViewmatchError
 from viewmatch.evaluation.boxes import Located
-from viewmatch.evaluation.markup import Html, image, table, tag
-from viewmatch.evaluation.metrics import GOOD_ACCURACY, LabelFigures, Metrics, reliability, share
+from viewmatch.evaluation.markup import Html, encoded, image, page, table, tag
+from viewmatch.evaluation.metrics import GOOD_ACCURACY, LabelFigures, Metrics, reliability
 from viewmatch.evaluation.outcomes import MISTAKES, Outcome
 from viewmatch.evaluation.plots import reliability_plot, roc_plot
 from viewmatch.evaluation.summary import caveats, figures, listed, percent
+from viewmatch.evaluation.thresholds import Threshold, advice_text
+from viewmatch.media.writing import write_file
 
 Row = TypeVar("Row")
 
 SVG = "image/svg+xml"
-THRESHOLDS = (0.1, 0.3, 0.5, 0.8, 0.9, 0.97)
 UNFOLDED = 12
 MAX_SHOWN = 1000
 """In each list. Beyond it the page would be too heavy to open."""
@@ -29,29 +27,10 @@ MISTAKE_TITLES = {
 
 
 def write_report(evaluation: Metrics, path: str | os.PathLike[str], force: bool) -> None:
-    page = report_page(evaluation).encode(errors="backslashreplace")  # A file's name may not be valid Unicode.
-    try:
-        if force:
-            Path(path).unlink(missing_ok=True)  # Writing through a link would change the file that it leads to.
-        with Path(path).open("xb") as file:
-            file.write(page)
-    except OSError as error:
-        raise ViewmatchError(f"cannot write {path}: {error.strerror}") from error
+    write_file(path, encoded(report_page(evaluation)), force)
 
 
 def report_page(evaluation: Metrics) -> str:
-    policy = {
-        "http-equiv": "Content-Security-Policy",
-        "content": "default-src 'none'; img-src data:; style-src 'unsafe-inline'",
-    }
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", **policy),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", f"{evaluation.gallery}: evaluation"),
-        tag("style", Html(files("viewmatch.evaluation").joinpath("report.css").read_text("utf-8"))),
-    )
     tiles = (
         tag("div.tile", tag("h3", name), tag("strong", value), tag("p", text))
         for name, value, text in figures(evaluation)
@@ -67,7 +46,7 @@ def report_page(evaluation: Metrics) -> str:
         ),
         *_mistakes(evaluation),
     )
-    return "<!doctype html>\n" + tag("html", head, body, lang="en")
+    return page(f"{evaluation.gallery}: evaluation", body)
 
 
 def _header(evaluation: Metrics) -> Html:
@@ -129,24 +108,14 @@ def _confusions(evaluation: Metrics) -> Html:
 
 
 def _thresholds(evaluation: Metrics) -> Iterator[Html]:
-    if all(outcome.confidence is None for outcome in evaluation.outcomes):
-        return
+    def cells(row: Threshold) -> list[object]:
+        style = "b" if row.threshold == evaluation.min_confidence else "span"
+        return [tag(style, text) for text in (f"{row.threshold:g}", *map(percent, row[1:]))]
 
-    def cells(threshold: float) -> list[object]:
-        def is_named(outcome: Outcome) -> bool:
-            return outcome.closest is not None and (outcome.confidence or 0) >= threshold
-
-        shares = (
-            share(is_named(outcome) and outcome.closest_is_right for outcome in evaluation.known),
-            share(is_named(outcome) and not outcome.closest_is_right for outcome in evaluation.known),
-            share(map(is_named, evaluation.strangers)),
-        )
-        style = "b" if threshold == evaluation.min_confidence else "span"
-        return [tag(style, text) for text in (f"{threshold:g}", *map(percent, shares))]
-
-    rows = map(cells, sorted({*THRESHOLDS, evaluation.min_confidence}))
-    header = ("threshold", "accuracy", "wrong", "false accepts")
-    yield _card("Other thresholds", "What --min-confidence would give. The one in use is bold.", table(header, rows))
+    if evaluation.advice:
+        rows = table(("threshold", "accuracy", "wrong", "false accepts"), map(cells, evaluation.thresholds))
+        text = f"What --min-confidence would give. The one in use is bold. {advice_text(evaluation.advice)}"
+        yield _card("Other thresholds", text, rows)
 
 
 def _mistakes(evaluation: Metrics) -> Iterator[Html]:
@@ -159,7 +128,7 @@ def _mistakes(evaluation: Metrics) -> Iterator[Html]:
             text = "On the left the picture, on the right the taught view that came closest."
             yield _card(f"{MISTAKE_TITLES[verdict]} ({len(outcomes):,})", text, *_folded(outcomes, pairs))
     if frames := [frame for frame in evaluation.located if frame.drawing]:
-        text = "White boxes were missed. Tagged boxes are false, or overlap the true box by less than half."
+        text = "Yellow boxes were missed. Red ones are false, or overlap the true box by less than half."
         drawings = _folded(frames, lambda rows: tag("div.frames", *map(_frame, rows)), 6)
         yield _card(f"Pictures with a wrong or missing box ({len(frames):,})", text, *drawings)
     if failures := evaluation.failures:

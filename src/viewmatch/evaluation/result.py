@@ -1,8 +1,15 @@
 """What `evaluate` returns."""
 
 import os
+from contextlib import closing
+from pathlib import Path
 
+from viewmatch.batch.drawing_files import drawing_name, encode_drawing
+from viewmatch.batch.output_folder import OutputFolder
+from viewmatch.batch.questions import DRAWN_SIDE
+from viewmatch.evaluation.boxes import draw_mistakes
 from viewmatch.evaluation.metrics import Metrics
+from viewmatch.media.reading import read_picture
 
 
 class Evaluation(Metrics):
@@ -13,3 +20,16 @@ class Evaluation(Metrics):
         from viewmatch.evaluation.report import write_report  # Matplotlib is slow to import.
 
         write_report(self, path, force)
+
+    def write_drawings(self, folder: str | os.PathLike[str], *, force: bool = False) -> list[Path]:
+        """Each picture in which `locate` missed a box or gave a false one, with those boxes. Returns the files."""
+        written = []
+        with closing(OutputFolder(Path(folder), force, (Path(frame.name) for frame in self.located))) as output:
+            for frame in self.located:
+                if frame.item and (frame.missed or frame.false):
+                    picture = read_picture(frame.item.path, side=DRAWN_SIDE)
+                    image = draw_mistakes(picture, frame.missed, frame.false, DRAWN_SIDE)
+                    written.append(
+                        output.write(frame.item, None, encode_drawing(image, drawing_name(frame.item, None)))
+                    )
+        return written

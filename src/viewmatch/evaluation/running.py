@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from viewmatch.errors import GalleryError, SourceError
+from viewmatch.errors import GalleryError, SourceError, UsageError
 from viewmatch.evaluation.boxes import Located, frames_to_search, score_frame
 from viewmatch.evaluation.cases import Case, cases_of, left_out_cases
 from viewmatch.evaluation.duplicates import are_duplicates, signature
 from viewmatch.evaluation.metric_poses import PoseMiss, posed_pictures, score_poses
 from viewmatch.evaluation.outcomes import MISTAKES, Outcome, thumbnail
 from viewmatch.evaluation.result import Evaluation
+from viewmatch.evaluation.thresholds import TOLERATED
 from viewmatch.evaluation.zones import left_out_frames, zone_cases, zone_outcomes
 from viewmatch.gallery.gallery import LOCATE_SIDE, Gallery
 from viewmatch.geometry.calibration import CameraLike, read_camera
@@ -39,6 +40,8 @@ def evaluate(
     method: str | Method = DEFAULT_METHOD,
     min_confidence: float | None = None,
     label_level: int | None = None,
+    label_from_name: bool = False,
+    tolerate: float | None = None,
     camera: CameraLike | None = None,
     progress: Callable[[], object] = lambda: None,
     **settings: Any,
@@ -48,14 +51,17 @@ def evaluate(
     A picture without a taught label is a stranger. Where a manifest has boxes, `locate` is scored too. A source that
     cannot be read is listed in the result's `failures`. `progress` is called after each question. `label_level`
     says which folder names the label, as in `teach_sources`. With a `camera`, the manifest's poses are scored.
+    `tolerate` is the share of wrong answers for which the result's `advice` names a threshold.
     """
+    if tolerate is not None and not 0 < tolerate < 1:
+        raise UsageError(f"the tolerated share must be above 0 and below 1, such as 0.02, not {tolerate}")
     camera = None if camera is None else read_camera(camera)
     labels = gallery.labels()
     if not labels:
         raise GalleryError(f"{gallery.path} has no views to evaluate; teach it some first")
     chosen = make_method(method, **settings)
     test = _Test(gallery, chosen, min_confidence)
-    cases = left_out_cases(gallery) if sources is None else test.cases_from(sources, label_level)
+    cases = left_out_cases(gallery) if sources is None else test.cases_from(sources, label_level, label_from_name)
     outcomes = []
     for case in cases:
         try:
@@ -85,6 +91,7 @@ def evaluate(
         outcomes=outcomes,
         located=located,
         pose_misses=misses,
+        tolerated=tolerate or TOLERATED,
         has_true_poses=any(item.measures.translation for item in test.items),
         failures=list(dict.fromkeys(test.failures)),
         thumbnails={view: thumbnail(gallery.picture(view)) for view in shown},
@@ -108,8 +115,11 @@ class _Test:
         # The first question loads the gallery and the kernels, which is no part of the speed.
         self._recognize(gallery.picture(gallery.views()[0].id))
 
-    def cases_from(self, sources: str | Path | Iterable[str | Path], label_level: int | None) -> Iterator[Case]:
-        for item in walk([sources] if isinstance(sources, str | os.PathLike) else sources, label_level):
+    def cases_from(
+        self, sources: str | Path | Iterable[str | Path], label_level: int | None, by_name: bool
+    ) -> Iterator[Case]:
+        sources = [sources] if isinstance(sources, str | os.PathLike) else sources
+        for item in walk(sources, label_level, labelled=True, label_from_name=by_name):
             if isinstance(item, Failure):
                 self.failures.append(item)
                 continue
@@ -164,7 +174,8 @@ class _Test:
                 start = time.perf_counter()
                 detections = self._locate(picture, min_confidence=min_confidence, camera=camera)
                 self._found[item.path] = detections
-                yield score_frame(item.name, picture, truths, detections, time.perf_counter() - start)
+                frame = score_frame(item.name, picture, truths, detections, time.perf_counter() - start)
+                yield replace(frame, item=item)
             except SourceError as error:
                 self.failures.append(Failure(item.name, str(error)))
 

@@ -76,6 +76,16 @@ def from_file(file: IO[bytes], box: Box | None = None, side: int | None = None) 
     return from_image(image)
 
 
+def upright_size(file: IO[bytes]) -> tuple[int, int]:
+    """The width and the height that `from_file` would give, from the header where that is enough."""
+    image = _open(file)
+    if image.format not in ("JPEG", "PNG"):  # Other readers may turn the picture themselves.
+        height, width, _ = from_file(file).pixels.shape
+        return width, height
+    refuse_huge(*image.size)
+    return (image.height, image.width) if TURNS[_orientation(image)][0] else image.size
+
+
 def from_image(image: Image.Image) -> Picture:
     refuse_huge(*image.size)
     _widen_transparent_grey(image)

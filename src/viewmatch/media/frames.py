@@ -1,7 +1,9 @@
 """What a video or a live stream consists of."""
 
+import math
 from typing import Literal, NamedTuple
 
+from viewmatch.errors import UsageError
 from viewmatch.media.picture import Picture
 
 USUAL_RATE = 25
@@ -21,3 +23,16 @@ class Status(NamedTuple):
 
     status: Literal["offline", "online"]
     time: float
+
+
+def clean_every(seconds: float | None) -> float | None:
+    if seconds is not None and not (isinstance(seconds, int | float) and 0.001 <= seconds < math.inf):
+        raise UsageError(f"the seconds between frames must be a number from 0.001 up, not {seconds!r}")
+    return seconds
+
+
+def clock_text(seconds: float) -> str:
+    """As a player shows it: 1:05.20, or 2:01:05.20."""
+    minutes, hundredths = divmod(round(100 * max(seconds, 0)), 6000)
+    hours, minutes = divmod(minutes, 60)
+    return f"{f'{hours}:{minutes:02}' if hours else minutes}:{hundredths / 100:05.2f}"

@@ -55,6 +55,10 @@ class Item(NamedTuple):
     measures: Measures = Measures()
     zone: str | None = None
     exported_zone: ExportedZone | None = None
+    is_annotated: bool = False
+    """It comes from a COCO file or YOLO labels. Without a label, it is then known to show nothing."""
+    every: float | None = None
+    """Of a video, only a frame every so many seconds is wanted."""
 
 
 class Failure(NamedTuple):

@@ -11,6 +11,7 @@ MAX_AXIS_NAME_LENGTH = 40
 MAX_POSE_VALUE = 1e15
 """Room for timestamps and map coordinates, while a sum of squares stays finite even in single precision."""
 MAX_MANIFEST_BYTES = 128_000_000
+MAX_COCO_BYTES = 500_000_000
 MAX_MESH_FACES = 10_000_000
 MAX_MESH_BYTES = 800_000_000
 """With its textures. A gallery keeps them in one value, of which SQLite allows 1,000 MB."""

@@ -90,6 +90,7 @@ def _metric_cells(row: Row | Item) -> dict[str, str | float]:
 def read_manifest(path: Path) -> Iterator[Item | Failure]:
     """A bad row is a `Failure` that names its row and column. A manifest that cannot be read at all raises."""
     table = Table(path, key="path")
+    table.columns = [_known_name(column) for column in table.columns]
     axes = _pose_columns(table.columns)
     for number, cells in table.rows():
         try:
@@ -101,6 +102,12 @@ def read_manifest(path: Path) -> Iterator[Item | Failure]:
             yield item
         else:
             yield Failure(item.name, f"row {number}, column path of {path}: there is no such file")
+
+
+def _known_name(column: str) -> str:
+    """People write "Point X" or "PointX" for point_x."""
+    known = {name.replace("_", ""): name for name in (*COLUMNS, *ELEVATION_COLUMNS)}
+    return known.get(re.sub(r"[\s_.-]", "", column), column)
 
 
 def _pose_columns(columns: list[str]) -> dict[str, str]:
@@ -132,7 +139,7 @@ class _Cells:
             )
 
     def item(self, folder: Path, axes: dict[str, str]) -> Item:
-        written = self.read("path", lambda text: _as_on_disk(folder, text))
+        written = self.read("path", lambda text: as_on_disk(folder, text))
         if written is None:
             raise self.error("path", "the cell is empty")
         path = folder / written
@@ -140,7 +147,7 @@ class _Cells:
         return Item(
             path,
             str(path),
-            _mirrored(folder, written),
+            mirrored(folder, written),
             is_video(path),
             self.read("label", _label),
             self.read("kind", _kind),
@@ -153,7 +160,7 @@ class _Cells:
         )
 
     def exported_zone(self, folder: Path) -> ExportedZone | None:
-        if (copy := self.read(FRAME_COLUMNS[0], lambda text: _as_on_disk(folder, text))) is None:
+        if (copy := self.read(FRAME_COLUMNS[0], lambda text: as_on_disk(folder, text))) is None:
             return None
         width, height = (self.read(column, self.positive) for column in FRAME_COLUMNS[1:])
         if not (width and height and self.cells.get("zone") and self.box()):
@@ -231,14 +238,14 @@ def _kind(text: str) -> Literal["object", "scene"]:
     return "object" if text.lower() == "object" else "scene"
 
 
-def _as_on_disk(folder: Path, text: str) -> Path:
+def as_on_disk(folder: Path, text: str) -> Path:
     """A path written on another system may differ from the file's in its slashes and its Unicode normalisation."""
     slashed = text.replace("\\", "/")
     spellings = (text, slashed, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed))
     return Path(next((spelling for spelling in spellings if os.path.lexists(folder / spelling)), slashed))
 
 
-def _mirrored(folder: Path, written: Path) -> Path:
+def mirrored(folder: Path, written: Path) -> Path:
     if written.is_relative_to(folder.absolute()):
         written = written.relative_to(folder.absolute())
     return Path(*(part for part in written.parts if part not in (written.anchor, "..")))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from PIL import Image
 
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.media.arrays import from_array
-from viewmatch.media.decoding import from_file, from_image
+from viewmatch.media.decoding import from_file, from_image, upright_size
 from viewmatch.media.limits import refuse_tiny
 from viewmatch.media.picture import Box, Picture
 from viewmatch.media.transform import clean_box, crop
@@ -41,6 +41,12 @@ def read_picture(
     return picture
 
 
+def picture_size(path: str | os.PathLike[str]) -> tuple[int, int]:
+    """The width and the height of the upright picture."""
+    with _opened(path) as file:
+        return upright_size(file)
+
+
 def _whole(source: PictureLike, bgr: bool, box: Box | None, side: int | None) -> Picture:
     if isinstance(source, Picture):
         return source
@@ -53,15 +59,21 @@ def _whole(source: PictureLike, bgr: bool, box: Box | None, side: int | None) ->
         with _explained():
             return from_file(BytesIO(source), box, side)
     if isinstance(source, str | os.PathLike):
-        with _explained(source):
-            # Opening a pipe or a device could wait for ever.
-            if not stat.S_ISREG(Path(source).stat().st_mode):
-                raise SourceError("this is a folder or a device, not a picture file")
-            with Path(source).open("rb") as file:
-                return from_file(file, box, side)
+        with _opened(source) as file:
+            return from_file(file, box, side)
     raise UsageError(
         f"a picture is a path, the bytes of a file, a Pillow image or an array, not {type(source).__name__}"
     )
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    with _explained(path):
+        # Opening a pipe or a device could wait for ever.
+        if not stat.S_ISREG(Path(path).stat().st_mode):
+            raise SourceError("this is a folder or a device, not a picture file")
+        with Path(path).open("rb") as file:
+            yield file
 
 
 @contextmanager

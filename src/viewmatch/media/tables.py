@@ -37,7 +37,7 @@ class Table:
     """The rows under the first line that names the column `key`. Names of columns are in lower case."""
 
     def __init__(self, path: Path, key: str) -> None:
-        text = _read_text(path)
+        text = read_text(path)
         self._lines = io.StringIO(text)
         self._header_row, header, self._delimiter = _find_header(self._lines, key)
         self._decimal_commas = self._delimiter != "," and bool(SURE_DECIMAL_COMMA.search(text))
@@ -73,7 +73,7 @@ class Table:
         return float(plain.replace(",", "."))
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     if (size := path.stat().st_size) > MAX_MANIFEST_BYTES:
         raise SourceError(f"the manifest has {size / 1e6:.0f} MB; the limit is {MAX_MANIFEST_BYTES // 10**6} MB")
     return _decode(path.read_bytes()).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -31,22 +31,27 @@ __all__ = ["Frame", "count_frames", "read_video"]
 _log = logging.getLogger(__name__)
 
 
-def read_video(path: str | Path, *, start: int = 0, stop: int | None = None) -> Generator[Frame, None, None]:
+def read_video(
+    path: str | Path, *, start: int = 0, stop: int | None = None, every: float | None = None
+) -> Generator[Frame, None, None]:
     """The frames numbered `start` to `stop - 1`, the same as those of a full read.
 
+    With `every`, only the first frame of each stretch of so many seconds is given.
     Of a file that was cut short, the frames that are there come first, and then a `SourceError`.
     """
     if start > 0:
         keyframes = _survey(Path(path))[0]
-        if position := bisect_right(keyframes, start, key=lambda keyframe: keyframe.number):
-            with _opened(path) as container, closing(play(container, start, stop, keyframes[position - 1])) as frames:
+        # Whether a frame is the first of its seconds shows only by the frame before it.
+        if position := bisect_right(keyframes, start - bool(every), key=lambda keyframe: keyframe.number):
+            first = keyframes[position - 1]
+            with _opened(path) as container, closing(play(container, start, stop, first, every)) as frames:
                 try:
                     yield from frames
                     return
                 except _MissedKeyframe:
                     pass
     with _opened(path) as container:
-        yield from play(container, start, stop)
+        yield from play(container, start, stop, every=every)
 
 
 def count_frames(path: str | Path) -> int:
@@ -138,14 +143,18 @@ class _Packets:
 
 
 def play(
-    container: InputContainer, start: int = 0, stop: int | None = None, first: _Keyframe | None = None
+    container: InputContainer,
+    start: int = 0,
+    stop: int | None = None,
+    first: _Keyframe | None = None,
+    every: float | None = None,
 ) -> Generator[Frame, None, None]:
     """The frames of an open file. Decoding begins at the keyframe `first`."""
     packets = _Packets(container, first)
     stream, upright = packets.stream, Upright(packets.stream)
     stream.codec_context.thread_count = 1  # With more, the patches over damage differ from run to run.
     rate = float(stream.guessed_rate or stream.average_rate or USUAL_RATE)
-    number, decoded = -1, False
+    number, decoded, stretch = -1, False, None
     for frame in _decoded(packets):
         expected = number + 1
         number = next((key.number for key in packets.keyframes if key.pts == frame.pts), expected)
@@ -161,11 +170,12 @@ def play(
         decoded = True
         if stop is not None and number >= stop:
             return
-        if number >= start:
-            if packets.timed and frame.pts is not None and stream.time_base:
-                time = float((frame.pts - (stream.start_time or 0)) * stream.time_base)
-            else:
-                time = number / rate
+        if packets.timed and frame.pts is not None and stream.time_base:
+            time = float((frame.pts - (stream.start_time or 0)) * stream.time_base)
+        else:
+            time = number / rate
+        before, stretch = stretch, (time + 1e-6) // every if every else None
+        if number >= start and (stretch is None or stretch != before):
             yield Frame(upright(frame), number, time)
     if first and not decoded:
         raise _MissedKeyframe
