@@ -24,6 +24,13 @@ class Answer:
     drawing_error: str | None = None
     """Why that file could not be written. The answer itself is good."""
 
+    @property
+    def is_hit(self) -> bool:
+        """Whether anything was named or found."""
+        if self.match is None:
+            return bool(self.detections)
+        return self.match.label is not None or any(state.label for state in self.match.zones.values())
+
     def to_json(self) -> dict[str, Any]:
         if self.error is not None:
             return (

@@ -34,7 +34,9 @@ def recognize_many(
     box: Sequence[float] | None = None,
     method: str | Method = methods.DEFAULT_METHOD,
     min_confidence: float | None = None,
+    every: float | None = None,
     explain: str | os.PathLike[str] | None = None,
+    draw_hits_only: bool = False,
     force: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -44,11 +46,11 @@ def recognize_many(
 
     `box` wins over a manifest's. `explain` is a folder for a drawing of each answer, and `force` lets those overwrite
     files. The work runs on `jobs` threads, by default one for each core, or on the Dask cluster at `scheduler`.
+    With `every`, a video is asked about once in so many seconds.
     """
     question = Recognition(methods.make_method(method, **settings), top, min_confidence, drawn=explain is not None)
-    return answers(
-        gallery, question, sources, partial(items_of, box=box, output=explain), explain, force, jobs, scheduler
-    )
+    items = partial(items_of, box=box, output=explain, every=every)
+    return answers(gallery, question, sources, items, explain, force, jobs, scheduler, draw_hits_only)
 
 
 def locate_many(
@@ -63,7 +65,9 @@ def locate_many(
     limit: int | None = None,
     method: str | Method = methods.DEFAULT_METHOD,
     min_confidence: float | None = None,
+    every: float | None = None,
     draw: str | os.PathLike[str] | None = None,
+    draw_hits_only: bool = False,
     force: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -72,17 +76,19 @@ def locate_many(
 
     A manifest's boxes say where the objects are, not where to look, so only `box` narrows the search.
     """
-    items = partial(_each_picture_once, box=None if box is None else clean_box(box), output=draw)
+    items = partial(_each_picture_once, box=None if box is None else clean_box(box), output=draw, every=every)
     narrowing = clean_angles(angles), clean_scales(scales), clean_labels(labels), clean_limit(limit)
     camera = None if camera is None else read_camera(camera)
     question = Location(min_confidence, draw is not None, camera, *narrowing, methods.locating_method(method))
-    return answers(gallery, question, sources, items, draw, force, jobs, scheduler)
+    return answers(gallery, question, sources, items, draw, force, jobs, scheduler, draw_hits_only)
 
 
-def _each_picture_once(sources: Sources, box: Box | None, output: Source | None) -> Iterator[Item | Failure]:
+def _each_picture_once(
+    sources: Sources, box: Box | None, output: Source | None, every: float | None
+) -> Iterator[Item | Failure]:
     """A manifest has a row with a box for each object in a picture, one after the other."""
     previous = None
-    for item in items_of(sources, output=output):
+    for item in items_of(sources, output=output, every=every):
         if isinstance(item, Failure):
             yield item
         elif item.box is None or item.path != previous:
@@ -99,6 +105,7 @@ def answers(
     force: bool,
     jobs: int | None,
     scheduler: str | None,
+    draw_hits_only: bool = False,
 ) -> Generator[Answer, None, None]:
     inputs: Iterable[Path] = ()
     if folder is not None and force:
@@ -111,7 +118,8 @@ def answers(
             raise GalleryError(f"{gallery.path} has no views; teach it something first")
         output = None if folder is None else stack.enter_context(closing(OutputFolder(Path(folder), force, inputs)))
         for reply in replies:
-            yield reply.answer if output is None else _with_drawing(reply, output)
+            is_drawn = reply.answer.is_hit or not draw_hits_only
+            yield reply.answer if output is None or not is_drawn else _with_drawing(reply, output)
 
 
 def _replies(

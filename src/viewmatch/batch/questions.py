@@ -121,7 +121,7 @@ def frames_of(item: Item | Failure, start: int = 0, stop: int | None = None) -> 
     from viewmatch.media.video import read_video
 
     try:
-        yield from read_video(item.path, start=start, stop=stop)
+        yield from read_video(item.path, start=start, stop=stop, every=item.every)
     except SourceError as error:
         yield error
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Se
 from itertools import groupby, tee
 from typing import Any, NamedTuple, cast
 
-from viewmatch.batch.sources import Sources, each_source, items_of, refuse_namesake_folders
+from viewmatch.batch.sources import Sources, items_to_teach
 from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.gallery import Gallery, Lesson, Taught
 from viewmatch.gallery.meshes import OWN_MEASURES, TaughtMesh
@@ -44,6 +44,7 @@ def teach_sources(
     kind: Kind | None = None,
     turntable: bool = False,
     label_level: int | None = None,
+    label_from_name: bool = False,
     zone: str | None = None,
     size: float | None = None,
     point: Sequence[float] | None = None,
@@ -57,15 +58,14 @@ def teach_sources(
     The arguments win over what a manifest or a folder says; `pose` does so axis by axis. With `turntable`, each source
     must be a video of one full turn. `label_level` says which folder names the label: 0 is the source, 1 those in it.
     Without it, that is each file's own, and different folders of one name are refused before anything is taught.
+    With `label_from_name`, the label is the file's name without its extension.
     `zone`, `size` and `point` are those of `Gallery.teach`, and the rest those of `Gallery.teach_mesh`.
     """
     given = {"size": size, "point": point, "units": units, "up": up, "elevation": elevation}
     measures: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     label, pose = None if label is None else clean_label(label), clean_pose(pose)
     zone = None if zone is None else clean_label(zone)
-    if label is None and label_level is None:
-        sources = list(each_source(sources))
-        refuse_namesake_folders(sources)
+    items = items_to_teach(sources, box, label, label_level, label_from_name)
 
     def settled(item: Item | Failure) -> Item | Failure:
         if isinstance(item, Failure):
@@ -88,7 +88,7 @@ def teach_sources(
         return item._replace(label=name, kind=kind or item.kind, pose=(item.pose or {}) | (pose or {}) or None)
 
     # Pictures that follow each other share transactions.
-    for are_pictures, run in groupby(map(settled, items_of(sources, box, label_level=label_level)), _is_picture):
+    for are_pictures, run in groupby(map(settled, items), _is_picture):
         if are_pictures:
             yield from _teach_pictures(gallery, cast(Iterable[Item], run))
             continue

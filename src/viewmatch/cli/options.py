@@ -74,6 +74,15 @@ LabelLevelOption = Annotated[
         "--label-level", min=0, metavar="N", help="Which folder is the label: 0 is the one given, 1 those in it."
     ),
 ]
+LabelFromNameOption = Annotated[
+    bool, typer.Option("--label-from-name", help="Each file's name, without its extension, is its label.")
+]
+EveryOption = Annotated[
+    float | None, typer.Option("--every", metavar="SECONDS", help="Take a frame of a video every so many seconds.")
+]
+HitsOnlyOption = Annotated[
+    bool, typer.Option("--hits-only", help="Leave out the pictures and frames in which nothing is found.")
+]
 CameraOption = Annotated[
     str | None,
     typer.Option(
