@@ -15,3 +15,7 @@ class SourceError(ViewmatchError):
 
 class GalleryError(ViewmatchError):
     """A gallery cannot be opened, read or changed as asked."""
+
+
+class ArchiveError(ViewmatchError):
+    """An archive's index cannot be opened, read or changed as asked."""

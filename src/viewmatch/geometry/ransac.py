@@ -48,6 +48,16 @@ def find_homographies(
     return Consensus(views[seeds], matrices, totals, unsorted)
 
 
+def best_support(views: Integers, taught: Floats, seen: Floats, weights: Floats, count: int) -> Floats:
+    """For each of `count` views, the most weight that agrees with one of its correspondences. Nothing is fitted."""
+    order, best = np.argsort(views * 2.0**20 + seen[:, 0]), np.zeros(count, np.float32)
+    table = _table(taught.take(order, axis=0), seen.take(order, axis=0), weights[order])
+    views = views[order]
+    firsts = np.flatnonzero(np.diff(views, prepend=-1))
+    best[views[firsts]] = np.maximum.reduceat(_support(views, table)[2], firsts)
+    return best
+
+
 _U, _V, _X, _Y, _COS, _SIN, _SIGMA, _WEIGHT = range(8)
 """The rows of a table: the place in the view, in the picture, the similarity, the σ in the view, and the weight."""
 
