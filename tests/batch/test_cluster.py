@@ -144,3 +144,11 @@ def test_a_scheduler_without_workers_is_not_waited_for_for_ever(gallery, monkeyp
     monkeypatch.setattr(dask_batch, "WORKER_PATIENCE", 0.1)
     with local_cluster(0) as cluster, pytest.raises(ViewmatchError, match="no workers"):
         next(recognize_many(gallery, "query.jpg", scheduler=cluster.scheduler_address))
+
+
+def test_an_index_is_the_same_as_that_of_one_process(client, sources):
+    alone = viewmatch("index", "alone.index", *sources, "--json")
+    spread = viewmatch("index", "spread.index", *sources, "--json", "--scheduler", client.scheduler.address)
+    assert (spread.status, spread.out, spread.messages) == (alone.status, alone.out, alone.messages)
+    first, second = (viewmatch("search", name, "query.jpg", "--json").out for name in ("alone.index", "spread.index"))
+    assert "photos/mug" in first and first == second

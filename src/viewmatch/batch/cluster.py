@@ -13,15 +13,15 @@ import asyncio
 import logging
 import sqlite3
 import uuid
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 from itertools import groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 
 from distributed import Client, Future, KilledWorker, Security, Worker, WorkerPlugin, get_worker
 from distributed.comm import get_address_host_port
@@ -36,6 +36,10 @@ from viewmatch.gallery.database import PATIENCE
 from viewmatch.gallery.files import uri
 from viewmatch.media.sources import Failure, Item
 
+Given = TypeVar("Given")
+Result = TypeVar("Result")
+
+DIED = "every worker that took on this source died"
 VERSION = version("viewmatch")
 # A task should outlast its trip through the scheduler many times over, and be cheap to repeat when a worker dies.
 PICTURES_PER_TASK = 16
@@ -78,22 +82,43 @@ def ask_cluster(
     if gallery.path.stat().st_size > MAX_GALLERY_BYTES:
         raise GalleryError(f"{gallery.path} is too large for a cluster; the limit is {MAX_GALLERY_BYTES / 1e9:g} GB")
     plugin = f"viewmatch-gallery-{uuid.uuid4().hex}"
-    # Dask logs a traceback for each fault that is raised here as one line.
-    with silence_logging_cmgr(logging.CRITICAL), _connect(address) as client:
+    with _joined(address) as client:
         try:
-            _check_members(client)
             client.register_plugin(GalleryCopy(_snapshot(gallery)), name=plugin)
-            started = (
-                (task, client.submit(partial(_work, plugin, question, task), key=f"viewmatch-{uuid.uuid4().hex}"))
-                for task in _tasks(items)
-            )
-            yield from _replies(run_ahead(started, lambda: max(1, sum(client.nthreads().values()))))
-        except (OSError, CancelledError) as error:
-            raise ViewmatchError(f"the Dask scheduler at {address} was lost") from error
+            yield from _replies(_started(client, partial(_work, plugin, question), _tasks(items)))
         finally:
             if client.status == "running":
                 with suppress(Exception):  # Whatever went wrong before says more than this could.
                     client.unregister_worker_plugin(plugin)
+
+
+def map_on_cluster(
+    work: Callable[[Given], Result], tasks: Iterable[Given], address: str, lost: Callable[[Given], Result]
+) -> Generator[Result, None, None]:
+    """`work` of each task, in order; or `lost` of one that killed worker after worker."""
+    with _joined(address) as client:
+        for task, future in _started(client, work, tasks):
+            try:
+                result = future.result()
+            except KilledWorker:
+                result = lost(task)
+            yield result
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[Client]:
+    # Dask logs a traceback for each fault that is raised here as one line.
+    with silence_logging_cmgr(logging.CRITICAL), _connect(address) as client:
+        try:
+            _check_members(client)
+            yield client
+        except (OSError, CancelledError) as error:
+            raise ViewmatchError(f"the Dask scheduler at {address} was lost") from error
+
+
+def _started(client: Client, work: Callable[[Given], object], tasks: Iterable[Given]) -> Iterator[tuple[Given, Future]]:
+    started = ((task, client.submit(partial(work, task), key=f"viewmatch-{uuid.uuid4().hex}")) for task in tasks)
+    return run_ahead(started, lambda: max(1, sum(client.nthreads().values())))
 
 
 def _connect(address: str) -> Client:
@@ -167,6 +192,6 @@ def _replies(started: Iterable[tuple[Task, Future]]) -> Iterator[Reply]:
         try:
             replies = future.result()
         except KilledWorker:
-            replies = [failed(item, "every worker that took on this source died") for item in task.items]
+            replies = [failed(item, DIED) for item in task.items]
         broken = any(reply.answer.error is not None and reply.answer.frame is None for reply in replies)
         yield from replies

@@ -1,0 +1,136 @@
+"""One query: a shortlist by votes, a second one with what the first hits add, verification, and ranges of time."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from viewmatch.archive.inverted_file import NEAREST, InvertedFile
+from viewmatch.archive.query import OWN, KeypointPool, Sought, joined
+from viewmatch.archive.store import SUMMARY_BYTES, Transaction
+from viewmatch.archive.verifier import Verdict, verify
+from viewmatch.arrays import Floats
+
+LENDERS, BORROWED = 4, 600
+"""So many of the first hits lend the query so many keypoints between them."""
+FIRST_VERIFIED, MOST_VERIFIED = 6, 50
+"""Before the lending and after it, unless more hits are wanted. The frames of one range count as one."""
+PATIENCE, HOPELESS = 6, 0.05
+"""Once there are enough hits, verifying stops after so many in a row whose confidence is so low."""
+SHOWN = 0.5
+"""The confidence from which a picture lends keypoints, and a frame belongs to a range."""
+LONGEST_GAP = 1.5
+"""Seconds. A range goes on past one frame without the thing, such as a blurred one, if that stands for no longer."""
+
+
+class Found(NamedTuple):
+    """Pictures by their ids: the best, and the first and the last of its range."""
+
+    best: int
+    first: int
+    last: int
+    verdict: Verdict
+
+
+class Catalogue:
+    """What a search holds in memory, for one state of the index."""
+
+    def __init__(self, transaction: Transaction) -> None:
+        self.token, self.ids = transaction.token(), transaction.ids()
+        self.lists = InvertedFile(transaction.summaries(self.ids), len(self.ids) * SUMMARY_BYTES)
+
+
+class Search:
+    def __init__(self, catalogue: Catalogue, transaction: Transaction, sought: Sought) -> None:
+        self._catalogue, self._transaction, self._sought = catalogue, transaction, sought
+        self._keypoints = {OWN: sought.keypoints}
+        self._pool = KeypointPool(self._keypoints)
+        self._done = np.zeros(len(catalogue.ids), np.bool_)
+        self._still = lru_cache(256)(transaction.still)
+        self._first: dict[int, Verdict] = {}
+        self._verdicts: dict[int, Verdict] = {}
+
+    def run(self, top: int) -> list[Found]:
+        """Every picture or range that was verified, the best first."""
+        found: list[Found] = []
+        for picture in self._shortlist(max(MOST_VERIFIED, top)):
+            found.append(self._range_around(picture))
+            latest = [each.verdict.confidence for each in found[-PATIENCE:]]
+            if len(found) >= max(top, PATIENCE) and (max(latest) < HOPELESS or len(found) >= MOST_VERIFIED):
+                break
+        return sorted(found, key=lambda each: -each.verdict.confidence)
+
+    def _shortlist(self, batch: int) -> Iterator[int]:
+        support = self._catalogue.lists.support(self._sought.keypoints, self._done)
+        self._borrow(support)
+        support, voted = support + self._borrowed_support(), 0
+        while not self._done.all():
+            for picture in self._ranked(support, batch):
+                yield picture
+                # The frames of long ranges took the votes that other pictures would have had.
+                if (done := int(np.count_nonzero(self._done))) > voted + NEAREST * 3 // 4:
+                    support = self._catalogue.lists.support(self._sought.keypoints, self._done)
+                    support, voted = support + self._borrowed_support(), done
+                    break
+
+    def _ranked(self, support: Floats, count: int) -> Iterator[int]:
+        """The pictures of most support, less those that have been dealt with by the time that their turn comes."""
+        rows = np.flatnonzero(~self._done)
+        if len(rows) > count:
+            rows = np.sort(rows[np.argpartition(-support[rows], count)[:count]])
+        for row in rows[np.argsort(-support[rows], kind="stable")]:
+            if not self._done[row]:
+                yield int(self._catalogue.ids[row])
+
+    def _verdict(self, picture: int) -> Verdict:
+        if picture not in self._verdicts:
+            first = self._first.get(picture)
+            likeness = first.likeness if first and first.confidence >= SHOWN else None
+            description = self._still(picture).description
+            self._verdicts[picture] = verify(self._sought, self._pool, picture, description, likeness)
+        return self._verdicts[picture]
+
+    def _borrow(self, support: Floats) -> None:
+        verdicts = {picture: self._verdict(picture) for picture in self._ranked(support, FIRST_VERIFIED)}
+        sure = [picture for picture, verdict in verdicts.items() if verdict.confidence >= SHOWN]
+        lenders = sorted(sure, key=lambda picture: -verdicts[picture].confidence)[:LENDERS]
+        for picture in lenders:
+            records, (*_, matrix, inliers) = self._still(picture).description.records, verdicts[picture]
+            assert matrix is not None and inliers is not None
+            self._keypoints[picture] = self._sought.borrowed(records, matrix, inliers, BORROWED // len(lenders))
+        if lenders:
+            self._pool, self._first, self._verdicts = KeypointPool(self._keypoints), verdicts, {}
+
+    def _borrowed_support(self) -> Floats | float:
+        parts = [part for picture, part in self._keypoints.items() if picture != OWN]
+        return self._catalogue.lists.support(joined(parts), self._done) if parts else 0.0
+
+    def _range_around(self, picture: int) -> Found:
+        pictures = [picture]
+        self._mark(picture, picture)
+        if self._verdict(picture).confidence >= SHOWN:
+            whole = self._transaction.file_of(picture)[2]
+            pictures += [*self._walk(picture, -1, whole), *self._walk(picture, 1, whole)]
+            self._mark(min(pictures), max(pictures))
+        best = max(pictures, key=lambda each: self._verdict(each).confidence)
+        return Found(best, min(pictures), max(pictures), self._verdict(best))
+
+    def _walk(self, picture: int, step: int, whole: range) -> Iterator[int]:
+        """The frames in one direction for as long as they show the thing."""
+        while picture + step in whole:
+            picture += step
+            if self._verdict(picture).confidence < SHOWN:
+                if picture + step not in whole or self._seconds_of(picture) > LONGEST_GAP:
+                    return
+                picture += step
+                if self._verdict(picture).confidence < SHOWN:
+                    return
+            yield picture
+
+    def _seconds_of(self, picture: int) -> float:
+        return self._still(picture + 1).start - self._still(picture).start
+
+    def _mark(self, first: int, last: int) -> None:
+        row = np.searchsorted(self._catalogue.ids, first)
+        self._done[row : row + last - first + 1] = True
