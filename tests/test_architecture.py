@@ -9,7 +9,7 @@ import viewmatch
 
 LAYERS = [
     "cli web",
-    "evaluation batch demo",
+    "archive evaluation batch demo",
     "drawing",
     "gallery",
     "tracking",

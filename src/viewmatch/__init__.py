@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from viewmatch.errors import GalleryError, SourceError, UsageError, ViewmatchError
+from viewmatch.errors import ArchiveError, GalleryError, SourceError, UsageError, ViewmatchError
 
 if TYPE_CHECKING:
+    from viewmatch.archive import Archive
     from viewmatch.cores import using_cores
     from viewmatch.gallery import Gallery, Lesson
     from viewmatch.geometry.camera import Camera
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from viewmatch.recognition.results import Candidate, Detection, Match, ZoneState
 
 __all__ = [
+    "Archive",
+    "ArchiveError",
     "Box",
     "Camera",
     "Candidate",
@@ -32,6 +35,7 @@ __all__ = [
 
 # Imported on first use, so that `viewmatch --help` waits for none of them.
 _MODULES = {
+    "Archive": "viewmatch.archive",
     "Box": "viewmatch.media.picture",
     "Camera": "viewmatch.geometry.camera",
     "Candidate": "viewmatch.recognition.results",

@@ -12,9 +12,11 @@ from viewmatch.cli.compile import compile_
 from viewmatch.cli.demo import demo
 from viewmatch.cli.evaluate import evaluate
 from viewmatch.cli.heatmap import heatmap
+from viewmatch.cli.index import index
 from viewmatch.cli.locate import locate
 from viewmatch.cli.output import complain, print_line
 from viewmatch.cli.recognize import recognize
+from viewmatch.cli.search import search
 from viewmatch.cli.serve import serve
 from viewmatch.cli.teach import teach
 from viewmatch.cli.watch import watch
@@ -73,6 +75,8 @@ app.command()(teach)
 app.command()(recognize)
 app.command()(locate)
 app.command(context_settings={"allow_extra_args": True})(watch)
+app.command()(index)
+app.command()(search)
 app.command("list")(manage.list_)
 app.command()(manage.rename)
 app.command()(manage.forget)

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
+from viewmatch.archive import Archive
 from viewmatch.demo import part, tour
 from viewmatch.demo.rendering import clutter, on_backdrop, paste, render
 from viewmatch.drawing.explain import explain
@@ -69,6 +71,14 @@ def meshes() -> None:
         part.find_part(Path(folder))
 
 
+def archives() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        room, archive = clutter(320, 240, 1), Archive(Path(folder, "index"))
+        Image.fromarray(room).save(Path(folder, "room.png"))
+        archive.index(folder, jobs=1)
+        archive.search(room, box=(40, 40, 200, 160))
+
+
 def papers() -> None:
     picture = clutter(96, 96, 1)
     for filters in PAIRS:
@@ -95,4 +105,4 @@ def patches() -> None:
     correspond(blank, blank)
 
 
-STEPS: tuple[Callable[[], None], ...] = (objects, places, zones, meshes, papers, large_galleries, patches)
+STEPS: tuple[Callable[[], None], ...] = (objects, places, zones, meshes, archives, papers, large_galleries, patches)
