@@ -22,14 +22,17 @@ LISTS, MASK = 4 << HASHED_BITS, (1 << HASHED_BITS) - 1
 """Two bits of kind, above the first bits of the code."""
 SEGMENT = 4096
 """So many pictures are filed together. A keypoint's list tells its first bits, so its picture takes their place."""
-FLIPPED_BITS, RUN = 5, 256
-FLOOR = 0.5
+FLIPPED_BITS = 5
+"""A keypoint looks into every list that differs from its own only in so many of its least certain bits."""
+RUN = 256
 DOUBT = 0.07
 """The margin at which a bit is 1/e times as likely to flip as one that could go either way."""
-MOST_SCANNED = 10_000_000
+MOST_SCANNED = 16_000_000
 """A query compares no more codes than this, however large the index is."""
 FARTHEST, SPREAD, NEAREST = 31, 20, 96
 """A keypoint votes for its nearest pictures, with a weight that falls with the distance of their codes."""
+FLOOR = 0.5
+"""So much of the weight at the edge of the nearest is taken off each vote."""
 
 _LIKENESS = np.exp(-((np.arange(FARTHEST + 1) / SPREAD) ** 2))
 _FLIPS = (np.arange(1 << FLIPPED_BITS) >> np.arange(FLIPPED_BITS)[:, None] & 1).astype(np.float32)

@@ -19,9 +19,9 @@ from viewmatch.recognition.logistic import fitted
 from viewmatch.verification import comparison
 from viewmatch.verification.alignment import align
 
-FARTHEST, SLACK = 40, 6
+FARTHEST, SLACK = 42, 2
 """A keypoint corresponds to the query's nearest if that is so near, and has no much nearer one in the picture."""
-FEWEST_PLACES = 7
+FEWEST_PLACES = 8
 """With fewer inliers, the pixels are not compared."""
 TRIED, STEPS, SLIP = 2, 6, 1
 NOISE, FAINT = 0.004**2, 0.02**2
