@@ -102,6 +102,18 @@ def test_each_thing_in_a_video_has_its_seconds(tmp_path, step):
         assert all(hit.start <= hit.frame / 5 <= hit.end for hit in hits)
 
 
+def test_a_small_and_unsure_thing_has_one_range_too(tmp_path):
+    wall, thing = clutter(720, 360, 9), render("box", 0, size=80)
+    frames = [np.array(wall[:, 20 * second : 20 * second + 480]) for second in range(12)]
+    for frame in frames[3:9]:
+        paste(frame, thing, (200, 190))
+    write_video(tmp_path / "walk.mp4", frames, times=[1000 * second for second in range(12)])
+    archive = Archive(tmp_path / "a.index")
+    archive.index(tmp_path / "walk.mp4")
+    best = archive.search(on_backdrop(render("box", 10, size=256)))[0]
+    assert (best.start, best.end) == pytest.approx((3, 8), abs=1.5)
+
+
 def test_a_long_range_does_not_hide_the_other_hits(archive, pictures):
     wall, frames = clutter(1100, 240, 8), []
     for number in range(130):

@@ -114,7 +114,7 @@ def _thumbnail(features: Features) -> bytes:
     zoom = min((THUMBNAIL_AREA / features.width / features.height) ** 0.5, 1)
     size = max(round(zoom * features.width), 1), max(round(zoom * features.height), 1)
     level = features.pyramid.level_of(THUMBNAIL_AREA)
-    image = Image.frombuffer("RGBX", level.shape[1::-1], level.data, "raw", "RGBX", 0, 1)
+    image = Image.frombuffer("RGBX", level.shape[1::-1], level, "raw", "RGBX", 0, 1)
     image = image.resize(size, Image.Resampling.BILINEAR)
     for quality in QUALITIES:
         file = BytesIO()

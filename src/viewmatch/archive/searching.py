@@ -19,7 +19,7 @@ FIRST_VERIFIED, MOST_VERIFIED = 6, 50
 PATIENCE, HOPELESS = 6, 0.05
 """Once there are enough hits, verifying stops after so many in a row whose confidence is so low."""
 SHOWN = 0.5
-"""The confidence from which a picture lends keypoints, and a frame belongs to a range."""
+"""The confidence from which a picture lends keypoints."""
 LONGEST_GAP = 1.5
 """Seconds. A range goes on past one frame without the thing, such as a blurred one, if that stands for no longer."""
 
@@ -107,30 +107,32 @@ class Search:
         return self._catalogue.lists.support(joined(parts), self._done) if parts else 0.0
 
     def _range_around(self, picture: int) -> Found:
-        pictures = [picture]
-        self._mark(picture, picture)
-        if self._verdict(picture).confidence >= SHOWN:
-            whole = self._transaction.file_of(picture)[2]
-            pictures += [*self._walk(picture, -1, whole), *self._walk(picture, 1, whole)]
-            self._mark(min(pictures), max(pictures))
+        """A small thing is never as sure as a large one, so each frame is held to half the confidence of this one."""
+        pictures, confidence = [picture], self._verdict(picture).confidence
+        if confidence >= HOPELESS:
+            whole, least = self._transaction.file_of(picture)[2], max(confidence / 2, HOPELESS)
+            pictures += [*self._walk(picture, -1, whole, least), *self._walk(picture, 1, whole, least)]
+        self._done[self._row(min(pictures)) : self._row(max(pictures)) + 1] = True
         best = max(pictures, key=lambda each: self._verdict(each).confidence)
         return Found(best, min(pictures), max(pictures), self._verdict(best))
 
-    def _walk(self, picture: int, step: int, whole: range) -> Iterator[int]:
-        """The frames in one direction for as long as they show the thing."""
-        while picture + step in whole:
-            picture += step
-            if self._verdict(picture).confidence < SHOWN:
-                if picture + step not in whole or self._seconds_of(picture) > LONGEST_GAP:
+    def _walk(self, picture: int, step: int, whole: range, least: float) -> Iterator[int]:
+        """The frames in one direction for as long as they show the thing, and belong to no other hit."""
+
+        def is_free(other: int) -> bool:
+            return other in whole and not self._done[self._row(other)]
+
+        while is_free(picture := picture + step):
+            if self._verdict(picture).confidence < least:
+                if not is_free(picture + step) or self._seconds_of(picture) > LONGEST_GAP:
                     return
                 picture += step
-                if self._verdict(picture).confidence < SHOWN:
+                if self._verdict(picture).confidence < least:
                     return
             yield picture
 
     def _seconds_of(self, picture: int) -> float:
         return self._still(picture + 1).start - self._still(picture).start
 
-    def _mark(self, first: int, last: int) -> None:
-        row = np.searchsorted(self._catalogue.ids, first)
-        self._done[row : row + last - first + 1] = True
+    def _row(self, picture: int) -> int:
+        return int(np.searchsorted(self._catalogue.ids, picture))
