@@ -150,7 +150,7 @@ def _nearest(
     tally, distances = np.zeros(FARTHEST + 1, np.int64), np.zeros(RUN + LANES, np.uint8)
     places, low, bound, found, below = np.empty(RUN, np.int64), np.uint64(MASK), FARTHEST, 0, 0
     for probe in probes:
-        flipped = np.int64(popcount((np.uint64(probe) ^ first) & low))
+        flipped = int(np.int64(popcount((np.uint64(probe) ^ first) & low)))
         for segment in range(starts.shape[1] if probe >= 0 else 0):
             coming = starts[probe, min(segment + 1, starts.shape[1] - 1)]
             for ahead in range(coming, coming + 32, 8):
