@@ -9,7 +9,7 @@ import viewmatch
 
 LAYERS = [
     "cli web",
-    "service evaluation batch demo",
+    "service archive evaluation batch demo",
     "drawing",
     "gallery",
     "tracking",

@@ -26,6 +26,13 @@ class Answer:
     """Why that file could not be written. The answer itself is good."""
     inspection: Inspection | None = None
 
+    @property
+    def is_hit(self) -> bool:
+        """Whether anything was named or found."""
+        if self.match is None:
+            return bool(self.detections)
+        return self.match.label is not None or any(state.label for state in self.match.zones.values())
+
     def to_json(self) -> dict[str, Any]:
         if self.error is not None:
             return (

@@ -12,6 +12,8 @@ from viewmatch.cli.compile import compile_
 from viewmatch.cli.demo import demo
 from viewmatch.cli.evaluate import evaluate
 from viewmatch.cli.heatmap import heatmap
+from viewmatch.cli.index import index
+from viewmatch.cli.search import search
 from viewmatch.cli.inspect import inspect
 from viewmatch.cli.locate import locate
 from viewmatch.cli.output import complain, print_line
@@ -76,6 +78,8 @@ app.command()(recognize)
 app.command()(locate)
 app.command()(inspect)
 app.command(context_settings={"allow_extra_args": True})(watch)
+app.command()(index)
+app.command()(search)
 app.command("list")(manage.list_)
 app.command()(manage.rename)
 app.command()(manage.forget)

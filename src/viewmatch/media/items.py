@@ -59,6 +59,10 @@ class Item(NamedTuple):
     """For an exported view, its detailed copy."""
     defect: str | None = None
     """The cell of a manifest's column `defect`, if it has that."""
+    is_annotated: bool = False
+    """It comes from a COCO file or YOLO labels. Without a label, it is then known to show nothing."""
+    every: float | None = None
+    """Of a video, only a frame every so many seconds is wanted."""
 
 
 class Failure(NamedTuple):
