@@ -13,6 +13,7 @@ from viewmatch.geometry.packing import PackedMesh, pack_mesh
 from viewmatch.geometry.rendering import render
 from viewmatch.geometry.rigid import RigidPose
 from viewmatch.geometry.viewpoints import Sides
+from viewmatch.media import limits
 
 BOX = trimesh.creation.box((10, 20, 30))
 SQUARE = "v -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\nvt 0 1\nvt 1 1\nvt 1 0\nvt 0 0\nusemtl paint\nf 1/1 2/2 3/3 4/4\n"
@@ -105,7 +106,11 @@ def test_a_damaged_texture_is_refused(tmp_path):
         ("a.obj", b"v 0 0 0\nv 1 0 0\nv 2 0 0\nf 1 2 3\n", "no surface"),
         ("a.obj", b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 9\n", "damaged"),
         ("a.ply", b"ply\nformat ascii 1.0\nelement vertex 3\nelement face 900000000\nend_header\n", "limit"),
-        ("a.step", b"ISO-10303-21;", "must end in"),
+        ("a.fbx", b"Kaydara", "must end in"),
+        ("a.obj", b"v 0 0 0\nv 9 0 0\nv 0 9 0\nf 1 2 3\nf 1 2", "ends early"),
+        ("a.obj", b"v 0 0 0\nv 9 0 0\nv 0 9 0\nf -1 -2 -4\n", "not there"),
+        ("two.stl", (2 * written(BOX, "stl_ascii"))[:-200], "ends early"),
+        ("two.stl", written(BOX, "stl") + written(BOX, "stl")[84:], "announces 12 faces"),
         *((f"cut.{kind[:3]}", written(BOX, kind)[:-60], "damaged") for kind in ("ply", "stl", "stl_ascii", "glb")),
         ("cut.ply", written(BOX, "ply", encoding="ascii")[:-30], "damaged"),
         *((f"noise.{kind}", np.random.default_rng(0).bytes(500), "damaged") for kind in ("ply", "obj", "stl", "glb")),
@@ -120,7 +125,7 @@ def test_a_bad_mesh_is_refused_with_its_cause(name, data, cause):
 @pytest.mark.parametrize("kind", ["ply", "obj", "stl", "glb"])
 @pytest.mark.parametrize(("limit", "value"), [("MAX_MESH_FACES", 11), ("MAX_MESH_BYTES", 100)])
 def test_a_mesh_past_a_limit_is_refused(tmp_path, monkeypatch, kind, limit, value):
-    monkeypatch.setattr(mesh_files, limit, value)
+    monkeypatch.setattr(limits if limit == "MAX_MESH_FACES" else mesh_files, limit, value)
     (path := tmp_path / f"box.{kind}").write_bytes(written(BOX, kind))
     with pytest.raises(SourceError, match="the limit is"):
         read_mesh(path)

@@ -33,7 +33,7 @@ class TaughtMesh(NamedTuple):
     missing: tuple[str, ...]
     """The materials and textures that it names and that were not with it."""
     replaced: bool
-    """Whether the label had the same file with other units, sides or textures."""
+    """Whether the label had another mesh, or this one with other units or sides."""
 
 
 def by_mesh(views: Iterable[View]) -> dict[str, list[View]]:
@@ -80,9 +80,10 @@ def teach_mesh(
         packed, entries, share = pack_mesh(read, sides), [], 1 / len(sides.viewpoints())
         earlier = []
         for key, views in by_mesh(store.views(label)).items():
-            if (old := PackedMesh(store.mesh(key))).file() == next(iter(read.files.values())):
-                earlier += [view.id for view in views]
-                point = point or (views[0].point if old.units == read.units else None)
+            earlier += [view.id for view in views]
+            old = PackedMesh(store.mesh(key))
+            if old.units == read.units and old.file() == next(iter(read.files.values())):
+                point = point or views[0].point  # In another mesh, it could lie anywhere.
         for view in render_views(read.mesh, sides):
             if view is not None:
                 rotation, translation = (part.tolist() for part in view.pose)
@@ -98,7 +99,7 @@ def teach_mesh(
         if isinstance(result, ViewmatchError):
             raise result
         taught.append(result)
-    # Teaching again corrects the units or the sides. Left there, the old views would go on giving wrong distances.
+    # A label has one mesh. Left there, the old views would go on giving wrong distances.
     stale = sorted(set(earlier) - {result.view for result in taught})
     store.forget_views(stale)
     return TaughtMesh(

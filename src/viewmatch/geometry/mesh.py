@@ -9,6 +9,8 @@ from PIL import Image
 
 CREASE = np.cos(np.radians(30))
 """A face that leans further than this from the mean normal at a corner is shaded flat there."""
+PLAIN_GREY = 200
+"""The colour of a mesh that has none."""
 FEW_FACES = 2000
 """A mesh with no more is quick to render as it is."""
 
@@ -17,14 +19,14 @@ FEW_FACES = 2000
 class Mesh:
     """Colours belong to the corners of faces, so that faces share a vertex across a seam."""
 
-    vertices: NDArray[np.float32]
-    """(n, 3) millimetres."""
+    vertices: NDArray[np.float64]
+    """(n, 3) millimetres. A part of an assembly may lie so far from the origin that single precision would not do."""
     faces: NDArray[np.int32]
     """(m, 3) indices of vertices, in either winding."""
     colours: NDArray[np.uint8] | None = None
     """(m, 3, 3) RGB at each corner; None where the colour is not known."""
     textures: NDArray[np.uint8] | None = None
-    """(count, side, side, 3). A face with a texture ignores `colours`."""
+    """(count, side, side, 3). A texture is multiplied by `colours`."""
     face_textures: NDArray[np.int32] | None = None
     """(m,) indices of textures, or -1."""
     uv: NDArray[np.float32] | None = None
@@ -69,7 +71,7 @@ class Mesh:
         if kept.sum() < FEW_FACES // 10:  # A wire is thinner than a cell, and would vanish.
             return replace(self, textures=textures)
         colours, layers, uv = (None if a is None else a[kept] for a in (self.colours, self.face_textures, self.uv))
-        return Mesh(vertices.astype(np.float32), faces[kept], colours, textures, layers, uv)
+        return Mesh(vertices, faces[kept], colours, textures, layers, uv)
 
 
 def _sums(groups: NDArray[np.integer], rows: NDArray[np.floating], count: int) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ import json
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -23,6 +23,7 @@ def pack_mesh(source: MeshFile, sides: Sides) -> bytes:
     """A NumPy archive. The same files, units and sides give the same bytes."""
     light = source.mesh.simplified(TEXTURED_SIDE)
     header = {"files": [*source.files], "units": source.units, "extent": source.mesh.extent.tolist(), **vars(sides)}
+    header["tinted"] = True
     arrays: dict[str, Any] = {name: value for name in _ARRAYS if (value := getattr(light, name)) is not None}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     for number, data in enumerate(source.files.values()):
@@ -41,6 +42,7 @@ class PackedMesh:
             self.names: list[str] = header["files"]
             self.units = str(header["units"])
             self.extent = tuple(map(float, header["extent"]))
+            self._tinted = header.get("tinted", False)
             self.sides = Sides(header["up"], header["elevation"] and tuple(header["elevation"]))
             # They become paths in an export.
             if not self.names or any(path.anchor or ".." in path.parts for path in map(PureWindowsPath, self.names)):
@@ -58,7 +60,9 @@ class PackedMesh:
         with _damage():
             mesh = Mesh(**{name: self._archive[name] for name in _ARRAYS if name in self._archive})
             _check(mesh)
-        return mesh
+            if mesh.face_textures is not None and mesh.colours is not None and not self._tinted:
+                mesh.colours[mesh.face_textures >= 0] = 255  # In older galleries, colours do not tint a texture.
+        return replace(mesh, vertices=mesh.vertices.astype(float))
 
 
 _ARRAYS = [field.name for field in fields(Mesh)]

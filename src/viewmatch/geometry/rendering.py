@@ -6,12 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.geometry.camera import Camera
-from viewmatch.geometry.mesh import Mesh
+from viewmatch.geometry.mesh import PLAIN_GREY, Mesh
 from viewmatch.geometry.rigid import RigidPose
 from viewmatch.jit import kernel
 
-PLAIN_GREY = 200
-"""The colour of a mesh that has none."""
 LIGHT = (-0.35, -0.5, -0.79)
 """Toward the lamp, which is above the camera and to its left."""
 
@@ -34,7 +32,7 @@ def render(mesh: Mesh, pose: RigidPose, camera: Camera, width: int, height: int)
     """The camera's distortion is left out, and so is any face that reaches behind it."""
     rotation, translation = np.ascontiguousarray(pose.rotation, float), np.ascontiguousarray(pose.translation, float)
     pinhole = np.array([camera.fx, camera.fy, camera.cx, camera.cy], float)
-    screen = _project(mesh.vertices, rotation, translation, pinhole)
+    screen = _project(np.asarray(mesh.vertices, float), rotation, translation, pinhole)
     seen = _rasterise(screen, mesh.faces, width, height)
     return Surface(
         *_interpolate(
@@ -149,18 +147,16 @@ def _interpolate(
             for k in range(3):
                 normals[row, column, k] = (rotation[k, 0] * nx + rotation[k, 1] * ny + rotation[k, 2] * nz) * unit
 
+            for k in range(3):
+                albedo[row, column, k] = PLAIN_GREY
+                if len(colours):
+                    albedo[row, column, k] = p * colours[face, 0, k] + q * colours[face, 1, k] + r * colours[face, 2, k]
             if len(layers) and layers[face] >= 0:
                 u = (p * uv[face, 0, 0] + q * uv[face, 1, 0] + r * uv[face, 2, 0]) % 1.0
                 v = (p * uv[face, 0, 1] + q * uv[face, 1, 1] + r * uv[face, 2, 1]) % 1.0
                 down, across = min(int(v * side), side - 1), min(int(u * side), side - 1)
                 for k in range(3):
-                    albedo[row, column, k] = textures[layers[face], down, across, k]
-            elif len(colours):
-                for k in range(3):
-                    albedo[row, column, k] = p * colours[face, 0, k] + q * colours[face, 1, k] + r * colours[face, 2, k]
-            else:
-                for k in range(3):
-                    albedo[row, column, k] = PLAIN_GREY
+                    albedo[row, column, k] *= textures[layers[face], down, across, k] / 255
     return depth, normals, albedo
 
 
