@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, tee
+from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from viewmatch.batch.sources import Sources, each_source, items_of, refuse_namesake_folders
@@ -67,6 +68,8 @@ def teach_sources(
         sources = list(each_source(sources))
         refuse_namesake_folders(sources)
 
+    meshes: dict[str, Path] = {}
+
     def settled(item: Item | Failure) -> Item | Failure:
         if isinstance(item, Failure):
             return item
@@ -85,6 +88,8 @@ def teach_sources(
             name = clean_label(label or item.label or "")
         except UsageError as error:
             return Failure(item.name, str(error))
+        if is_mesh(item.path) and meshes.setdefault(name, item.path) != item.path:
+            return Failure(item.name, f"a label has one mesh, and {meshes[name].name} has this label")
         return item._replace(label=name, kind=kind or item.kind, pose=(item.pose or {}) | (pose or {}) or None)
 
     # Pictures that follow each other share transactions.

@@ -139,7 +139,7 @@ def _report(result: "TaughtSource", as_json: bool) -> None:
         for name in mesh.missing:
             say(f"{result.source}: it names {name}, which is not with it; it is taught without")
         colours = "with colours" if mesh.coloured else "without colours, so it matches any"
-        again = "; it replaces the same file as it was taught before" * mesh.replaced
+        again = "; it replaces the mesh that the label had" * mesh.replaced
         if not as_json:
             print_line(printable(f"{result.source}: a mesh of {extent_text(mesh.extent)}, {colours}{again}"))
     elif old := result.taught.previous:

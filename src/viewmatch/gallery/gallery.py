@@ -135,7 +135,7 @@ class Gallery:
         return list(clips.teach_video(self, path, label, **options))
 
     def teach_mesh(self, source: str | os.PathLike[str] | bytes, label: str, **options: Any) -> TaughtMesh:
-        """Teach a PLY, OBJ, STL or glTF file, by rendering its sides.
+        """Teach a PLY, OBJ, STL, glTF or STEP file, by rendering its sides.
 
         The options are `units`, `up`, `elevation`, `point` and `progress`. Bytes need the `name` of their file.
         """

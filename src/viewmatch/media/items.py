@@ -13,7 +13,7 @@ VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv", ".3gp"}
     | {".ts", ".mts", ".m2ts", ".mjpeg", ".mjpg", ".h264", ".y4m"}
 )
-MESH_SUFFIXES = (".ply", ".obj", ".stl", ".gltf", ".glb")
+MESH_SUFFIXES = (".ply", ".obj", ".stl", ".gltf", ".glb", ".step", ".stp")
 MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 
 

@@ -143,7 +143,7 @@ class TeachForm(Change, Region, Upload):
 
 
 class MeshForm(Change):
-    mesh: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="A PLY, OBJ, STL or glTF file.")]
+    mesh: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="A PLY, OBJ, STL, glTF or STEP file.")]
     label: str = Field(description="What it is.")
     units: str | None = Field(None, description="`um`, `mm`, `cm`, `m` or `in`. By default the format's, or `mm`.")
     up: str | None = Field(None, description="The axis that points up, such as `z`. Leaves out the views from below.")

@@ -6,7 +6,7 @@ import { counted } from "../words.js";
 import { Choice } from "./controls.js";
 import { Sheet } from "./dialog.js";
 
-export const MESH_SUFFIXES = [".ply", ".obj", ".stl", ".gltf", ".glb"];
+export const MESH_SUFFIXES = [".ply", ".obj", ".stl", ".gltf", ".glb", ".step", ".stp"];
 const UNITS = [["", "mm; glTF: m"], ...["um", "mm", "cm", "m", "in"].map((unit) => [unit, unit])];
 const UP = [["", "Any"], ...["x", "y", "z", "-x", "-y", "-z"].map((axis) => [axis, axis])];
 
