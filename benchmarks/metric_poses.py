@@ -23,7 +23,7 @@ from benchmarks.workloads import varied_frames
 from viewmatch import Camera, Detection, Gallery
 from viewmatch.geometry.mesh import Mesh
 from viewmatch.geometry.mesh_files import read_mesh
-from viewmatch.geometry.rigid import RigidPose, degrees_between
+from viewmatch.geometry.rigid import RIGHT_DEGREES, RIGHT_SHARE, RigidPose, degrees_between
 from viewmatch.geometry.viewpoints import Sides
 
 LINEMOD_CAMERA = Camera(572.4114, 573.57043, 325.2611, 242.04899)
@@ -79,16 +79,19 @@ def drawn(stage: Stage, folder: Path) -> Iterator[Figure]:
     yield from error_figures("meshes at known poses", rows, 2)
 
 
-def linemod_errors(gallery: Gallery, data: Path, step: int = 1) -> np.ndarray:
+def linemod_errors(gallery: Gallery, data: Path, step: int = 1) -> tuple[np.ndarray, list[bool]]:
     """For each thing in every so many pictures: the mean errors of its box's corners and of its vertices in pixels, and
-    of its vertices in diameters (ADD). The egg box and the glue may be turned by half, and are scored by ADD-S."""
-    folder, rows = data / "linemod-pose", []
+    of its vertices in diameters (ADD). The egg box and the glue may be turned by half, and are scored by ADD-S.
+
+    Also, for each pose that was given, whether it is right."""
+    folder, rows, sound = data / "linemod-pose", [], []
     points = {path.stem: read_mesh(path).mesh.vertices[::8] for path in linemod_meshes(data)}
     diameters = {label: pdist(vertices).max() for label, vertices in points.items()}
     with (folder / "test.csv").open(newline="") as file:
         pictures = [(path, list(group)) for path, group in groupby(csv.DictReader(file), lambda row: row["path"])]
     for path, things in pictures[::step]:
         detections = gallery.locate(folder / path, camera=LINEMOD_CAMERA)
+        sound += [any(_is_right(found, thing) for thing in things) for found in detections if found.rotation]
         for thing in things:
             found = [d for d in detections if d.label == thing["label"] and d.rotation]
             if not found:
@@ -104,7 +107,14 @@ def linemod_errors(gallery: Gallery, data: Path, step: int = 1) -> np.ndarray:
             gaps = KDTree(ours).query(true)[0] if symmetric else np.linalg.norm(ours - true, axis=1)
             pixels = [_pixels_off(pose, truth, some, symmetric) for some in (corners, vertices)]
             rows.append([*pixels, gaps.mean() / diameters[thing["label"]]])
-    return np.array(rows)
+    return np.array(rows), sound
+
+
+def _is_right(found: Detection, thing: dict[str, str]) -> bool:
+    rotation, place = np.reshape(json.loads(thing["rotation"]), (3, 3)), np.array(json.loads(thing["translation"]))
+    turns = [1, (-1, -1, 1)][: 1 + int(thing["symmetric"])]
+    degrees, percent = min(errors([found], thing["label"], RigidPose(rotation * turn, place)) for turn in turns)
+    return degrees <= RIGHT_DEGREES and percent <= 100 * RIGHT_SHARE
 
 
 def _pixels_off(pose: RigidPose, truth: RigidPose, points: np.ndarray, symmetric: bool) -> float:
@@ -114,14 +124,27 @@ def _pixels_off(pose: RigidPose, truth: RigidPose, points: np.ndarray, symmetric
 
 
 def real(stage: Stage, folder: Path) -> Iterator[Figure]:
-    with Gallery(folder / "linemod.gallery") as gallery:
-        for path in linemod_meshes(stage.data):
-            gallery.teach_mesh(path, path.stem)
-        corners, vertices, add = linemod_errors(gallery, stage.data).T
-    yield Figure("LINEMOD, box's corners within 10 pixels", 100 * np.mean(corners <= 10), 100, 0.35, "%", at_least=True)
-    for limit in (5, 10):
-        yield Figure(f"LINEMOD, vertices within {limit} pixels", 100 * np.mean(vertices <= limit), 100, None, "%")
-    yield Figure("LINEMOD, within a tenth of the diameter", 100 * np.mean(add <= 0.1), 100, None, "%")
+    for name, coloured in (("LINEMOD", True), ("LINEMOD without colours", False)):
+        with Gallery(folder / f"{name}.gallery") as gallery:
+            for path in linemod_meshes(stage.data):
+                gallery.teach_mesh(
+                    path if coloured else posed_scenes.without_colours(path), path.stem, name="plain.stl"
+                )
+            misses, sound = linemod_errors(gallery, stage.data)
+        corners, _, add = misses.T
+        posed = 100 * np.mean(corners <= 10)
+        yield Figure(
+            f"{name}, box's corners within 10 pixels", posed, 100, 0.4 if coloured else None, "%", at_least=True
+        )
+        yield Figure(f"{name}, within a tenth of the diameter", 100 * np.mean(add <= 0.1), 100, None, "%")
+        yield Figure(
+            f"{name}, given poses that are right",
+            100 * np.mean(sound),
+            100,
+            0.9 if coloured else 0.85,
+            "%",
+            at_least=True,
+        )
 
 
 def costs(stage: Stage, folder: Path) -> Iterator[Figure]:
@@ -134,10 +157,24 @@ def costs(stage: Stage, folder: Path) -> Iterator[Figure]:
     yield Figure(f"teaching {len(source.faces):,} faces / SIFT on 300 PAL frames", seconds, 0.3 * sift, 1, "s")
     yield Figure("its peak memory / 1 GB", peak_megabytes([*command, folder / "again.gallery", path]), 1000, 1, "MB")
 
-    with Gallery(folder / "part.gallery") as gallery:
-        mesh = read_mesh(path).mesh
-        ours, sift, posed = np.mean([_watched(gallery, mesh, stage.backdrop(*PAL)) for _ in range(6)], axis=0)
-    yield Figure("watch --locate with one mesh / SIFT", ours, sift, 0.5)
+
+def pose_costs(stage: Stage, folder: Path, scenes: int = 20, clips: int = 4) -> Iterator[Figure]:
+    path = stage.data / "linemod-pose" / "driller.ply"
+    mesh = read_mesh(path).mesh
+    frames = [posed_scenes.mesh_scene(stage, mesh)[0] for _ in range(scenes)]
+    with Gallery(folder / "drill.gallery") as gallery:
+        gallery.teach_mesh(path, "drill")
+        for frame in frames[:3]:  # The first pose computes the points of each viewpoint.
+            gallery.locate(frame, camera=CAMERA)
+        locating = measuring = 0.0
+        for frame in frames:
+            start, found, middle = time.perf_counter(), gallery.locate(frame), time.perf_counter()
+            if found:
+                gallery.measure(frame, found[:1], camera=CAMERA)
+                locating, measuring = locating + middle - start, measuring + time.perf_counter() - middle
+        ours, sift, posed = np.mean([_watched(gallery, mesh, stage.backdrop(*PAL)) for _ in range(clips)], axis=0)
+    yield Figure("fresh poses / the locating before them", measuring, locating, 0.25, "s")
+    yield Figure("watch --locate with one mesh and its pose / SIFT", ours, sift, 0.1)
     yield Figure("its frames with a pose within 5°", 100 * posed, 100, None, "%")
 
 

@@ -4,13 +4,11 @@ import trimesh
 from scipy import ndimage
 
 from viewmatch import Camera, UsageError
-from viewmatch.geometry.appearance_fitting import box_sums
-from viewmatch.geometry.close_up import close_up, sampled
-from viewmatch.geometry.edge_fitting import REACH, expected_shifts, model_edges
+from viewmatch.geometry.close_up import close_up
 from viewmatch.geometry.mesh import Mesh
 from viewmatch.geometry.rendering import render
 from viewmatch.geometry.rigid import RigidPose, rotation_about
-from viewmatch.geometry.steadying import free_turns
+from viewmatch.geometry.sparse_model import Budget, sample_views
 from viewmatch.geometry.viewpoints import UP_AXES, Sides, render_views
 from viewmatch.media.picture import Picture
 
@@ -18,7 +16,7 @@ CAMERA = Camera(90, 95, 30.2, 24.7)
 
 
 def mesh_of(shape):
-    return Mesh(np.float32(shape.vertices), np.int32(shape.faces))
+    return Mesh(np.array(shape.vertices), np.int32(shape.faces))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -41,24 +39,11 @@ def test_the_renderer_agrees_with_casting_rays(seed):
 
 
 def test_the_edges_of_a_ball_lie_on_its_circle_and_point_outward():
-    camera, ball = Camera(400, 400, 50, 50), mesh_of(trimesh.creation.icosphere(4, 40))
-    edges = model_edges(render(ball, RigidPose(np.eye(3), np.array([0, 0, 400.0])), camera, 101, 101), camera, 20.0)
-    arms = edges.places[edges.on_outline] - 50
-    radii = np.linalg.norm(arms, axis=1)
-    assert radii.mean() == pytest.approx(400 * np.tan(np.arcsin(0.1)), abs=0.1)
-    assert ((arms * edges.normals[edges.on_outline]).sum(axis=1) / radii).min() > 0.95
-
-
-def test_the_small_kernels_agree_with_numpy():
-    random = np.random.default_rng(0)
-    planes, (columns, rows) = random.random((9, 12, 2), np.float32), random.uniform(0, 8, (2, 4, 5))
-    assert box_sums(planes, 2) == pytest.approx(ndimage.convolve(planes, np.ones((5, 5, 1)), mode="constant"), rel=1e-5)
-    expected = ndimage.map_coordinates(planes[..., 1], [rows, columns], order=1)
-    assert sampled(planes, columns, rows)[..., 1] == pytest.approx(expected, rel=1e-5)
-    likelihoods, shifts, places = random.random((6, 2 * REACH + 1)), random.normal(size=6), np.arange(-REACH, REACH + 1)
-    away = (places - shifts[:, None]) / 2
-    chances = likelihoods * np.exp(-(away**2) / 2) * (abs(away) < 3)
-    assert expected_shifts(likelihoods, shifts, 2.0)[0] == pytest.approx(chances @ places / chances.sum(axis=1))
+    eye, ball = np.array([0.6, 0, 0.8]), mesh_of(trimesh.creation.icosphere(4, 1))
+    points, normals = np.hsplit(sample_views(ball, 10 * eye[None], Budget(80, 100, 10, 10)).outline[0], 2)
+    arms = points - 10 * eye
+    assert np.sin(np.arccos(arms @ -eye / np.linalg.norm(arms, axis=1))).mean() == pytest.approx(0.1, rel=0.003)
+    assert (points * normals).sum(axis=1).min() > 0.9
 
 
 @pytest.mark.parametrize("radius", [15, 120])
@@ -69,7 +54,7 @@ def test_a_close_up_has_its_point_in_the_middle(radius):
     spot = 255 * np.exp(-((columns - x) ** 2 + (rows - y) ** 2) / (radius / 9) ** 2)
     frame = Picture(np.uint8(spot.round()[..., None].repeat(3, 2)), None, 2, (40, 20))
     view = close_up(frame, camera, point, radius, 40, 61)
-    assert ndimage.center_of_mass(view.pixels[..., 0]) == pytest.approx((30, 30), abs=0.1)
+    assert ndimage.center_of_mass(np.nan_to_num(view.grey)) == pytest.approx((30, 30), abs=0.1)
 
 
 def test_a_simplified_mesh_keeps_its_shape():
@@ -96,11 +81,8 @@ def test_impossible_sides_are_refused(sides):
         Sides(*sides)
 
 
-def test_a_symmetric_part_has_few_views_and_free_turns():
-    rod, nut = (mesh_of(trimesh.creation.cylinder(10, 40, sections=count)) for count in (48, 6))
+def test_a_symmetric_part_has_few_views():
+    rod = mesh_of(trimesh.creation.cylinder(10, 40, sections=48))
     views = [view for view in render_views(rod, Sides()) if view]
     assert len(views) <= 13
     assert all((view.picture.pixels == view.picture.pixels[..., :1]).all() for view in views)
-    assert np.abs(free_turns(rod)[0]) == pytest.approx(np.array([[0, 0, 1]]), abs=1e-3)
-    assert len(free_turns(nut)[0]) == 0
-    assert len(free_turns(mesh_of(trimesh.creation.icosphere(3)))[0]) == 3

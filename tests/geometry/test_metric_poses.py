@@ -1,13 +1,19 @@
 """From rough detections to millimetres."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 from posed import cover, cover_frame, detection, errors, nearest_view
 
-from viewmatch import Camera, Gallery
+from viewmatch import Camera, Gallery, UsageError
 from viewmatch.demo.part import CAMERA, TRUE_POSE, on_bench, write_bracket
+from viewmatch.demo.rendering import clutter
+from viewmatch.evaluation import evaluate
+from viewmatch.evaluation.summary import figures
 from viewmatch.geometry.mesh_files import read_mesh
 from viewmatch.geometry.plane import plane_poses
 from viewmatch.geometry.rigid import RigidPose, degrees_between, rotation_about
@@ -118,3 +124,77 @@ def test_a_detection_in_an_odd_place_of_a_blank_frame_gives_finite_numbers_or_no
     rough = detection(label, parts[0].views(label)[0].id, square)
     (found,) = parts[0].measure(np.zeros((480, 640, 3), np.uint8), [rough], camera=CAMERA)
     assert found.rotation is None or np.isfinite([*found.rotation, found.translation]).all()
+
+
+def test_a_pose_that_the_picture_does_not_confirm_is_withheld_and_the_detection_stays(parts):
+    gallery, meshes = parts
+    rough = nearest_view(gallery, "bracket", meshes["bracket"], TRUE_POSE, CAMERA)
+    (right,) = gallery.measure(on_bench(meshes["bracket"], TRUE_POSE), [rough], camera=CAMERA)
+    assert 0.8 <= right.pose_confidence <= right.confidence
+    corners = CAMERA.project(TRUE_POSE.apply(CORNERS))
+    for found in gallery.measure(clutter(640, 480, 2), [rough, detection("cover", 1, corners)], camera=CAMERA):
+        assert (found.rotation, found.translation, found.point_mm, found.fit) == (None,) * 4
+        assert found.to_json()["pose_confidence"] < 0.5
+        assert found.confidence == 0.9
+
+
+def test_a_part_whose_telling_feature_is_out_of_sight_gets_no_pose(tmp_path):
+    pin = trimesh.creation.box(bounds=[(15, -10, -25), (35, 10, -15)])
+    trimesh.util.concatenate([trimesh.creation.box((90, 60, 30)), pin]).export(path := tmp_path / "block.stl")
+    mesh, truth = read_mesh(path).mesh, RigidPose(Sides("z").rotation(30, 55), np.array([0, 0, 450.0]))
+    with Gallery(tmp_path / "parts.gallery") as gallery:
+        gallery.teach_mesh(path, "block", up="z", elevation=(45, 60))
+        rough = nearest_view(gallery, "block", mesh, truth, CAMERA)
+        (found,) = gallery.measure(on_bench(mesh, truth), [rough], camera=CAMERA)
+    assert found.rotation is None
+
+
+def test_a_distance_limits_the_search(parts):
+    gallery, frame = parts[0], on_bench(parts[1]["bracket"], TRUE_POSE)
+    (found,) = gallery.locate(frame, camera=CAMERA, distance=(350, 500), labels="bracket")
+    assert max(errors(found, TRUE_POSE)) < 1
+    for distance in ((100, 250), (500, 900)):
+        assert gallery.measure(frame, [found], camera=CAMERA, distance=distance) == []
+    for options in ({"distance": (350, 500)}, {"distance": (500, 350), "camera": CAMERA}):
+        with pytest.raises(UsageError, match="distance"):
+            gallery.locate(frame, **options)
+
+
+def test_a_part_far_from_its_origin_keeps_its_millimetres_in_json(parts, tmp_path):
+    mesh, far = parts[1]["bracket"], np.array([1e8, -2e7, 3e6])
+    (tmp_path / "far.obj").write_text(trimesh.Trimesh(mesh.vertices + far, mesh.faces).export(file_type="obj"))
+    with Gallery(tmp_path / "parts.gallery") as gallery:
+        gallery.teach_mesh(tmp_path / "far.obj", "far", up="z", elevation=(30, 45))
+        (found,) = (one.to_json() for one in gallery.locate(on_bench(mesh, TRUE_POSE), camera=CAMERA))
+    assert found["rotation"] @ (far + GRIP) + found["translation"] == pytest.approx(TRUE_POSE.apply(GRIP), abs=4)
+
+
+def test_evaluate_leads_with_detections_and_counts_equal_poses_as_right(parts, tmp_path):
+    Image.fromarray(on_bench(parts[1]["brick"], TRUE_POSE)).save(tmp_path / "a.png")
+    rotation, translation = (TRUE_POSE.rotation * (-1, -1, 1)).ravel().tolist(), TRUE_POSE.translation.tolist()
+    rows = [
+        f'{name},brick,"{turn}","{translation}"'
+        for name, turn in (("a.png", rotation), ("b.png", TRUE_POSE.rotation.ravel().tolist()))
+    ]
+    (tmp_path / "b.png").write_bytes((tmp_path / "a.png").read_bytes())
+    (tmp_path / "test.csv").write_text("\n".join(["path,label,rotation,translation", *rows]))
+    trimesh.creation.box((90, 50, 30)).export(tmp_path / "brick.stl")
+    with Gallery(tmp_path / "parts.gallery") as gallery:
+        gallery.teach_mesh(tmp_path / "brick.stl", "brick", up="z", elevation=(30, 45))
+        result = evaluate(gallery, tmp_path / "test.csv", camera=CAMERA)
+    assert [row[:2] for row in figures(result)[:3]] == [
+        ("detections (F1)", "100%"),
+        ("poses", "100%"),
+        ("right poses", "100%"),
+    ]
+    assert not any(row.needs_views for row in result.labels)
+
+
+def test_a_watched_symmetric_part_never_jumps(data, tmp_path):
+    folder = data.parent / "files" / "symmetric-flip"
+    with Gallery(tmp_path / "parts.gallery") as gallery:
+        gallery.teach_mesh(folder / "part.stl", "part")
+        seen = list(gallery.watch(folder / "clip.mp4", locate=True, camera="700,700,319.5,239.5"))
+    posed = [(one.frame, np.array(found.rotation)) for one in seen for found in one.detections if found.rotation]
+    assert len(posed) > 0.8 * len(seen)
+    assert max(degrees_between(a, b) / (j - i) for (i, a), (j, b) in pairwise(posed)) < 12

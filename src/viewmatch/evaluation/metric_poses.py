@@ -1,12 +1,13 @@
 """Scoring `locate` against the rotations and translations of a manifest."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from viewmatch.geometry.rigid import degrees_between
+from viewmatch.geometry.rigid import RIGHT_DEGREES, RIGHT_SHARE, RigidPose, degrees_between
+from viewmatch.geometry.symmetry import NO_SYMMETRY, Symmetry
 from viewmatch.media.items import Item
 from viewmatch.recognition.results import Detection
 
@@ -24,19 +25,23 @@ class PoseMiss(NamedTuple):
     """Of the distance from the camera."""
 
 
-def posed_pictures(items: Iterable[Item], objects: Collection[str]) -> list[list[Item]]:
-    """For each picture, its rows that give the pose of a taught object."""
+def pictures_to_measure(items: Iterable[Item], meshes: Collection[str], with_camera: bool) -> list[list[Item]]:
+    """The rows of each picture that has a true pose or, since a mesh is there to be located, of every picture."""
     pictures = defaultdict(list)
     for item in items:
-        if item.measures.translation and item.label in objects and not item.is_video:
+        if not item.is_video:
             pictures[item.path].append(item)
-    return list(pictures.values())
+    return [
+        rows for rows in pictures.values() if meshes or (with_camera and any(row.measures.translation for row in rows))
+    ]
 
 
-def score_poses(rows: Sequence[Item], detections: Sequence[Detection]) -> list[PoseMiss | None]:
+def score_poses(
+    rows: Sequence[Item], detections: Sequence[Detection], symmetries: Mapping[str, Symmetry]
+) -> list[PoseMiss | None]:
     """For each row, or None if its thing got no pose. The nearest pairs are made first."""
     pairs = sorted(
-        (_miss(row, found).share, number, other)
+        (_miss(row, found, symmetries).share, number, other)
         for number, row in enumerate(rows)
         for other, found in enumerate(detections)
         if found.label == row.label and found.rotation
@@ -45,21 +50,37 @@ def score_poses(rows: Sequence[Item], detections: Sequence[Detection]) -> list[P
     for share, number, other in pairs:
         if share <= SAME_THING and number not in chosen and other not in chosen.values():
             chosen[number] = other
-    return [_miss(row, detections[chosen[number]]) if number in chosen else None for number, row in enumerate(rows)]
+    return [
+        _miss(row, detections[chosen[number]], symmetries) if number in chosen else None
+        for number, row in enumerate(rows)
+    ]
 
 
-def pose_figures(misses: Sequence[PoseMiss | None]) -> dict[str, Any] | None:
+def count_labels(rows: Sequence[Item], detections: Sequence[Detection], taught: Collection[str]) -> Counter[str]:
+    """In one picture, by their labels alone: the things `found`, `missed` and `false`. Also the poses `given`."""
+    shown, named = Counter(row.label for row in rows if row.label in taught), Counter(one.label for one in detections)
+    scored = any(row.measures.translation for row in rows) or not shown
+    counts = {"found": shown & named, "missed": shown - named, "false": named - shown}
+    given = sum(bool(one.rotation) for one in detections) * scored
+    return Counter({name: labels.total() for name, labels in counts.items()}, given=given)
+
+
+def pose_figures(misses: Sequence[PoseMiss | None], given: int = 0) -> dict[str, Any] | None:
     if not misses:
         return None
     found = [miss for miss in misses if miss]
     medians = np.median(found, axis=0).tolist() if found else [None] * 3
     close = sum(miss.degrees <= CLOSE_DEGREES and miss.share <= CLOSE_SHARE for miss in found) / len(misses)
-    figures = {"shown": len(misses), "found": len(found), "close": close}
+    figures = {"shown": len(misses), "found": len(found), "close": close, "given": max(given, len(found))}
+    figures["right"] = sum(miss.degrees <= RIGHT_DEGREES and miss.share <= RIGHT_SHARE for miss in found)
     return figures | dict(zip(("median_degrees", "median_mm", "median_share"), medians, strict=True))
 
 
-def _miss(row: Item, found: Detection) -> PoseMiss:
-    true_place = np.array(row.measures.translation)
-    off = float(np.linalg.norm(np.array(found.translation) - true_place))
-    degrees = degrees_between(np.array(found.rotation), np.array(row.measures.rotation).reshape(3, 3))
-    return PoseMiss(degrees, off, off / max(float(np.linalg.norm(true_place)), 1e-9))
+def _miss(row: Item, found: Detection, symmetries: Mapping[str, Symmetry]) -> PoseMiss:
+    """At the thing's centre, since its origin may lie far outside it. Equal poses are no error."""
+    symmetry = symmetries.get(found.label, NO_SYMMETRY)
+    truth = RigidPose(np.array(row.measures.rotation).reshape(3, 3), np.array(row.measures.translation))
+    pose = symmetry.nearest(RigidPose(np.array(found.rotation), np.array(found.translation)), truth.rotation)
+    place = truth.apply(symmetry.centre)
+    off = float(np.linalg.norm(pose.apply(symmetry.centre) - place))
+    return PoseMiss(degrees_between(pose.rotation, truth.rotation), off, off / max(float(np.linalg.norm(place)), 1e-9))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from viewmatch.evaluation.metric_poses import CLOSE_DEGREES, CLOSE_SHARE
 from viewmatch.evaluation.metrics import Metrics
+from viewmatch.geometry.rigid import RIGHT_DEGREES, RIGHT_SHARE
 from viewmatch.media.poses import ANGLE_AXES
 
 FEW_PICTURES = 30
@@ -18,6 +19,20 @@ class Figure(NamedTuple):
 
 def figures(evaluation: Metrics) -> list[Figure]:
     """The figures that could be measured, the most important first."""
+    naming, locating = _naming(evaluation), _locating(evaluation)
+    if locating and _only_meshes(evaluation):  # To name a whole picture says little about a part that lies in it.
+        return locating
+    rows = locating + naming if evaluation.meshes else naming + locating
+    if evaluation.median_ms is not None:
+        rows.append(Figure("speed", f"{evaluation.median_ms:.1f} ms", "median for one picture, once it is read"))
+    return rows
+
+
+def _only_meshes(evaluation: Metrics) -> bool:
+    return all(info.label in evaluation.meshes for info in evaluation.taught)
+
+
+def _naming(evaluation: Metrics) -> list[Figure]:
     rows = []
     if known := len(evaluation.known):
         rows += [
@@ -34,18 +49,29 @@ def figures(evaluation: Metrics) -> list[Figure]:
     for axis, error in evaluation.pose_error.items():
         median, high = (f"{value:.1f}°" if axis in ANGLE_AXES else f"{value:.3g}" for value in error[:2])
         rows.append(Figure(f"{axis} error", median, f"median; nine in ten are within {high}"))
+    return rows
+
+
+def _locating(evaluation: Metrics) -> list[Figure]:
+    rows, counted = [], evaluation.detections
     if boxes := evaluation.boxes:
         counts = f"{boxes['found']:,} found, {boxes['missed']:,} missed, {boxes['false']:,} false"
         rows.append(Figure("boxes (F1)", percent(boxes["f1"]), counts))
+    elif evaluation.meshes and (total := 2 * counted["found"] + counted["missed"] + counted["false"]):
+        counts = (
+            f"{counted['found']:,} found, {counted['missed']:,} missed, {counted['false']:,} false, by their labels"
+        )
+        rows.append(Figure("detections (F1)", percent(2 * counted["found"] / total), counts))
     if poses := evaluation.poses:
         meaning = f"of {poses['shown']:,} are within {CLOSE_DEGREES}° and {CLOSE_SHARE:.0%} of their distance"
         rows.append(Figure("poses", percent(poses["close"]), meaning))
+        if poses["given"]:
+            meaning = f"of the {poses['given']:,} that were given are within {RIGHT_DEGREES}° and {RIGHT_SHARE:.0%}"
+            rows.append(Figure("right poses", percent(poses["right"] / poses["given"]), meaning))
         if poses["found"]:
             median = f"median of the {poses['found']:,} that were found"
             rows.append(Figure("rotation error", f"{poses['median_degrees']:.1f}°", median))
             rows.append(Figure("translation error", f"{poses['median_mm']:.1f} mm", median))
-    if evaluation.median_ms is not None:
-        rows.append(Figure("speed", f"{evaluation.median_ms:.1f} ms", "median for one picture, once it is read"))
     return rows
 
 
@@ -60,6 +86,8 @@ def caveats(evaluation: Metrics) -> list[str]:
     """What a reader must know before trusting the figures."""
     notes = []
     if evaluation.is_leave_one_out:
+        if evaluation.meshes:
+            notes.append("A mesh was tested only on its own renderings. Give photographs to test detections and poses.")
         if untested := sum(row.views - row.tested for row in evaluation.labels):
             notes.append(
                 f"Views not tested: {untested:,}. Their labels have no other view but near-duplicates and neighbouring "

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from viewmatch.errors import SourceError, ViewmatchError
 from viewmatch.gallery import extras
@@ -13,6 +13,9 @@ from viewmatch.gallery.store import Store
 from viewmatch.gallery.threads import one_blas_thread
 from viewmatch.media.labels import clean_label
 from viewmatch.recognition.method import Method, View, ViewCamera
+
+if TYPE_CHECKING:
+    from viewmatch.geometry.symmetry import Symmetry
 
 OWN_MEASURES = "a mesh is an object with its own sides and size: it takes no pose, box or size, but it takes units"
 
@@ -53,6 +56,12 @@ def list_meshes(store: Store, label: str | None) -> list[MeshInfo]:
         MeshInfo(views[0].label, [view.id for view in views], PackedMesh(store.mesh(key)).extent, views[0].point)
         for key, views in groups.items()
     ]
+
+
+def symmetries(store: Store) -> dict[str, "Symmetry"]:
+    from viewmatch.geometry.packing import PackedMesh
+
+    return {views[0].label: PackedMesh(store.mesh(key)).symmetry() for key, views in by_mesh(store.views(None)).items()}
 
 
 def teach_mesh(

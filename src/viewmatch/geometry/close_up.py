@@ -9,19 +9,33 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from viewmatch.arrays import Doubles
+from viewmatch.arrays import Doubles, Floats
 from viewmatch.geometry.camera import Camera
 from viewmatch.geometry.rigid import facing
-from viewmatch.jit import kernel
+from viewmatch.image.filters import blur, soften
+from viewmatch.jit import summing_kernel
 from viewmatch.media.picture import Picture
 
 GRID = 8
 """The lens is computed at every so many pixels, and interpolated between them."""
+DIRECTIONS = 8
+"""Of edges, over half a turn."""
+FAINT = 2.0
+"""Grey levels a pixel. A gradient well below this is noise, even where all around is flat."""
+STRONGEST = 1.5
+"""The most that an edge counts, so that a strong one in the clutter does not outbid a weak one."""
+SHADES, TINTS = 12, 16
+CELLS = SHADES * TINTS * TINTS
+"""Of colour: lightness by two opponent axes."""
 
 
 class CloseUp(NamedTuple):
-    pixels: NDArray[np.float32]
-    """(side, side, 4): RGB, and 1 where the frame has pixels or else 0."""
+    grey: Floats
+    """(side, side), and not a number where the frame has no pixels."""
+    edges: Floats
+    """(DIRECTIONS, side, side): the colour gradient along each direction, against the contrast round about."""
+    cells: NDArray[np.uint16]
+    """(side, side): each pixel's cell of colour, or `CELLS` where the frame has none."""
     camera: Camera
     turn: Doubles
     """From the real camera's coordinates to this one's."""
@@ -40,7 +54,8 @@ def close_up(frame: Picture, camera: Camera, centre: Doubles, radius: float, spa
         (left, top), (right, bottom) = low.astype(int), high.astype(int)
         pixels = np.array(Image.fromarray(pixels[top:bottom, left:right]).reduce(zoom))
         places = (places - (left, top)) / zoom
-    return CloseUp(_resample(pixels, places - 0.5, side), Camera(focal, focal, middle, middle), turn)
+    planes = _resample(np.ascontiguousarray(pixels), places - 0.5, side)
+    return CloseUp(*_features(planes, side), Camera(focal, focal, middle, middle), turn)
 
 
 def apparent_size(frame: Picture, camera: Camera, centre: Doubles, radius: float) -> float:
@@ -48,10 +63,11 @@ def apparent_size(frame: Picture, camera: Camera, centre: Doubles, radius: float
     return 2 * radius * camera.fx / float(np.linalg.norm(centre)) / frame.scale
 
 
-@kernel
+@summing_kernel
 def _resample(pixels: NDArray, grid: NDArray, side: int) -> NDArray:
+    """Flat planes of red, green and blue, and one that is 1 where the frame has pixels."""
     height, width = pixels.shape[:2]
-    result = np.zeros((side, side, 4), np.float32)
+    result = np.empty((4, side * side), np.float32)
     for row in range(side):
         i, down = row // GRID, row % GRID / GRID
         for column in range(side):
@@ -59,30 +75,59 @@ def _resample(pixels: NDArray, grid: NDArray, side: int) -> NDArray:
             a, b, c, d = (1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across
             x = a * grid[i, j, 0] + b * grid[i, j + 1, 0] + c * grid[i + 1, j, 0] + d * grid[i + 1, j + 1, 0]
             y = a * grid[i, j, 1] + b * grid[i, j + 1, 1] + c * grid[i + 1, j, 1] + d * grid[i + 1, j + 1, 1]
-            result[row, column, 3] = -0.5 <= x <= width - 0.5 and -0.5 <= y <= height - 0.5
+            result[3, row * side + column] = -0.5 <= x <= width - 0.5 and -0.5 <= y <= height - 0.5
             # The frame's edge is drawn out, so that it does not look like the edge of a thing.
             x, y = min(x, width - 1.0) if x > 0 else 0.0, min(y, height - 1.0) if y > 0 else 0.0
-            left, top = int(x), int(y)
-            right, bottom, x, y = min(left + 1, width - 1), min(top + 1, height - 1), x - left, y - top
+            left, top = np.uint32(x), np.uint32(y)
+            right, bottom = np.uint32(min(left + 1, width - 1)), np.uint32(min(top + 1, height - 1))
+            x, y = x - left, y - top
             for k in range(3):
                 upper = (1 - x) * pixels[top, left, k] + x * pixels[top, right, k]
                 lower = (1 - x) * pixels[bottom, left, k] + x * pixels[bottom, right, k]
-                result[row, column, k] = (1 - y) * upper + y * lower
+                result[k, row * side + column] = (1 - y) * upper + y * lower
     return result
 
 
-@kernel
-def sampled(planes: NDArray, columns: NDArray, rows: NDArray) -> NDArray:
-    """Bilinear values at (height, width) places, which count from the first pixel's centre. Zero outside."""
-    result = np.zeros((*columns.shape, planes.shape[2]), np.float32)
-    for i in range(columns.shape[0]):
-        for j in range(columns.shape[1]):
-            x, y = columns[i, j], rows[i, j]
-            if 0 <= x < planes.shape[1] - 1 and 0 <= y < planes.shape[0] - 1:
-                left, top = int(x), int(y)
-                x, y = x - left, y - top
-                for k in range(planes.shape[2]):
-                    upper = (1 - x) * planes[top, left, k] + x * planes[top, left + 1, k]
-                    lower = (1 - x) * planes[top + 1, left, k] + x * planes[top + 1, left + 1, k]
-                    result[i, j, k] = (1 - y) * upper + y * lower
-    return result
+@summing_kernel
+def _features(planes: Floats, side: int) -> tuple[Floats, Floats, NDArray]:
+    count, f = side * side, np.float32
+    grey, cells = np.empty(count, f), np.empty(count, np.uint16)
+    red, green, blue, shown = planes[0], planes[1], planes[2], planes[3]
+    for i in range(count):
+        grey[i] = f(0.3) * red[i] + f(0.5) * green[i] + f(0.2) * blue[i] if shown[i] else f(np.nan)
+    for plane in (red, green, blue):  # The root makes an edge in the dark count about as much as one in the light.
+        for i in range(count):
+            plane[i] = np.sqrt(plane[i] + f(8))
+    for i in range(count):
+        shade = min(max((red[i] + green[i] + blue[i]) * f(0.25) - f(1.2), f(1)), f(SHADES - 2))
+        first = min(max((red[i] - green[i]) * f(1.2) + f(TINTS / 2 + 0.5), f(1)), f(TINTS - 2))
+        second = min(max((red[i] + green[i] - f(2) * blue[i]) * f(0.6) + f(TINTS / 2 + 0.5), f(1)), f(TINTS - 2))
+        cells[i] = (np.int32(shade) * TINTS + np.int32(first)) * TINTS + np.int32(second) if shown[i] else CELLS
+    tensor = np.zeros((4, count), f)
+    xx, xy, yy = tensor[0, side:], tensor[1, side:], tensor[2, side:]
+    for plane in (red, green, blue):
+        soften(plane, side)
+        left, right, below = plane[side - 1 :], plane[side + 1 :], plane[2 * side :]
+        for i in range(count - 2 * side):
+            across, down = f(8) * (right[i] - left[i]), f(8) * (below[i] - plane[i])
+            xx[i], xy[i], yy[i] = xx[i] + across * across, xy[i] + across * down, yy[i] + down * down
+    xx, xy, yy, contrast = tensor[0], tensor[1], tensor[2], tensor[3]
+    for row in range(side):  # There, the filters have run on from one row into the next.
+        for i in (row * side, row * side + 1, row * side + side - 2, row * side + side - 1):
+            xx[i] = xy[i] = yy[i] = 0
+    for i in range(count):
+        contrast[i] = np.sqrt(xx[i] + yy[i])
+    for _ in range(3):
+        blur(contrast, contrast, side)
+    edges = np.empty((DIRECTIONS, count), f)
+    for direction in range(DIRECTIONS):
+        x, y, plane = (
+            f(np.cos(np.pi * direction / DIRECTIONS)),
+            f(np.sin(np.pi * direction / DIRECTIONS)),
+            edges[direction],
+        )
+        for i in range(count):
+            along = x * x * xx[i] + f(2) * x * y * xy[i] + y * y * yy[i]
+            agreement, usual = along / (xx[i] + yy[i] + f(1e-9)), contrast[i] + f(FAINT)
+            plane[i] = along * agreement * agreement * agreement / (usual * usual + along * f(1 / STRONGEST))
+    return grey.reshape(side, side), edges.reshape(DIRECTIONS, side, side), cells.reshape(side, side)

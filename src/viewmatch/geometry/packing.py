@@ -15,6 +15,7 @@ import zstandard
 from viewmatch.errors import GalleryError
 from viewmatch.geometry.mesh import Mesh
 from viewmatch.geometry.mesh_files import MeshFile
+from viewmatch.geometry.symmetry import Symmetry, find_symmetry
 from viewmatch.geometry.viewpoints import TEXTURED_SIDE, Sides
 from viewmatch.media.limits import MAX_MESH_BYTES
 
@@ -23,7 +24,7 @@ def pack_mesh(source: MeshFile, sides: Sides) -> bytes:
     """A NumPy archive. The same files, units and sides give the same bytes."""
     light = source.mesh.simplified(TEXTURED_SIDE)
     header = {"files": [*source.files], "units": source.units, "extent": source.mesh.extent.tolist(), **vars(sides)}
-    header["tinted"] = True
+    header |= {"tinted": True, "symmetry": [part.round(9).tolist() for part in find_symmetry(source.mesh)]}
     arrays: dict[str, Any] = {name: value for name in _ARRAYS if (value := getattr(light, name)) is not None}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
     for number, data in enumerate(source.files.values()):
@@ -42,7 +43,7 @@ class PackedMesh:
             self.names: list[str] = header["files"]
             self.units = str(header["units"])
             self.extent = tuple(map(float, header["extent"]))
-            self._tinted = header.get("tinted", False)
+            self._tinted, self._symmetry = header.get("tinted", False), header.get("symmetry")
             self.sides = Sides(header["up"], header["elevation"] and tuple(header["elevation"]))
             # They become paths in an export.
             if not self.names or any(path.anchor or ".." in path.parts for path in map(PureWindowsPath, self.names)):
@@ -63,6 +64,13 @@ class PackedMesh:
             if mesh.face_textures is not None and mesh.colours is not None and not self._tinted:
                 mesh.colours[mesh.face_textures >= 0] = 255  # In older galleries, colours do not tint a texture.
         return replace(mesh, vertices=mesh.vertices.astype(float))
+
+    def symmetry(self) -> Symmetry:
+        if self._symmetry is None:  # An older gallery did not keep it.
+            return find_symmetry(self.mesh())
+        with _damage():
+            turns, axes, centre = (np.array(part, float) for part in self._symmetry)
+            return Symmetry(turns.reshape(-1, 3, 3), axes.reshape(-1, 3), centre.reshape(3))
 
 
 _ARRAYS = [field.name for field in fields(Mesh)]

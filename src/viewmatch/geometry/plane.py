@@ -1,30 +1,25 @@
-"""The pose of a flat rectangle: the two that fit its corners, and the one that fits its pixels."""
+"""The pose of a flat rectangle: the two that fit its corners, and how each fits its pixels."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+from PIL import Image
 
 from viewmatch.arrays import Doubles
-from viewmatch.geometry.appearance_fitting import compare
 from viewmatch.geometry.camera import Camera
-from viewmatch.geometry.close_up import CloseUp, apparent_size, close_up, sampled
-from viewmatch.geometry.rendering import Surface
-from viewmatch.geometry.rigid import Fit, RigidPose, degrees_between, facing, fit_to_rays
+from viewmatch.geometry.close_up import apparent_size, close_up
+from viewmatch.geometry.refinement import Fit
+from viewmatch.geometry.rigid import RigidPose, facing
+from viewmatch.geometry.solver import TERMS, Step, solve
+from viewmatch.geometry.sparse_model import GREY, Samples, pair_pixels
 from viewmatch.media.picture import Picture
 
 COARSE_SPAN, FINE_SPAN = 96, 288
 """The pixels that the diagonal spans in the first fit, and at most in the last."""
-STEPS = 6
-PLAUSIBLE = 0.03
-"""A second pose is tried if it misses the corners by less than this share of the diagonal more than the first."""
+PAIRS, STEPS = 3000, 6 * [Step(1, 1, appearance=1)]
 IMPOSSIBLE = 0.1
 """Corners that the best pose misses by this share of the diagonal are not those of a flat, rigid thing."""
-SAME_POSE = 3.0
-"""Degrees."""
-CLEARLY_BETTER = 0.02
-"""The likeness by which the other of the two poses must beat the one that the thing had a moment ago."""
 
 
 class Plane(NamedTuple):
@@ -53,7 +48,7 @@ def plane_poses(points: Doubles, rays: Doubles) -> list[tuple[RigidPose, float]]
     """The two poses of four or more points at z = 0 around the origin, each with its error, the better first.
 
     They are mirror images about the line of sight, found from the homography's derivative at the origin (Collins and
-    Bartoli, Infinitesimal Plane-based Pose Estimation, 2014), and then fitted to the rays.
+    Bartoli, Infinitesimal Plane-based Pose Estimation, 2014). The error is the root mean square at z = 1.
     """
     unit = np.abs(points).max()
     source, target = np.column_stack([points[:, :2] / unit, np.ones(len(points))]), rays[:, :2] / rays[:, 2:]
@@ -70,69 +65,44 @@ def plane_poses(points: Doubles, rays: Doubles) -> list[tuple[RigidPose, float]]
     for sign in (1, -1):
         x, y = np.vstack([derivative / nearness, sign * depths]).T
         pose = RigidPose(np.column_stack([x, y, np.cross(x, y)]), np.array([0, 0, 1 / nearness]))
-        fits.append(fit_to_rays(pose.turned(turn.T), points, rays))
+        seen = (pose := pose.turned(turn.T)).apply(points)
+        fits.append((pose, float(np.linalg.norm(seen[:, :2] / seen[:, 2:] - target)) / len(points) ** 0.5))
     return sorted(fits, key=lambda fit: fit[1])
 
 
-def fit_plane(
-    plane: Plane, corners: Doubles, frame: Picture, camera: Camera, previous: RigidPose | None = None
-) -> Fit | None:
-    """From where a detection has the corners. Where the pixels cannot choose, the pose nearer to `previous` wins.
-
-    None if no pose of the plane has its corners there.
-    """
-    (first, error), (second, other_error) = plane_poses(plane.corners, camera.rays(corners))
-    if not first.apply(plane.corners)[:, 2].min() > 0:
-        return None
-    diagonal, starts = 2 * plane.radius / first.translation[2], [first]
-    if not error < IMPOSSIBLE * diagonal:
-        return None
-    if other_error - error < PLAUSIBLE * diagonal:
-        starts += [second] * (degrees_between(first.rotation, second.rotation) > SAME_POSE)
-    size = apparent_size(frame, camera, first.translation, plane.radius)
+def fit_plane(plane: Plane, corners: Doubles, frame: Picture, camera: Camera) -> list[Fit]:
+    """The two poses that have the corners where a detection does, each laid on the pixels; or none."""
+    (first, error), (second, _) = plane_poses(plane.corners, camera.rays(corners))
+    if not (
+        first.apply(plane.corners)[:, 2].min() > 0 and error < IMPOSSIBLE * 2 * plane.radius / first.translation[2]
+    ):
+        return []
+    size, origin = apparent_size(frame, camera, first.translation, plane.radius), np.zeros(3)
+    poses = np.array([pose.matrix(origin, plane.radius) for pose in (first, second)])
     for span in (COARSE_SPAN, float(np.clip(size, 1.25 * COARSE_SPAN, FINE_SPAN))):
         view = close_up(frame, camera, first.translation, plane.radius, span, round(1.1 * span))
-        texture = _texture(plane.picture, min(span, max(size, 16)))
-        fits = [_aligned(plane, texture, start, view) for start in starts]
-        starts = [fit.pose for fit in fits]
-    best = max(fits, key=lambda fit: fit.score)
-    if previous is None:
-        return best
-    rivals = [fit for fit in fits if fit.score >= best.score - CLEARLY_BETTER]
-    return min(rivals, key=lambda fit: degrees_between(fit.pose.rotation, previous.rotation))
+        solved = solve(view.turn @ poses, _samples(plane, min(span, max(size, 32))), view, *STEPS)
+        poses = view.turn.T @ solved.poses
+    return [
+        Fit(
+            RigidPose.of_matrix(pose, origin, plane.radius),
+            {"appearance": appearance, "size": np.log(min(size, FINE_SPAN))},
+        )
+        for pose, appearance in zip(poses, solved.terms[:, TERMS.index("appearance")].tolist(), strict=True)
+    ]
 
 
-def _texture(picture: Picture, diagonal: float) -> NDArray[np.float32]:
-    """RGB and opacity, as blurred as a picture in which the diagonal has so many pixels."""
-    opacity = np.ones(picture.pixels.shape[:2]) if picture.mask is None else picture.mask
-    blur = 0.5 * np.sqrt(max((np.hypot(*opacity.shape) / diagonal) ** 2 - 1, 0))
-    return ndimage.gaussian_filter(np.dstack([picture.pixels, opacity]).astype(np.float32), (blur, blur, 0))
-
-
-def _aligned(plane: Plane, texture: NDArray[np.float32], start: RigidPose, view: CloseUp) -> Fit:
-    """Gauss-Newton steps, for as long as the picture grows more alike."""
-    pose, best = start.turned(view.turn), Fit(start, -np.inf)
-    # A thing with little print keeps the pose that its corners gave.
-    stiffness = np.diag(1 / (0.05 * np.array([1, 1, 1, plane.radius, plane.radius, pose.translation[2]])) ** 2)
-    for _ in range(STEPS):
-        agreement = compare(_surface(plane, texture, pose, view), view.pixels, view.camera, pose.translation)
-        if agreement.likeness < best.score - 0.002:
-            break
-        best = Fit(pose.turned(view.turn.T), agreement.likeness)
-        step = np.linalg.solve(agreement.hessian + stiffness, agreement.gradient)
-        if np.abs(step[:3]).max() < 3e-4 and np.abs(step[3:]).max() < 1e-3 * plane.radius:
-            break
-        pose = pose.stepped(step, pose.translation)
-    return best
-
-
-def _surface(plane: Plane, texture: NDArray[np.float32], pose: RigidPose, view: CloseUp) -> Surface:
-    (height, width), side = texture.shape[:2], len(view.pixels)
-    steps = (np.arange(side) - view.camera.cx) / view.camera.fx
-    inverse = np.linalg.pinv(np.column_stack([pose.rotation[:, :2], pose.translation]))
-    x, y, nearness = (row[0] * steps + row[1] * steps[:, None] + row[2] for row in inverse)
-    depth = 1 / np.maximum(nearness, 1e-12)
-    zoom = depth * width / plane.width
-    albedo = sampled(texture, x * zoom + (width - 1) / 2, y * zoom + (height - 1) / 2)
-    depth = np.where((albedo[..., 3] > 0.99) & (nearness > 1e-12), depth, 0).astype(np.float32)
-    return Surface(depth, np.zeros((side, side, 3), np.float32), np.ascontiguousarray(albedo[..., :3]))
+def _samples(plane: Plane, diagonal: float) -> Samples:
+    """Pairs of points, as blurred as a picture in which the diagonal has so many pixels."""
+    whole = np.array(plane.picture.pixels.shape[1::-1])
+    size = np.maximum(np.rint(whole * min(diagonal / np.hypot(*whole), 1)), 1).astype(int)
+    opacity = np.ones(whole[::-1]) if plane.picture.mask is None else plane.picture.mask
+    grey, opacity = (
+        np.asarray(Image.fromarray(layer.astype(np.float32)).resize(tuple(size), Image.Resampling.BILINEAR))
+        for layer in (plane.picture.pixels @ (GREY / 128), opacity)
+    )
+    rows, columns = pair_pixels(opacity > 0.99, grey, None, PAIRS)
+    points = plane.points((np.column_stack([columns.ravel(), rows.ravel()]) + 0.5) * whole / size) / plane.radius
+    pairs, no_edges = np.zeros((1, len(rows), 2, 7), np.float32), np.zeros((1, 0, 6), np.float32)
+    pairs[0, ..., :3], pairs[0, ..., 3] = points.reshape(-1, 2, 3), grey[rows, columns]
+    return Samples(np.array([[0.0, 0, -1]]), no_edges, no_edges, pairs)

@@ -1,176 +1,148 @@
-"""Refine the pose of a mesh against a picture: along its edges, and by its looks."""
+"""The poses of a mesh that a picture allows near a detection, and the pose that follows from that of a moment ago."""
 
-from collections.abc import Callable, Sequence
-from functools import cache, cached_property
-from operator import attrgetter
+from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from viewmatch.arrays import Doubles, Floats
-from viewmatch.geometry import edge_fitting, steadying
-from viewmatch.geometry.appearance_fitting import compare
+from viewmatch.arrays import Doubles
 from viewmatch.geometry.camera import Camera
-from viewmatch.geometry.close_up import apparent_size, close_up
+from viewmatch.geometry.close_up import CloseUp, apparent_size, close_up
 from viewmatch.geometry.mesh import Mesh
-from viewmatch.geometry.rendering import render
-from viewmatch.geometry.rigid import Fit, RigidPose, degrees_between, motion
+from viewmatch.geometry.rigid import RigidPose, rotation_about
+from viewmatch.geometry.scan import Scan
+from viewmatch.geometry.solver import TERMS, Solved, Step, solve
+from viewmatch.geometry.sparse_model import Budget, sample_views, silhouette, spread_eyes
+from viewmatch.geometry.symmetry import Symmetry
+from viewmatch.geometry.viewpoints import DISTANCE, Sides
 from viewmatch.media.picture import Picture
 
-
-class Step(NamedTuple):
-    """One rendering, and the move that follows from it."""
-
-    stride: float
-    """The pixels between the places on an edge's normal."""
-    spread: float
-    """Within how many of those the edge is expected."""
-    looks: bool = False
-
-
-class Detail(NamedTuple):
-    cells: int
-    """Of the simplified mesh."""
-    spans: tuple[int, int]
-    """The pixels that its sphere spans in the close-up, at least and at most."""
-
-
-WIDE, NEAR, LAST = Step(1.5, 3), Step(1, 2), Step(1, 1.5, looks=True)
-ROUGH = (WIDE, Step(1.5, 2), NEAR, Step(1, 1.5))
-CLOSE = (Step(1, 2, looks=True), LAST, Step(1, 1, looks=True), Step(1, 1, looks=True))
-COARSE, MEDIUM, FINE = Detail(40, (80, 80)), Detail(64, (112, 128)), Detail(128, (128, 224))
-"""For searching, for following, and for the last fit of a search."""
-
+VIEWPOINTS = 500
+"""About 9° apart."""
+SPARSE = Budget(span=96, outline=80, inner=48, pairs=320)
+DENSE = Budget(span=96, outline=160, inner=96, pairs=1200)
+SEARCH_SIDE, FOLLOWING_SIDE = 168, 136
+"""Of close-ups in which the mesh's sphere spans what it does in the sparse model."""
+FINEST_SPAN = 224
+SIZES = np.array([0.9, 1, 1.12, 1.27])
+"""Of the silhouettes that are scanned for, against the detection's, which is too small where a part is hidden."""
+ROUNDS = (96, 32, 10, 5)
+"""How many poses the scan gives, and how many go on after each round."""
+FIRST = (Step(2, 1.5, 0.3), Step(1.5, 1.5, 0.3, 0.2))
+ROUGH = (Step(1.5, 2, 0.5), Step(1.5, 1.5, 0.5), Step(1, 1.5, 0.5, 0.2))
+CLOSE = (Step(1, 2, 1, 0.5), Step(1, 1.5, 1, 0.5), Step(1, 1, 1, 0.5))
+WIDE = (Step(3, 2.5, 0.5), Step(2, 2, 0.5))
 TILT, TILTS = 20, 6
-"""A silhouette changes little with a tilt, so the search also starts from a ring of so many degrees and poses."""
-FINALISTS = 3
-LOOKS_IN_STEP, LOOKS_IN_SCORE = 0.2, 3.0
-"""The weight of the looks against the edges. In a step it is small, as neighbouring pixels share their errors."""
-USUAL_STEP = 0.05
-"""Radians, or radii. It holds back a step in a direction about which the picture says little."""
-SETTLED = 1.5
-"""Pixels. In following, wide steps go on until one moves the edges by less."""
-SLOW = 0.25
-"""Radii. A thing that seems to have moved by less is first looked for where it was."""
-LOST, CLEARLY_BETTER = 0.4, 0.15
-"""The fall of the score from one frame to the next that starts a new search, and the gain for which a pose may jump."""
+"""A silhouette changes little with a tilt, so the best pose is also left by a ring of so many degrees and poses."""
+PROMISE = np.array([1, 0.7, 0.2, 1, 0, 1])
+"""The weights of `TERMS` by which poses go on to the next round."""
+SAME_DEGREES, SAME_SHARE = 20, 0.1
+"""Poses are one if they differ by less, and by less than this share of their distance."""
 
-_score = attrgetter("score")
+
+class Fit(NamedTuple):
+    pose: RigidPose
+    terms: dict[str, float]
+    """How well it agrees with the picture."""
 
 
 class Model:
-    """A mesh, and what refinement needs of it."""
+    """A mesh, and what is computed once for each viewpoint. Any number of threads may share it."""
 
-    def __init__(self, mesh: Mesh) -> None:
-        self.mesh, self.simplified = mesh, cache(mesh.simplified)
+    def __init__(self, mesh: Mesh, symmetry: Symmetry, sides: Sides) -> None:
+        self.centre, self.radius, self.symmetry, self.sides = mesh.centre, mesh.radius, symmetry, sides
+        unit = replace(mesh, vertices=(mesh.vertices - mesh.centre) / mesh.radius)
+        self.fine, self.coarse, eyes = unit.simplified(128), unit.simplified(64), spread_eyes(VIEWPOINTS)
+        self.samples = sample_views(self.coarse, DISTANCE * eyes[sides.allow(eyes)], SPARSE)
+        self.scan = Scan(self.samples, DISTANCE)
+        self._silhouette = cache(lambda view: silhouette(self.coarse, DISTANCE * self.samples.eyes[view], 128))
 
-    @property
-    def coarse(self) -> Mesh:
-        return self.simplified(COARSE.cells)
+    def eye(self, pose: RigidPose) -> Doubles:
+        """Where the camera is, in radii from the centre."""
+        return -pose.apply(self.centre) @ pose.rotation / self.radius
 
-    @cached_property
-    def free_turns(self) -> tuple[Doubles, Doubles]:
-        return steadying.free_turns(self.mesh)
+    def outline(self, pose: RigidPose, exact: bool) -> list[Doubles]:
+        """Closed lines of points before the camera: of this very pose, or else of the nearest viewpoint."""
+        eye = self.eye(pose)
+        lines = silhouette(self.fine, eye, 128) if exact else self._silhouette((self.samples.eyes @ eye).argmax())
+        return [pose.apply(line * self.radius + self.centre) for line in lines]
 
-
-def refine(model: Model, start: RigidPose, frame: Picture, camera: Camera, others: Sequence[RigidPose] = ()) -> Fit:
-    """The best pose within some 30° of `start`, or near one of the `others` at the same place."""
-    search = _Fitter(model, COARSE, start, frame, camera)
-    turns = np.arange(TILTS) * 2 * np.pi / TILTS
-    tilts = np.radians(TILT) * np.column_stack([np.cos(turns), np.sin(turns)])
-    starts = [start, *(search.tilted(start, tilt) for tilt in tilts), *others]
-    fits = sorted((search.fit(pose, *ROUGH, LAST) for pose in starts), key=_score, reverse=True)
-    search.forget_colours()
-    best = max((search.fit(fit.pose, *CLOSE) for fit in fits[:FINALISTS]), key=_score)
-    return _Fitter(model, FINE, best.pose, frame, camera).fit(best.pose, *CLOSE)
-
-
-def follow(
-    model: Model,
-    start: RigidPose,
-    previous: Fit,
-    frame: Picture,
-    camera: Camera,
-    others: Callable[[], Sequence[RigidPose]] = tuple,
-) -> Fit:
-    """From the pose of a moment ago. Of equal poses, it keeps the one it had.
-
-    That pose is tried where it was, and moved to where `start` has the thing: a view from a wrong side misplaces it.
-    """
-    before, now = previous.pose.apply(model.mesh.centre), start.apply(model.mesh.centre)
-    shift = now * before[2] / now[2] - before
-    tries = [previous.pose, RigidPose(previous.pose.rotation, previous.pose.translation + shift)]
-    first, second = tries if np.linalg.norm(shift) < SLOW * model.mesh.radius else tries[::-1]
-    fitter = _Fitter(model, MEDIUM, first, frame, camera)
-    fit = fitter.settled(first)
-    if fit.score < previous.score - CLEARLY_BETTER:
-        other = _Fitter(model, MEDIUM, second, frame, camera)
-        if (again := other.settled(second)).score > fit.score:
-            fitter, fit = other, again
-    doubted = fit.score < previous.score - LOST
-    if not doubted and degrees_between(start.rotation, fit.pose.rotation) > 2 * TILT:
-        # Without this test, a pose that was wrong once would stay wrong for as long as its score held.
-        doubted = fitter.fit(start, WIDE, WIDE, NEAR, LAST).score > fit.score + CLEARLY_BETTER
-    if doubted:
-        fresh = fitter.fit(refine(model, start, frame, camera, others()).pose, LAST)
-        fit = fresh if fresh.score > fit.score + CLEARLY_BETTER else fit
-    return Fit(steadying.unspun(fit.pose, previous.pose, *model.free_turns), fit.score)
+    def same(self, matrices: Doubles) -> np.ndarray:
+        """(n, n): which of (n, 3, 4) poses are one, or equal by symmetry."""
+        places = matrices @ np.append((self.symmetry.centre - self.centre) / self.radius, 1)
+        gaps = places[:, None] - places
+        near = (np.abs(gaps[..., 2]) < SAME_SHARE * places[:, 2]) & (np.hypot(gaps[..., 0], gaps[..., 1]) < 0.3)
+        return near & (self.symmetry.cosines(matrices[..., :3]) > np.cos(np.radians(SAME_DEGREES)))
 
 
-class _Fitter:
-    """Fits poses in one close-up. It takes and gives them before the real camera."""
+def search(
+    model: Model, starts: list[RigidPose], frame: Picture, camera: Camera, distance: tuple[float, float] = (0, np.inf)
+) -> list[Fit]:
+    """The best few distinct poses, from any side, at the place of the first start and within a range of millimetres."""
+    view = _close_up(model, starts[0], frame, camera, SPARSE.span, SEARCH_SIDE)
 
-    def __init__(self, model: Model, detail: Detail, pose: RigidPose, frame: Picture, camera: Camera) -> None:
-        self._mesh, self._centre, self._radius = model.simplified(detail.cells), model.mesh.centre, model.mesh.radius
-        sphere = pose.apply(self._centre), self._radius
-        span = float(np.clip(apparent_size(frame, camera, *sphere), *detail.spans))
-        self._side = round(span) + 32
-        self._pixels, self._camera, self._turn = close_up(frame, camera, *sphere, span, self._side)
-        self._tensor = edge_fitting.gradient_tensor(self._pixels)
-        self._sides: Floats | None = None
-        self.moved = 0.0
-        """The root mean square of the pixels by which the last step moved the edges."""
+    def best(count: int, *solved: Solved) -> Solved:
+        poses, terms = (np.concatenate([one[part] for one in solved]) for part in (0, 1))
+        away = np.linalg.norm(poses[..., 3], axis=1)
+        eyes = -np.einsum("ni,nij->nj", poses[..., 3], poses[..., :3]) / away[:, None]
+        left = (
+            model.sides.allow(eyes) & (away > max(distance[0] / model.radius, 1)) & (away < distance[1] / model.radius)
+        )
+        same, kept = model.same(poses) if len(poses) else poses, []
+        for number in np.argsort(-terms @ PROMISE, kind="stable"):
+            if left[number] and len(kept) < count:
+                kept.append(number)
+                left &= ~same[number]
+        return Solved(poses[kept], terms[kept], solved[0].colours)
 
-    def forget_colours(self) -> None:
-        """Those of the thing and its surroundings are learnt from the next pose, and serve all that follow."""
-        self._sides = None
+    given = np.array([_matrix(model, pose, view) for pose in starts[::-1]])
+    first = solve(given, model.samples, view, *ROUGH)
+    scanned = solve(model.scan.poses(view, first.colours, given[-1], SIZES, ROUNDS[0]), model.samples, view, *FIRST)
+    scanned = solve(best(ROUNDS[1], scanned).poses, model.samples, view, *ROUGH[1:])
+    heats = best(ROUNDS[2], solve(best(ROUNDS[2], first, scanned).poses, model.samples, view, *CLOSE))
+    tilted = heats.poses[:1].repeat(TILTS, axis=0)
+    for pose, angle in zip(tilted, 2 * np.pi * np.arange(TILTS) / TILTS, strict=False):
+        pose[:, :3] = rotation_about(np.radians(TILT) * np.array([np.cos(angle), np.sin(angle), 0])) @ pose[:, :3]
+    finalists = best(ROUNDS[3], heats, solve(tilted, model.samples, view, *ROUGH[:2], *CLOSE))
+    if not len(finalists.poses):
+        return []
+    # The nearest viewpoint may be 6° off, which blurs the difference between rivals. So each is rendered once.
+    eyes = -np.einsum("ni,nij->nj", finalists.poses[..., 3], finalists.poses[..., :3])
+    return _fits(
+        model, best(ROUNDS[3], solve(finalists.poses, sample_views(model.coarse, eyes, DENSE), view, *CLOSE)), view
+    )
 
-    def tilted(self, pose: RigidPose, tilt: Doubles) -> RigidPose:
-        pose = pose.turned(self._turn)
-        return pose.stepped(np.array([*tilt, 0, 0, 0, 0]), pose.apply(self._centre)).turned(self._turn.T)
 
-    def fit(self, pose: RigidPose, *steps: Step) -> Fit:
-        """The score is that of the last rendering."""
-        fit = Fit(pose.turned(self._turn), -np.inf)
-        for step in steps:
-            fit = self._stepped(fit.pose, step)
-        return Fit(fit.pose.turned(self._turn.T), fit.score)
+def follow(model: Model, start: RigidPose, frame: Picture, camera: Camera) -> Fit:
+    """The pose within about a third of a radius of `start`."""
+    view = _close_up(model, start, frame, camera, SPARSE.span, FOLLOWING_SIDE)
+    solved = solve(_matrix(model, start, view)[None], model.samples, view, *WIDE, *ROUGH, *CLOSE)
+    return _fits(model, solved, view)[0]
 
-    def settled(self, pose: RigidPose) -> Fit:
-        for _ in range(4):
-            pose = self.fit(pose, WIDE).pose
-            if self.moved < SETTLED:
-                break
-        return self.fit(pose, NEAR, LAST)
 
-    def _stepped(self, pose: RigidPose, step: Step) -> Fit:
-        surface, pivot = render(self._mesh, pose, self._camera, self._side, self._side), pose.apply(self._centre)
-        edges = edge_fitting.model_edges(surface, self._camera, 0.15 * self._radius)
-        if not len(edges.points):
-            return Fit(pose, -np.inf)
-        if self._sides is None:
-            self._sides = edge_fitting.foreground(self._pixels, surface.depth > 0)
-        likelihoods = edge_fitting.likelihoods(edges, self._tensor, self._sides, float(step.stride))
-        usual = USUAL_STEP * np.array([1, 1, 1, self._radius, self._radius, pivot[2] / 2])
-        hessian, gradient, score = np.diag(1 / usual**2), np.zeros(6), edge_fitting.edge_score(likelihoods)
-        if step.looks:
-            agreement = compare(surface, self._pixels, self._camera, pivot)
-            hessian, gradient = hessian + LOOKS_IN_STEP * agreement.hessian, LOOKS_IN_STEP * agreement.gradient
-            score += LOOKS_IN_SCORE * agreement.likeness
-        jacobian, move = motion(edges.points, edges.normals, pivot) * (self._camera.fx / step.stride), np.zeros(6)
-        for _ in range(4):  # Expectation and maximisation in turn, which need no new rendering.
-            shifts, weights = edge_fitting.expected_shifts(likelihoods, jacobian @ move, float(step.spread))
-            weighted = jacobian.T * weights
-            move = np.linalg.solve(hessian + weighted @ jacobian, gradient + weighted @ shifts)
-        self.moved = step.stride * float(np.sqrt(np.mean(np.square(jacobian @ move))))
-        return Fit(pose.stepped(move.clip(-8 * usual, 8 * usual), pivot), score)
+def polished(model: Model, pose: RigidPose, frame: Picture, camera: Camera) -> RigidPose:
+    """In finer detail, and with the points of its very own viewpoint, for which it is rendered once."""
+    size = apparent_size(frame, camera, pose.apply(model.centre), model.radius)
+    if size <= DENSE.span:  # The search has seen all that there is.
+        return pose
+    span = int(np.clip(size, 128, FINEST_SPAN))
+    view = _close_up(model, pose, frame, camera, span, span + 24)
+    samples = sample_views(model.fine, model.eye(pose)[None], Budget(span, 240, 120, 1000))
+    steps = (step._replace(appearance=0.3) for step in (*CLOSE, CLOSE[-1], CLOSE[-1]))
+    return _fits(model, solve(_matrix(model, pose, view)[None], samples, view, *steps), view)[0].pose
+
+
+def _close_up(model: Model, pose: RigidPose, frame: Picture, camera: Camera, span: int, side: int) -> CloseUp:
+    return close_up(frame, camera, pose.apply(model.centre), model.radius, span, side)
+
+
+def _matrix(model: Model, pose: RigidPose, view: CloseUp) -> Doubles:
+    return view.turn @ pose.matrix(model.centre, model.radius)
+
+
+def _fits(model: Model, solved: Solved, view: CloseUp) -> list[Fit]:
+    return [
+        Fit(RigidPose.of_matrix(view.turn.T @ matrix, model.centre, model.radius), dict(zip(TERMS, terms, strict=True)))
+        for matrix, terms in zip(solved.poses, solved.terms.tolist(), strict=True)
+    ]

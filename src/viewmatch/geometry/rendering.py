@@ -58,12 +58,6 @@ def photograph(
     return _shade(depth, normals, albedo, np.array(light, float))
 
 
-def surface_points(depth: NDArray[np.float32], camera: Camera, rows: NDArray, columns: NDArray) -> NDArray[np.float64]:
-    """The (n, 3) points before the camera that some pixels of a rendering show."""
-    z = depth[rows, columns].astype(float)
-    return np.column_stack([(columns - camera.cx) / camera.fx * z, (rows - camera.cy) / camera.fy * z, z])
-
-
 @kernel
 def _project(vertices: NDArray, rotation: NDArray, translation: NDArray, pinhole: NDArray) -> NDArray:
     """The column, row and inverse depth of each vertex."""

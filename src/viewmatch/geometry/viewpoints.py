@@ -43,9 +43,18 @@ class Sides:
         if self.elevation is not None and not -90 <= self.elevation[0] <= self.elevation[1] <= 90:
             raise UsageError("the elevation is LOW,HIGH, in degrees from -90 to 90")
 
+    @property
+    def _pitches(self) -> tuple[float, float]:
+        return self.elevation or (0 if self.up else -90, 90)
+
+    def allow(self, eyes: Doubles) -> NDArray[np.bool_]:
+        """Which of (n, 3) directions toward a camera are among these sides, or no further off than the next view."""
+        pitches = np.degrees(np.arcsin((eyes @ -self.rotation(0, 0)[1]).clip(-1, 1)))
+        return (pitches >= self._pitches[0] - SPACING) & (pitches <= self._pitches[1] + SPACING)
+
     def viewpoints(self) -> list[tuple[float, float]]:
         """The yaw and pitch of each view, in rings."""
-        low, high = self.elevation or (0 if self.up else -90, 90)
+        low, high = self._pitches
         pitches = np.linspace(high, low, int(np.ceil((high - low) / SPACING)) + 1).tolist()
         rings = [(pitch, max(round(360 * np.cos(np.radians(pitch)) / SPACING), 1)) for pitch in pitches]
         return [(round(360 * step / count, 2), round(pitch, 2)) for pitch, count in rings for step in range(count)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,31 +11,45 @@ from numpy.typing import ArrayLike
 from viewmatch.arrays import Doubles
 from viewmatch.geometry import refinement, transforms
 from viewmatch.geometry.camera import Camera
-from viewmatch.geometry.outline import outline_of
 from viewmatch.geometry.packing import PackedMesh
 from viewmatch.geometry.plane import Plane, fit_plane
-from viewmatch.geometry.rigid import Fit, RigidPose
-from viewmatch.geometry.steadying import steadied
+from viewmatch.geometry.refinement import Model
+from viewmatch.geometry.rigid import RigidPose
 from viewmatch.media.picture import Box, Picture
-from viewmatch.recognition.mesh_views import MeshViews, pinhole_of, pose_of
+from viewmatch.recognition import confirmation
+from viewmatch.recognition.confirmation import Estimate
+from viewmatch.recognition.mesh_views import pinhole_of, pose_of, rough_pose
 from viewmatch.recognition.method import View, ViewCamera
 from viewmatch.recognition.results import Detection, PoseFit
+from viewmatch.recognition.search import Range
 
 KEPT_MESHES, KEPT_PICTURES = 32, 64
 AXIS_LENGTH = 0.6
 """Of the axes that are drawn, in radii of the thing."""
 SAME_PLACE = 0.7
 """Two detections of one mesh whose refined boxes overlap by more than this are one thing."""
+ANY_DISTANCE = (0.0, np.inf)
+ROUGHLY = 1.4
+"""The factor by which a detection's size may misjudge its distance, through slant or a view from another side."""
 
 
 class Source(Protocol):
     def view(self, view: int) -> View: ...
 
-    def views_of_mesh(self, key: str) -> list[View]: ...
-
     def picture(self, view: int) -> Picture: ...
 
     def mesh(self, key: str) -> bytes: ...
+
+
+class Shot(NamedTuple):
+    """A frame, and what is asked of the poses in it."""
+
+    frame: Picture
+    camera: Camera | None
+    min_confidence: float
+    distance: Range = ANY_DISTANCE
+    before: Sequence[Detection] = ()
+    """The detections of the frame before. The pose of one of them is followed and steadied."""
 
 
 class Measurer:
@@ -44,59 +58,56 @@ class Measurer:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._picture = lru_cache(KEPT_PICTURES)(source.picture)
-        self._mesh = lru_cache(KEPT_MESHES)(self._read_mesh)
+        self._centre = lru_cache(None)(lambda key: PackedMesh(source.mesh(key)).mesh().centre)
+        self.model = lru_cache(KEPT_MESHES)(self._read_model)
 
-    def measure(
-        self, found: Detection, frame: Picture, camera: Camera | None, before: Sequence[Detection] = ()
-    ) -> Detection:
-        """`before` are those of the frame before. If this is one of them, its pose is followed and steadied."""
+    def measure(self, found: Detection, shot: Shot) -> Detection | None:
+        """None if it lies outside the range of distances."""
         view = self._source.view(found.view)
-        if camera is not None and view.mesh is not None and view.camera is not None:
-            return self._posed_mesh(found, view, view.camera, frame, camera, _previous(found, view.mesh, before))
-        if camera is not None and view.size is not None:
-            plane = Plane(self._picture(view.id), view.size)
-            return _posed_plane(found, view, plane, frame, camera, _previous(found, view.id, before))
-        if view.point is None:
-            return found
-        place: ArrayLike = view.point
-        if view.camera is not None:
-            place = pinhole_of(view.camera).project(pose_of(view.camera).apply(view.point))
-        return replace(found, point=_tuples(transforms.transformed(self._homography(found), place)))
-
-    def _posed_mesh(
-        self, found: Detection, view: View, rendered: ViewCamera, frame: Picture, camera: Camera, previous: Fit | None
-    ) -> Detection:
-        views = self._mesh(view.mesh)
-        model, mesh, start = views.model, views.model.mesh, views.pose(rendered, self._homography(found), camera)
-        if not np.linalg.norm(start.apply(mesh.centre)) > mesh.radius:  # The camera would be inside it.
-            return found
-        if previous is None:
-            fit = refinement.refine(model, start, frame, camera, views.other_poses(start, frame, camera))
-        else:
-            fit = refinement.follow(
-                model, start, previous, frame, camera, lambda: views.other_poses(start, frame, camera)
+        found = replace(
+            found, rotation=None, translation=None, point_mm=None, fit=None, pose_confidence=None, estimate=None
+        )
+        if view.point is not None:
+            place = (
+                view.point
+                if view.camera is None
+                else pinhole_of(view.camera).project(pose_of(view.camera).apply(view.point))
             )
-            fit = fit._replace(pose=steadied(fit.pose, previous.pose, mesh.centre, mesh.radius))
-        if not (outline := outline_of(model.coarse, fit.pose, camera)):
-            return found
-        around = np.concatenate(outline)
-        limits = np.add(frame.origin, np.multiply([(0, 0), frame.pixels.shape[1::-1]], frame.scale))
-        low, high = around.min(axis=0).clip(*limits), around.max(axis=0).clip(*limits)
-        box = Box(*low.tolist(), *(high - low).tolist()) if (high > low).all() else found.box
-        # A part's origin may lie far outside it, as in an assembly. The axes are then drawn at its centre.
-        origin = mesh.centre * (np.linalg.norm(mesh.centre) > 1.5 * mesh.radius)
-        drawn = PoseFit(str(view.mesh), fit.score, _axes(fit.pose, origin, mesh.radius, camera), _tuples(outline))
-        return _posed(replace(found, box=box), fit.pose, view.point, camera, drawn)
+            homography = transforms.through_points(self._corners(view), np.array(found.corners))
+            found = replace(found, point=_tuples(transforms.transformed(homography, place)))
+        if shot.camera is not None and view.mesh is not None and view.camera is not None:
+            return _posed_mesh(found, view, self.model(view.mesh), self.start(found, shot.camera), shot, shot.camera)
+        if shot.camera is not None and view.size is not None:
+            return _posed_plane(found, view, Plane(self._picture(view.id), view.size), shot, shot.camera)
+        return found
 
-    def _read_mesh(self, key: str) -> MeshViews:
-        mesh = PackedMesh(self._source.mesh(key)).mesh()
-        views = self._source.views_of_mesh(key)
-        pictures = [self._source.picture(view.id) for view in views]
-        return MeshViews(mesh, [view.camera for view in views if view.camera], pictures)
+    def start(self, found: Detection, camera: Camera) -> RigidPose:
+        """The pose that the detection of a mesh suggests."""
+        view = self._source.view(found.view)
+        rendered = cast(ViewCamera, view.camera)
+        return rough_pose(rendered, self._centre(view.mesh), self._corners(view), camera.rays(found.corners))
 
-    def _homography(self, found: Detection) -> Doubles:
-        height, width = self._picture(found.view).pixels.shape[:2]
-        return transforms.through_points(transforms.corners(0, 0, width, height), np.array(found.corners))
+    def scales(self, views: Sequence[View], camera: Camera, distance: Range) -> Range | None:
+        """The sizes at which the views appear within a range of distances, or None if one has no known size."""
+        pixels = []  # The millimetres that a pixel of each view covers.
+        for view in {view.mesh or view.id: view for view in views}.values():
+            if view.camera is not None:
+                pixels.append(pose_of(view.camera).apply(self._centre(view.mesh))[2] / view.camera.focal)
+            elif view.size is not None:
+                picture = self._picture(view.id)
+                pixels.append(view.size / picture.pixels.shape[1] / picture.scale)
+            elif view.kind == "object":
+                return None
+        if not pixels:
+            return None
+        return camera.fx * min(pixels) / distance[1] / ROUGHLY, camera.fx * max(pixels) / distance[0] * ROUGHLY
+
+    def _read_model(self, key: str) -> Model:
+        packed = PackedMesh(self._source.mesh(key))
+        return Model(packed.mesh(), packed.symmetry(), packed.sides)
+
+    def _corners(self, view: View) -> Doubles:
+        return transforms.corners(0, 0, *self._picture(view.id).pixels.shape[1::-1])
 
 
 def distinct(detections: Sequence[Detection]) -> list[Detection]:
@@ -109,16 +120,57 @@ def distinct(detections: Sequence[Detection]) -> list[Detection]:
     return kept
 
 
-def _posed_plane(
-    found: Detection, view: View, plane: Plane, frame: Picture, camera: Camera, previous: Fit | None
-) -> Detection:
-    if (fit := fit_plane(plane, np.array(found.corners), frame, camera, previous.pose if previous else None)) is None:
+def _posed_mesh(
+    found: Detection, view: View, model: Model, start: RigidPose, shot: Shot, camera: Camera
+) -> Detection | None:
+    away, before = float(np.linalg.norm(start.apply(model.centre))), _before(found, shot, view.mesh)
+    if before is None and not shot.distance[0] / ROUGHLY <= away <= shot.distance[1] * ROUGHLY:
+        return None
+    if not model.radius < away < 1e4 * model.radius:  # The camera would be inside it, or see less than a pixel.
+        return replace(found, pose_confidence=0.0)
+    if before is None:
+        estimate = confirmation.fresh(model, start, shot.frame, camera, shot.distance)
+    else:
+        confirmed = confirmation.mesh_confidence(before) >= shot.min_confidence
+        estimate = confirmation.followed(model, start, before, shot.frame, camera, shot.distance, confirmed)
+    if (
+        estimate is None
+        or not shot.distance[0] <= np.linalg.norm(estimate.pose.apply(model.centre)) <= shot.distance[1]
+    ):
+        return replace(found, pose_confidence=0.0) if shot.distance[0] <= away <= shot.distance[1] else None
+    confidence, pose = min(confirmation.mesh_confidence(estimate), found.confidence), estimate.pose
+    found = replace(found, pose_confidence=confidence, estimate=(view.mesh, estimate))
+    if confidence < shot.min_confidence:
         return found
-    pose, score = fit
-    if previous is not None:
-        pose = steadied(pose, previous.pose, np.zeros(3), plane.radius)
+    if before is None:
+        # Of equal poses, the same one is given for the same picture, from whichever view it was found.
+        pose = model.symmetry.nearest(refinement.polished(model, pose, shot.frame, camera), np.eye(3))
+        found = replace(found, estimate=(view.mesh, estimate._replace(pose=pose)))
+    if outline := [camera.project(line) for line in model.outline(pose, exact=before is None)]:
+        around, frame = np.concatenate(outline), shot.frame
+        limits = np.add(frame.origin, np.multiply([(0, 0), frame.pixels.shape[1::-1]], frame.scale))
+        low, high = around.min(axis=0).clip(*limits), around.max(axis=0).clip(*limits)
+        found = replace(found, box=Box(*low.tolist(), *(high - low).tolist())) if (high > low).all() else found
+    # A part's origin may lie far outside it, as in an assembly. The axes are then drawn at its centre.
+    origin = model.centre * (np.linalg.norm(model.centre) > 1.5 * model.radius)
+    lines = tuple(tuple(map(tuple, line.tolist())) for line in outline)
+    return _posed(
+        found, pose, view.point, camera, PoseFit(str(view.mesh), _axes(pose, origin, model.radius, camera), lines)
+    )
+
+
+def _posed_plane(found: Detection, view: View, plane: Plane, shot: Shot, camera: Camera) -> Detection | None:
+    if not (fits := fit_plane(plane, np.array(found.corners), shot.frame, camera)):
+        return replace(found, pose_confidence=0.0)
+    estimate = confirmation.flat(fits, plane.radius, _before(found, shot, view.id))
+    confidence, pose = min(confirmation.flat_confidence(estimate), found.confidence), estimate.pose
+    if not shot.distance[0] <= np.linalg.norm(pose.translation) <= shot.distance[1]:
+        return None
+    found = replace(found, pose_confidence=confidence, estimate=(view.id, estimate))
+    if confidence < shot.min_confidence:
+        return found
     point = None if view.point is None else plane.points(np.array([view.point]))[0]
-    return _posed(found, pose, point, camera, PoseFit(view.id, score, _axes(pose, np.zeros(3), plane.radius, camera)))
+    return _posed(found, pose, point, camera, PoseFit(view.id, _axes(pose, np.zeros(3), plane.radius, camera)))
 
 
 def _posed(found: Detection, pose: RigidPose, point: ArrayLike | None, camera: Camera, fit: PoseFit) -> Detection:
@@ -128,14 +180,12 @@ def _posed(found: Detection, pose: RigidPose, point: ArrayLike | None, camera: C
     return replace(found, point=_tuples(camera.project(pose.apply(point))), point_mm=_tuples(pose.apply(point)))
 
 
-def _previous(found: Detection, model: str | int, before: Sequence[Detection]) -> Fit | None:
-    fits = [
-        (old.box.overlap(found.box), Fit(RigidPose(np.array(old.rotation), np.array(old.translation)), old.fit.score))
-        for old in before
-        if old.fit and old.fit.model == model
-        if (old.box.overlap(found.box) > 0.3 if found.id is None else old.id == found.id)
-    ]
-    return max(fits, key=lambda pair: pair[0])[1] if fits else None
+def _before(found: Detection, shot: Shot, model: str | int | None) -> Estimate | None:
+    """That of the same track or, if there is none, of the same thing at the same place."""
+    alike = [old for old in shot.before if old.estimate and old.estimate[0] == model]
+    same = [old for old in alike if found.id is not None and old.id == found.id]
+    near = same or [old for old in alike if old.box.overlap(found.box) > 0.3]
+    return max(near, key=lambda old: old.box.overlap(found.box)).estimate[1] if near else None
 
 
 def _axes(pose: RigidPose, origin: Doubles, radius: float, camera: Camera) -> Any:

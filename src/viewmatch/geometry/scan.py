@@ -1,0 +1,128 @@
+"""Where refinement starts: every side of a mesh, at every roll and a few sizes, laid on a close-up at coarse places.
+
+As in LINE-2D (Hinterstoisser et al., 2012), each direction has a plane of responses, and a template adds up windows of
+them. Here the responses also hold the change from the thing's colours to those around it.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewmatch.arrays import Doubles, Floats
+from viewmatch.geometry.close_up import DIRECTIONS, CloseUp
+from viewmatch.geometry.sparse_model import Samples, looking_from, spread_eyes
+from viewmatch.jit import summing_kernel
+
+SIDES, ROLLS = 200, 32
+OUTLINE, INSIDE = 32, 12
+"""The points of a template."""
+CELL, WINDOW = 4, 8
+"""The pixels between two places, and the places along each axis."""
+EDGE, BOUNDARY, AREA = 1.0, 0.5, 0.7
+"""The weights of the gradient, of the change of colour across the outline, and of the colour inside."""
+
+
+class Scan:
+    def __init__(self, samples: Samples, distance: float) -> None:
+        """`distance` is that of the cameras of the samples."""
+        views = np.unique((spread_eyes(SIDES) @ samples.eyes.T).argmax(axis=1))
+        views = views[samples.outline[views, OUTLINE - 1].any(axis=1)]
+        self._rotations = np.reshape([looking_from(eye).rotation for eye in samples.eyes[views]], (-1, 3, 3))
+        outline, turns = samples.outline[views, :OUTLINE], self._rotations.transpose(0, 2, 1)
+        points = np.hstack([outline[..., :3], samples.pairs[views, : 2 * INSIDE : 2, 0, :3]]) @ turns
+        normals, places = outline[..., 3:] @ turns, points[..., :2] / (1 + points[..., 2:] / distance)
+        # A side that is taken for another covers the same pixels, so it is the silhouettes that are centred.
+        self._middles = places[:, :OUTLINE].mean(axis=1)
+        self._places = (places - self._middles[:, None]).astype(np.float32)
+        self._sizes = np.sqrt(np.square(self._places[:, :OUTLINE]).sum(axis=2).mean(axis=1))
+        self._angles = np.arctan2(normals[..., 1], normals[..., 0]).astype(np.float32)
+
+    def poses(self, view: CloseUp, colours: Floats, start: Doubles, sizes: Doubles, count: int) -> Doubles:
+        """The best (count, 3, 4) poses around a start, with silhouettes of so many times the size of its own."""
+        if not len(self._rotations):
+            return np.zeros((0, 3, 4))
+        side = (self._rotations[:, 2] @ (start[:, 3] @ start[:, :3])).argmax()
+        middle = start[:, :3] @ (self._middles[side] @ self._rotations[side, :2]) + start[:, 3]
+        centre = view.camera.fx * middle[:2] / middle[2]
+        zooms = view.camera.fx / start[2, 3] * np.sqrt(self._sizes[side] / self._sizes)[:, None] * sizes
+        responses = _responses(view.edges, colours[view.cells])
+        found = _scan(responses, self._places, self._angles, zooms, *(centre + view.camera.cx))
+        scores = found[..., 0]
+        peaks = np.where((scores >= np.roll(scores, 1, 1)) & (scores >= np.roll(scores, -1, 1)), scores, -np.inf)
+        sides, rolls = np.divmod(np.argsort(-peaks.ravel(), kind="stable")[:count], ROLLS)
+        _, zoom, x, y = found[sides, rolls].T
+        turns = np.tile(np.eye(3), (len(sides), 1, 1))
+        cos, sin = np.cos(2 * np.pi * rolls / ROLLS), np.sin(2 * np.pi * rolls / ROLLS)
+        turns[:, :2, :2] = np.moveaxis([[cos, -sin], [sin, cos]], 2, 0)
+        places = np.column_stack([x - view.camera.cx, y - view.camera.cx, np.full(len(x), view.camera.fx)])
+        places = places / zoom[:, None] - (turns[..., :2] @ self._middles[sides, :, None])[..., 0]
+        return np.concatenate([turns @ self._rotations[sides], places[..., None]], axis=2)
+
+
+@summing_kernel
+def _responses(edges: Floats, inside: Floats) -> Floats:
+    """For each outward direction, the best response in each cell. The last plane is the mean of `inside`."""
+    side = len(inside)
+    cells, flat = side // CELL, inside.ravel()
+    result = np.zeros((2 * DIRECTIONS + 1, cells, cells), np.float32)
+    best = np.empty(side, np.float32)
+    for direction in range(2 * DIRECTIONS):
+        angle, plane = np.pi * direction / DIRECTIONS, edges[direction % DIRECTIONS]
+        step = int(np.rint(2.5 * np.sin(angle))) * side + int(np.rint(2.5 * np.cos(angle)))
+        for row in range(2, cells - 2):
+            for x in range(side):
+                best[x] = 0
+            for y in range(CELL * row - 1, CELL * (row + 1) + 1):
+                edge, before, after = plane[y], flat[y * side - step :], flat[y * side + step :]
+                for x in range(side):
+                    change = np.float32(BOUNDARY) * (before[x] - after[x])
+                    best[x] = max(best[x], np.float32(EDGE) * min(edge[x], np.float32(0.8)) + change)
+            for column in range(1, cells - 1):
+                for x in range(CELL * column - 1, CELL * (column + 1) + 1):
+                    result[direction, row, column] = max(result[direction, row, column], best[np.uint32(x)] / OUTLINE)
+    for y in range(cells * CELL):
+        for x in range(cells * CELL):
+            result[-1, y // CELL, x // CELL] += inside[y, x] * np.float32(AREA / CELL**2 / INSIDE)
+    return result
+
+
+@summing_kernel
+def _scan(responses: Floats, places: Floats, angles: Floats, zooms: Doubles, x: float, y: float) -> NDArray:
+    """(sides, ROLLS, 4): the best score, with its zoom and the place of the silhouette's middle."""
+    cells, count, f = responses.shape[1], places.shape[1], np.float32
+    # Each window lies in one piece, so that adding it takes a few vector instructions.
+    spots, half = cells - WINDOW + 1, (WINDOW - 1) / 2
+    strips = np.empty((len(responses), spots, cells, WINDOW), f)
+    for plane in range(len(responses)):
+        for left in range(spots):
+            for row in range(cells):
+                for k in range(WINDOW):
+                    strips[plane, left, row, k] = responses[plane, row, left + k]
+    flat, found = strips.ravel(), np.full((len(places), ROLLS, 4), -np.inf)
+    planes, starts, total = np.full(count, 2 * DIRECTIONS, np.int32), np.empty(count, np.uint32), np.empty(WINDOW**2, f)
+    across, down, last = f((x + 0.5) / CELL - half), f((y + 0.5) / CELL - half), f(spots - 1)
+    for side in range(len(places)):
+        xs, ys = places[side, :, 0].copy(), places[side, :, 1].copy()
+        for roll in range(ROLLS):
+            angle = 2 * np.pi * roll / ROLLS
+            for i in range(angles.shape[1]):
+                planes[i] = np.int32((angles[side, i] + angle) * (DIRECTIONS / np.pi) + 2 * DIRECTIONS + 0.5) % (
+                    2 * DIRECTIONS
+                )
+            for zoom in zooms[side]:
+                cos, sin = f(np.cos(angle) * zoom / CELL), f(np.sin(angle) * zoom / CELL)
+                for i in range(count):
+                    left = np.int32(min(max(across + cos * xs[i] - sin * ys[i], f(0)), last))
+                    top = np.int32(min(max(down + sin * xs[i] + cos * ys[i], f(0)), last))
+                    starts[i] = ((planes[i] * spots + left) * cells + top) * WINDOW
+                for k in range(WINDOW**2):
+                    total[k] = 0
+                for i in range(0, count, 4):
+                    a, b, c, d = starts[i], starts[i + 1], starts[i + 2], starts[i + 3]
+                    for k in range(np.uint32(WINDOW**2)):
+                        total[k] += flat[a + k] + flat[b + k] + flat[c + k] + flat[d + k]
+                best = found[side, roll]
+                for k in range(WINDOW**2):
+                    if total[k] > best[0]:
+                        best[0], best[1] = total[k], zoom
+                        best[2], best[3] = x + CELL * (k % WINDOW - half), y + CELL * (k // WINDOW - half)
+    return found
