@@ -37,6 +37,7 @@ PARTS = {
     "drawn-poses": metric_poses.drawn,
     "real-poses": metric_poses.real,
     "mesh-costs": metric_poses.costs,
+    "pose-costs": metric_poses.pose_costs,
     "solids": solids.solids,
     "learned": learned.learned,
     "one-frame": speed.one_frame,

@@ -23,7 +23,7 @@ from viewmatch.media.sources import Failure, Item
 from viewmatch.media.transform import clean_box
 from viewmatch.recognition import methods
 from viewmatch.recognition.method import Method
-from viewmatch.recognition.search import clean_angles, clean_labels, clean_limit, clean_scales
+from viewmatch.recognition.search import clean_angles, clean_distance, clean_labels, clean_limit, clean_scales
 
 
 def recognize_many(
@@ -57,6 +57,7 @@ def locate_many(
     *,
     box: Sequence[float] | None = None,
     camera: CameraLike | None = None,
+    distance: Sequence[float] | None = None,
     angles: float | Sequence[float] | None = None,
     scales: float | Sequence[float] | None = None,
     labels: str | Collection[str] | None = None,
@@ -75,7 +76,8 @@ def locate_many(
     items = partial(_each_picture_once, box=None if box is None else clean_box(box), output=draw)
     narrowing = clean_angles(angles), clean_scales(scales), clean_labels(labels), clean_limit(limit)
     camera = None if camera is None else read_camera(camera)
-    question = Location(min_confidence, draw is not None, camera, *narrowing, methods.locating_method(method))
+    within = clean_distance(distance, camera)
+    question = Location(min_confidence, draw is not None, camera, *narrowing, methods.locating_method(method), within)
     return answers(gallery, question, sources, items, draw, force, jobs, scheduler)
 
 

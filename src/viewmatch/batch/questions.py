@@ -60,6 +60,7 @@ class Location:
     labels: frozenset[str] | None = None
     limit: int | None = None
     method: Method | None = None
+    distance: Range | None = None
 
     def ask(self, gallery: Gallery, picture: PictureLike, box: Box | None, blank: Answer) -> Answer:
         found = gallery.locate(
@@ -67,6 +68,7 @@ class Location:
             box=box,
             min_confidence=self.min_confidence,
             camera=self.camera,
+            distance=self.distance,
             angles=self.angles,
             scales=self.scales,
             labels=self.labels,

@@ -24,6 +24,7 @@ def locate(
     ] = None,
     box: options.BoxOption = None,
     camera: options.CameraOption = None,
+    distance: options.DistanceOption = None,
     angles: options.AnglesOption = None,
     scales: options.ScaleRangeOption = None,
     labels: options.LabelsOption = None,
@@ -51,6 +52,7 @@ def locate(
             sources,
             box=box,
             camera=camera,
+            distance=distance,
             angles=angles,
             scales=scales,
             labels=labels or None,
@@ -62,7 +64,7 @@ def locate(
             jobs=jobs,
             scheduler=scheduler,
         )
-        titles = ["label", "confidence", "box", "pose", *["translation (mm)"] * (camera is not None)]
+        titles = ["label", "confidence", "box", "pose", *["pose confidence", "translation (mm)"] * (camera is not None)]
         rows_of = partial(_rows_of, columns=len(titles))
         if not print_answers(answers, sources, draw, as_json=as_json, titles=titles, rows_of=rows_of):
             raise typer.Exit(1)
@@ -76,8 +78,9 @@ def _rows_of(answer: "Answer", columns: int) -> list[list[str]]:
             percent(found.confidence),
             ",".join(str(round(n)) for n in found.box),
             pose_text(found.pose) or "-",
+            "-" if found.pose_confidence is None else percent(found.pose_confidence),
             ",".join(f"{n:z.1f}" for n in found.translation or ()) or "-",
         ]
         for found in answer.detections or []
     ]
-    return [row[:columns] for row in rows or [["(nothing)", "-", "-", "-", "-"]]]
+    return [row[:columns] for row in rows or [["(nothing)", "-", "-", "-", "-", "-"]]]

@@ -110,6 +110,9 @@ AnglesOption = Annotated[
 ScaleRangeOption = Annotated[
     Any, _narrowing("--scales", "S[,T]", "This size over the taught one, or from S to T.", parse_numbers)
 ]
+DistanceOption = Annotated[
+    Any, _narrowing("--distance", "NEAR,FAR", "With --camera: only within these millimetres.", parse_numbers)
+]
 LabelsOption = Annotated[list[str] | None, _narrowing("--label", "LABEL", "Only this label. May be repeated.")]
 LimitOption = Annotated[int | None, _narrowing("--limit", "N", "At most so many detections, the surest.", parse_count)]
 

@@ -69,6 +69,10 @@ class Metrics:
     """JPEGs of the taught views that took part in a mistake, by id."""
     pose_misses: Sequence[PoseMiss | None] = field(default=(), repr=False)
     has_true_poses: bool = field(default=False, repr=False)
+    meshes: frozenset[str] = field(default=frozenset(), repr=False)
+    """The labels that were taught from a mesh."""
+    detections: Counter[str] = field(default_factory=Counter, repr=False)
+    """By their labels alone: the things `found`, `missed` and `false`. Also the poses `given`."""
 
     @cached_property
     def known(self) -> list[Outcome]:
@@ -148,9 +152,10 @@ class Metrics:
         """How well `locate` measured the poses of a manifest.
 
         Of those `shown`, the ones `found` are within a quarter of their distance, and are off by `median_degrees`,
-        `median_mm` and `median_share` of the distance. `close` is the share of all that are within 5° and 5%.
+        `median_mm` and `median_share` of the distance. `close` is the share of all that are within 5° and 5%. Of the
+        poses `given`, false ones included, so many are `right`: within 15° and 10%.
         """
-        return pose_figures(self.pose_misses)
+        return pose_figures(self.pose_misses, self.detections["given"])
 
     @cached_property
     def confusions(self) -> list[Confusion]:
@@ -171,7 +176,9 @@ class Metrics:
         for label, _, views in self.taught:
             # A label that cannot spare one view for the test has, in effect, only that one.
             needs_views = right[label] < GOOD_ACCURACY * tested[label] if tested[label] else self.is_leave_one_out
-            figures.append(LabelFigures(label, views, tested[label], right[label], needs_views))
+            figures.append(
+                LabelFigures(label, views, tested[label], right[label], needs_views and label not in self.meshes)
+            )
         return sorted(figures, key=lambda row: (not row.needs_views, row.right / row.tested if row.tested else 2))
 
     @property
@@ -199,6 +206,9 @@ class Metrics:
             "pose_error": {axis: error._asdict() for axis, error in self.pose_error.items()},
             "median_ms": self.median_ms,
             "boxes": self.boxes,
+            "detections": {name: self.detections[name] for name in ("found", "missed", "false")}
+            if self.detections.total()
+            else None,
             "poses": self.poses,
             "reliability": [row._asdict() for row in reliability(self.outcomes)],
             "confusions": [row._asdict() for row in self.confusions],

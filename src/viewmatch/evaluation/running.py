@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -14,7 +15,7 @@ from viewmatch.errors import GalleryError, SourceError
 from viewmatch.evaluation.boxes import Located, frames_to_search, score_frame
 from viewmatch.evaluation.cases import Case, cases_of, left_out_cases
 from viewmatch.evaluation.duplicates import are_duplicates, signature
-from viewmatch.evaluation.metric_poses import PoseMiss, posed_pictures, score_poses
+from viewmatch.evaluation.metric_poses import count_labels, pictures_to_measure, score_poses
 from viewmatch.evaluation.outcomes import MISTAKES, Outcome, thumbnail
 from viewmatch.evaluation.result import Evaluation
 from viewmatch.evaluation.zones import left_out_frames, zone_cases, zone_outcomes
@@ -71,9 +72,13 @@ def evaluate(
         for frame in test.locate(min_confidence, camera):
             located.append(frame)
             progress()
-    misses = []
-    for rows in posed_pictures(test.items, test.kinds) if camera and can_locate(chosen) else ():
-        misses += test.measure(rows, min_confidence, camera)
+    misses, counts, meshes = [], Counter[str](), gallery.symmetries()
+    for rows in pictures_to_measure(test.items, meshes, camera is not None) if can_locate(chosen) else ():
+        if (found := test.detections(rows[0], min_confidence, camera)) is not None:
+            misses += score_poses(
+                [row for row in rows if camera and row.measures.translation and row.label in test.kinds], found, meshes
+            )
+            counts += count_labels(rows, found, test.kinds)
         progress()
     shown = {outcome.closest.view for outcome in outcomes if outcome.thumbnail and outcome.closest}
     return Evaluation(
@@ -85,6 +90,8 @@ def evaluate(
         outcomes=outcomes,
         located=located,
         pose_misses=misses,
+        meshes=frozenset(meshes),
+        detections=counts,
         has_true_poses=any(item.measures.translation for item in test.items),
         failures=list(dict.fromkeys(test.failures)),
         thumbnails={view: thumbnail(gallery.picture(view)) for view in shown},
@@ -168,11 +175,10 @@ class _Test:
             except SourceError as error:
                 self.failures.append(Failure(item.name, str(error)))
 
-    def measure(self, rows: list[Item], min_confidence: float | None, camera: Camera | None) -> list[PoseMiss | None]:
+    def detections(self, item: Item, min_confidence: float | None, camera: Camera | None) -> list[Detection] | None:
         try:
-            if (found := self._found.get(rows[0].path)) is None:
-                found = self._locate(rows[0].path, min_confidence=min_confidence, camera=camera)
+            if item.path not in self._found:
+                return self._locate(item.path, min_confidence=min_confidence, camera=camera)
         except SourceError as error:
-            self.failures.append(Failure(rows[0].name, str(error)))
-            return []
-        return score_poses(rows, found)
+            self.failures.append(Failure(item.name, str(error)))
+        return self._found.get(item.path)

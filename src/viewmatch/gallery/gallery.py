@@ -19,7 +19,7 @@ from viewmatch.gallery.database import Database
 from viewmatch.gallery.export import export
 from viewmatch.gallery.follower import Follower
 from viewmatch.gallery.lessons import Lesson, Taught, prepare, visible_part
-from viewmatch.gallery.meshes import OWN_MEASURES, MeshInfo, TaughtMesh, list_meshes, teach_mesh
+from viewmatch.gallery.meshes import OWN_MEASURES, MeshInfo, TaughtMesh, list_meshes, symmetries, teach_mesh
 from viewmatch.gallery.store import Entry, LabelInfo, MissingView, Store
 from viewmatch.gallery.threads import one_blas_thread
 from viewmatch.gallery.zones import ZoneInfo, ZoneTeacher, list_zones
@@ -32,9 +32,10 @@ from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition import methods
 from viewmatch.recognition.method import Kind, Locator, Matcher, Method, View
 from viewmatch.recognition.results import Detection, Match
-from viewmatch.recognition.search import Search, clean_angles, clean_labels, clean_limit, clean_scales
+from viewmatch.recognition.search import Search, clean_angles, clean_distance, clean_labels, clean_limit, clean_scales
 
 if TYPE_CHECKING:
+    from viewmatch.geometry.symmetry import Symmetry
     from viewmatch.recognition.measuring import Measurer
     from viewmatch.recognition.probability_map import ProbabilityMap
 
@@ -194,6 +195,7 @@ class Gallery:
         near: Sequence[Detection] = (),
         search: bool = True,
         camera: CameraLike | None = None,
+        distance: Sequence[float] | None = None,
         angles: float | Sequence[float] | None = None,
         scales: float | Sequence[float] | None = None,
         labels: str | Collection[str] | None = None,
@@ -205,23 +207,35 @@ class Gallery:
         `near` are the detections of the frame before, which are followed first. With `search=False`, nothing else is
         looked for, which is much cheaper. `angles` and `scales` are each one value, or the least and the greatest. Only
         `labels` are reported, and of those the surest `limit`. With a `camera`, meshes and things of known size get
-        their metric pose.
+        their metric pose, if it is confirmed, and are looked for only within a `distance` of NEAR, FAR millimetres.
         """
         ranges = clean_angles(angles), clean_scales(scales)
         wanted = Search(_threshold(min_confidence), near, search, *ranges, clean_labels(labels), clean_limit(limit))
+        within = clean_distance(distance, camera)
         if camera is not None:  # The calibration is that of the whole picture.
             whole = read_picture(picture, bgr=bgr, side=LOCATE_SIDE if box is None else None)
             picture, camera = whole, read_camera(camera).for_picture(whole)
+            if within and not wanted.scales:
+                views = [view for view in self.views() if wanted.labels is None or view.label in wanted.labels]
+                wanted = replace(wanted, scales=self._measurer.scales(views, camera, within))
         query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
         found = self._follower(methods.make_method(method)).ask(lambda matcher: _locator(matcher).locate(query, wanted))
-        return self._measured(found, query if camera is None else whole, camera, near)
+        return self._measured(found, query if camera is None else whole, camera, near, wanted.min_confidence, within)
 
     def measure(
-        self, picture: PictureLike, found: Sequence[Detection], *, camera: CameraLike, near: Sequence[Detection] = ()
+        self,
+        picture: PictureLike,
+        found: Sequence[Detection],
+        *,
+        camera: CameraLike,
+        near: Sequence[Detection] = (),
+        min_confidence: float | None = None,
+        distance: Sequence[float] | None = None,
     ) -> list[Detection]:
         """The picture's detections with their metric poses. Those of `near`, the frame before, steady them."""
         whole = read_picture(picture, side=LOCATE_SIDE)
-        return self._measured(found, whole, read_camera(camera).for_picture(whole), near)
+        limits = _threshold(min_confidence), clean_distance(distance, camera)
+        return self._measured(found, whole, read_camera(camera).for_picture(whole), near, *limits)
 
     def watch(self, frames: watching.Stream, **options: Any) -> Generator[watching.Observation, None, None]:
         """An answer for each frame of a camera, a URL, a video file, a folder or any pictures, steadied over time.
@@ -262,6 +276,10 @@ class Gallery:
     def meshes(self, label: str | None = None) -> list[MeshInfo]:
         """The meshes of one label or of all, oldest first."""
         return list_meshes(self._store, None if label is None else clean_label(label))
+
+    def symmetries(self) -> dict[str, "Symmetry"]:
+        """For each label that is a mesh, the turns that leave it as it is."""
+        return symmetries(self._store)
 
     def picture(self, view: int) -> Picture:
         """The pixels and mask that the gallery keeps of a view."""
@@ -315,17 +333,23 @@ class Gallery:
         return Measurer(self._store)
 
     def _measured(
-        self, found: Sequence[Detection], picture: Picture, camera: Camera | None, near: Sequence[Detection]
+        self,
+        found: Sequence[Detection],
+        picture: Picture,
+        camera: Camera | None,
+        near: Sequence[Detection],
+        threshold: float,
+        distance: tuple[float, float] | None,
     ) -> list[Detection]:
-        from viewmatch.recognition.measuring import distinct
+        from viewmatch.recognition.measuring import ANY_DISTANCE, Shot, distinct
 
-        measured = []
+        shot = Shot(picture, camera, threshold, distance or ANY_DISTANCE, near)
+        measured: list[Detection | None] = [*found]
         with one_blas_thread():
-            for detection in found:
+            for number, detection in enumerate(found):
                 with suppress(MissingView):  # It has just been forgotten.
-                    detection = self._measurer.measure(detection, picture, camera, near)
-                measured.append(detection)
-        return distinct(measured)
+                    measured[number] = self._measurer.measure(detection, shot)
+        return distinct([*filter(None, measured)])
 
     def _follower(self, method: Method) -> Follower:
         with self._followers_lock:  # Or threads that start together would each build a matcher.

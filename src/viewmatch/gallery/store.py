@@ -82,12 +82,6 @@ class Store:
         """Each zone by its name, as the newest of its views has it."""
         return {view.zone.name: view.zone for view in self.views() if view.zone}
 
-    def views_of_mesh(self, key: str) -> list[View]:
-        with self._database.reading() as connection:
-            if connection is None or not (views := _select(connection, "json_extract(extras, '$.mesh') = ?", key)):
-                raise MissingView(f"{self._database.name} lacks the views of a mesh")
-        return views
-
     def mesh(self, key: str) -> bytes:
         return self._attachment(key)
 

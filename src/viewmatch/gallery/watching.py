@@ -18,6 +18,7 @@ from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition.method import Method, View
 from viewmatch.recognition.methods import DEFAULT_METHOD, MIN_CONFIDENCE, locating_method, make_method
 from viewmatch.recognition.results import Detection, Match, Pose, ZoneState
+from viewmatch.recognition.search import clean_distance
 from viewmatch.tracking.route import RouteFilter
 from viewmatch.tracking.smoothing import UNKNOWN, DetectionFilter, Filter, MatchFilter, Numbered
 from viewmatch.tracking.tracker import Tracker
@@ -96,6 +97,7 @@ class Watcher:
         locate: bool = False,
         box: Sequence[float] | None = None,
         camera: CameraLike | None = None,
+        distance: Sequence[float] | None = None,
         angles: float | Sequence[float] | None = None,
         labels: str | Collection[str] | None = None,
         limit: int | None = None,
@@ -119,6 +121,7 @@ class Watcher:
         if camera is not None and not locate:
             raise UsageError("a camera gives the poses of located objects; add --locate (locate=True)")
         self._camera, self._gallery = None if camera is None else read_camera(camera), gallery
+        self._distance = clean_distance(distance, camera)
         self.latest = None
         self._box, self._bgr = box, bgr
         self._tracker = Tracker(partial(gallery.locate, method=chosen, **narrowing), min_confidence) if locate else None
@@ -196,7 +199,14 @@ class Watcher:
         seen, answer = Observation(frame.time, frame.index, frame.picture), self._filter.settle(now, following)
         if self._camera:  # Only what shows is measured, and from the pose that it had in the frame before.
             before = (self.latest and self.latest.detections) or ()
-            answer = self._gallery.measure(frame.picture, answer, camera=self._camera, near=before)
+            answer = self._gallery.measure(
+                frame.picture,
+                answer,
+                camera=self._camera,
+                near=before,
+                min_confidence=self._threshold,
+                distance=self._distance,
+            )
         self.latest = (
             replace(seen, detections=answer)
             if self._tracker

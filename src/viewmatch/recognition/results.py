@@ -70,11 +70,10 @@ NOTHING = Match(None, 0.0, None, ())
 
 
 class PoseFit(NamedTuple):
-    """What drawing a metric pose needs, and following it into the next frame."""
+    """What drawing a metric pose needs."""
 
     model: str | int
     """The key of the mesh, or the view of the flat thing."""
-    score: float
     axes: Corners
     """The origin and the ends of the x, y and z axes, in the frame."""
     outline: tuple[Corners, ...] = ()
@@ -103,6 +102,10 @@ class Detection:
     point_mm: tuple[float, ...] | None = None
     """Where it lies before the camera."""
     fit: PoseFit | None = field(default=None, repr=False)
+    pose_confidence: float | None = None
+    """The probability that the best pose is right. Below the threshold, `rotation` and `translation` are None."""
+    estimate: Any = field(default=None, repr=False, compare=False)
+    """What following the pose into the next frame needs, confirmed or not."""
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -111,8 +114,11 @@ class Detection:
 
     def to_json(self) -> dict[str, Any]:
         tracked = {} if self.id is None else {"id": self.id}
+        # A mesh far from its origin multiplies the rounding of its rotation.
+        digits = 6 if max(map(abs, self.translation or [0])) < 1e4 else 15
         metric = {
-            "rotation": _rounded(self.rotation, 6),
+            "pose_confidence": _rounded(self.pose_confidence, 4),
+            "rotation": _rounded(self.rotation, digits),
             "translation": _rounded(self.translation, 3),
             "point": _rounded(self.point, 2),
             "point_mm": _rounded(self.point_mm, 3),

@@ -57,6 +57,17 @@ def clean_scales(scales: float | Sequence[float] | None) -> Range | None:
     return least, greatest
 
 
+def clean_distance(distance: Sequence[float] | None, camera: object) -> Range | None:
+    if distance is None:
+        return None
+    if camera is None:
+        raise UsageError("a distance needs a camera")
+    near, far = _two_numbers(distance, "distances")
+    if not 0 <= near < far:
+        raise UsageError(f"the distance is NEAR,FAR in millimetres, with the nearer first, not {near:g}, {far:g}")
+    return max(near, far / 1e6), far
+
+
 def clean_labels(labels: str | Collection[str] | None) -> frozenset[str] | None:
     return None if labels is None else frozenset(map(clean_label, [labels] if isinstance(labels, str) else labels))
 

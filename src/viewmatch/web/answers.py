@@ -54,6 +54,7 @@ class Detection(Placed):
     box: Box = Field(description="Left, top, width, height.")
     view: ViewId
     centre: Point = Field(description="The middle of the box.")
+    pose_confidence: float | None = Field(description="The probability that the best pose is right.")
     rotation: list[list[float]] | None = Field(description="A point `p` lies at `rotation @ p + translation`.")
     translation: list[float] | None = Field(description="Millimetres before the camera: x right, y down, z forward.")
     point: Point | None = Field(description="Where the marked point lies in the picture.")

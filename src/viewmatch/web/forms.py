@@ -57,6 +57,7 @@ class LocateOptions(Question):
     labels: list[str] = Field([], description="Report only these. Repeat the field for each.")
     limit: int | None = Field(None, description="Report only so many, the surest.")
     camera: str | None = Field(None, description="`FX,FY,CX,CY[,K1,...]`, or the text of a calibration file.")
+    distance: str | None = Field(None, description="`near,far` in millimetres. It needs `camera`.")
 
     def for_locate(self) -> dict[str, Any]:
         # Text must not reach the gallery, which would take it for a path.
@@ -65,6 +66,7 @@ class LocateOptions(Question):
         camera = parse_calibration(text.encode(errors="replace")) if is_file else parse_camera(text) if text else None
         given = self.model_dump(include={"method", "min_confidence", "limit"})
         ranges = {"box": self.region(), "angles": _numbers(self.angles), "scales": _numbers(self.scales)}
+        ranges["distance"] = _numbers(self.distance)
         return given | ranges | {"labels": list(filter(None, self.labels)) or None, "camera": camera}
 
 
