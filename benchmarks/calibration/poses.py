@@ -18,6 +18,7 @@ from benchmarks.calibration.logistic import fit_logistic, save
 from benchmarks.posed_scenes import CAMERA, COVER_WIDTH
 from benchmarks.staging import PAL, Stage, as_bytes, read_rgb
 from viewmatch import Camera, Gallery
+from viewmatch.cores import using_cores
 from viewmatch.geometry import refinement
 from viewmatch.geometry.calibration import parse_camera
 from viewmatch.geometry.mesh import Mesh
@@ -118,7 +119,7 @@ def flat_answers(stage: Stage, folder: Path) -> list[Answer]:
     random, answers = stage.random, []
     covers = [read_picture(read_rgb(path)).pixels for path in sorted(folder.rglob("*.jpg"))[:30]]
     for number in range(5 * len(covers)):
-        cover, shown = covers[number % len(covers)], covers[(number - stage.chance(0.1)) % len(covers)]
+        cover, shown = covers[number % len(covers)], covers[(number - 11 * stage.chance(0.1)) % len(covers)]
         span, plane = 40 * 10 ** random.random(), Plane(Picture(cover), COVER_WIDTH)
         frame, truth = posed_scenes.cover_scene(stage, shown, (span, span))
         corners = CAMERA.project(truth.apply(plane.corners))
@@ -191,4 +192,5 @@ def _table(rows: Sequence[Mapping[str, float]], names: Sequence[str]) -> dict[st
 
 
 if __name__ == "__main__":
-    calibrate(Path(sys.argv[1]))
+    with using_cores(1):
+        calibrate(Path(sys.argv[1]))

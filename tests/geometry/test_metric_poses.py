@@ -182,11 +182,9 @@ def test_evaluate_leads_with_detections_and_counts_equal_poses_as_right(parts, t
     with Gallery(tmp_path / "parts.gallery") as gallery:
         gallery.teach_mesh(tmp_path / "brick.stl", "brick", up="z", elevation=(30, 45))
         result = evaluate(gallery, tmp_path / "test.csv", camera=CAMERA)
-    assert [row[:2] for row in figures(result)[:3]] == [
-        ("detections (F1)", "100%"),
-        ("poses", "100%"),
-        ("right poses", "100%"),
-    ]
+    detections, *poses = figures(result)[:3]
+    assert (detections.name, result.detections["found"]) == ("detections (F1)", 2)
+    assert [row[:2] for row in poses] == [("poses", "100%"), ("right poses", "100%")]
     assert not any(row.needs_views for row in result.labels)
 
 

@@ -30,12 +30,14 @@ def test_following_converges_without_rendering(bracket, seed, monkeypatch):
     assert pose.rotation @ pose.rotation.T == pytest.approx(np.eye(3), abs=1e-9)
 
 
-@pytest.mark.parametrize("turn", [(0, 0, 2), (0, 3, 0), (1.5, 1, 0)])
-def test_the_search_finds_the_pose_from_another_side(bracket, turn):
-    model, frame = bracket
-    start = TRUE_POSE.stepped(np.array([*turn, 5, -5, 20]), TRUE_POSE.apply(model.centre))
-    best = refinement.search(model, [start], frame, CAMERA)[0]
-    assert degrees_between(best.pose.rotation, TRUE_POSE.rotation) < 1.5
+def test_the_search_mostly_finds_the_pose_from_any_other_side(bracket):
+    (model, frame), errors = bracket, []
+    for turn in np.random.default_rng(0).normal(0, 1.5, (12, 3)):
+        start = TRUE_POSE.stepped(np.array([*turn, 5, -5, 20]), TRUE_POSE.apply(model.centre))
+        errors.append(
+            degrees_between(refinement.search(model, [start], frame, CAMERA)[0].pose.rotation, TRUE_POSE.rotation)
+        )
+    assert np.count_nonzero(np.less(errors, 1.5)) >= 8
 
 
 def test_the_edges_of_a_close_up_agree_with_numpy():

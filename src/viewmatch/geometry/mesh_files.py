@@ -14,7 +14,7 @@ from viewmatch.arrays import Doubles
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.geometry.formats.gltf import read_gltf
 from viewmatch.geometry.formats.obj import read_obj
-from viewmatch.geometry.formats.parts import Part, Texture, refuse_many
+from viewmatch.geometry.formats.parts import Polygons, Texture, refuse_many
 from viewmatch.geometry.formats.ply import read_ply
 from viewmatch.geometry.formats.step import read_step
 from viewmatch.geometry.formats.stl import read_stl
@@ -137,7 +137,7 @@ def _refuse_implausible(length: float) -> None:
         )
 
 
-def _assemble(parts: list[Part], millimetres: float) -> Mesh:
+def _assemble(parts: list[Polygons], millimetres: float) -> Mesh:
     if not parts:
         raise SourceError("the mesh has no faces: it is empty, damaged, or only a cloud of points")
     refuse_many(sum(int(np.maximum(part.sizes - 2, 0).sum()) for part in parts))
@@ -179,7 +179,7 @@ def _triangles(points: Doubles, sizes: NDArray, corners: NDArray) -> NDArray[np.
     return np.concatenate(found)
 
 
-def _paint(parts: list[Part], triangles: list[NDArray]) -> tuple[Any, ...]:
+def _paint(parts: list[Polygons], triangles: list[NDArray]) -> tuple[Any, ...]:
     """The colours, textures, face textures and uv of a `Mesh`."""
     colours = np.concatenate([_corner_colours(part)[own] for part, own in zip(parts, triangles, strict=True)])
     textures = list(dict.fromkeys(part.texture for part in parts if part.texture))
@@ -200,7 +200,7 @@ def _paint(parts: list[Part], triangles: list[NDArray]) -> tuple[Any, ...]:
     return colours, np.array(pictures), face_textures, uv.astype(np.float32)
 
 
-def _corner_colours(part: Part) -> NDArray[np.uint8]:
+def _corner_colours(part: Polygons) -> NDArray[np.uint8]:
     usual = 255 if part.texture else PLAIN_GREY
     colours = np.asarray(usual if part.colours is None else part.colours)
     if colours.dtype != np.uint8:

@@ -25,7 +25,7 @@ DENSE = Budget(span=96, outline=160, inner=96, pairs=1200)
 SEARCH_SIDE, FOLLOWING_SIDE = 168, 136
 """Of close-ups in which the mesh's sphere spans what it does in the sparse model."""
 FINEST_SPAN = 224
-SIZES = np.array([0.9, 1, 1.12, 1.27])
+SIZES = np.array([0.88, 1.02, 1.2, 1.42])
 """Of the silhouettes that are scanned for, against the detection's, which is too small where a part is hidden."""
 ROUNDS = (96, 32, 10, 5)
 """How many poses the scan gives, and how many go on after each round."""
@@ -55,7 +55,7 @@ class Model:
         unit = replace(mesh, vertices=(mesh.vertices - mesh.centre) / mesh.radius)
         self.fine, self.coarse, eyes = unit.simplified(128), unit.simplified(64), spread_eyes(VIEWPOINTS)
         self.samples = sample_views(self.coarse, DISTANCE * eyes[sides.allow(eyes)], SPARSE)
-        self.scan = Scan(self.samples, DISTANCE)
+        self.scan = Scan(self.samples, DISTANCE, symmetry)
         self._silhouette = cache(lambda view: silhouette(self.coarse, DISTANCE * self.samples.eyes[view], 128))
 
     def eye(self, pose: RigidPose) -> Doubles:
@@ -82,36 +82,37 @@ def search(
     """The best few distinct poses, from any side, at the place of the first start and within a range of millimetres."""
     view = _close_up(model, starts[0], frame, camera, SPARSE.span, SEARCH_SIDE)
 
+    def stepped(poses: Doubles, *steps: Step) -> Solved:
+        return solve(poses, model.samples, view, *steps)
+
     def best(count: int, *solved: Solved) -> Solved:
-        poses, terms = (np.concatenate([one[part] for one in solved]) for part in (0, 1))
+        poses, terms = np.concatenate([one.poses for one in solved]), np.concatenate([one.terms for one in solved])
         away = np.linalg.norm(poses[..., 3], axis=1)
-        eyes = -np.einsum("ni,nij->nj", poses[..., 3], poses[..., :3]) / away[:, None]
-        left = (
-            model.sides.allow(eyes) & (away > max(distance[0] / model.radius, 1)) & (away < distance[1] / model.radius)
-        )
-        same, kept = model.same(poses) if len(poses) else poses, []
+        left = (away > max(distance[0] / model.radius, 1)) & (away < distance[1] / model.radius)
+        left &= model.sides.allow(_eyes(poses) / away[:, None])
+        same, kept = model.same(poses) if len(poses) else poses, list[int]()
         for number in np.argsort(-terms @ PROMISE, kind="stable"):
             if left[number] and len(kept) < count:
                 kept.append(number)
                 left &= ~same[number]
         return Solved(poses[kept], terms[kept], solved[0].colours)
 
-    given = np.array([_matrix(model, pose, view) for pose in starts[::-1]])
-    first = solve(given, model.samples, view, *ROUGH)
-    scanned = solve(model.scan.poses(view, first.colours, given[-1], SIZES, ROUNDS[0]), model.samples, view, *FIRST)
-    scanned = solve(best(ROUNDS[1], scanned).poses, model.samples, view, *ROUGH[1:])
-    heats = best(ROUNDS[2], solve(best(ROUNDS[2], first, scanned).poses, model.samples, view, *CLOSE))
+    given = np.array([_matrix(model, pose, view) for pose in starts[::-1]])  # The colours are those of the last.
+    first = stepped(given, *ROUGH)
+    # A detection may hold only one face. Colours that its wider surroundings have too are more surely not the thing's.
+    colours = (first.colours + stepped(given[-1:] / (1, 1, 1, 1.7), FIRST[0]).colours) / 2
+    scanned = stepped(model.scan.poses(view, colours, given[-1], SIZES, ROUNDS[0]), *FIRST)
+    scanned = stepped(best(ROUNDS[1], scanned).poses, *ROUGH[1:])
+    heats = best(ROUNDS[2], stepped(best(ROUNDS[2], first, scanned).poses, *CLOSE))
     tilted = heats.poses[:1].repeat(TILTS, axis=0)
     for pose, angle in zip(tilted, 2 * np.pi * np.arange(TILTS) / TILTS, strict=False):
         pose[:, :3] = rotation_about(np.radians(TILT) * np.array([np.cos(angle), np.sin(angle), 0])) @ pose[:, :3]
-    finalists = best(ROUNDS[3], heats, solve(tilted, model.samples, view, *ROUGH[:2], *CLOSE))
-    if not len(finalists.poses):
+    finalists = best(ROUNDS[3], heats, stepped(tilted, *ROUGH[:2], *CLOSE)).poses
+    if not len(finalists):
         return []
     # The nearest viewpoint may be 6° off, which blurs the difference between rivals. So each is rendered once.
-    eyes = -np.einsum("ni,nij->nj", finalists.poses[..., 3], finalists.poses[..., :3])
-    return _fits(
-        model, best(ROUNDS[3], solve(finalists.poses, sample_views(model.coarse, eyes, DENSE), view, *CLOSE)), view
-    )
+    own = sample_views(model.coarse, _eyes(finalists), DENSE)
+    return _fits(model, best(ROUNDS[3], solve(finalists, own, view, *CLOSE)), view)
 
 
 def follow(model: Model, start: RigidPose, frame: Picture, camera: Camera) -> Fit:
@@ -131,6 +132,10 @@ def polished(model: Model, pose: RigidPose, frame: Picture, camera: Camera) -> R
     samples = sample_views(model.fine, model.eye(pose)[None], Budget(span, 240, 120, 1000))
     steps = (step._replace(appearance=0.3) for step in (*CLOSE, CLOSE[-1], CLOSE[-1]))
     return _fits(model, solve(_matrix(model, pose, view)[None], samples, view, *steps), view)[0].pose
+
+
+def _eyes(poses: Doubles) -> Doubles:
+    return -np.einsum("ni,nij->nj", poses[..., 3], poses[..., :3])
 
 
 def _close_up(model: Model, pose: RigidPose, frame: Picture, camera: Camera, span: int, side: int) -> CloseUp:

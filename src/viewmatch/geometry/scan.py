@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.geometry.close_up import DIRECTIONS, CloseUp
 from viewmatch.geometry.sparse_model import Samples, looking_from, spread_eyes
+from viewmatch.geometry.symmetry import Symmetry
 from viewmatch.jit import summing_kernel
 
 SIDES, ROLLS = 200, 32
+SAME_SIDE = np.cos(np.radians(7))
 OUTLINE, INSIDE = 32, 12
 """The points of a template."""
 CELL, WINDOW = 4, 8
@@ -22,10 +24,12 @@ EDGE, BOUNDARY, AREA = 1.0, 0.5, 0.7
 
 
 class Scan:
-    def __init__(self, samples: Samples, distance: float) -> None:
+    def __init__(self, samples: Samples, distance: float, symmetry: Symmetry) -> None:
         """`distance` is that of the cameras of the samples."""
+        self._samples = samples
         views = np.unique((spread_eyes(SIDES) @ samples.eyes.T).argmax(axis=1))
         views = views[samples.outline[views, OUTLINE - 1].any(axis=1)]
+        views = views[_unequal(samples.eyes[views], symmetry)]
         self._rotations = np.reshape([looking_from(eye).rotation for eye in samples.eyes[views]], (-1, 3, 3))
         outline, turns = samples.outline[views, :OUTLINE], self._rotations.transpose(0, 2, 1)
         points = np.hstack([outline[..., :3], samples.pairs[views, : 2 * INSIDE : 2, 0, :3]]) @ turns
@@ -37,25 +41,44 @@ class Scan:
         self._angles = np.arctan2(normals[..., 1], normals[..., 0]).astype(np.float32)
 
     def poses(self, view: CloseUp, colours: Floats, start: Doubles, sizes: Doubles, count: int) -> Doubles:
-        """The best (count, 3, 4) poses around a start, with silhouettes of so many times the size of its own."""
+        """The best (count, 3, 4) poses around a start, at so many times its size."""
         if not len(self._rotations):
             return np.zeros((0, 3, 4))
-        side = (self._rotations[:, 2] @ (start[:, 3] @ start[:, :3])).argmax()
-        middle = start[:, :3] @ (self._middles[side] @ self._rotations[side, :2]) + start[:, 3]
-        centre = view.camera.fx * middle[:2] / middle[2]
-        zooms = view.camera.fx / start[2, 3] * np.sqrt(self._sizes[side] / self._sizes)[:, None] * sizes
+        own = self._samples.outline[(self._samples.eyes @ (start[:, 3] @ start[:, :3])).argmin(), :OUTLINE, :3]
+        seen = own @ start[:, :3].T + start[:, 3]
+        seen = view.camera.fx * seen[:, :2] / seen[:, 2:]
+        centre, zoom = seen.mean(axis=0), view.camera.fx / start[2, 3]
+        # The truth lies between a silhouette of the same size and a thing at the same distance.
+        zooms = np.sqrt(zoom * (np.sqrt(seen.var(axis=0).sum()) + 1) / self._sizes)[:, None] * sizes
         responses = _responses(view.edges, colours[view.cells])
         found = _scan(responses, self._places, self._angles, zooms, *(centre + view.camera.cx))
         scores = found[..., 0]
         peaks = np.where((scores >= np.roll(scores, 1, 1)) & (scores >= np.roll(scores, -1, 1)), scores, -np.inf)
-        sides, rolls = np.divmod(np.argsort(-peaks.ravel(), kind="stable")[:count], ROLLS)
-        _, zoom, x, y = found[sides, rolls].T
+        # Each size has its own share, or the many sides that fit one bright face would crowd out the whole.
+        best = np.argsort(-peaks.reshape(-1, len(sizes)), axis=0)[: count // len(sizes)]
+        sides, rolls = np.divmod(best.ravel(), ROLLS)
+        size = np.resize(np.arange(len(sizes)), len(sides))
+        zoom, (_, x, y) = zooms[sides, size], found[sides, rolls, size].T
         turns = np.tile(np.eye(3), (len(sides), 1, 1))
         cos, sin = np.cos(2 * np.pi * rolls / ROLLS), np.sin(2 * np.pi * rolls / ROLLS)
         turns[:, :2, :2] = np.moveaxis([[cos, -sin], [sin, cos]], 2, 0)
         places = np.column_stack([x - view.camera.cx, y - view.camera.cx, np.full(len(x), view.camera.fx)])
         places = places / zoom[:, None] - (turns[..., :2] @ self._middles[sides, :, None])[..., 0]
         return np.concatenate([turns @ self._rotations[sides], places[..., None]], axis=2)
+
+
+def _unequal(eyes: Doubles, symmetry: Symmetry) -> list[int]:
+    """The directions that a symmetry does not bring close to an earlier one."""
+    turned = eyes @ symmetry.turns
+    if len(symmetry.axes):  # Only the angle to the axis matters.
+        angles = np.arccos((turned @ symmetry.axes[0]).clip(-1, 1))
+        cosines = np.cos(angles[..., None] - angles[0]).max(axis=0)
+    else:
+        cosines = (turned @ eyes.T).max(axis=0)
+    kept: list[int] = []
+    for number in range(len(eyes)):
+        kept += [number] * bool((cosines[number, kept] < SAME_SIDE).all())
+    return kept
 
 
 @summing_kernel
@@ -87,7 +110,7 @@ def _responses(edges: Floats, inside: Floats) -> Floats:
 
 @summing_kernel
 def _scan(responses: Floats, places: Floats, angles: Floats, zooms: Doubles, x: float, y: float) -> NDArray:
-    """(sides, ROLLS, 4): the best score, with its zoom and the place of the silhouette's middle."""
+    """(sides, ROLLS, sizes, 3): the best score, and the place of the silhouette's middle."""
     cells, count, f = responses.shape[1], places.shape[1], np.float32
     # Each window lies in one piece, so that adding it takes a few vector instructions.
     spots, half = cells - WINDOW + 1, (WINDOW - 1) / 2
@@ -97,7 +120,7 @@ def _scan(responses: Floats, places: Floats, angles: Floats, zooms: Doubles, x: 
             for row in range(cells):
                 for k in range(WINDOW):
                     strips[plane, left, row, k] = responses[plane, row, left + k]
-    flat, found = strips.ravel(), np.full((len(places), ROLLS, 4), -np.inf)
+    flat, found = strips.ravel(), np.full((len(places), ROLLS, zooms.shape[1], 3), -np.inf)
     planes, starts, total = np.full(count, 2 * DIRECTIONS, np.int32), np.empty(count, np.uint32), np.empty(WINDOW**2, f)
     across, down, last = f((x + 0.5) / CELL - half), f((y + 0.5) / CELL - half), f(spots - 1)
     for side in range(len(places)):
@@ -108,7 +131,7 @@ def _scan(responses: Floats, places: Floats, angles: Floats, zooms: Doubles, x: 
                 planes[i] = np.int32((angles[side, i] + angle) * (DIRECTIONS / np.pi) + 2 * DIRECTIONS + 0.5) % (
                     2 * DIRECTIONS
                 )
-            for zoom in zooms[side]:
+            for size, zoom in enumerate(zooms[side]):
                 cos, sin = f(np.cos(angle) * zoom / CELL), f(np.sin(angle) * zoom / CELL)
                 for i in range(count):
                     left = np.int32(min(max(across + cos * xs[i] - sin * ys[i], f(0)), last))
@@ -120,9 +143,9 @@ def _scan(responses: Floats, places: Floats, angles: Floats, zooms: Doubles, x: 
                     a, b, c, d = starts[i], starts[i + 1], starts[i + 2], starts[i + 3]
                     for k in range(np.uint32(WINDOW**2)):
                         total[k] += flat[a + k] + flat[b + k] + flat[c + k] + flat[d + k]
-                best = found[side, roll]
+                best = found[side, roll, size]
                 for k in range(WINDOW**2):
                     if total[k] > best[0]:
-                        best[0], best[1] = total[k], zoom
-                        best[2], best[3] = x + CELL * (k % WINDOW - half), y + CELL * (k // WINDOW - half)
+                        best[0] = total[k]
+                        best[1], best[2] = x + CELL * (k % WINDOW - half), y + CELL * (k // WINDOW - half)
     return found

@@ -23,7 +23,7 @@ WIDEST_MARGIN, WIDEST_FLAT_MARGIN = 8.0, 0.1
 LOST, CLEARLY_BETTER, CLEARLY_BETTER_FLAT = 4.0, 2.0, 0.02
 """The fall of the score that starts a new search, and the gain for which a followed pose may jump."""
 RECHECK, RETRY = 60, 8
-"""The frames after which a confirmed pose is searched anew, and one that is not confirmed."""
+"""The frames after which the surest pose is searched anew, and a doubtful one."""
 MEMORY = 0.8
 """How much of the usual score is carried from each frame to the next."""
 
@@ -72,12 +72,17 @@ def followed(
     score = ranking.log_odds(fit.terms)
     usual, lost = MEMORY * before.score + (1 - MEMORY) * score, score < before.score - LOST
     estimate = Estimate(fit.pose, fit.terms | {"margin": before.terms["margin"]}, usual, before.age + 1)
-    if lost or estimate.age >= (RECHECK if confirmed else RETRY):
+    sureness = max(before.terms["margin"] / WIDEST_MARGIN, 0) * confirmed
+    if lost or estimate.age >= max(RECHECK * sureness**2, RETRY):
         starts = [fit.pose, start] if confirmed and not lost else [start, fit.pose]
         if not (fits := refinement.search(model, starts, frame, camera, distance)):
             return None
         same = model.same(np.array([one.pose.matrix(model.centre, model.radius) for one in (fit, *fits)]))[0, 1:]
-        own = _against(fit, [one for one, alike in zip(fits, same, strict=True) if not alike], ranking)
+        own = _against(
+            fits[same.argmax()] if same.any() else fit,
+            [one for one, alike in zip(fits, same, strict=True) if not alike],
+            ranking,
+        )
         if confirmed and own.terms["margin"] > -CLEARLY_BETTER:
             # From a side on which two poses look alike, the path that led there still tells them apart.
             estimate = own._replace(

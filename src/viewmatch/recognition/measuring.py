@@ -141,7 +141,7 @@ def _posed_mesh(
     confidence, pose = min(confirmation.mesh_confidence(estimate), found.confidence), estimate.pose
     found = replace(found, pose_confidence=confidence, estimate=(view.mesh, estimate))
     if confidence < shot.min_confidence:
-        return found
+        return found if shot.distance[0] <= away <= shot.distance[1] else None
     if before is None:
         # Of equal poses, the same one is given for the same picture, from whichever view it was found.
         pose = model.symmetry.nearest(refinement.polished(model, pose, shot.frame, camera), np.eye(3))
@@ -181,11 +181,14 @@ def _posed(found: Detection, pose: RigidPose, point: ArrayLike | None, camera: C
 
 
 def _before(found: Detection, shot: Shot, model: str | int | None) -> Estimate | None:
-    """That of the same track or, if there is none, of the same thing at the same place."""
-    alike = [old for old in shot.before if old.estimate and old.estimate[0] == model]
-    same = [old for old in alike if found.id is not None and old.id == found.id]
-    near = same or [old for old in alike if old.box.overlap(found.box) > 0.3]
-    return max(near, key=lambda old: old.box.overlap(found.box)).estimate[1] if near else None
+    """That of the same track or, where there are no tracks, of the same thing at the same place."""
+    same = [
+        old
+        for old in shot.before
+        if old.estimate and old.estimate[0] == model
+        if (old.box.overlap(found.box) > 0.3 if found.id is None else old.id == found.id)
+    ]
+    return max(same, key=lambda old: old.box.overlap(found.box)).estimate[1] if same else None
 
 
 def _axes(pose: RigidPose, origin: Doubles, radius: float, camera: Camera) -> Any:

@@ -1,1 +1,1 @@
-"""One reader for each format of mesh. Each gives `Part`s, and opens no file itself."""
+"""One reader for each format of mesh. Each gives `Polygons`, and opens no file itself."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from viewmatch.arrays import Doubles
 from viewmatch.errors import SourceError
-from viewmatch.geometry.formats.parts import Opener, Part, Texture, checked, cut_short, decoded, refuse_many
+from viewmatch.geometry.formats.parts import Opener, Polygons, Texture, checked, cut_short, decoded, refuse_many
 
 GLOSSY = "KHR_materials_pbrSpecularGlossiness"
 EXTENSIONS = {"KHR_mesh_quantization", "KHR_texture_transform", "KHR_materials_unlit", "EXT_texture_webp", GLOSSY}
@@ -25,7 +25,7 @@ TRIANGLES, STRIP = 4, 5
 """Modes. Those before are points and lines, and the one after is a fan."""
 
 
-def read_gltf(data: bytes, open_file: Opener) -> list[Part]:
+def read_gltf(data: bytes, open_file: Opener) -> list[Polygons]:
     file, parts, faces = _File(data, open_file), [], 0
     for node, matrix in file.nodes():
         if "skin" in node or "EXT_mesh_gpu_instancing" in node.get("extensions", {}):
@@ -70,7 +70,7 @@ class _File:
             yield nodes[number], (matrix := parent @ _placement(nodes[number]))
             waiting.extend((child, matrix) for child in nodes[number].get("children", ()))
 
-    def part(self, primitive: dict[str, Any], matrix: Doubles, weights: list[float]) -> Part:
+    def part(self, primitive: dict[str, Any], matrix: Doubles, weights: list[float]) -> Polygons:
         attributes = primitive["attributes"]
         points = self._accessor(attributes["POSITION"]).astype(float)
         for target, weight in zip(primitive.get("targets", ()), weights, strict=False):
@@ -81,7 +81,7 @@ class _File:
                 [order[:-2] if mode == STRIP else order[[0] * (len(order) - 2)], order[1:-1], order[2:]]
             )
         corners = checked(order.reshape(-1, 3).ravel(), len(points))
-        part = Part(points @ matrix[:3, :3].T + matrix[:3, 3], np.full(len(corners) // 3, 3), corners)
+        part = Polygons(points @ matrix[:3, :3].T + matrix[:3, 3], np.full(len(corners) // 3, 3), corners)
 
         material = self.tree["materials"][primitive["material"]] if "material" in primitive else {}
         paint, prefix = material.get("pbrMetallicRoughness", {}), "baseColor"
@@ -96,7 +96,7 @@ class _File:
             linear = linear * self._accessor(attributes["COLOR_0"], normalised=True)[corners, :3]
         return part._replace(colours=255 * linear.clip(0, 1) ** (1 / 2.2))
 
-    def _textured(self, part: Part, reference: dict[str, Any], attributes: dict[str, int]) -> Part:
+    def _textured(self, part: Polygons, reference: dict[str, Any], attributes: dict[str, int]) -> Polygons:
         texture = self.tree["textures"][reference["index"]]
         transform = reference.get("extensions", {}).get("KHR_texture_transform", {})
         places = attributes.get(f"TEXCOORD_{transform.get('texCoord', reference.get('texCoord', 0))}")

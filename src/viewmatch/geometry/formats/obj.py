@@ -9,14 +9,23 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from viewmatch.errors import SourceError
-from viewmatch.geometry.formats.parts import Opener, Part, Texture, checked, cut_short, decoded, eight_bit, refuse_many
+from viewmatch.geometry.formats.parts import (
+    Opener,
+    Polygons,
+    Texture,
+    checked,
+    cut_short,
+    decoded,
+    eight_bit,
+    refuse_many,
+)
 
 _NUMBER = r"\s+[-+]?[\d.]+(?:e[-+]?\d+)?(?=\s)"
 _OPTION = re.compile(rf"-(?:(s|o|t|mm)((?:{_NUMBER})+)|(blend[uv]|bm|boost|cc|clamp|imfchan|texres|type)\s+(\S+))\s+")
 
 
 @dataclass
-class _Group:
+class _Faces:
     """The faces of one material. Indices count from 0, and a corner without a place in the texture has -1."""
 
     sizes: array = field(default_factory=lambda: array("q"))
@@ -24,11 +33,11 @@ class _Group:
     places: array = field(default_factory=lambda: array("q"))
 
 
-def read_obj(data: bytes, open_file: Opener) -> list[Part]:
+def read_obj(data: bytes, open_file: Opener) -> list[Polygons]:
     text = decoded(data)
     refuse_many(text.count("\nf ") + text.count("\nf\t"))
     points, paint, uv = array("d"), array("d"), array("d")
-    groups: dict[str, _Group] = defaultdict(_Group)
+    groups: dict[str, _Faces] = defaultdict(_Faces)
     materials: dict[str, dict[str, str]] = {}
     group = groups[""]
     for key, rest in _statements(text):
@@ -58,15 +67,15 @@ def read_obj(data: bytes, open_file: Opener) -> list[Part]:
     parts = []
     for name, group in groups.items():
         if group.sizes:
-            part = Part(vertices, np.array(group.sizes), checked(np.array(group.corners), len(vertices)))
+            part = Polygons(vertices, np.array(group.sizes), checked(np.array(group.corners), len(vertices)))
             material = materials.get(name, {})
             parts += _painted(part, colours[part.corners], places, np.array(group.places), material, open_file)
     return parts
 
 
 def _painted(
-    part: Part, colours: np.ndarray, uv: np.ndarray, places: np.ndarray, material: dict[str, str], open_file: Opener
-) -> list[Part]:
+    part: Polygons, colours: np.ndarray, uv: np.ndarray, places: np.ndarray, material: dict[str, str], open_file: Opener
+) -> list[Polygons]:
     """A texture goes before the vertices' colours, and those before the material's, which is often only a default."""
     if "kd" in material:
         diffuse = np.resize(np.array(material["kd"].partition("#")[0].split()[:3], float), 3)
@@ -81,8 +90,8 @@ def _painted(
     own, wrap = mapped.repeat(part.sizes), "clamp" if options.get("clamp") == ["on"] else "repeat"
     uv = (uv[checked(places[own], len(uv), "place in a texture")] * scale + offset) * (1, -1) + (0, 1)
     return [
-        Part(part.vertices, part.sizes[mapped], part.corners[own], None, Texture(picture, (wrap, wrap)), uv),
-        Part(part.vertices, part.sizes[~mapped], part.corners[~own], colours[~own]),
+        Polygons(part.vertices, part.sizes[mapped], part.corners[own], None, Texture(picture, (wrap, wrap)), uv),
+        Polygons(part.vertices, part.sizes[~mapped], part.corners[~own], colours[~own]),
     ]
 
 

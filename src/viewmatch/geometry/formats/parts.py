@@ -22,8 +22,8 @@ class Texture(NamedTuple):
     """What lies beyond it, across and down: "repeat", "mirror" or "clamp"."""
 
 
-class Part(NamedTuple):
-    """Polygons with one texture, or with none."""
+class Polygons(NamedTuple):
+    """A part of a mesh with one texture, or with none."""
 
     vertices: Doubles
     sizes: NDArray[np.integer]

@@ -7,7 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.geometry.formats.parts import Opener, Part, Texture, checked, cut_short, decoded, eight_bit, refuse_many
+from viewmatch.geometry.formats.parts import (
+    Opener,
+    Polygons,
+    Texture,
+    checked,
+    cut_short,
+    decoded,
+    eight_bit,
+    refuse_many,
+)
 
 _TYPES = dict(zip(["char", "uchar", "short", "ushort", "int", "uint", "float", "double"], "bBhHiIfd", strict=True))
 _TYPES |= {np.dtype(code).name: code for code in "bBhHiIfdqQ"}
@@ -25,7 +34,7 @@ class Property(NamedTuple):
     """Of a list."""
 
 
-def read_ply(data: bytes, open_file: Opener) -> list[Part]:
+def read_ply(data: bytes, open_file: Opener) -> list[Polygons]:
     elements, names = _elements(data)
     vertex, face = elements["vertex"], elements.get("face")
     if not face:
@@ -44,11 +53,11 @@ def read_ply(data: bytes, open_file: Opener) -> list[Part]:
     elif pair := next((pair for pair in _UV_NAMES if set(pair) <= set(vertex)), None):
         uv = np.column_stack([vertex[name] for name in pair])[corners]
     if uv is None or not names:
-        return [Part(vertices, sizes, corners, colours)]
+        return [Polygons(vertices, sizes, corners, colours)]
     numbers, parts = face.get("texnumber", np.zeros(len(sizes))).astype(int), []
     for number in np.unique(numbers):
         own = (numbers == number).repeat(sizes)
-        part = Part(vertices, sizes[numbers == number], corners[own])
+        part = Polygons(vertices, sizes[numbers == number], corners[own])
         if 0 <= number < len(names) and (picture := open_file(names[number])) is not None:
             parts.append(part._replace(texture=Texture(picture), uv=uv[own] * (1, -1) + (0, 1)))
         else:

@@ -5,13 +5,13 @@ import re
 import numpy as np
 
 from viewmatch.errors import SourceError
-from viewmatch.geometry.formats.parts import Opener, Part, cut_short, decoded, refuse_many
+from viewmatch.geometry.formats.parts import Opener, Polygons, cut_short, decoded, refuse_many
 
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 _HEADER = 84
 
 
-def read_stl(data: bytes, _: Opener) -> list[Part]:
+def read_stl(data: bytes, _: Opener) -> list[Polygons]:
     count = int.from_bytes(data[80:_HEADER], "little")
     room, spare = divmod(len(data) - _HEADER, _FACET.itemsize)
     # A binary file's header may start with "solid" too, but then no facet follows in words.
@@ -24,7 +24,7 @@ def read_stl(data: bytes, _: Opener) -> list[Part]:
             raise SourceError(f"the mesh is damaged: it announces {count:,} faces, and holds {room:,}")
         refuse_many(count := count or room)  # Programs that stream their faces leave the count at 0.
         corners = np.frombuffer(data, _FACET, count, _HEADER)["corners"].reshape(-1, 3)
-    return [Part(corners, np.full(len(corners) // 3, 3), np.arange(len(corners)))]
+    return [Polygons(corners, np.full(len(corners) // 3, 3), np.arange(len(corners)))]
 
 
 def _text(text: str) -> np.ndarray:
