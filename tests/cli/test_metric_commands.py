@@ -131,3 +131,10 @@ def test_evaluate_scores_the_poses_of_a_manifest(folder, desk):
     assert (poses["median_degrees"], poses["median_mm"]) == pytest.approx((10, 8), abs=0.5)
     assert "translation error" in viewmatch("evaluate", "g", "test.csv", "--camera", "camera.yaml").out
     assert "needs --camera" in viewmatch("evaluate", "g", "test.csv").err
+
+
+def test_two_meshes_in_one_command_do_not_share_a_label(folder):
+    (folder / "other.stl").write_bytes((folder / "bracket.stl").read_bytes())
+    done = viewmatch("teach", "g", "bracket.stl", "other.stl", "--label", "bracket", *FEW_SIDES)
+    assert done.status == 1
+    assert "a label has one mesh" in done.err

@@ -58,11 +58,12 @@ def score_poses(
 
 def count_labels(rows: Sequence[Item], detections: Sequence[Detection], taught: Collection[str]) -> Counter[str]:
     """In one picture, by their labels alone: the things `found`, `missed` and `false`. Also the poses `given`."""
-    shown, named = Counter(row.label for row in rows if row.label in taught), Counter(one.label for one in detections)
+    shown = Counter(row.label for row in rows if row.label and row.label in taught)
+    named = Counter(one.label for one in detections)
     scored = any(row.measures.translation for row in rows) or not shown
     counts = {"found": shown & named, "missed": shown - named, "false": named - shown}
     given = sum(bool(one.rotation) for one in detections) * scored
-    return Counter({name: labels.total() for name, labels in counts.items()}, given=given)
+    return Counter({name: labels.total() for name, labels in counts.items()} | {"given": given})
 
 
 def pose_figures(misses: Sequence[PoseMiss | None], given: int = 0) -> dict[str, Any] | None:

@@ -32,6 +32,7 @@ ROUNDS = (96, 32, 10, 5)
 FIRST = (Step(2, 1.5, 0.3), Step(1.5, 1.5, 0.3, 0.2))
 ROUGH = (Step(1.5, 2, 0.5), Step(1.5, 1.5, 0.5), Step(1, 1.5, 0.5, 0.2))
 CLOSE = (Step(1, 2, 1, 0.5), Step(1, 1.5, 1, 0.5), Step(1, 1, 1, 0.5))
+EXACT = tuple(step._replace(appearance=0.1) for step in CLOSE)
 WIDE = (Step(3, 2.5, 0.5), Step(2, 2, 0.5))
 TILT, TILTS = 20, 6
 """A silhouette changes little with a tilt, so the best pose is also left by a ring of so many degrees and poses."""
@@ -118,20 +119,21 @@ def search(
 def follow(model: Model, start: RigidPose, frame: Picture, camera: Camera) -> Fit:
     """The pose within about a third of a radius of `start`."""
     view = _close_up(model, start, frame, camera, SPARSE.span, FOLLOWING_SIDE)
-    solved = solve(_matrix(model, start, view)[None], model.samples, view, *WIDE, *ROUGH, *CLOSE)
+    solved = solve(_matrix(model, start, view)[None], model.samples, view, *WIDE, *ROUGH, *EXACT)
     return _fits(model, solved, view)[0]
 
 
 def polished(model: Model, pose: RigidPose, frame: Picture, camera: Camera) -> RigidPose:
-    """In finer detail, and with the points of its very own viewpoint, for which it is rendered once."""
+    """In finer detail, and with the points of its very own viewpoint, for which it is rendered."""
     size = apparent_size(frame, camera, pose.apply(model.centre), model.radius)
     if size <= DENSE.span:  # The search has seen all that there is.
         return pose
     span = int(np.clip(size, 128, FINEST_SPAN))
     view = _close_up(model, pose, frame, camera, span, span + 24)
-    samples = sample_views(model.fine, model.eye(pose)[None], Budget(span, 240, 120, 1000))
-    steps = (step._replace(appearance=0.3) for step in (*CLOSE, CLOSE[-1], CLOSE[-1]))
-    return _fits(model, solve(_matrix(model, pose, view)[None], samples, view, *steps), view)[0].pose
+    for _ in range(2):  # The shadow in a hollow is a guess, which tells sides apart but would bias the pose.
+        samples = sample_views(model.fine, model.eye(pose)[None], Budget(span, 240, 120, 1000, hollow=0))
+        pose = _fits(model, solve(_matrix(model, pose, view)[None], samples, view, *EXACT), view)[0].pose
+    return pose
 
 
 def _eyes(poses: Doubles) -> Doubles:

@@ -61,7 +61,7 @@ class Scan:
         zoom, (_, x, y) = zooms[sides, size], found[sides, rolls, size].T
         turns = np.tile(np.eye(3), (len(sides), 1, 1))
         cos, sin = np.cos(2 * np.pi * rolls / ROLLS), np.sin(2 * np.pi * rolls / ROLLS)
-        turns[:, :2, :2] = np.moveaxis([[cos, -sin], [sin, cos]], 2, 0)
+        turns[:, :2, :2] = np.array([[cos, -sin], [sin, cos]]).transpose(2, 0, 1)
         places = np.column_stack([x - view.camera.cx, y - view.camera.cx, np.full(len(x), view.camera.fx)])
         places = places / zoom[:, None] - (turns[..., :2] @ self._middles[sides, :, None])[..., 0]
         return np.concatenate([turns @ self._rotations[sides], places[..., None]], axis=2)
@@ -134,9 +134,9 @@ def _scan(responses: Floats, places: Floats, angles: Floats, zooms: Doubles, x: 
             for size, zoom in enumerate(zooms[side]):
                 cos, sin = f(np.cos(angle) * zoom / CELL), f(np.sin(angle) * zoom / CELL)
                 for i in range(count):
-                    left = np.int32(min(max(across + cos * xs[i] - sin * ys[i], f(0)), last))
+                    column = np.int32(min(max(across + cos * xs[i] - sin * ys[i], f(0)), last))
                     top = np.int32(min(max(down + sin * xs[i] + cos * ys[i], f(0)), last))
-                    starts[i] = ((planes[i] * spots + left) * cells + top) * WINDOW
+                    starts[i] = ((planes[i] * spots + column) * cells + top) * WINDOW
                 for k in range(WINDOW**2):
                     total[k] = 0
                 for i in range(0, count, 4):

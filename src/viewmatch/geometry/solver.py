@@ -247,7 +247,7 @@ def _learn_colours(
         colours[cell] = (smooth[0, cell] - smooth[1, cell]) / (smooth[0, cell] + smooth[1, cell] + np.float32(0.01))
         contrast += colours[cell] * (counts[0, cell] - counts[1, cell])
         alike += counts[0, cell] * smooth[0, cell]
-    return contrast / 2, 1 - np.sqrt(alike)
+    return float(contrast) / 2, 1 - np.sqrt(alike)
 
 
 @summing_kernel

@@ -24,9 +24,7 @@ GAP = 0.15
 """Radii. A surface that hides another so far behind it has an edge."""
 PAIR = 5
 """The pixels between the two points of a pair. Their difference leaves out soft shadows and changes of exposure."""
-HOLLOW = 5
-"""How much darker a point is for each radius that it lies behind its surroundings."""
-GREY = np.float32([0.3, 0.5, 0.2])
+GREY = np.array([0.3, 0.5, 0.2], np.float32)
 GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -49,6 +47,8 @@ class Budget(NamedTuple):
     outline: int
     inner: int
     pairs: int
+    hollow: float = 5
+    """How much darker a point is taken to be for each radius that it lies behind its surroundings."""
 
 
 def spread_eyes(count: int) -> Doubles:
@@ -69,7 +69,7 @@ def sample_views(mesh: Mesh, places: Doubles, budget: Budget) -> Samples:
             own = own[_spread(len(own), edges.shape[1])]
             points = _points(own[:, 0], own[:, 1], own[:, 4], pose, camera)
             edges[view, : len(own)] = np.hstack([points, own[:, 2:4] @ pose.rotation[:2]])
-        grey = surface.albedo @ (GREY / 128) * _openness(surface.depth, budget.span)
+        grey = surface.albedo @ (GREY / 128) * _openness(surface.depth, budget.span, budget.hollow)
         rows, columns = pair_pixels(surface.depth > 0, grey, surface.normals, budget.pairs)
         albedo, normals = grey[rows, columns, None], surface.normals[rows, columns] @ pose.rotation
         points = _points(columns, rows, surface.depth[rows, columns], pose, camera)
@@ -116,10 +116,12 @@ def _seen(mesh: Mesh, place: Doubles, span: int) -> tuple[Surface, RigidPose, Ca
     return render(mesh, pose, camera, side, side), pose, camera
 
 
-def _openness(depth: Floats, span: int) -> Floats:
+def _openness(depth: Floats, span: int, hollow: float) -> Floats:
     """Less light reaches a point that lies behind those around it (Luft et al., Unsharp Masking the Depth Buffer)."""
-    around, shown = ndimage.uniform_filter(np.float32([depth, depth > 0]), (0, span // 12 * 2 + 1, span // 12 * 2 + 1))
-    return 1 / (1 + HOLLOW * np.maximum(depth - around / np.maximum(shown, 1e-6), 0))
+    around, shown = ndimage.uniform_filter(
+        np.array([depth, depth > 0], np.float32), (0, span // 12 * 2 + 1, span // 12 * 2 + 1)
+    )
+    return 1 / (1 + hollow * np.maximum(depth - around / np.maximum(shown, 1e-6), 0))
 
 
 def _points(columns: NDArray, rows: NDArray, depth: NDArray, pose: RigidPose, camera: Camera) -> Doubles:
