@@ -74,6 +74,8 @@ def teach_sources(
     zone = None if zone is None else clean_label(zone)
     items = items_to_teach(sources, box, label, label_level, label_from_name)
 
+    meshes: dict[str, Path] = {}
+
     def settled(item: Item | Failure) -> Item | Failure:
         if isinstance(item, Failure):
             return item
@@ -92,6 +94,8 @@ def teach_sources(
             name = clean_label(label or item.label or "")
         except UsageError as error:
             return Failure(item.name, str(error))
+        if is_mesh(item.path) and meshes.setdefault(name, item.path) != item.path:
+            return Failure(item.name, f"a label has one mesh, and {meshes[name].name} has this label")
         return item._replace(label=name, kind=kind or item.kind, pose=(item.pose or {}) | (pose or {}) or None)
 
     # Pictures that follow each other share transactions.

@@ -29,6 +29,7 @@ def locate(
     hits_only: options.HitsOnlyOption = False,
     box: options.BoxOption = None,
     camera: options.CameraOption = None,
+    distance: options.DistanceOption = None,
     angles: options.AnglesOption = None,
     scales: options.ScaleRangeOption = None,
     labels: options.LabelsOption = None,
@@ -58,6 +59,7 @@ def locate(
             sources,
             box=box,
             camera=camera,
+            distance=distance,
             angles=angles,
             scales=scales,
             labels=labels or None,
@@ -71,7 +73,7 @@ def locate(
             jobs=jobs,
             scheduler=scheduler,
         )
-        titles = ["label", "confidence", "box", "pose", *["translation (mm)"] * (camera is not None)]
+        titles = ["label", "confidence", "box", "pose", *["pose confidence", "translation (mm)"] * (camera is not None)]
         rows_of = partial(_rows_of, columns=len(titles))
         if coco is not None:
             answers = written_as_coco(answers, coco, opened, sources, force)
@@ -89,8 +91,9 @@ def _rows_of(answer: "Answer", columns: int) -> list[list[str]]:
             percent(found.confidence),
             ",".join(str(round(n)) for n in found.box),
             pose_text(found.pose) or "-",
+            "-" if found.pose_confidence is None else percent(found.pose_confidence),
             ",".join(f"{n:z.1f}" for n in found.translation or ()) or "-",
         ]
         for found in answer.detections or []
     ]
-    return [row[:columns] for row in rows or [["(nothing)", "-", "-", "-", "-"]]]
+    return [row[:columns] for row in rows or [["(nothing)", "-", "-", "-", "-", "-"]]]

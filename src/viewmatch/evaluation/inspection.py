@@ -12,7 +12,8 @@ import numpy as np
 
 from viewmatch.drawing.defects import draw_defects
 from viewmatch.errors import SourceError
-from viewmatch.evaluation.markup import Html, image, table, tag
+from viewmatch.media.writing import write_file
+from viewmatch.evaluation.markup import encoded, page, Html, image, table, tag
 from viewmatch.evaluation.metrics import share
 from viewmatch.evaluation.outcomes import jpeg
 from viewmatch.evaluation.roc import Roc, roc_curve
@@ -110,9 +111,7 @@ class InspectionEvaluation:
 
     def write_report(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """One HTML page that needs no other file and no network. Only `force` overwrites a file."""
-        from viewmatch.evaluation.report import page_of, write_page  # Matplotlib is slow to import.
-
-        write_page(page_of(self.gallery, tag("body", *self._sections())), path, force)
+        write_file(path, encoded(page(f"{self.gallery}: evaluation", tag("body", *self._sections()))), force)
 
     def _sections(self) -> Iterator[Html]:
         from viewmatch.evaluation.report import _card, _folded

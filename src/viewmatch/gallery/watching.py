@@ -20,6 +20,7 @@ from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.method import Method, View
 from viewmatch.recognition.methods import DEFAULT_METHOD, MIN_CONFIDENCE, locating_method, make_method
 from viewmatch.recognition.results import Detection, Match, Pose, ZoneState
+from viewmatch.recognition.search import clean_distance
 from viewmatch.tracking.route import RouteFilter
 from viewmatch.tracking.smoothing import UNKNOWN, DetectionFilter, Filter, MatchFilter, Numbered
 from viewmatch.tracking.zone_states import ZoneFilter
@@ -114,6 +115,7 @@ class Watcher:
         tolerance: float = 1.0,
         box: Sequence[float] | None = None,
         camera: CameraLike | None = None,
+        distance: Sequence[float] | None = None,
         angles: float | Sequence[float] | None = None,
         labels: str | Collection[str] | None = None,
         limit: int | None = None,
@@ -138,6 +140,7 @@ class Watcher:
         if camera is not None and not locate:
             raise UsageError("a camera gives the poses of located objects; add --locate (locate=True)")
         self._camera, self._gallery = None if camera is None else read_camera(camera), gallery
+        self._distance = clean_distance(distance, camera)
         self.latest = None
         self._box, self._bgr = box, bgr
         self._tracker = (
@@ -229,7 +232,14 @@ class Watcher:
         seen, answer = Observation(frame.time, frame.index, frame.picture), self._filter.settle(now, following)
         if self._camera:  # Only what shows is measured, and from the pose that it had in the frame before.
             before = (self.latest and self.latest.detections) or ()
-            answer = self._gallery.measure(frame.picture, answer, camera=self._camera, near=before)
+            answer = self._gallery.measure(
+                frame.picture,
+                answer,
+                camera=self._camera,
+                near=before,
+                min_confidence=self._threshold,
+                distance=self._distance,
+            )
         self.latest = (
             replace(seen, detections=answer, zones_of_detections=self._held_zones)
             if self._tracker

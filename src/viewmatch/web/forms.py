@@ -65,11 +65,13 @@ class LocateOptions(Question):
     labels: list[str] = Field([], description="Report only these. Repeat the field for each.")
     limit: int | None = Field(None, description="Report only so many, the surest.")
     camera: str | None = Field(None, description="`FX,FY,CX,CY[,K1,...]`, or the text of a calibration file.")
+    distance: str | None = Field(None, description="`near,far` in millimetres. It needs `camera`.")
 
     def for_locate(self) -> dict[str, Any]:
         camera = _camera(self.camera) if self.camera else None
         given = self.model_dump(include={"method", "min_confidence", "limit"})
         ranges = {"box": self.region(), "angles": _numbers(self.angles), "scales": _numbers(self.scales)}
+        ranges["distance"] = _numbers(self.distance)
         return given | ranges | {"labels": list(filter(None, self.labels)) or None, "camera": camera}
 
 
@@ -204,7 +206,7 @@ class TeachForm(Change, Region, Upload):
 
 
 class MeshForm(Change):
-    mesh: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="A PLY, OBJ, STL or glTF file.")]
+    mesh: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="A PLY, OBJ, STL, glTF or STEP file.")]
     label: str = Field(description="What it is.")
     units: str | None = Field(None, description="`um`, `mm`, `cm`, `m` or `in`. By default the format's, or `mm`.")
     up: str | None = Field(None, description="The axis that points up, such as `z`. Leaves out the views from below.")
