@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.calibration import inspection, poses, search, tracking, zones
 from benchmarks.calibration.fitting import Form, Question, fit
 from benchmarks.calibration.logistic import save
 from benchmarks.calibration.reliability import Scored, plot_reliability
@@ -21,20 +22,26 @@ from benchmarks.staging import Stage
 from viewmatch.recognition.decision import Decision
 from viewmatch.recognition.methods import MIN_CONFIDENCE
 
+OWN_FITS = {"zones": zones, "tracking": tracking, "poses": poses, "inspection": inspection, "search": search}
+"""These build on the decisions of `TASKS`, and so come after them."""
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join(TASKS))
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join([*TASKS, *OWN_FITS]))
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the folder of public data")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the measurements, for fitting again")
     parser.add_argument("--plot", type=Path, help="where to draw the reliability of these tasks")
     options = parser.parse_args()
-    if unknown := set(options.tasks) - set(TASKS):
+    if unknown := set(options.tasks) - {*TASKS, *OWN_FITS}:
         parser.error(f"there is no task {unknown.pop()!r}")
     cv2.setNumThreads(1)
     scored = {}
-    for name in options.tasks or TASKS:
+    for name in options.tasks or [*TASKS, *OWN_FITS]:
         with threadpool_limits(1):
+            if name in OWN_FITS:
+                OWN_FITS[name].calibrate(options.data)
+                continue
             task = TASKS[name]
             questions = _questions(task, Stage(options.data, 0), options.keep and options.keep / name)
             save(name, models_of(fit(questions, task.form), task.form))

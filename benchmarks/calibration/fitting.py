@@ -134,7 +134,12 @@ def winners(questions: Sequence[Question], decision: Decision) -> tuple[dict[str
 
 
 def fit_models(
-    terms: Mapping[str, np.ndarray], right: np.ndarray, forms: Sequence[str], cues: int, unbiased: Sequence[int], weights: np.ndarray
+    terms: Mapping[str, np.ndarray],
+    right: np.ndarray,
+    forms: Sequence[str],
+    cues: int,
+    unbiased: Sequence[int],
+    weights: np.ndarray,
 ) -> list[Logistic]:
     """The first few are `cues`, and the others checks. Together they are to predict which winners are right.
 

@@ -39,7 +39,8 @@ LOCATE = Form(
     },
     {
         "appearance": "margin distinct hue colour_evidence plain print inliers standing",
-        "flaws": "consistency light bends", "rival": "margin spot",
+        "flaws": "consistency light bends",
+        "rival": "margin spot",
     },
     unknown_weight=1.2,
 )

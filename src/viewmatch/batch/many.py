@@ -105,7 +105,9 @@ def inspect_many(
     return answers(gallery, question, sources, partial(items_of, box=box, output=draw), draw, force, jobs, scheduler)
 
 
-def _each_picture_once(sources: Sources, box: Box | None, output: Source | None, every: float | None) -> Iterator[Item | Failure]:
+def _each_picture_once(
+    sources: Sources, box: Box | None, output: Source | None, every: float | None
+) -> Iterator[Item | Failure]:
     """A manifest has a row with a box for each object in a picture, one after the other."""
     previous = None
     for item in items_of(sources, output=output, every=every):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from viewmatch.batch.drawing_files import FORMATS, encode_drawing, is_drawing
-from viewmatch.batch.sources import Sources, each_source, items_to_teach
+from viewmatch.batch.sources import Sources, items_to_teach
 from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.gallery import Gallery, Lesson, Taught
 from viewmatch.gallery.meshes import OWN_MEASURES, TaughtMesh

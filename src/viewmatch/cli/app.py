@@ -13,12 +13,12 @@ from viewmatch.cli.demo import demo
 from viewmatch.cli.evaluate import evaluate
 from viewmatch.cli.heatmap import heatmap
 from viewmatch.cli.index import index
-from viewmatch.cli.search import search
 from viewmatch.cli.inspect import inspect
 from viewmatch.cli.locate import locate
 from viewmatch.cli.output import complain, print_line
 from viewmatch.cli.recognize import recognize
 from viewmatch.cli.run import run_service
+from viewmatch.cli.search import search
 from viewmatch.cli.serve import serve
 from viewmatch.cli.teach import teach
 from viewmatch.cli.watch import watch

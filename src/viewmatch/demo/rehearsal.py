@@ -74,6 +74,8 @@ def meshes() -> None:
 def inspection() -> None:
     with tempfile.TemporaryDirectory() as folder:
         circuit.inspect_boards(Path(folder))
+
+
 def archives() -> None:
     with tempfile.TemporaryDirectory() as folder:
         room, archive = clutter(320, 240, 1), Archive(Path(folder, "index"))
@@ -108,4 +110,14 @@ def patches() -> None:
     correspond(blank, blank)
 
 
-STEPS: tuple[Callable[[], None], ...] = (objects, places, zones, meshes, inspection, archives, papers, large_galleries, patches)
+STEPS: tuple[Callable[[], None], ...] = (
+    objects,
+    places,
+    zones,
+    meshes,
+    inspection,
+    archives,
+    papers,
+    large_galleries,
+    patches,
+)

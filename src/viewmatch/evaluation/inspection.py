@@ -12,8 +12,7 @@ import numpy as np
 
 from viewmatch.drawing.defects import draw_defects
 from viewmatch.errors import SourceError
-from viewmatch.media.writing import write_file
-from viewmatch.evaluation.markup import encoded, page, Html, image, table, tag
+from viewmatch.evaluation.markup import Html, encoded, image, page, table, tag
 from viewmatch.evaluation.metrics import share
 from viewmatch.evaluation.outcomes import jpeg
 from viewmatch.evaluation.roc import Roc, roc_curve
@@ -24,6 +23,7 @@ from viewmatch.media.picture import Picture
 from viewmatch.media.reading import read_picture
 from viewmatch.media.sources import Failure, Item, walk
 from viewmatch.media.transform import shrink
+from viewmatch.media.writing import write_file
 from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.method import Method
 from viewmatch.recognition.methods import DEFAULT_METHOD

@@ -12,7 +12,7 @@ from viewmatch.image.pyramid import build_pyramid
 from viewmatch.image.reduction import reduce
 
 SIDE, SHAKE, RIM = 64, 3, 4
-"""Views are compared at so many pixels each way. The camera may shake by some, and the outermost show whether it did."""
+"""Views are compared at so many pixels each way. The camera may shake by some, which the outermost show."""
 CHANGED = 0.06
 """The difference of a colour that is no noise, beside a part of the local contrast."""
 STILL_RIM, LEAST_THING = 0.85, 0.04

@@ -160,7 +160,7 @@ class _Cells:
             measures=self.measures(path),
             zone=self.read("zone", _label),
             exported_zone=self.exported_zone(folder),
-            detailed=self.read("viewmatch_detailed", lambda text: folder / _as_on_disk(folder, text)),
+            detailed=self.read("viewmatch_detailed", lambda text: folder / as_on_disk(folder, text)),
             defect=self.cells.get("defect", "") if "defect" in self.table.columns else None,
         )
 

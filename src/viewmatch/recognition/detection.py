@@ -44,7 +44,8 @@ class Detector:
 
     def detect(self, index: PipelineIndex, query: Query, known: Sequence[Hypothesis]) -> list[Verdict]:
         """The surest first. `known` are the things of the frame before."""
-        assert (search := query.search)
+        search = query.search
+        assert search
         # Where only the place is sought, outlines try every one, and keypoints are needed only for what they miss.
         frame = FrameSearch(self, index, query, with_keypoints=search.everywhere and not search.is_narrow)
         frame.add(known, trusted=True)
@@ -149,9 +150,8 @@ class FrameSearch:
             is_close = self._odds[row] > self._odds[rows[0]] - self._settings.close_odds
             if label not in chosen and len(chosen) < (self._settings.labels if is_close else 2):
                 chosen[label] = [row]
-            elif label == next(iter(chosen)) and len(chosen[label]) < self._settings.views_of_a_label:
-                if not self.hypotheses[chosen[label][0]].exact:
-                    chosen[label].append(row)
+            elif label == next(iter(chosen)) and not self.hypotheses[chosen[label][0]].exact:
+                chosen[label] = [*chosen[label], row][: self._settings.views_of_a_label]
         return [row for own in chosen.values() for row in own]
 
     def _verified(self, row: int) -> Evidence | None:
