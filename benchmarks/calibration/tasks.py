@@ -39,7 +39,7 @@ LOCATE = Form(
     },
     {
         "appearance": "margin distinct hue colour_evidence plain print inliers standing",
-        "flaws": "consistency light bends",
+        "flaws": "consistency light bends shortfall",
         "rival": "margin spot",
     },
     unknown_weight=1.2,

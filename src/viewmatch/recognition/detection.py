@@ -164,7 +164,11 @@ class FrameSearch:
         better = int(self._settings.by_contour.log_odds(_named(contours)).argmax())
         hypothesis = evidence.hypothesis if better or is_placed(evidence.measured) else start
         contour = dict(zip(MEASUREMENTS, contours[better].tolist(), strict=True))
-        return evidence._replace(hypothesis=hypothesis, measured=evidence.measured._replace(**contour))
+        copies = [one.ranked[0].measured.closeness for one in self.found if one.ranked[0].hypothesis.view == start.view]
+        shortfall = min(evidence.measured.closeness - max(copies, default=0), 0)
+        return evidence._replace(
+            hypothesis=hypothesis, measured=evidence.measured._replace(**contour, shortfall=shortfall)
+        )
 
     def _odds_of(self, rows: Integers) -> Doubles:
         votes = {"votes": np.log1p([self.hypotheses[row].votes for row in rows])}

@@ -58,6 +58,8 @@ class Measurements(NamedTuple):
     """How far the views on both sides of it in pose fit better than the general run of views."""
 
     # Of an object's contour, in a search. `contour.MEASUREMENTS` describes them.
+    shortfall: float = 0.0
+    """How much closer the same view has matched elsewhere in this frame, and so in this light, as a negative number."""
     edges: float = 0.0
     intricacy: float = 0.0
     contrast: float = 0.0
