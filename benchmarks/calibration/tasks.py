@@ -47,13 +47,15 @@ LOCATE = Form(
 
 
 def _with_embedding(form: Form, terms: str) -> Form:
-    return form._replace(ranking=f"{form.ranking} embedding", cues={**form.cues, "embedding": terms})
+    """It also makes up for an outline that has changed, as a soft thing's does."""
+    checks = {name: f"{own} embedding" if name == "whole" else own for name, own in form.checks.items()}
+    return form._replace(ranking=f"{form.ranking} embedding", cues={**form.cues, "embedding": terms}, checks=checks)
 
 
 TASKS = {
     "objects": Task(questions.objects, OBJECTS),
     "places": Task(places.places, PLACES),
     "locate": Task(searches.locations, LOCATE),
-    "learned-objects": Task(learned.objects, _with_embedding(OBJECTS, "embedding margin rivalry")),
+    "learned-objects": Task(learned.objects, _with_embedding(OBJECTS, "embedding rivalry")),
     "learned-places": Task(learned.scenes, _with_embedding(PLACES, "embedding patches rarity asymmetry")),
 }

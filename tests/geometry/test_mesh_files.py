@@ -1,5 +1,4 @@
 import io
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -142,8 +141,9 @@ def test_a_packed_mesh_gives_back_its_files_and_its_surface(tmp_path):
 def test_an_unsound_packed_mesh_is_refused(tmp_path):
     read = read_mesh(textured(tmp_path))
     np.savez(empty := io.BytesIO())
-    stray_face = read._replace(mesh=replace(read.mesh, faces=read.mesh.faces + 1))
+    arrays = dict(np.load(io.BytesIO(pack_mesh(read, Sides()))))
+    np.savez(stray_face := io.BytesIO(), **arrays | {"faces": arrays["faces"] + 1})
     stray_file = read._replace(files=read.files | {"../paint.png": b""})
-    for data in (b"mesh", empty.getvalue(), pack_mesh(stray_face, Sides()), pack_mesh(stray_file, Sides())):
+    for data in (b"mesh", empty.getvalue(), stray_face.getvalue(), pack_mesh(stray_file, Sides())):
         with pytest.raises(GalleryError, match="damaged"):
             PackedMesh(data).mesh()

@@ -87,7 +87,7 @@ def test_objects_and_the_place_are_watched_unless_the_file_says_otherwise(galler
     gallery.teach(on_backdrop(render("mug", 0)), "mug")
     gallery.teach(shot(place(2)), "hall", kind="scene")
     paste(desk := clutter(320, 240, 1), render("mug", 0), (160, 120))
-    write_video(Path("desk.mp4"), [shot(place(2)).pixels] * 30 + [desk] * 40)
+    write_video(Path("desk.mp4"), [shot(place(2)).pixels] * 30 + [desk] * 70)
     done = finished(
         camera("all", "desk.mp4", "hold = 0.3") + camera("door", more='hold = 0.5\nonly = ["door"]\nwatch = ["zones"]')
     )

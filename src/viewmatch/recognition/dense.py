@@ -116,6 +116,8 @@ class DenseVerification:
         if not hypothesis.exact and distortion(matrix) * nearest_similarity(matrix)[2] < settings.rigid_within:
             matrix = align(features.pyramid, template, matrix, 3, grey, rigid=True)
         comparison = compare(features.pyramid, template, matrix, settings.slip, grey)
+        if query.views[hypothesis.view].mesh:  # Its even faces make it no drawing, which would have to match exactly.
+            comparison = comparison._replace(uniform=0)
         (photometric, cells), count = measure(comparison, grey), 0.0
         if everywhere is not None:
             weights, places = inliers(taught, settings.extractor.seen(features, everywhere), matrix)

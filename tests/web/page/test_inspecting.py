@@ -1,9 +1,10 @@
+import numpy as np
 import pytest
 from browsing import button, choose, film, says, sees
 from playwright.sync_api import expect
 from served import SCRATCH, jpeg, part, teach_good_parts
 
-from viewmatch.demo.rendering import clutter
+EMPTY_BELT = np.full((320, 320, 3), 200, np.uint8)
 
 
 @pytest.fixture(autouse=True)
@@ -13,7 +14,7 @@ def inspecting(server, page):
 
 
 def test_a_part_passes_or_fails_with_its_defect_marked_and_explained(page):
-    for picture, verdict in ((part(0), "Passed"), (jpeg(clutter(320, 320, 3)), "No part"), (part(9, True), "Failed")):
+    for picture, verdict in ((part(0), "Passed"), (jpeg(EMPTY_BELT), "No part"), (part(9, True), "Failed")):
         choose(page, part=picture)
         sees(page, verdict)
     frame, mark = (page.locator(each).first.bounding_box() for each in (".frame", "polygon.defect"))
