@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/viewmatch demo
 
 test: .venv/.installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: .venv/.installed
 	$(BIN)/ruff check .

@@ -5,11 +5,10 @@
   A fisheye's border, black bars and transparent pixels are left out.
 - Propose: a coarse layout finds the closest views. If the place stays in doubt, keypoints propose homographies.
 - Verify: patches count if they are mutual nearest neighbours, stand out from their runner-up, and move like those
-  around them. Unless one view is plainly right, the best also get fine patches, and keypoints that fit a fundamental
-  matrix.
-- Decide: the probability rises with these, and falls with what other places score, so more is asked in a building of
-  like corridors. States of one standpoint are then told apart by the spot in which they differ, on a logistic curve
-  that the calibration does not fit. A change elsewhere is ignored.
+  around them.
+- Decide: the probability rises with these, and falls with what other places and the frame's own mirror image score, so
+  more is asked in a building of like corridors. States of one standpoint are then told apart as zones are, by the spot
+  in which they differ.
 - Pose: least squares finds the mixture of neighbours whose shifts and zooms from the query cancel. Where none does, as
   on a walk, they are weighted by likeness.
 """
