@@ -25,6 +25,9 @@ from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.suppression import SAME_PLACE, is_part_of, overlaps
 from viewmatch.verification.contour import COVER_STEP, MEASUREMENTS, nothing_covered
 
+CLOSE_COLOURS = 2.0
+"""The most `closeness` that is ever expected. A view that was cut from this very frame has more than its like can."""
+
 
 @dataclass(frozen=True)
 class Detector:
@@ -165,7 +168,7 @@ class FrameSearch:
         hypothesis = evidence.hypothesis if better or is_placed(evidence.measured) else start
         contour = dict(zip(MEASUREMENTS, contours[better].tolist(), strict=True))
         copies = [one.ranked[0].measured.closeness for one in self.found if one.ranked[0].hypothesis.view == start.view]
-        shortfall = min(evidence.measured.closeness - max(copies, default=0), 0)
+        shortfall = min(evidence.measured.closeness - min(max(copies, default=0), CLOSE_COLOURS), 0)
         return evidence._replace(
             hypothesis=hypothesis, measured=evidence.measured._replace(**contour, shortfall=shortfall)
         )
