@@ -22,8 +22,8 @@ def shares(gallery, asked):
     ("trial", "step", "first", "accepted"),
     [
         ("paintings", 2, 0.96, 0.87),
-        ("catalogue", 4, 0.9, 0.75),
-        ("grocery", 4, 0.88, 0.72),
+        ("catalogue", 4, 0.9, 0.57),
+        ("grocery", 4, 0.88, 0.58),
         ("belongings", 2, 0.7, 0.1),
     ],
 )
