@@ -27,7 +27,7 @@ RIGHT, WRONG = 0.5, 0.3
 """The right label is right from the first overlap of boxes, wrong below the second, and not counted between them."""
 SPARE_PLACES = 6
 """So many more are verified than a frame has things."""
-NEVER_VERIFIED = 0.13
+NEVER_VERIFIED = 0.17
 """The share of the right hypotheses that look too poor to be worth verifying. Hardly any of them would be accepted."""
 
 _UNFITTED = Logistic(0, ())

@@ -25,7 +25,7 @@ from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.suppression import SAME_PLACE, is_part_of, overlaps
 from viewmatch.verification.contour import COVER_STEP, MEASUREMENTS, nothing_covered
 
-CLOSE_COLOURS = 2.0
+CLOSE_COLOURS = 1.0
 """The most `closeness` that is ever expected. A view that was cut from this very frame has more than its like can."""
 
 
