@@ -120,5 +120,5 @@ def test_what_stays_still_around_a_turning_thing_is_not_the_thing(empty, seed):
     list(empty.teach_many(Lesson(room("box", yaw), "box", box=box) for yaw in range(0, 180, 30)))
     assert [empty.recognize(room(name, 40), box=box).label for name in ("box", "teapot", None)] == ["box", None, None]
     assert empty.locate(room(None)) == []
-    (found,) = empty.locate(room("box", 35, (110, 350)))
+    (found,) = empty.locate(room("box", 35, (110, 350)), min_confidence=0.7)
     assert found.centre == pytest.approx((110, 350), abs=20)
