@@ -4,22 +4,19 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from viewmatch.arrays import Flags
+from viewmatch.arrays import Doubles, Flags, Integers
 from viewmatch.cores import core_count, spread
 from viewmatch.features.edges import EdgePyramid
 from viewmatch.features.outlines import POINTS, Templates
 from viewmatch.jit import kernel
+from viewmatch.matching.outline_clusters import Clusters
 from viewmatch.matching.outline_fit import fit_outlines
 from viewmatch.matching.outline_scan import CELLS, SCORES, probes_of, scan
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
-
 _OCTAVE_SIZE = 36
 """A thing is looked for in the octave where its size is from this to twice this."""
-_SMALLEST = 20
+_SMALLEST, _SMALL, _FARTHER = 20, 26, 0.5
 _SIZE_STEP = 2 ** (1 / 3)
 _SIZE_PRIOR, _UPRIGHT_PRIOR = 0.06, 0.04
 """What a score gains in the ranking for twice the size, which has fewer places to match by chance, and for standing
@@ -33,10 +30,13 @@ class OutlineSearch:
     """How much is looked at. Time grows with each."""
 
     peaks: int = 5000
-    """Of the scan, shared among the templates."""
-    peaks_per_template: int = 4
+    """Of the scan, shared among the prototypes."""
+    peaks_per_template: int = 5000
+    opened: int = 120
+    """The best fits of prototypes, at which the members of their clusters are tried."""
+    refined: int = 750
     hypotheses: int = 250
-    """Given at most, besides those that are `convincing`."""
+    """So many are fitted closely, and so many given, besides those that are `convincing`."""
     convincing: float = 0.8
     rivals: int = 4
     """Hypotheses of one group that may share a place."""
@@ -45,27 +45,26 @@ class OutlineSearch:
 class OutlineHypotheses(NamedTuple):
     """Best first."""
 
-    templates: Indices
-    matrices: Floats
+    templates: Integers
+    matrices: Doubles
     """(n, 3, 3) affine maps from the view's pixels to the frame's."""
-    scores: Floats
+    scores: Doubles
     """From 0 to 1: the share of the points that find their edge and colour."""
 
 
 def search_outlines(
     frame: EdgePyramid,
     templates: Templates,
+    clusters: Clusters,
+    groups: Integers,
     angles: tuple[float, float] | None = None,
-    scales: tuple[float, float] | None = None,
-    groups: Indices | None = None,
+    scales: Doubles | None = None,
     settings: OutlineSearch = OutlineSearch(),
 ) -> OutlineHypotheses:
-    """`angles` are degrees anticlockwise, and `scales` the frame's pixels for one of a view's; each rises.
+    """`angles` are degrees anticlockwise. `scales` has, for each template, the least and most pixels for one of its own.
 
     Templates with the same number in `groups` show one thing, and compete for a place.
     """
-    usable = np.flatnonzero(templates["size"] > 0)
-    groups = np.arange(len(templates)) if groups is None else groups
     turns = (-np.pi, np.pi) if angles is None else (-np.radians(angles[1]), -np.radians(angles[0]))
     sizes = _size_ranges(frame, templates["size"].astype(float), scales)
     # A fit may leave a range that nobody asked for.
@@ -73,10 +72,22 @@ def search_outlines(
     limits = np.column_stack(
         [np.tile([turns[0] - slack, turns[1] + slack], (len(sizes), 1)), sizes * ([0.8, 1.2] if scales is None else 1)]
     )
-    quota = max(settings.peaks // max(len(usable), 1), settings.peaks_per_template)
-    indices, poses = _scan_sizes(frame, templates, usable, turns, sizes, quota)
+    # A prototype stands for its members, and so is sought at all their sizes.
+    scanned = sizes.copy()
+    for prototype, members in clusters.members.items():
+        least, most = sizes[np.append(members, prototype)].T
+        scanned[prototype] = least.min(), most.max()
+    quota = min(max(settings.peaks // max(len(clusters.prototypes), 1), 4), settings.peaks_per_template)
+    indices, poses = _scan_sizes(frame, templates, clusters.prototypes, turns, scanned, quota)
     scores = _fit(frame, templates, indices, poses, limits, 48, _ROUGH_FIT)
-    best = _best(groups[indices], poses, scores, 3 * settings.hypotheses, settings.convincing, 3 * settings.rivals)
+    if clusters.members and len(indices):
+        best = _best(groups[indices], poses, scores, settings.opened, 1.1, 3)
+        members = [clusters.members[prototype] for prototype in indices[best].tolist()]
+        more, places = np.concatenate([indices[:0], *members]), np.repeat(poses[best], list(map(len, members)), axis=0)
+        places[:, 4:] = 0
+        scores = np.append(scores, _fit(frame, templates, more, places, limits, 48, _ROUGH_FIT))
+        indices, poses = np.append(indices, more), np.vstack([poses, places])
+    best = _best(groups[indices], poses, scores, settings.refined, settings.convincing, 3 * settings.rivals)
     indices, poses = indices[best], poses[best]
     scores = _fit(frame, templates, indices, poses, limits, POINTS, _FINE_FIT)
     distinct = _distinct(indices, poses, np.argsort(-scores, kind="stable"), 1, 0.3, len(scores), scores > 0)
@@ -85,7 +96,7 @@ def search_outlines(
     return OutlineHypotheses(indices[best], _matrices(templates[indices[best]], poses[best]), scores[best])
 
 
-def refit_outlines(frame: EdgePyramid, templates: Templates, matrices: Floats) -> Floats:
+def refit_outlines(frame: EdgePyramid, templates: Templates, matrices: Doubles) -> Doubles:
     """Each template's own (3, 3) matrix, moved onto the edges near it. Any perspective is lost."""
     centres = np.column_stack([templates["centre"], np.ones(len(templates))])
     mapped = np.einsum("nij,nj->ni", matrices, centres)
@@ -100,23 +111,23 @@ def refit_outlines(frame: EdgePyramid, templates: Templates, matrices: Floats) -
     return _matrices(templates, poses)
 
 
-def octave_of(sizes: Floats) -> Indices:
+def octave_of(sizes: Doubles) -> Integers:
     return np.maximum(np.floor(np.log2(sizes / _OCTAVE_SIZE) + 1e-6), 0).astype(np.int64)
 
 
-def _size_ranges(frame: EdgePyramid, taught: Floats, scales: tuple[float, float] | None) -> Floats:
+def _size_ranges(frame: EdgePyramid, taught: Doubles, scales: Doubles | None) -> Doubles:
     """(templates, 2) in the frame's pixels. In a large frame, only what was taught small is looked for small."""
     largest = 1.1 * np.sqrt(frame.width * frame.height)
     if scales is not None:
-        return np.column_stack([np.maximum(taught * scales[0], _SMALLEST), np.minimum(taught * scales[1], largest)])
-    smallest = np.maximum(np.minimum(0.8 * taught, max(frame.width, frame.height) / 18), _OCTAVE_SIZE)
+        return np.column_stack([np.maximum(taught * scales[:, 0], _SMALLEST), np.minimum(taught * scales[:, 1], largest)])
+    smallest = np.maximum(np.minimum(_FARTHER * taught, max(frame.width, frame.height) / 18), _SMALL)
     smallest = np.maximum(np.minimum(smallest, np.minimum(taught, largest / 2)), _SMALLEST)
     return np.column_stack([smallest, np.full(len(taught), largest)])
 
 
 def _scan_sizes(
-    frame: EdgePyramid, templates: Templates, usable: Indices, turns: tuple[float, float], sizes: Floats, quota: int
-) -> tuple[Indices, Floats]:
+    frame: EdgePyramid, templates: Templates, usable: Integers, turns: tuple[float, float], sizes: Doubles, quota: int
+) -> tuple[Integers, Doubles]:
     """Each template's best peaks over all sizes: its index, and its pose in the frame."""
     usable = usable[sizes[usable, 0] <= sizes[usable, 1]]
     if not len(usable):
@@ -147,18 +158,18 @@ def _scan_sizes(
 def _fit(
     frame: EdgePyramid,
     templates: Templates,
-    indices: Indices,
-    poses: Floats,
-    limits: Floats,
+    indices: Integers,
+    poses: Doubles,
+    limits: Doubles,
     points: int,
-    reaches: Floats,
-) -> Floats:
+    reaches: Doubles,
+) -> Doubles:
     """Improves `poses` in place, each in its own octave."""
     scores, octaves = np.empty(len(indices)), octave_of(poses[:, 3])
 
     planes = {octave: (frame.edges(octave), frame.classes(octave)) for octave in np.unique(octaves).tolist()}
 
-    def fit(rows: Indices) -> None:
+    def fit(rows: Integers) -> None:
         (edges, classes), step = planes[octaves[rows[0]]], 2.0 ** octaves[rows[0]]
         local, bounds = poses[rows] / [step, step, 1, step, 1, 1], limits[indices[rows]] / [1, 1, step, step]
         scores[rows] = fit_outlines(
@@ -179,7 +190,7 @@ def _fit(
     return scores
 
 
-def _best(groups: Indices, poses: Floats, scores: Floats, count: int, convincing: float, rivals: int) -> Indices:
+def _best(groups: Integers, poses: Doubles, scores: Doubles, count: int, convincing: float, rivals: int) -> Integers:
     """Every group's best come before any group's worse ones: some things match clutter more easily than others."""
     merits = scores + _SIZE_PRIOR * np.log2(poses[:, 3]) + _UPRIGHT_PRIOR * (np.cos(poses[:, 2]) > 0.7)
     kept = _distinct(groups, poses, np.argsort(-merits, kind="stable"), rivals, np.inf, count, scores >= convincing)
@@ -194,8 +205,8 @@ def _best(groups: Indices, poses: Floats, scores: Floats, count: int, convincing
 
 @kernel
 def _distinct(
-    groups: Indices, poses: Floats, order: Indices, rivals: int, turn: float, most: int, sure: Flags
-) -> Indices:
+    groups: Integers, poses: Doubles, order: Integers, rivals: int, turn: float, most: int, sure: Flags
+) -> Integers:
     """Those in `order` that have fewer than `rivals` of their group before them at much the same place and angle.
 
     Once a group has `most`, only those that are `sure` join it.
@@ -218,7 +229,7 @@ def _distinct(
     return kept[:count]
 
 
-def _matrices(templates: Templates, poses: Floats) -> Floats:
+def _matrices(templates: Templates, poses: Doubles) -> Doubles:
     turn, stretch = np.exp(1j * poses[:, 2]), poses[:, 4] + 1j * poses[:, 5]
     right, down = np.array([turn + stretch, 1j * (turn - stretch)]) * poses[:, 3] / templates["size"]
     shift = poses[:, 0] + 1j * poses[:, 1] - right * templates["centre"][:, 0] - down * templates["centre"][:, 1]

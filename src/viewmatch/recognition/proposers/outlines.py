@@ -1,125 +1,162 @@
 """Things with an outline and a colour but no print, anywhere in a frame: by a search for their edges."""
 
+import threading
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from viewmatch.arrays import Bytes, Doubles
-from viewmatch.features.outlines import TEMPLATE, Templates, outline_boxes, outline_template
+from viewmatch.arrays import Bytes, Doubles, Flags, Integers
+from viewmatch.features.cutout import Cutout
+from viewmatch.features.figure import figure_of
+from viewmatch.features.outlines import TEMPLATE, outline_boxes, outline_template
 from viewmatch.geometry.transforms import nearest_similarity
+from viewmatch.matching.outline_clusters import Clusters, cluster_outlines
 from viewmatch.matching.outline_search import OutlineSearch, refit_outlines, search_outlines
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.proposers.protocol import Hypothesis, ProposerIndex, Query
+from viewmatch.recognition.views import ViewIndex
 from viewmatch.verification.contour import MEASUREMENTS, measure_outlines
 
-RECORD = np.dtype([("template", TEMPLATE), ("from_cutout", "<f8", (3, 3)), ("scale", "<f4")], align=True)
+RECORD = np.dtype([("template", TEMPLATE), ("from_cutout", "<f8", (3, 3)), ("scale", "<f4"), ("cut", "?")], align=True)
+"""`cut` says that the view has a mask or a plain backdrop, so that no other view can change its outline."""
 
 
 @dataclass(frozen=True)
 class Outlines:
     search: OutlineSearch = OutlineSearch()
 
-    key = "outlines-3"
+    key = "outlines-4"
 
     def describe(self, view: Features) -> bytes:
-        record = np.zeros((), RECORD)
-        record["template"] = np.frombuffer(outline_template(view.picture.pixels, view.mask), TEMPLATE)[0]
-        record["from_cutout"], record["scale"] = view.from_cutout, view.picture.scale
-        return record.tobytes()
+        if (figure := figure_of(view.cutout)) is not view.cutout:
+            return _record_of(figure)
+        return _record(view.picture.pixels, view.mask, view.from_cutout, view.picture.scale, view.cutout.masked)
 
     def index(self) -> "OutlineIndex":
         return OutlineIndex(self)
 
 
+class OutlineTable:
+    """The templates of a gallery as it is now, in an order that does not depend on when they were taught."""
+
+    def __init__(self, views: ViewIndex, ids: Sequence[int], records: Sequence[bytes]) -> None:
+        table = np.frombuffer(b"".join(records), RECORD)
+        self.ids, self.rows = ids, {view: row for row, view in enumerate(ids)}
+        self.templates, self.from_cutout, self.scales = (table[name].copy() for name in RECORD.names[:3])
+        self.to_cutout = np.linalg.inv(self.from_cutout)
+        self._names, self.labels = np.unique([views[view].label for view in ids], return_inverse=True)
+        self.clusters = lru_cache(8)(self._clusters)
+
+    def _clusters(self, labels: frozenset[str] | None) -> Clusters:
+        is_sought = np.array([labels is None or name in labels for name in self._names.tolist()])
+        return cluster_outlines(self.templates, np.flatnonzero(is_sought[self.labels]))
+
+    def placed(self, hypotheses: Sequence[Hypothesis]) -> tuple[Integers, Doubles]:
+        """Their rows, and the matrices from each view's pixels into the frame."""
+        rows = np.array([self.rows[one.view] for one in hypotheses], np.int64)
+        return rows, np.reshape([one.matrix for one in hypotheses], (-1, 3, 3)) @ self.to_cutout[rows]
+
+    def hypotheses(self, rows: Integers, matrices: Doubles) -> list[Hypothesis]:
+        """The reverse of `placed`."""
+        placed = zip(rows.tolist(), matrices @ self.from_cutout[rows], strict=True)
+        return [Hypothesis(self.ids[row], matrix) for row, matrix in placed]
+
+
 class OutlineIndex(ProposerIndex):
     def __init__(self, settings: Outlines) -> None:
-        self._settings = settings
+        self._settings, self._lock = settings, threading.Lock()
         self._records: dict[int, bytes] = {}
-        self._uncut: dict[int, tuple[tuple[int, ...], bytes] | None] = {}
+        self._uncut: dict[int, tuple[tuple[int, ...], bytes]] = {}
+        self._built: OutlineTable | None = None
 
     def add(self, views: Sequence[int], descriptors: Sequence[bytes]) -> None:
         self._records.update(zip(views, descriptors, strict=True))
-        is_cut_out = np.frombuffer(b"".join(descriptors), RECORD)["template"]["cut_out"]
-        self._uncut.update((view, None) for view, cut in zip(views, is_cut_out, strict=True) if not cut)
+        self._built = None
 
     def remove(self, views: Collection[int]) -> None:
         for view in views:
             del self._records[view]
-        self._uncut = dict.fromkeys(self._uncut.keys() - views)
+            self._uncut.pop(view, None)
+        self._built = None
 
     def propose(self, query: Query) -> list[Hypothesis]:
-        features, search = query.features, query.search
-        if search is None or not (views := query.views.sought(search.labels, query.exclude)):
+        if (search := query.search) is None:
             return []
-        records = self._records_of(query, views)
-        zooms = records["scale"] / features.picture.scale
-        scales = search.scales and (search.scales[0] * zooms.min(), search.scales[1] * zooms.max())
-        labels = np.unique([query.views[view].label for view in views], return_inverse=True)[1]
-        templates = np.ascontiguousarray(records["template"])
-        found = search_outlines(features.edges, templates, search.angles, scales, labels, self._settings.search)
-        matrices = found.matrices @ records["from_cutout"][found.templates]
-        return [Hypothesis(views[row], matrix) for row, matrix in zip(found.templates, matrices, strict=True)]
+        table, edges = self._table(query), query.features.edges
+        clusters = table.clusters(None if search.labels is None else frozenset(search.labels))
+        zooms = table.scales / query.features.picture.scale
+        scales = search.scales and np.outer(zooms, search.scales)
+        settings = self._settings.search
+        return table.hypotheses(
+            *search_outlines(edges, table.templates, clusters, table.labels, search.angles, scales, settings)[:2]
+        )
 
     def like(self, query: Query, found: Sequence[Hypothesis]) -> list[Hypothesis]:
         """Many more places of the one view that these show, at about their sizes."""
-        view, settings = found[0].view, self._settings.search
-        records = self._records_of(query, [view])
-        scales = [nearest_similarity(one.matrix)[2] / records["from_cutout"][0, 0, 0] for one in found]
-        budget = replace(
-            settings, hypotheses=settings.hypotheses + 4 * len(found), peaks=settings.peaks + 40 * len(found), rivals=2
-        )
-        angles, templates = query.search and query.search.angles, np.ascontiguousarray(records["template"])
-        more = search_outlines(
-            query.features.edges, templates, angles or None, (0.9 * min(scales), 1.1 * max(scales)), None, budget
-        )
-        return [Hypothesis(view, matrix) for matrix in more.matrices @ records["from_cutout"][0]]
+        table, settings, count = self._table(query), self._settings.search, len(found)
+        row = table.rows[found[0].view]
+        sizes = [nearest_similarity(one.matrix)[2] / table.from_cutout[row, 0, 0] for one in found]
+        budget = replace(settings, hypotheses=250 + 4 * count, peaks_per_template=5000 + 40 * count, peaks=5000 + 40 * count, rivals=2)
+        only, angles = np.zeros(1, np.int64), query.search.angles if query.search else None
+        templates, scales = table.templates[row : row + 1], np.array([[0.9 * min(sizes), 1.1 * max(sizes)]])
+        more = search_outlines(query.features.edges, templates, Clusters(only, {}), only, angles, scales, budget)
+        return table.hypotheses(more.templates + row, more.matrices)
 
     def refitted(self, query: Query, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
         """Each moved onto the edges near it. Those whose view has no edges are left out."""
-        records = self._records_of(query, [one.view for one in hypotheses])
-        hypotheses = [one for one, size in zip(hypotheses, records["template"]["size"], strict=True) if size]
-        records = records[records["template"]["size"] > 0]
-        matrices = refit_outlines(query.features.edges, *self._placed(query, hypotheses)) @ records["from_cutout"]
-        return [Hypothesis(one.view, matrix) for one, matrix in zip(hypotheses, matrices, strict=True)]
+        table = self._table(query)
+        rows, matrices = table.placed(hypotheses)
+        kept = table.templates["size"][rows] > 0
+        rows, matrices = rows[kept], matrices[kept]
+        return table.hypotheses(rows, refit_outlines(query.features.edges, table.templates[rows], matrices))
 
     def measure(self, query: Query, hypotheses: Sequence[Hypothesis], covered: Bytes) -> Doubles:
         """(hypotheses, the contour's `MEASUREMENTS`), which are 0 for a view without edges."""
-        (templates, matrices), found = self._placed(query, hypotheses), np.zeros((len(hypotheses), len(MEASUREMENTS)))
-        rows = np.flatnonzero(templates["size"])
-        found[rows] = measure_outlines(query.features.edges, templates, rows, matrices[rows], covered)
+        table, found = self._table(query), np.zeros((len(hypotheses), len(MEASUREMENTS)))
+        rows, matrices = table.placed(hypotheses)
+        kept = table.templates["size"][rows] > 0
+        found[kept] = measure_outlines(query.features.edges, table.templates, rows[kept], matrices[kept], covered)
         return found
 
     def boxes(self, query: Query, hypotheses: Sequence[Hypothesis]) -> Doubles:
         """(hypotheses, 4) around their edges, which needs no view to be read. A view without any gives its circle."""
-        templates, matrices = self._placed(query, hypotheses)
-        boxes = outline_boxes(templates, matrices)
+        table = self._table(query)
+        rows, matrices = table.placed(hypotheses)
+        boxes = outline_boxes(templates := table.templates[rows], matrices)
         for row in np.flatnonzero(templates["size"] == 0).tolist():
             x, y, radius, _ = nearest_similarity(hypotheses[row].matrix)
             boxes[row] = x - radius, y - radius, 2 * radius, 2 * radius
         return boxes
 
-    def _placed(self, query: Query, hypotheses: Sequence[Hypothesis]) -> tuple[Templates, Doubles]:
-        """Their templates, and the matrices from each view's pixels into the frame."""
-        records = self._records_of(query, [one.view for one in hypotheses])
-        matrices = np.reshape([one.matrix for one in hypotheses], (-1, 3, 3)) @ np.linalg.inv(records["from_cutout"])
-        return np.ascontiguousarray(records["template"]), matrices
-
-    def _records_of(self, query: Query, views: Sequence[int]) -> NDArray[np.void]:
-        records = (
-            self._without_backdrop(query, view) if view in self._uncut else self._records[view] for view in views
-        )
-        return np.frombuffer(bytearray().join(records), RECORD)
+    def _table(self, query: Query) -> OutlineTable:
+        """Built at the first search after a change, so a gallery that is only asked to recognise never pays for it."""
+        with self._lock:
+            if self._built is None:
+                ids = sorted(self._records, key=query.views.digests.__getitem__)
+                self._built = OutlineTable(query.views, ids, [self._without_backdrop(query, view) for view in ids])
+            return self._built
 
     def _without_backdrop(self, query: Query, view: int) -> bytes:
         """The edges of a still backdrop would be found wherever the camera stays, and never where the thing goes."""
-        siblings, known = query.views.siblings(view, query.exclude), self._uncut[view]
-        if known is None or known[0] != siblings:
-            record = np.frombuffer(bytearray(self._records[view]), RECORD)
-            if siblings and (cutout := query.cutout(view)).has_still_backdrop:
-                pixels = cutout.pyramid.level(0)
-                record["template"] = np.frombuffer(outline_template(pixels[..., :3], pixels[..., 3] > 127), TEMPLATE)
-                record["from_cutout"], record["scale"] = cutout.into_pyramid, cutout.radius / cutout.into_pyramid[0, 0]
-            known = self._uncut[view] = siblings, record.tobytes()
+        record = self._records[view]
+        if np.frombuffer(record, RECORD)["cut"][0] or not (siblings := query.views.siblings(view)):
+            return record
+        if (known := self._uncut.get(view)) is None or known[0] != siblings:
+            cutout = query.views.appearances([view])[0].cutout
+            known = self._uncut[view] = siblings, _record_of(cutout) if cutout.has_still_backdrop else record
         return known[1]
+
+
+def _record(pixels: Bytes, mask: Flags | None, from_cutout: Doubles, scale: float, cut: bool) -> bytes:
+    record = np.zeros((), RECORD)
+    record["template"] = np.frombuffer(outline_template(pixels, mask), TEMPLATE)[0]
+    record["from_cutout"], record["scale"], record["cut"] = from_cutout, scale, cut
+    return record.tobytes()
+
+
+def _record_of(cutout: Cutout) -> bytes:
+    """From the cut-out's own pixels and opacity."""
+    pixels, matrix = cutout.pyramid.level(0), cutout.into_pyramid
+    return _record(pixels[..., :3], pixels[..., 3] > 127, matrix, cutout.radius / matrix[0, 0], False)

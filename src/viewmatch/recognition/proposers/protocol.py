@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from viewmatch.arrays import Doubles
 from viewmatch.features.cutout import Cutout
+from viewmatch.features.figure import figure_of
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.search import Search
 from viewmatch.recognition.views import ViewIndex
@@ -30,7 +31,9 @@ class Query(NamedTuple):
     """The ranges and labels of a search of the whole frame. None where the picture is taken to be of one thing."""
 
     def cutout(self, view: int) -> Cutout:
-        return self.views.appearances([view], self.exclude)[0].cutout
+        """A search needs the thing's own outline, since the thing may be turned and stand before anything."""
+        cutout = self.views.appearances([view], self.exclude)[0].cutout
+        return figure_of(cutout) if self.search else cutout
 
 
 class ProposerIndex(Protocol):
