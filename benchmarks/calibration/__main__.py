@@ -68,6 +68,7 @@ def models_of(decision: Decision, form: Form) -> dict[str, object]:
         "cues": dict(zip(form.cues, decision.cues, strict=True)),
         "checks": dict(zip(form.checks, decision.checks, strict=True)),
         "exits": [one._asdict() for one in decision.exits],
+        "typical": dict(decision.typical),
     }
 
 

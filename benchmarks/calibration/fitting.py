@@ -92,7 +92,8 @@ def fit(questions: Sequence[Question], form: Form) -> Decision:
     unbiased = [number for number, name in enumerate([*form.cues, *form.checks]) if name == RIVAL]
     models = fit_models(terms, right, [*form.cues.values(), *form.checks.values()], len(form.cues), unbiased, weights)
     decision = replace(decision, cues=tuple(models[: len(form.cues)]), checks=tuple(models[len(form.cues) :]))
-    return replace(decision, exits=fit_exits(questions, decision, weights))
+    typical = {name: round(float(np.median(terms[name][right])), 3) for model in models for name, _ in model.weights}
+    return replace(decision, exits=fit_exits(questions, decision, weights), typical=tuple(typical.items()))
 
 
 def fit_ranking(questions: Sequence[Question], form: Form, weights: np.ndarray) -> Logistic:

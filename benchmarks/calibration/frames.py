@@ -129,7 +129,7 @@ def look_alikes(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
         random.choice([0, 6, 6]),
     )
     frame, boxes = np.full((300, 640, 3), paper, np.uint8), []
-    scale = 1 if stage.chance(0.6) else random.uniform(0.9, 1.3)
+    scale = 1 if stage.chance(0.6) else random.uniform(0.6, 1.3)
     for place, number in enumerate(random.permutation(4)):
         corner = np.array([30 + 320 * (place % 2), 10 + 145 * (place // 2)])
         centre = corner + (scale * np.array(things[number].shape[1::-1]) - 1) / 2
@@ -178,6 +178,27 @@ def copies(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     return [("0", Picture(drawings[0]))], [Frame(Picture(frame), boxes)]
 
 
+def glyphs(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
+    """Line icons in one ink, transparent around it, over a photo or a page, at any display scaling."""
+    random, icons, boxes = stage.random, [], []
+    is_page = stage.chance(0.5)
+    for _ in range(4):
+        icon = np.full((160, 160, 4), (*[20 if is_page else 250] * 3, 0), np.uint8)
+        alpha = cv2.polylines(icon[..., 3].copy(), [np.int32(random.uniform(12, 148, (5, 2)))], True, 255, 14)
+        icon[..., 3] = cv2.circle(alpha, random.integers(55, 105, 2).tolist(), int(random.integers(20, 46)), 255, 14)
+        icons.append(icon)
+    frame = np.full((240, 480, 3), 250, np.uint8) if is_page else as_bytes(0.7 * stage.backdrop(480, 240))
+    size = random.choice([40, 60])
+    shown = int(size * random.choice([0.5, 0.625, 0.75, 1, 1.5]))
+    for number, icon in enumerate(icons):
+        scaled = cv2.resize(icon, (shown, shown), interpolation=cv2.INTER_AREA)
+        centre = np.array([20 + 115 * number, random.integers(10, 140)]) + (shown - 1) / 2
+        boxes.append((str(number), stage.paste(frame, scaled, centre, 1)))
+    taught = [cv2.resize(icon, (size, size), interpolation=cv2.INTER_AREA) for icon in icons[: random.integers(1, 4)]]
+    views = [read_picture(on_paper(icon, 250, 8) if is_page else icon) for icon in taught]
+    return [(str(number), view) for number, view in enumerate(views)], [Frame(Picture(frame), boxes)]
+
+
 def rooms(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     """A thing is turned in a loose box before a fixed camera. Then it stands elsewhere, or another does, or nothing."""
     random, room = stage.random, stage.backdrop(480, 360)
@@ -195,7 +216,7 @@ def rooms(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
 
 
 def meshes(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
-    """A part without colours, made of a few blocks. Most frames do not show it."""
+    """A part without colours, made of a few blocks. Half of the frames do not show it."""
     random = stage.random
     sizes = random.uniform(8, 90, (random.integers(1, 4), 3))
     part = trimesh.util.concatenate([trimesh.creation.box(bounds=[(0, 0, 0), size]) for size in sizes])
@@ -205,7 +226,9 @@ def meshes(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     photos = sorted(path for name in ("loop", "months") for path in (stage.data / name).glob("t*/*.jpg"))
     for number in range(6):
         pixels, boxes = read_rgb(random.choice(photos)) if number % 2 else stage.backdrop(640, 480), []
-        if number in (0, 2):
+        if number == 2:
+            pixels = np.full_like(pixels, random.integers(20, 110))
+        if number in (0, 2, 4):
             shown = pictures[random.integers(len(pictures))]
             rgba = stage.relit(
                 np.dstack([as_bytes(shown.pixels * random.uniform(0.5, 1.2)), 255 * np.uint8(shown.mask)])
@@ -221,6 +244,7 @@ def searches(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Fram
     for kind, data_set, count in (
         (objects, "COIL-100", 10),
         (copies, "drawn look-alikes", 20),
+        (glyphs, "drawn look-alikes", 30),
         (rooms, "COIL-100", 8),
         (meshes, "drawn parts", 8),
         (prints, "staged prints", 2),

@@ -132,7 +132,7 @@ def photographed_situations(stage: Stage) -> Iterator[tuple[str, str, Situation]
 
 def photographed_frames(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Frame]]]:
     for name, count in (
-        ("linemod", 32),
+        ("linemod", 50),
         ("tabletop", 30),
         ("pills", 40),
         ("boards", 40),
@@ -141,6 +141,10 @@ def photographed_frames(stage: Stage) -> Iterator[tuple[str, str, list[Labelled]
     ):
         frames = boxed_frames(stage.data / name)
         yield name, name, taught_views(stage.data / name), frames[:: max(len(frames) // count, 1)]
+        # Other people's scenes, in which nothing of this gallery is.
+        others = [other for other in ("linemod", "tabletop", "pills", "shelves") if other != name]
+        absent = [Frame(boxed_frames(stage.data / other)[n].picture, []) for other in others for n in (0, -1)]
+        yield name, "absent", taught_views(stage.data / name), absent
     for name in ("paintings", "catalogue"):
         taught, asked = part_of(stage, photographs(stage.data / name), 20, 1, 22, 18)
         yield name, name, taught, [Frame(picture, [(label, None)]) for label, picture in asked]

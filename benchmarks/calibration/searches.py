@@ -14,6 +14,7 @@ from benchmarks.staging import Stage
 from viewmatch.media.picture import Box
 from viewmatch.recognition.decision import Decision, Verdict
 from viewmatch.recognition.detection import Detector, FrameSearch
+from viewmatch.recognition.evidence import Evidence
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.logistic import Logistic
 from viewmatch.recognition.objects import Objects
@@ -27,7 +28,7 @@ RIGHT, WRONG = 0.5, 0.3
 """The right label is right from the first overlap of boxes, wrong below the second, and not counted between them."""
 SPARE_PLACES = 6
 """So many more are verified than a frame has things."""
-NEVER_VERIFIED = 0.17
+NEVER_VERIFIED = 0.1
 """The share of the right hypotheses that look too poor to be worth verifying. Hardly any of them would be accepted."""
 
 _UNFITTED = Logistic(0, ())
@@ -50,7 +51,7 @@ def locations(stage: Stage) -> Iterator[Question]:
         query = Query(Features(frame.picture), index.views, search=Search(0))
         search = FrameSearch(detector, index, query, with_keypoints=True)
         search.add(hypotheses)
-        yield from _judged(search, query, frame, data_set, kind)
+        yield from _judged(search, search.places(detector.least_odds), query, frame, data_set, kind)
 
 
 def _labelled(search: FrameSearch, query: Query, frame: Frame) -> np.ndarray:
@@ -81,9 +82,11 @@ def _ordering(rows: Sequence[tuple[str, np.ndarray]]) -> Detector:
     return Detector(by_contour, by_votes, Decision(_UNFITTED, ()), least)
 
 
-def _judged(search: FrameSearch, query: Query, frame: Frame, data_set: str, kind: str) -> Iterator[Question]:
+def _judged(
+    search: FrameSearch, places: Iterator[list[Evidence]], query: Query, frame: Frame, data_set: str, kind: str
+) -> Iterator[Question]:
     """A right place is accepted, and one that is only a part of it is left out, as suppression would leave it out."""
-    for rivals in islice(search.places(), len(frame.boxes) + SPARE_PLACES):
+    for rivals in islice(places, len(frame.boxes) + SPARE_PLACES):
         boxes = [bounds(query.features, query.cutout(one.hypothesis.view), one.hypothesis.matrix) for one in rivals]
         shares = [_overlap(frame, one.label, box) for one, box in zip(rivals, boxes, strict=True)]
         right = [one for one, share in zip(rivals, shares, strict=True) if share >= RIGHT or one.hypothesis.exact]

@@ -32,16 +32,9 @@ PLACES = Form(
     unrelated=0.25,
 )
 LOCATE = Form(
-    "structure amount inliers hue closeness light copy rigidity edges colour_evidence visible",
-    {
-        "print": "inliers agreement copy",
-        "contour": "edges bends intricacy contrast pattern grain visible resolution print colour",
-    },
-    {
-        "appearance": "margin distinct hue colour_evidence plain print inliers standing",
-        "flaws": "consistency light bends shortfall",
-        "rival": "margin spot",
-    },
+    "structure light colour amount tint edges hue visible inliers copy",
+    {"print": "inliers agreement distinct", "contour": "contour print contrast resolution colour lead"},
+    {"flaws": "consistency light lead", "rival": "margin spot"},
     unknown_weight=1.2,
 )
 

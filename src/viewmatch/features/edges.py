@@ -1,15 +1,13 @@
 """The edges of a colour picture, at each octave of its size."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.features.colour_classes import CLASSES, classify_colours, colour_response, is_grey
+from viewmatch.arrays import Bytes
+from viewmatch.features.colour_classes import classify_colours, colour_response, is_grey
 from viewmatch.jit import inline, kernel, summing_kernel
-
-Bytes = NDArray[np.uint8]
 
 HALF_TURN = 256
 """The units of an orientation, so that the difference of two wraps round by itself in a signed byte."""
@@ -51,7 +49,7 @@ class EdgePyramid:
 
     def __init__(self, pixels: Bytes) -> None:
         self.height, self.width = pixels.shape[:2]
-        self._sample = sample = pixels[:: max(self.height // 48, 1), :: max(self.width // 48, 1)].reshape(-1, 3)
+        sample = pixels[:: max(self.height // 48, 1), :: max(self.width // 48, 1)].reshape(-1, 3)
         self.grey = is_grey(sample)
         self.response = colour_response(sample)
         self._planes = [np.ascontiguousarray(np.moveaxis(pixels, 2, 0))]
@@ -71,12 +69,6 @@ class EdgePyramid:
         if octave not in self._classes:
             self._classes[octave] = classify_colours(self.edges(octave).colours, self.response)
         return self._classes[octave]
-
-    @cached_property
-    def class_shares(self) -> NDArray[np.float64]:
-        """Of the frame, for each colour class."""
-        bits = classify_colours(self._sample.T[:, None].copy(), self.response).reshape(-1, 1)
-        return (bits >> np.arange(CLASSES) & 1).mean(axis=0)
 
 
 def find_edges(planes: Bytes, least: int | None = None) -> Edges:

@@ -21,7 +21,7 @@ ROUNDS = 3
 SAME_COLOUR = np.float32(0.09)
 """The width of the kernel of both colour densities."""
 LENGTH_COST, EDGE_GAIN, FIGURE_PRIOR = 0.5, 3.0, 0.2
-LEAST_GROUND, LEAST_EXTENT, LEAST_SEPARATION = 0.12, 0.7, 0.55
+LEAST_GROUND, LEAST_EXTENT, LEAST_SEPARATION = 0.12, 0.65, 0.45
 """An outline is believed if it cuts off this share of the box, spans this share of each side, and parts the colours."""
 
 _OPPONENTS = np.array([[0.2, 0.2, 0.2], [0.7, -0.7, 0], [0.4, 0.4, -0.8]], np.float32)
@@ -61,7 +61,8 @@ def find_outline(pixels: Bytes) -> NDArray[np.complex128] | None:
         ends = _shortest_loop(-((votes + FIGURE_PRIOR) * _AREAS).cumsum(axis=1) - EDGE_GAIN * edges)
         figure = np.arange(STEPS) <= ends[:, None]
         ground = ~figure
-    if _AREAS[ground].sum() < LEAST_GROUND * _AREAS.sum():
+    # A picture that fills its box, such as a painting, has parts that reach into the corners.
+    if figure[RAYS // 8 :: RAYS // 4, -1].any() or _AREAS[ground].sum() < LEAST_GROUND * _AREAS.sum():
         return None
     inside, outside = (np.average(votes[part], weights=_AREAS[part]) for part in (figure, ground))
     corners = (_ENDS[np.arange(RAYS), ends] + 1 + 1j) / 2

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from viewmatch.arrays import Bytes, Doubles
 from viewmatch.features.colour_classes import ANY, BRIGHTER, HUES, is_grey, taught_class
-from viewmatch.features.edges import HALF_TURN, SIDE, Bytes, Edges, find_edges
+from viewmatch.features.edges import HALF_TURN, SIDE, Edges, find_edges
 from viewmatch.jit import kernel
 
 POINTS = 128
@@ -37,7 +38,7 @@ TEMPLATE = np.dtype(
     align=True,
 )
 Templates = NDArray[np.void]
-Floats = NDArray[np.floating]
+
 
 _SIZE = 56
 """Pixels of the size at which a view is described: the middle of those at which it is searched for."""
@@ -102,7 +103,7 @@ def stack_templates(templates: Iterable[bytes]) -> Templates:
     return np.frombuffer(bytearray().join(templates), TEMPLATE)
 
 
-def outline_boxes(templates: Templates, matrices: Floats) -> NDArray[np.float64]:
+def outline_boxes(templates: Templates, matrices: Doubles) -> NDArray[np.float64]:
     """Left, top, width and height round each template's edges, under its own matrix from the view's pixels."""
     points = templates["edge"] * (templates["size"] / UNIT)[:, None, None] + templates["centre"][..., None]
     mapped = matrices[:, :, :2] @ points + matrices[:, :, 2:]
@@ -110,7 +111,7 @@ def outline_boxes(templates: Templates, matrices: Floats) -> NDArray[np.float64]
     return np.hstack([points.min(axis=2), np.ptp(points, axis=2)])
 
 
-def _centre_and_size(solid: NDArray[np.bool_]) -> tuple[Floats, float]:
+def _centre_and_size(solid: NDArray[np.bool_]) -> tuple[Doubles, float]:
     """Of the rectangle round the mask that is smallest among a few orientations."""
     rows = np.flatnonzero(solid.any(axis=1))
     left, right = solid[rows].argmax(axis=1), solid.shape[1] - solid[rows, ::-1].argmax(axis=1)
@@ -134,8 +135,8 @@ def _resized(pixels: Bytes, solid: NDArray[np.bool_], shape: NDArray[np.int_], c
 
 
 def _edge_points(
-    edges: Edges, cover: Edges, colours: Bytes, middle: Floats, cut_out: bool
-) -> tuple[Floats, Floats, NDArray[np.bool_], Floats]:
+    edges: Edges, cover: Edges, colours: Bytes, middle: Doubles, cut_out: bool
+) -> tuple[Doubles, Doubles, NDArray[np.bool_], Doubles]:
     """Places, normals, which lie on the outline, and how much each is wanted."""
     alpha = cover.colours[0]
     allowed = np.zeros(alpha.shape, bool)
@@ -154,7 +155,7 @@ def _edge_points(
     return np.concatenate([outline, inner]), np.concatenate([inward, across]), outer, weights
 
 
-def _crest_points(edges: Edges, allowed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+def _crest_points(edges: Edges, allowed: NDArray[np.bool_]) -> tuple[Doubles, Doubles]:
     """Places to a fraction of a pixel, and normals."""
     y, x = np.nonzero((edges.crests > 0) & allowed)
     angles = edges.orientation[y, x] * (np.pi / HALF_TURN)
@@ -165,7 +166,7 @@ def _crest_points(edges: Edges, allowed: NDArray[np.bool_]) -> tuple[Floats, Flo
     return np.stack([x + 0.5 + shift * (1 - dy), y + 0.5 + shift * dy], 1), normals
 
 
-def _surface_points(alpha: Bytes, middle: Floats, shape: NDArray[np.int_], cut_out: bool) -> Floats:
+def _surface_points(alpha: Bytes, middle: Doubles, shape: NDArray[np.int_], cut_out: bool) -> Doubles:
     """Pixels clear of the outline if the thing is thick enough; without a mask, those of the middle."""
     if cut_out:
         solid = alpha >= alpha.max() * 0.6
@@ -175,24 +176,24 @@ def _surface_points(alpha: Bytes, middle: Floats, shape: NDArray[np.int_], cut_o
     return points[(((points - middle) / (0.4 * shape + 1)) ** 2).sum(axis=1) <= 1]
 
 
-def _bends(points: Floats, normals: Floats) -> Floats:
+def _bends(points: Doubles, normals: Doubles) -> Doubles:
     cosines = normals @ normals.T
     further_along = (abs(_distances(points) / _NEARBY - 1) - cosines).argmin(axis=1)
     angles = np.arccos(cosines[np.arange(len(points)), further_along].clip(-1, 1))
     return np.minimum(angles / np.radians(28), 1) * 255
 
 
-def _distances(points: Floats) -> Floats:
+def _distances(points: Doubles) -> Doubles:
     places = points @ np.array([1, 1j])
     return abs(places[:, None] - places)
 
 
-def _at(planes: NDArray, points: Floats) -> NDArray:
+def _at(planes: NDArray, points: Doubles) -> NDArray:
     x, y = np.clip(points, 0, np.array(planes.shape[:-3:-1]) - 1).astype(int).T
     return planes[..., y, x].T
 
 
-def _marked(points: Floats, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+def _marked(points: Doubles, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     marks = np.zeros(shape, bool)
     marks[points[:, 1].astype(int), points[:, 0].astype(int)] = True
     return marks
@@ -208,12 +209,12 @@ def _grown(marks: NDArray[np.bool_], steps: int) -> NDArray[np.bool_]:
     return marks
 
 
-def _spread_evenly(points: Floats, weights: Floats) -> NDArray[np.int64]:
+def _spread_evenly(points: Doubles, weights: Doubles) -> NDArray[np.int64]:
     return _farthest_points(points[:, 0].copy(), points[:, 1].copy(), weights**2)
 
 
 @kernel
-def _farthest_points(x: Floats, y: Floats, weights: Floats) -> NDArray[np.int64]:
+def _farthest_points(x: Doubles, y: Doubles, weights: Doubles) -> NDArray[np.int64]:
     """Each next point is the farthest from those before it, by weighted squared distance. Too few are repeated."""
     chosen, gaps = np.empty(POINTS, np.int64), weights * 1e9
     for n in range(POINTS):

@@ -4,21 +4,20 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Doubles
 from viewmatch.features.colour_classes import BRIGHTER
-from viewmatch.features.edges import CALM, COSINE, FAR, HALF_TURN, LINE_MARGIN, NEAR, SIDE, SINE, Edges, pixel_steps
+from viewmatch.features.edges import COSINE, HALF_TURN, LINE_MARGIN, SIDE, SINE, Edges, pixel_steps
 from viewmatch.features.outlines import UNIT, Templates
 from viewmatch.jit import inline, summing_kernel
 from viewmatch.matching.wide_words import WINDOW, crests_in_window
 
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
 
-_TOLERANCE = 30
-"""Between the orientations of a point and its edge: 21 degrees."""
-_OTHER_COLOUR, _RESTLESS, _SAME_OUTSIDE = 0.35, 0.5, 0.8
-"""What an edge counts for if its side has another colour or is not calm, and if the colour goes on beyond it."""
+_TOLERANCE = 40
+"""Between the orientations of a point and its edge: 28 degrees."""
+_OTHER_COLOUR, _SAME_OUTSIDE = 0.3, 0.8
+"""What an edge counts for if its side has another colour, and if the colour goes on beyond it."""
 _MIDDLE = WINDOW // 2
-_BUSY = 80
+_BUSY = 160
 _UNKNOWNS = 6
 _DAMPING, _STIFFNESS = 0.003, 0.008
 
@@ -30,11 +29,11 @@ def fit_outlines(
     templates: Templates,
     camera: int,
     indices: NDArray[np.int64],
-    poses: Floats,
-    limits: Floats,
+    poses: Doubles,
+    limits: Doubles,
     points: int,
-    reaches: Floats,
-) -> Floats:
+    reaches: Doubles,
+) -> Doubles:
     """Improves poses in place, by iterated closest points, and gives scores from 0 to 1.
 
     A pose is x, y, angle, size, and two numbers (u, v) by which it departs from a similarity, as a solid thing does
@@ -43,10 +42,10 @@ def fit_outlines(
     the size within which an edge is looked for, and the last round only scores. `camera` is 1 for a grey one.
     """
     height, width = classes.shape
-    lines, slopes, colours = edges.crest_lines, edges.slope.ravel(), classes.ravel()
+    lines, colours = edges.crest_lines, classes.ravel()
     scores, terms = np.zeros(len(indices)), np.empty((_UNKNOWNS + 2, points), np.float32)
     normal, f, u, last = np.empty((_UNKNOWNS, _UNKNOWNS + 1)), np.float32, np.uint64, classes.size - 1
-    sides, nears, fars = pixel_steps(SIDE, width), pixel_steps(NEAR, width), pixel_steps(FAR, width)
+    sides = pixel_steps(SIDE, width)
     for n in range(len(indices)):
         template, pose = templates[indices[n]], poses[n]
         for turn in range(len(reaches)):
@@ -77,14 +76,9 @@ def fit_outlines(
                         at = min(max(here + away * step, 0), last)
                         inside = colours[u(min(max(at + sides[heading], 0), last))] >> colour & 1
                         outside = colours[u(min(max(at - sides[heading], 0), last))] >> colour & outer
-                        beside = max(
-                            slopes[u(min(max(at + nears[heading], 0), last))],
-                            slopes[u(min(max(at + fars[heading], 0), last))],
-                        )
-                        restless = template.calm[i] & (f(beside) >= f(CALM) * f(slopes[u(at)]))
                         distance = offset + f(away) * lean
                         merit = (f(_SAME_OUTSIDE) if outside else f(1)) if inside else f(_OTHER_COLOUR)
-                        merit *= (f(_RESTLESS) if restless else f(1)) / (f(1) + (distance * softness) ** 2)
+                        merit /= f(1) + (distance * softness) ** 2
                         gap, weight = distance if merit > weight else gap, max(merit, weight)
                 total += weight
                 terms[0, i], terms[1, i], terms[6, i], terms[7, i] = nx, ny, gap, weight

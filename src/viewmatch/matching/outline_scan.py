@@ -10,9 +10,10 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Bytes
 from viewmatch.cores import core_count, spread
 from viewmatch.features.colour_classes import BRIGHTER, CLASSES
-from viewmatch.features.edges import CALM, FAR, NEAR, SIDE, Bytes, Edges, pixel_steps
+from viewmatch.features.edges import CALM, FAR, NEAR, SIDE, Edges, pixel_steps
 from viewmatch.features.outlines import UNIT, Templates
 from viewmatch.jit import inline, kernel, summing_kernel
 from viewmatch.matching.wide_words import BLOCK, bit_counter
@@ -24,7 +25,7 @@ SCAN_POINTS = EDGE_POINTS + SURFACE_POINTS
 _DIRECTIONS = 16
 _SURFACE, _PLAIN_SURFACE, _KINDS = _DIRECTIONS, _DIRECTIONS + 1, _DIRECTIONS + 2
 """A cell has a response for each direction of edge, for its colour, and for its colour where it has no strong edge."""
-_STRONG = 60
+_STRONG = 90
 _NOT_BRIGHTER = np.uint16(0xFFFF ^ 1 << BRIGHTER)
 _GUTTER = 3
 """Empty cells between the end of a row and the start of the next."""

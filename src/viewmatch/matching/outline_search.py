@@ -21,7 +21,7 @@ _SIZE_STEP = 2 ** (1 / 3)
 _SIZE_PRIOR, _UPRIGHT_PRIOR = 0.06, 0.04
 """What a score gains in the ranking for twice the size, which has fewer places to match by chance, and for standing
 as it was taught."""
-_ROUGH_FIT, _FINE_FIT = np.array([0.12, 0.07, 0.04]), np.array([0.06, 0.04, 0.03])
+_ROUGH_FIT, _FINE_FIT = np.array([0.12, 0.07, 0.04]), np.array([0.1, 0.07, 0.05, 0.03])
 _REFIT = np.array([0.12, 0.08, 0.06, 0.04, 0.03])
 
 
@@ -29,13 +29,13 @@ _REFIT = np.array([0.12, 0.08, 0.06, 0.04, 0.03])
 class OutlineSearch:
     """How much is looked at. Time grows with each."""
 
-    peaks: int = 5000
+    peaks: int = 3000
     """Of the scan, shared among the prototypes."""
-    peaks_per_template: int = 5000
+    peaks_per_template: int = 150
     opened: int = 120
     """The best fits of prototypes, at which the members of their clusters are tried."""
-    refined: int = 750
-    hypotheses: int = 250
+    refined: int = 300
+    hypotheses: int = 120
     """So many are fitted closely, and so many given, besides those that are `convincing`."""
     convincing: float = 0.8
     rivals: int = 4
@@ -119,7 +119,9 @@ def _size_ranges(frame: EdgePyramid, taught: Doubles, scales: Doubles | None) ->
     """(templates, 2) in the frame's pixels. In a large frame, only what was taught small is looked for small."""
     largest = 1.1 * np.sqrt(frame.width * frame.height)
     if scales is not None:
-        return np.column_stack([np.maximum(taught * scales[:, 0], _SMALLEST), np.minimum(taught * scales[:, 1], largest)])
+        return np.column_stack(
+            [np.maximum(taught * scales[:, 0], _SMALLEST), np.minimum(taught * scales[:, 1], largest)]
+        )
     smallest = np.maximum(np.minimum(_FARTHER * taught, max(frame.width, frame.height) / 18), _SMALL)
     smallest = np.maximum(np.minimum(smallest, np.minimum(taught, largest / 2)), _SMALLEST)
     return np.column_stack([smallest, np.full(len(taught), largest)])

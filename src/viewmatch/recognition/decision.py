@@ -45,6 +45,8 @@ class Decision:
     checks: tuple[Logistic, ...] = ()
     exits: tuple[Exit, ...] = ()
     """After each stage but the last."""
+    typical: tuple[tuple[str, float], ...] = ()
+    """The median of each term among right answers."""
 
     def score(self, measured: Measurements) -> float:
         return self.ranking.bias + sum(weight * getattr(measured, name) for name, weight in self.ranking.weights)
@@ -75,6 +77,12 @@ class Decision:
         odds = sum(math.exp(min(cue.log_odds(terms), 50)) for cue in self.cues)
         return odds / (1 + odds) * math.prod(float(sigmoid(check.log_odds(terms))) for check in self.checks)
 
+    def weakest_term(self, verdict: Verdict, usual: Usual) -> str:
+        """The one that would raise the confidence most if it had its typical value."""
+        best = verdict.ranked[0]
+        terms = self.terms(best, next((one for one in verdict.ranked if one.label != best.label), None), usual)
+        return max(self.typical, key=lambda term: self.probability(terms | dict([term])))[0]
+
     def needs(self, stage: int, verdict: Verdict | None, is_search: bool) -> bool:
         """Whether a stage is worth running after this verdict. No score is too low for a search."""
         if verdict is None or stage > len(self.exits):
@@ -87,4 +95,5 @@ class Decision:
 def calibrated(task: str) -> Decision:
     saved = weights_of(task)
     cues, checks = (tuple(map(Logistic.of, saved[part].values())) for part in ("cues", "checks"))
-    return Decision(Logistic.of(saved["ranking"]), cues, checks, tuple(Exit(**one) for one in saved["exits"]))
+    exits = tuple(Exit(**one) for one in saved["exits"])
+    return Decision(Logistic.of(saved["ranking"]), cues, checks, exits, tuple(saved["typical"].items()))

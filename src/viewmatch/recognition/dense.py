@@ -108,7 +108,10 @@ class DenseVerification:
     def examine(self, hypothesis: Hypothesis, everywhere: bool | None) -> Evidence:
         """A fine alignment and comparison. `everywhere` says which keypoints of the picture to use, if any."""
         settings, query, features = self._settings, self._query, self._query.features
-        cutout, ((_, taught),) = query.cutout(hypothesis.view), query.views.appearances([hypothesis.view], query.exclude)
+        cutout, ((_, taught),) = (
+            query.cutout(hypothesis.view),
+            query.views.appearances([hypothesis.view], query.exclude),
+        )
         grey, region = features.grey or cutout.grey, self._region(hypothesis, cutout)
         matrix = self._aligned(hypothesis, cutout, (settings.fine,), region)
         # What the keypoints mark may be little more than a logo, which sister products share, so all is compared.

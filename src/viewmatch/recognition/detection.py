@@ -7,6 +7,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
 from typing import cast
 
 import numpy as np
@@ -22,11 +24,14 @@ from viewmatch.recognition.pipeline import PipelineIndex
 from viewmatch.recognition.proposers.keypoints import KeypointMatches
 from viewmatch.recognition.proposers.outlines import OutlineIndex, Outlines
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
+from viewmatch.recognition.reasons import OUT_OF_RANGE, UNVERIFIED, reason_for
 from viewmatch.recognition.suppression import SAME_PLACE, is_part_of, overlaps
 from viewmatch.verification.contour import COVER_STEP, MEASUREMENTS, nothing_covered
 
-CLOSE_COLOURS = 1.0
-"""The most `closeness` that is ever expected. A view that was cut from this very frame has more than its like can."""
+CHANCE_PLACES, CHANCE_ODDS = 2, (-9.0, 0.0)
+"""What a label reaches by chance is the mean of its best few other places. Better odds than these are another copy's."""
+APART = 0.2
+"""The intersection over union below which two boxes are different places."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,29 @@ class Detector:
 
     def detect(self, index: PipelineIndex, query: Query, known: Sequence[Hypothesis]) -> list[Verdict]:
         """The surest first. `known` are the things of the frame before."""
+        found = self._searched(index, query, known).found
+        return sorted((one for one in found if _is_in_range(query, one)), key=lambda verdict: -verdict.confidence)
+
+    def rejected(self, index: PipelineIndex, query: Query, count: int) -> list[tuple[Verdict, str]]:
+        """The best places that `detect` does not report, each with its reason."""
+        frame = self._searched(index, query, ())
+        usual = frame.verification.usual
+        rejected = [(one, OUT_OF_RANGE) for one in frame.found if not _is_in_range(query, one)]
+        for verdict in sorted(
+            map(partial(self.decision.decide, usual=usual), frame.failed), key=lambda one: -one.confidence
+        ):
+            rejected.append((verdict, reason_for(self.decision.weakest_term(verdict, usual), verdict)))
+        unverified = (self.decision.decide(rivals, usual)._replace(confidence=0) for rivals in frame.places(-np.inf))
+        kept: list[tuple[Verdict, str]] = []
+        for verdict, reason in chain(rejected, ((one, UNVERIFIED) for one in islice(unverified, 2 * count))):
+            others = [one for one in frame.found if one is not verdict] + [one for one, _ in kept]
+            if not any(is_part_of(query, verdict.ranked[0], other.ranked[0]) for other in others):
+                kept.append((verdict, reason))
+            if len(kept) == count:
+                break
+        return kept
+
+    def _searched(self, index: PipelineIndex, query: Query, known: Sequence[Hypothesis]) -> "FrameSearch":
         search = query.search
         assert search
         # Where only the place is sought, outlines try every one, and keypoints are needed only for what they miss.
@@ -65,8 +93,7 @@ class Detector:
             if search.everywhere and frame.outlines and count >= self.several:
                 frame.add(frame.outlines.like(query, [one for one in found if one.view == view]))
                 frame.run()
-        wanted = [verdict for verdict in frame.found if _is_in_range(query, verdict.ranked[0].hypothesis)]
-        return sorted(wanted, key=lambda verdict: -verdict.confidence)
+        return frame
 
 
 class FrameSearch:
@@ -80,7 +107,10 @@ class FrameSearch:
         self.hypotheses: list[Hypothesis] = []
         self.contours, self.boxes = np.empty((0, len(MEASUREMENTS))), np.empty((0, 4))
         self._odds, self._is_trusted = np.empty(0), np.empty(0, np.bool_)
+        self._labels, self._is_taken = np.empty(0, object), np.empty(0, np.bool_)
         self.found: list[Verdict] = []
+        self.failed: list[list[Evidence]] = []
+        """The rivals at each place that was verified in vain."""
         self._found_boxes = np.empty((0, 4))
 
     def add(self, hypotheses: Sequence[Hypothesis], trusted: bool = False) -> None:
@@ -92,7 +122,10 @@ class FrameSearch:
         if hypotheses:
             rows = len(self.hypotheses) + np.arange(len(hypotheses))
             self.hypotheses += hypotheses
+            self._labels = np.append(self._labels, [self._query.views[one.view].label for one in hypotheses])
             self.boxes = np.vstack([self.boxes, self._boxes_of(hypotheses)])
+            taken = [overlaps(self.boxes[rows], box) > APART for box in self._found_boxes]
+            self._is_taken = np.append(self._is_taken, np.reshape(taken, (-1, len(rows))).any(axis=0))
             self.contours = np.vstack([self.contours, self._contours_of(hypotheses)])
             self._is_trusted = np.append(self._is_trusted, [trusted or one.exact for one in hypotheses])
             self._odds = np.append(self._odds, self._odds_of(rows))
@@ -100,24 +133,26 @@ class FrameSearch:
     def run(self) -> None:
         assert self._query.search
         decide, least, failures = self._settings.decision.decide, self._query.search.min_confidence, 0
-        for rivals in self.places():
+        for rivals in self.places(self._settings.least_odds):
             # What is usual for a label takes time to find out, and can only make up for so much.
             is_possible = decide(rivals, self._most_lenient).confidence >= least
             verdict = decide(rivals, self.verification.usual) if is_possible else None
             is_accepted = verdict and verdict.confidence >= least and self.accept(verdict)
+            if not verdict or verdict.confidence < least:
+                self.failed.append(rivals)
             if (failures := 0 if is_accepted else failures + 1) == self._settings.most_failures:
                 break
 
-    def places(self) -> Iterator[list[Evidence]]:
+    def places(self, least_odds: float) -> Iterator[list[Evidence]]:
         """Groups of rivals, each around the likeliest hypothesis that is left."""
-        while len(self._odds) and self._odds[best := self._odds.argmax()] > self._settings.least_odds:
+        while len(self._odds) and self._odds[best := self._odds.argmax()] > least_odds:
             first = self.hypotheses[best]
-            unverified = Evidence(first, self._query.views[first.view].label, Measurements(agreement=math.inf))
+            unverified = Evidence(first, self._labels[best], Measurements(agreement=math.inf))
             if self.is_found(unverified, self.boxes[best]):
                 self._odds[best] = -np.inf
                 continue
             rows = np.union1d(np.flatnonzero(overlaps(self.boxes, self.boxes[best]) > SAME_PLACE), [best])
-            chosen = self._finalists(rows[np.argsort(-self._odds[rows], kind="stable")])
+            chosen = self._finalists(rows[np.argsort(-self._odds[rows], kind="stable")], least_odds - 2)
             self._odds[rows] = -np.inf
             if rivals := list(filter(None, spread(self._verified, chosen))):
                 yield rivals
@@ -137,7 +172,8 @@ class FrameSearch:
         y, x = (np.mgrid[top:bottom, left:right] + 0.5) * COVER_STEP
         points = transformed(np.linalg.inv(best.hypothesis.matrix), np.column_stack([x.ravel(), y.ravel()]))
         self._covered[top:bottom, left:right] |= cutout.opacity(points).reshape(x.shape) > 0.5
-        if len(rows := np.flatnonzero((overlaps(self.boxes, box) > 0) & (self._odds > -np.inf))):
+        self._is_taken |= (shared := overlaps(self.boxes, box)) > APART
+        if len(rows := np.flatnonzero((shared > 0) & (self._odds > -np.inf))):
             self.contours[rows] = self._contours_of([self.hypotheses[row] for row in rows])
             self._odds[rows] = self._odds_of(rows)
         return True
@@ -145,11 +181,11 @@ class FrameSearch:
     def _most_lenient(self, evidence: Evidence) -> Measurements | None:
         return Measurements(consistency=-1) if self._query.views.siblings(evidence.hypothesis.view) else None
 
-    def _finalists(self, rows: Integers) -> list[int]:
+    def _finalists(self, rows: Integers, least_odds: float) -> list[int]:
         """The best few views of the likeliest label, and the best view of the next few."""
         chosen: dict[str, list[int]] = {}
-        for row in rows[self._odds[rows] > self._settings.least_odds - 2].tolist():
-            label = self._query.views[self.hypotheses[row].view].label
+        for row in rows[self._odds[rows] > least_odds].tolist():
+            label = self._labels[row]
             is_close = self._odds[row] > self._odds[rows[0]] - self._settings.close_odds
             if label not in chosen and len(chosen) < (self._settings.labels if is_close else 2):
                 chosen[label] = [row]
@@ -164,14 +200,29 @@ class FrameSearch:
             return None
         evidence = self.verification.examine(screened.hypothesis, True if self.with_keypoints else None)
         contours = np.array([self.contours[row], *self._contours_of([evidence.hypothesis])])
-        better = int(self._settings.by_contour.log_odds(_named(contours)).argmax())
+        odds = self._settings.by_contour.log_odds(_named(contours))
+        better, contour = int(odds.argmax()), float(odds.max())
         hypothesis = evidence.hypothesis if better or is_placed(evidence.measured) else start
-        contour = dict(zip(MEASUREMENTS, contours[better].tolist(), strict=True))
-        copies = [one.ranked[0].measured.closeness for one in self.found if one.ranked[0].hypothesis.view == start.view]
-        shortfall = min(evidence.measured.closeness - min(max(copies, default=0), CLOSE_COLOURS), 0)
-        return evidence._replace(
-            hypothesis=hypothesis, measured=evidence.measured._replace(**contour, shortfall=shortfall)
-        )
+        measured = dict(zip(MEASUREMENTS, contours[better].tolist(), strict=True))
+        measured |= {"contour": contour, "lead": contour - self._chance(row)}
+        return evidence._replace(hypothesis=hypothesis, measured=evidence.measured._replace(**measured))
+
+    def _chance(self, row: int) -> float:
+        """The odds that this label's contours reach elsewhere in the frame, over all views, angles and sizes.
+
+        In clutter, or for a shape as common as a box, they are high, and a fit must be that much better to count.
+        """
+        assert self._query.search
+        if not self._query.search.everywhere:
+            return self._settings.least_odds
+        rows = np.flatnonzero(self._labels == self._labels[row])
+        odds, boxes = self._settings.by_contour.log_odds(_named(self.contours[rows])), self.boxes[rows]
+        odds[(overlaps(boxes, self.boxes[row]) > APART) | self._is_taken[rows]] = -np.inf
+        best = []
+        for _ in range(CHANCE_PLACES):
+            best.append(odds.max())
+            odds[overlaps(boxes, boxes[odds.argmax()]) > APART] = -np.inf
+        return float(np.clip(best, *CHANCE_ODDS).mean())
 
     def _odds_of(self, rows: Integers) -> Doubles:
         votes = {"votes": np.log1p([self.hypotheses[row].votes for row in rows])}
@@ -200,9 +251,10 @@ def _named(contours: Doubles) -> dict[str, Doubles]:
     return dict(zip(MEASUREMENTS, contours.T, strict=True))
 
 
-def _is_in_range(query: Query, hypothesis: Hypothesis) -> bool:
+def _is_in_range(query: Query, verdict: Verdict) -> bool:
     """A thing at an angle or a size that was not asked for fills its place all the same, so this is asked last."""
     assert query.search
+    hypothesis = verdict.ranked[0].hypothesis
     _, _, radius, angle = nearest_similarity(hypothesis.matrix)
     return query.search.allows(
         angle, radius * query.features.picture.scale / query.cutout(hypothesis.view).radius, 2, 1.03

@@ -57,19 +57,24 @@ class Measurements(NamedTuple):
     continuity: float = 0.0
     """How far the views on both sides of it in pose fit better than the general run of views."""
 
-    # Of an object's contour, in a search. `contour.MEASUREMENTS` describes them.
-    shortfall: float = 0.0
-    """How much closer the same view has matched elsewhere in this frame, and so in this light, as a negative number."""
+    # Of an object's contour, in a search. `contour.MEASUREMENTS` describes all but the last two.
     edges: float = 0.0
+    edgels: float = 0.0
+    enclosure: float = 0.0
     intricacy: float = 0.0
     contrast: float = 0.0
-    colour_evidence: float = 0.0
+    surface: float = 0.0
+    tint: float = 0.0
     pattern: float = 0.0
     kept_pattern: float = 0.0
     grain: float = 0.0
     visible: float = 0.0
     resolution: float = 0.0
     standing: float = 0.0
+    contour: float = 0.0
+    """The log odds of the hypothesis by those measurements alone."""
+    lead: float = 0.0
+    """How far those odds are above what its label reaches by chance, elsewhere in this frame."""
 
 
 class Evidence(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from viewmatch.media.picture import Box, Picture
-from viewmatch.recognition.results import Detection, Match, Pose
+from viewmatch.recognition.results import Detection, Match, Pose, Rejection
 from viewmatch.recognition.search import Search
 
 Kind = Literal["object", "scene"]
@@ -136,6 +136,10 @@ class Locator(Matcher, Protocol):
 
     def locate(self, picture: Picture, search: Search) -> list[Detection]:
         """The surest first."""
+        ...
+
+    def rejected(self, picture: Picture, search: Search, count: int) -> list[Rejection]:
+        """The best `count` candidates that `locate` does not report."""
         ...
 
 

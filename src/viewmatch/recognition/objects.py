@@ -21,7 +21,7 @@ from viewmatch.recognition.proposers.keypoints import KeypointMatches
 from viewmatch.recognition.proposers.layouts import Layouts
 from viewmatch.recognition.proposers.outlines import Outlines
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
-from viewmatch.recognition.results import NOTHING, Candidate, Detection, Match
+from viewmatch.recognition.results import NOTHING, Candidate, Detection, Match, Rejection
 from viewmatch.recognition.search import Search
 from viewmatch.recognition.viewpoint import Viewpoints
 from viewmatch.recognition.views import ViewIndex
@@ -92,10 +92,7 @@ class ObjectMatcher:
         return Match(best.label, verdict.confidence, pose, tuple(candidates.values()), *where)
 
     def locate(self, picture: Picture, search: Search) -> list[Detection]:
-        views, features = self.index.views, Features(picture)
-        if unknown := sorted(set(search.labels or ()) - views.labels.keys()):
-            raise UsageError(f"no object has the label {unknown[0]!r}")
-        query = Query(features, views, search=search)
+        features, views, _, _ = query = self._searching(picture, search)
         near = [found for found in search.near if found.view in views.views]
         known = [Hypothesis(one.view, matrix_of(features, query.cutout(one.view), one.corners)) for one in near]
         if not views.views or not (near or search.everywhere):
@@ -103,6 +100,21 @@ class ObjectMatcher:
         verdicts = self._settings.detector.detect(self.index, query, known)
         wanted = [one for one in verdicts if search.labels is None or one.ranked[0].label in search.labels]
         return [self._detection(query, *thing) for thing in join_faces(query, wanted)[: search.limit]]
+
+    def rejected(self, picture: Picture, search: Search, count: int) -> list[Rejection]:
+        query, rejections = self._searching(picture, search), []
+        for verdict, reason in self._settings.detector.rejected(self.index, query, count) if query.views.views else ():
+            view, matrix, *_ = verdict.ranked[0].hypothesis
+            laid = query.features, query.cutout(view), matrix
+            label, pose = query.views[view].label, query.views[view].pose
+            candidate = Detection(label, verdict.confidence, bounds(*laid), pose, view, *placement(*laid))
+            rejections.append(Rejection(candidate, reason))
+        return rejections
+
+    def _searching(self, picture: Picture, search: Search) -> Query:
+        if unknown := sorted(set(search.labels or ()) - self.index.views.labels.keys()):
+            raise UsageError(f"no object has the label {unknown[0]!r}")
+        return Query(Features(picture), self.index.views, search=search)
 
     def _detection(self, query: Query, verdict: Verdict, box: Box) -> Detection:
         best, features = verdict.ranked[0], query.features

@@ -127,6 +127,13 @@ class Detection:
         return tracked | _shared_json(self) | where | {"view": self.view} | metric
 
 
+class Rejection(NamedTuple):
+    """A candidate that `locate` considered and did not report."""
+
+    candidate: Detection
+    reason: str
+
+
 def _shared_json(answer: Match | Detection) -> dict[str, Any]:
     return {
         "label": answer.label,

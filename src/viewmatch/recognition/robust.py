@@ -7,7 +7,7 @@ from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
 from viewmatch.recognition.objects import Objects
-from viewmatch.recognition.results import NOTHING, Detection, Match
+from viewmatch.recognition.results import NOTHING, Detection, Match, Rejection
 from viewmatch.recognition.scenes import Scenes
 from viewmatch.recognition.search import Search
 
@@ -56,3 +56,6 @@ class RobustMatcher:
 
     def locate(self, picture: Picture, search: Search) -> list[Detection]:
         return self._objects.locate(picture, search)
+
+    def rejected(self, picture: Picture, search: Search, count: int) -> list[Rejection]:
+        return self._objects.rejected(picture, search, count)

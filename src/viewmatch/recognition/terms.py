@@ -23,8 +23,6 @@ def terms_of(best: Evidence, rival: Evidence | None, usual: Measurements | None,
     derived = {
         "structure": math.log(own.structure + 0.2),
         "silhouette": own.plainness * (own.overlap - USUAL_OVERLAP),
-        "bends": own.edges * own.intricacy,
-        "plain": -own.printed,
     }
     return own._asdict() | derived | _against_the_rival(best, rival, score) | _against_its_label(own, usual, score)
 

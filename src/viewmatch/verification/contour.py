@@ -7,24 +7,25 @@ from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numpy.typing import NDArray
 
-from viewmatch.features.edges import COSINE, HALF_TURN, LINE_MARGIN, SIDE, SINE, Bytes, EdgePyramid, Edges
+from viewmatch.arrays import Bytes, Doubles, Floats, Integers
+from viewmatch.features.edges import COSINE, HALF_TURN, LINE_MARGIN, SIDE, SINE, EdgePyramid, Edges
 from viewmatch.features.outlines import POINTS, UNIT, Templates
 from viewmatch.jit import Real, inline, summing_kernel
 from viewmatch.matching.outline_search import octave_of
 from viewmatch.matching.wide_words import WINDOW, crests_in_window
 
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
-Colour = tuple[Real, Real, Real]
+LogColour = tuple[Real, Real, Real]
 """Logarithms: lightness, red against green, and yellow against blue. A change of light adds a constant to each."""
 
 MEASUREMENTS = {
     "edges": "-log(1.02 - x) of the share of the edge points that find their edge and colour; bends count most",
+    "edgels": "the share of the edge points that find an edge, whatever its colours",
+    "enclosure": "the share that find both, along the direction in which fewest do; 0 for two parallel edges",
     "intricacy": "how much the taught edges bend, since straight ones are matched by chance",
     "contrast": "how much of the outline parts two colours",
-    "colour_evidence": "the share of the surface that has its colour, times how rare that colour is in the frame",
+    "surface": "the share of the surface that has its colour, in the light of the whole frame",
+    "tint": "less, the more the hue of the surface has turned, beyond what the light of the frame explains",
     "pattern": "the correlation of lightness over the surface, plus that of colour",
     "kept_pattern": "less, the more of the taught contrast of the surface is not seen",
     "grain": "the agreement of the gradients' orientations over the surface",
@@ -32,7 +33,8 @@ MEASUREMENTS = {
     "resolution": "the logarithm of the size in pixels, as far as more would be used",
     "standing": "1 at the taught angle, falling to 0 at a quarter turn",
 }
-_FROM_PIXELS = len(MEASUREMENTS) - 2
+_OF_EDGES, _FROM_PIXELS = 5, len(MEASUREMENTS) - 2
+_SURFACE, _TINT, _PATTERN, _KEPT_PATTERN, _GRAIN, _VISIBLE = range(_OF_EDGES, _FROM_PIXELS)
 COVER_STEP = 4
 """The frame's pixels in one of a map of what is covered."""
 
@@ -42,8 +44,8 @@ _FINER = 1.25
 
 
 def measure_outlines(
-    frame: EdgePyramid, templates: Templates, indices: NDArray[np.int64], matrices: Floats, covered: Bytes | None = None
-) -> Floats:
+    frame: EdgePyramid, templates: Templates, indices: Integers, matrices: Doubles, covered: Bytes | None = None
+) -> Doubles:
     """(n, `MEASUREMENTS`) for the templates at `indices`, under (n, 3, 3) matrices from their views into the frame."""
     own = np.tile(np.eye(3), (len(indices), 1, 1))
     own[:, 0, 0] = own[:, 1, 1] = templates["size"][indices] / UNIT
@@ -65,8 +67,6 @@ def measure_outlines(
         found[rows, :-2] = _measure(
             frame.edges(octave), covered, step / COVER_STEP, white, frame.grey, templates, indices[rows], local, poses
         )
-    surprise = -np.log(frame.class_shares[templates["surface_class"][indices, int(frame.grey)]] + 0.02)
-    found[:, 3] *= surprise.mean(axis=1)
     found[:, 0] = -np.log(1.02 - found[:, 0].clip(0, 1))
     return found
 
@@ -83,10 +83,10 @@ def _measure(
     white: Bytes,
     grey_camera: bool,
     templates: Templates,
-    indices: NDArray[np.int64],
-    matrices: Singles,
-    poses: Floats,
-) -> Floats:
+    indices: Integers,
+    matrices: Floats,
+    poses: Doubles,
+) -> Doubles:
     found, f = np.zeros((len(indices), _FROM_PIXELS)), np.float32
     seen, taught = np.empty((3, POINTS), np.float32), np.empty((3, POINTS), np.float32)
     shown, alike = np.empty(POINTS, np.float32), np.empty(POINTS, np.float32)
@@ -103,26 +103,25 @@ def _measure(
             weight = shown[i] * f(min(template.grain[1, i], 50) / 50) ** 2
             agreement += weight * COSINE[(int(edges.orientation[row, column]) - template.grain[0, i] - turn) & 255]
             structure += weight
-        out[6], out[7] = agreement / structure, shown.sum() / POINTS
-        if not out[7]:
+        out[_GRAIN], out[_VISIBLE] = agreement / structure, shown.sum() / POINTS
+        if not out[_VISIBLE]:
             continue
         # Things are mostly darker in a room than they were taught.
-        light: Colour = f(lightness - _LOG[255] - 0.2), redness, yellowness
+        light: LogColour = f(lightness - _LOG[255] - 0.2), redness, yellowness
         if template.grey:
             light = _median(seen[0] - taught[0]), _median(seen[1]), _median(seen[2])
-        out[3] = _weigh(seen, taught, shown, light, f(0.5), alike) / shown.sum()
+        out[_SURFACE], of_the_frame = _weigh(seen, taught, shown, light, alike) / shown.sum(), light
         for _ in range(3):
             light = (
                 _mean_change(seen, taught, alike, 0),
                 _mean_change(seen, taught, alike, 1),
                 _mean_change(seen, taught, alike, 2),
             )
-            _weigh(seen, taught, shown, light, f(1), alike)
-        out[4] = _correlation(seen, taught, alike, 0, 1, 0.001) + _correlation(seen, taught, shown, 1, 3, 0.002)
-        out[5] = taught[0].std() * (_step_correlation(seen[0], taught[0], shown, template.neighbour) - 1)
-        out[0], out[1], out[2] = _measure_edges(
-            edges, covered, to_covered, grey_camera, template, matrix, f(poses[n, 0]), turn, light
-        )
+            _weigh(seen, taught, shown, light, alike)
+        out[_TINT] = -min(abs(_hue_shift(seen, taught, alike, of_the_frame)), 3)
+        out[_PATTERN] = _correlation(seen, taught, alike, 0, 1, 0.001) + _correlation(seen, taught, shown, 1, 3, 0.002)
+        out[_KEPT_PATTERN] = taught[0].std() * (_step_correlation(seen[0], taught[0], shown, template.neighbour) - 1)
+        _measure_edges(edges, covered, to_covered, grey_camera, template, matrix, f(poses[n, 0]), turn, light, out)
     return found
 
 
@@ -133,16 +132,18 @@ def _measure_edges(
     to_covered: float,
     grey_camera: bool,
     template: Any,
-    matrix: Singles,
+    matrix: Floats,
     size: Real,
     turn: int,
-    light: Colour,
-) -> tuple[Real, Real, Real]:
-    """Edges, intricacy and contrast."""
+    light: LogColour,
+    out: Doubles,
+) -> None:
+    """Fills in the first measurements."""
     f, (height, width) = np.float32, edges.slope.shape
     reach = min(max(int(0.05 * size + 0.5), 2), LINE_MARGIN - 1)
     within = ((2 << 2 * reach) - 1) << LINE_MARGIN - reach
-    hits, bends, shown, contrast, outer = f(0), f(1e-6), f(1e-6), f(0), f(1e-6)
+    hits = edgels = contrast = xx = xy = yy = f(0)
+    bends = shown = outer = f(1e-6)
     for i in range(POINTS):
         px, py = _mapped(matrix, template.edge[0, i], template.edge[1, i])
         direction = (2 * int(template.direction[i]) + turn) & 511
@@ -168,18 +169,18 @@ def _measure_edges(
                 match, gap = merit, distance
         inside, outside = _sides(edges.colours, px + gap * nx, py + gap * ny, nx, ny)
         bend = f(template.bend[i]) * f(1 / 255) + f(0.15)
-        hits, bends, shown = (
-            hits + min(f(1.6) * match, f(1)) * _likeness(inside, own) * bend,
-            bends + bend,
-            shown + f(1),
-        )
+        match = min(f(1.6) * match, f(1))
+        hit = match * _likeness(inside, own)
+        hits, edgels, bends, shown = hits + hit * bend, edgels + match, bends + bend, shown + f(1)
+        xx, xy, yy = xx + hit * nx * nx, xy + hit * nx * ny, yy + hit * ny * ny
         if is_outer:
             contrast, outer = contrast + np.sqrt(max(f(1) - _likeness(inside, outside), f(0))), outer + f(1)
-    return hits / bends, bends / shown, contrast / outer
+    out[0], out[1], out[2] = hits / bends, edgels / shown, (xx + yy - np.sqrt((xx - yy) ** 2 + 4 * xy * xy)) / shown
+    out[3], out[4] = bends / shown, contrast / outer
 
 
 @inline
-def _mapped(matrix: Singles, x: int, y: int) -> tuple[Real, Real]:
+def _mapped(matrix: Floats, x: int, y: int) -> tuple[Real, Real]:
     u, v = np.float32(x), np.float32(y)
     depth = max(matrix[2, 0] * u + matrix[2, 1] * v + matrix[2, 2], np.float32(0.01))
     return (matrix[0, 0] * u + matrix[0, 1] * v + matrix[0, 2]) / depth, (
@@ -199,7 +200,7 @@ def _clamped(plane: Bytes, x: Real, y: Real) -> tuple[int, int]:
 
 
 @inline
-def _colour(red: int, green: int, blue: int, grey: bool) -> Colour:
+def _colour(red: int, green: int, blue: int, grey: bool) -> LogColour:
     f = np.float32
     if grey:
         return _LOG[(77 * red + 151 * green + 28 * blue) >> 8], f(0), f(0)
@@ -208,44 +209,59 @@ def _colour(red: int, green: int, blue: int, grey: bool) -> Colour:
 
 
 @inline
-def _taught(colours: Bytes, i: int, grey: bool) -> Colour:
+def _taught(colours: Bytes, i: int, grey: bool) -> LogColour:
     return _colour(colours[0, i], colours[1, i], colours[2, i], grey)
 
 
 @summing_kernel
-def _colour_at(planes: Bytes, x: Real, y: Real) -> Colour:
+def _colour_at(planes: Bytes, x: Real, y: Real) -> LogColour:
     row, column = _clamped(planes, x, y)
     return _colour(planes[0, row, column], planes[1, row, column], planes[2, row, column], False)
 
 
 @inline
-def _sides(planes: Bytes, x: Real, y: Real, nx: Real, ny: Real) -> tuple[Colour, Colour]:
+def _sides(planes: Bytes, x: Real, y: Real, nx: Real, ny: Real) -> tuple[LogColour, LogColour]:
     return _colour_at(planes, x + SIDE * nx, y + SIDE * ny), _colour_at(planes, x - SIDE * nx, y - SIDE * ny)
 
 
-@summing_kernel
-def _likeness(seen: Colour, expected: Colour) -> Real:
-    """From 0 to 1. Shading changes lightness much, and cameras differ more in saturation than in hue."""
+@inline
+def _changes(seen: LogColour, expected: LogColour) -> tuple[Real, Real]:
+    """Of saturation and of hue, each in units of what is usual between two cameras."""
     f, red, yellow = np.float32, seen[1] - expected[1], seen[2] - expected[2]
     a, b = expected[1] + f(1e-4), expected[2]
     chroma = np.sqrt(a * a + b * b) + f(1e-9)
     saturation = (red * a + yellow * b) / (chroma * (f(0.1) + f(0.3) * chroma))
-    hue = (red * b - yellow * a) / (chroma * (f(0.1) + f(0.1) * chroma))
+    return saturation, (red * b - yellow * a) / (chroma * (f(0.1) + f(0.1) * chroma))
+
+
+@summing_kernel
+def _likeness(seen: LogColour, expected: LogColour) -> Real:
+    """From 0 to 1. Shading changes lightness much, so that counts least."""
+    f, (saturation, hue) = np.float32, _changes(seen, expected)
     distance = ((seen[0] - expected[0]) * f(1 / 0.45)) ** 2 + saturation * saturation + hue * hue
     return f(1) / (f(1) + f(0.25) * distance * distance)
 
 
 @summing_kernel
-def _weigh(seen: Singles, taught: Singles, shown: Singles, light: Colour, heed: Real, alike: Singles) -> Real:
-    """Fills `alike` with each shown point's likeness under this light, and sums it. `heed` scales lightness."""
+def _weigh(seen: Floats, taught: Floats, shown: Floats, light: LogColour, alike: Floats) -> Real:
+    """Fills `alike` with each shown point's likeness under this light, and sums it."""
     for i in range(POINTS):
-        expected = heed * (taught[0, i] + light[0]), taught[1, i] + light[1], taught[2, i] + light[2]
-        alike[i] = shown[i] * _likeness((heed * seen[0, i], seen[1, i], seen[2, i]), expected)
+        expected = taught[0, i] + light[0], taught[1, i] + light[1], taught[2, i] + light[2]
+        alike[i] = shown[i] * _likeness((seen[0, i], seen[1, i], seen[2, i]), expected)
     return alike.sum()
 
 
 @summing_kernel
-def _median(values: Singles) -> Real:
+def _hue_shift(seen: Floats, taught: Floats, weights: Floats, light: LogColour) -> Real:
+    total = np.float32(0)
+    for i in range(POINTS):
+        unlit = seen[0, i], seen[1, i] - light[1], seen[2, i] - light[2]
+        total += weights[i] * _changes(unlit, (taught[0, i], taught[1, i], taught[2, i]))[1]
+    return total / (weights.sum() + np.float32(1e-6))
+
+
+@summing_kernel
+def _median(values: Floats) -> Real:
     """By counting, which for so few is as quick as NumPy's and compiles in a fraction of the time."""
     lower, upper = np.float32(np.inf), np.float32(np.inf)
     for value in values:
@@ -258,7 +274,7 @@ def _median(values: Singles) -> Real:
 
 
 @summing_kernel
-def _mean_change(seen: Singles, taught: Singles, weights: Singles, channel: int) -> Real:
+def _mean_change(seen: Floats, taught: Floats, weights: Floats, channel: int) -> Real:
     total, weight = np.float32(0), np.float32(1e-12)
     for i in range(POINTS):
         total, weight = total + weights[i] * (seen[channel, i] - taught[channel, i]), weight + weights[i]
@@ -266,7 +282,7 @@ def _mean_change(seen: Singles, taught: Singles, weights: Singles, channel: int)
 
 
 @summing_kernel
-def _correlation(seen: Singles, taught: Singles, weights: Singles, first: int, stop: int, noise: float) -> float:
+def _correlation(seen: Floats, taught: Floats, weights: Floats, first: int, stop: int, noise: float) -> float:
     """Over these channels. Variances below `noise` count for little."""
     total, both, seen_variance, taught_variance = weights.sum() + 1e-12, 0.0, noise, noise
     for channel in range(first, stop):
@@ -283,7 +299,7 @@ def _correlation(seen: Singles, taught: Singles, weights: Singles, first: int, s
 
 
 @inline
-def _step_correlation(seen: Singles, taught: Singles, shown: Singles, neighbours: Bytes) -> float:
+def _step_correlation(seen: Floats, taught: Floats, shown: Floats, neighbours: Bytes) -> float:
     """Of the steps from each point to its neighbour, limited so that no highlight rules."""
     both, seen_energy, taught_energy = 0.0, 2.0, 2.0
     for i in range(POINTS):

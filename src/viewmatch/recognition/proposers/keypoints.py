@@ -23,7 +23,7 @@ class KeypointMatches:
     slack: int = 18
     hypotheses: int = 12
     views_of_a_label: int = 3
-    searched_hypotheses: int = 80
+    searched_hypotheses: int = 16
     """A search may propose so many, and more in a frame with many correspondences."""
 
     @property
@@ -52,8 +52,8 @@ class KeypointMatchIndex(ProposerIndex):
         seen = settings.extractor.seen(query.features, is_search)
         pairs = self._index.search(seen, settings.views_of_a_keypoint, settings.slack, query.exclude)
         weights = np.minimum((FARTHEST + 4 - pairs.distances) / 32, 1).astype(np.float32)
-        most = settings.searched_hypotheses + len(weights) // 40 if is_search else 3 * settings.hypotheses
-        found = homographies(query.views, pairs, seen, weights, most, 1.0)
+        most = settings.searched_hypotheses + len(weights) // 200 if is_search else 3 * settings.hypotheses
+        found = homographies(query.views, pairs, seen, weights, most, 2.0 if is_search else 1.0)
         rows = np.argsort(-found.support)
         if not is_search:
             rows = rows[query.views.spread(found.views[rows].tolist(), settings.views_of_a_label, settings.hypotheses)]
