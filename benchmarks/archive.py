@@ -19,7 +19,7 @@ from benchmarks.peers import SiftWithHomography, sift_extraction
 from benchmarks.timing import Figure, peak_megabytes, side_by_side
 from viewmatch import Archive, Gallery
 from viewmatch.archive.description import READ_SIDE, RECORD, SIDE, Description, describe, frames_of
-from viewmatch.archive.store import File, IndexFile, Still, Version
+from viewmatch.archive.store import IndexFile, SourceFile, Still, Version
 from viewmatch.media.reading import read_picture
 
 UNRELATED = (
@@ -99,7 +99,7 @@ def fill(index: Path, data: Path, count: int) -> None:
         with IndexFile(index).writing() as transaction:
             for number, description in zip(range(first, first + 2000), descriptions, strict=False):
                 name = f"/made-up/{number}.jpg"
-                transaction.put(File(name, name, Version(0, 0, None), ""), [Still(description)])
+                transaction.put(SourceFile(name, name, Version(0, 0, None), ""), [Still(description)])
 
 
 def mean_average_precision(archive: Archive, asked: Sequence[Question]) -> float:

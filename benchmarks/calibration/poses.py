@@ -23,7 +23,7 @@ from viewmatch.geometry import refinement
 from viewmatch.geometry.calibration import parse_camera
 from viewmatch.geometry.mesh import Mesh
 from viewmatch.geometry.mesh_files import read_mesh
-from viewmatch.geometry.plane import Plane, fit_plane
+from viewmatch.geometry.plane import PlanarTarget, fit_plane
 from viewmatch.geometry.refinement import Fit, Model
 from viewmatch.geometry.rigid import RIGHT_DEGREES, RIGHT_SHARE, RigidPose, degrees_between, rotation_about
 from viewmatch.geometry.symmetry import NO_SYMMETRY, Symmetry, find_symmetry
@@ -120,7 +120,7 @@ def flat_answers(stage: Stage, folder: Path) -> list[Answer]:
     covers = [read_picture(read_rgb(path)).pixels for path in sorted(folder.rglob("*.jpg"))[:30]]
     for number in range(5 * len(covers)):
         cover, shown = covers[number % len(covers)], covers[(number - 11 * stage.chance(0.1)) % len(covers)]
-        span, plane = 40 * 10 ** random.random(), Plane(Picture(cover), COVER_WIDTH)
+        span, plane = 40 * 10 ** random.random(), PlanarTarget(Picture(cover), COVER_WIDTH)
         frame, truth = posed_scenes.cover_scene(stage, shown, (span, span))
         corners = CAMERA.project(truth.apply(plane.corners))
         if stage.chance(0.3):

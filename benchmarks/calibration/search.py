@@ -13,7 +13,7 @@ from benchmarks.calibration.logistic import fit_logistic, save
 from viewmatch.archive import Archive
 from viewmatch.archive.archive import QUERY_SIDE
 from viewmatch.archive.query import Sought
-from viewmatch.archive.searching import Catalogue, Search
+from viewmatch.archive.searching import Catalogue, QueryRun
 from viewmatch.archive.store import IndexFile
 from viewmatch.media.picture import Box
 from viewmatch.media.reading import read_picture
@@ -68,7 +68,7 @@ def verified(index: Path, asked: Sequence[Question]) -> Iterator[tuple[Question,
         catalogue = Catalogue(transaction)
         for question in asked:
             sought = Sought(trim(read_picture(question.path, box=question.box, side=QUERY_SIDE)))
-            found = Search(catalogue, transaction, sought).run(TOP)
+            found = QueryRun(catalogue, transaction, sought).run(TOP)
             right = [Path(transaction.file_of(each.best)[0]) in question.relevant for each in found]
             yield question, [each.verdict.terms for each in found], right
 

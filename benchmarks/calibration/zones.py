@@ -17,7 +17,7 @@ from viewmatch.media.picture import Picture
 from viewmatch.recognition.logistic import Logistic
 from viewmatch.recognition.method import View, Zone
 from viewmatch.recognition.methods import MIN_CONFIDENCE
-from viewmatch.recognition.zones.camera import Overview
+from viewmatch.recognition.zones.camera import CoarseFrame
 from viewmatch.recognition.zones.matcher import learn_cameras
 
 TERMS = {
@@ -64,7 +64,7 @@ class _TaughtCamera:
 def answers(name: str, setup: Setup) -> Iterator[dict]:
     galleries = {teaching: _TaughtCamera(setup, teaching) for teaching in TEACHINGS}
     for shot in setup.asked:
-        frame = Overview(picture := Picture(shot.frame))
+        frame = CoarseFrame(picture := Picture(shot.frame))
         for teaching, gallery in galleries.items():
             for zones, camera in gallery.cameras:
                 for rows, scored in camera.examine(picture, frame)[1]:

@@ -4,7 +4,7 @@ from grey_pictures import as_picture, blobs, random_histogram
 from PIL import Image
 
 from viewmatch.density import histogram_fields
-from viewmatch.density.histogram import Axis, Histogram, cells_of, pack, unpack
+from viewmatch.density.histogram import BinAxis, Histogram, cells_of, pack, unpack
 from viewmatch.density.histogram_fields import FieldVector
 from viewmatch.errors import UsageError
 from viewmatch.features.receptive_fields import PAIRS, parse_fields
@@ -23,7 +23,7 @@ def moved(first, second):
 @pytest.mark.parametrize("pixels", [20, 5000])
 def test_a_histogram_counts_as_numpy_does_with_clamped_and_periodic_axes(pixels):
     x, y, angle = (np.random.default_rng(0).integers(-400, 400, (3, pixels)) + 0.5).astype(np.float32)
-    axes = [Axis(-100, 100, 5), Axis(0, 300, 3), Axis(0, 360, 8, periodic=True)]
+    axes = [BinAxis(-100, 100, 5), BinAxis(0, 300, 3), BinAxis(0, 360, 8, periodic=True)]
     values = [x.clip(-100, 100), y.clip(0, 300), angle % 360]
     expected = np.histogramdd(values, (5, 3, 8), [axis[:2] for axis in axes])[0]
     histogram = Histogram.count(cells_of([x, y, angle], axes), (5, 3, 8))

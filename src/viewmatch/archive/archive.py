@@ -10,7 +10,7 @@ import numpy as np
 from viewmatch.archive.hits import Hit
 from viewmatch.archive.indexing import Indexed, update
 from viewmatch.archive.query import Sought
-from viewmatch.archive.searching import Catalogue, Found, Search
+from viewmatch.archive.searching import Catalogue, FrameRange, QueryRun
 from viewmatch.archive.store import IndexFile, Transaction
 from viewmatch.archive.verifier import box_of
 from viewmatch.batch.sources import Sources, each_source
@@ -78,7 +78,7 @@ class Archive:
             raise UsageError(f"top must be a whole number above 0, not {top!r}")
         with self._file.reading() as transaction:
             catalogue = self._catalogue_of(transaction)
-            found = [(each, sought) for sought in queries for each in Search(catalogue, transaction, sought).run(top)]
+            found = [(each, sought) for sought in queries for each in QueryRun(catalogue, transaction, sought).run(top)]
             return [_hit(transaction, *each) for each in _merged(found)[:top]]
 
     def _catalogue_of(self, transaction: Transaction) -> Catalogue:
@@ -89,9 +89,9 @@ class Archive:
             return self._catalogue
 
 
-def _merged(found: list[tuple[Found, Sought]]) -> list[tuple[Found, Sought]]:
+def _merged(found: list[tuple[FrameRange, Sought]]) -> list[tuple[FrameRange, Sought]]:
     """Those that share a picture as one, the best first."""
-    merged: list[tuple[Found, Sought]] = []
+    merged: list[tuple[FrameRange, Sought]] = []
     for each in sorted(found, key=lambda each: each[0].first):
         if merged and each[0].first <= (before := merged[-1][0]).last:
             best, sought = max(merged[-1], each, key=lambda each: each[0].verdict.confidence)
@@ -101,7 +101,7 @@ def _merged(found: list[tuple[Found, Sought]]) -> list[tuple[Found, Sought]]:
     return sorted(merged, key=lambda each: -each[0].verdict.confidence)
 
 
-def _hit(transaction: Transaction, found: Found, sought: Sought) -> Hit:
+def _hit(transaction: Transaction, found: FrameRange, sought: Sought) -> Hit:
     (path, name, _), (description, frame, *_) = transaction.file_of(found.best), transaction.still(found.best)
     start, end = (
         (None, None) if frame is None else (transaction.still(found.first).start, transaction.still(found.last).end)

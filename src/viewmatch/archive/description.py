@@ -15,8 +15,6 @@ from viewmatch.gallery.schema import Damaged
 from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.extraction import Features
 
-Records = NDArray[Any]
-
 RECORD = np.dtype([("code", "<u8", 2), ("frame", "<u4")])
 """The first half of a keypoint's code. From its lowest bit, `frame` has x and y (9 bits each), the angle and the
 logarithm of σ (6 bits each), and the kind."""
@@ -35,7 +33,7 @@ MOST_BYTES = 36_000
 
 
 class Description(NamedTuple):
-    records: Records
+    records: NDArray[Any]
     """The strongest first."""
     thumbnail: bytes
     """A JPEG."""
@@ -77,7 +75,7 @@ def exposed(grey: Floats) -> Floats:
     return gain * grey / (1 + (gain - 1) * grey)
 
 
-def pack(keypoints: Keypoints) -> Records:
+def pack(keypoints: Keypoints) -> NDArray[Any]:
     """Of keypoints whose frames are in the units of `SIDE`."""
     x, y, cos, sin = keypoints.frames.T
     angle = np.rint(np.arctan2(sin, cos) * (_ANGLES / 2 / np.pi)) % _ANGLES

@@ -8,8 +8,8 @@ from itertools import tee
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from viewmatch.archive.stills import Described, Part, describe_parts
-from viewmatch.archive.store import File, IndexFile, Still, Version
+from viewmatch.archive.stills import Described, FileSection, describe_parts
+from viewmatch.archive.store import IndexFile, SourceFile, Still, Version
 from viewmatch.batch.ordering import run_ahead
 from viewmatch.batch.pool import usable_cores
 from viewmatch.batch.sources import Source, count_answers, items_of
@@ -21,14 +21,14 @@ from viewmatch.media.reading import describe_failure
 EVERY = 1.0
 PHOTOS_PER_TASK, FRAMES_PER_TASK = 16, 1500
 
-Outcome = Literal["added", "renewed", "unchanged", "dropped", "failed"]
+IndexOutcome = Literal["added", "renewed", "unchanged", "dropped", "failed"]
 
 
 class Indexed(NamedTuple):
     """What came of one file. A video that is cut short has `failed`, but its `pictures` are kept."""
 
     source: str
-    outcome: Outcome
+    outcome: IndexOutcome
     pictures: int = 0
     """How many were described now: a photo, or the frames that were kept."""
     error: str | None = None
@@ -42,8 +42,8 @@ class _Task(NamedTuple):
     """A few photos, or a stretch of a video; after the files before them that need no work."""
 
     settled: list[Indexed]
-    files: list[File]
-    parts: list[Part]
+    files: list[SourceFile]
+    parts: list[FileSection]
 
 
 def update(
@@ -82,7 +82,9 @@ def update(
         index.erase_traces()
 
 
-def _commit(index: IndexFile, finished: list[tuple[File, Described]], known: dict[str, File]) -> list[Indexed]:
+def _commit(
+    index: IndexFile, finished: list[tuple[SourceFile, Described]], known: dict[str, SourceFile]
+) -> list[Indexed]:
     """What was kept of an earlier version goes even if the new one cannot be read, since it is no longer true."""
     if any(described.stills or file.path in known for file, described in finished):
         with index.writing() as transaction:
@@ -95,7 +97,7 @@ def _commit(index: IndexFile, finished: list[tuple[File, Described]], known: dic
     ]
 
 
-def _tasks(items: Iterable[Item | Failure], known: dict[str, File], every: float | None) -> Iterator[_Task]:
+def _tasks(items: Iterable[Item | Failure], known: dict[str, SourceFile], every: float | None) -> Iterator[_Task]:
     task, seen = _Task([], [], []), set()
     for item in items:
         if isinstance(item, Failure):
@@ -109,24 +111,26 @@ def _tasks(items: Iterable[Item | Failure], known: dict[str, File], every: float
                 task.settled.append(Indexed(item.name, "failed", error=describe_failure(error)))
                 continue
             interval = (every or (old and old.version.every) or EVERY) if item.is_video else None
-            file = File(path, item.name, Version(status.st_size, status.st_mtime_ns, interval), str(status.st_dev))
+            file = SourceFile(
+                path, item.name, Version(status.st_size, status.st_mtime_ns, interval), str(status.st_dev)
+            )
             if old and old.version == file.version:
                 task.settled.append(Indexed(item.name, "unchanged"))
             elif item.is_video:
                 yield task
                 task, cuts = _Task([], [], []), range(FRAMES_PER_TASK, count_answers(item), FRAMES_PER_TASK)
                 for start, stop in zip([0, *cuts], [*cuts, None], strict=True):
-                    yield _Task([], [file], [Part(Path(path), interval, start, stop)])
+                    yield _Task([], [file], [FileSection(Path(path), interval, start, stop)])
             else:
                 task.files.append(file)
-                task.parts.append(Part(Path(path)))
+                task.parts.append(FileSection(Path(path)))
         if len(task.parts) == PHOTOS_PER_TASK or len(task.settled) == 1000:
             yield task
             task = _Task([], [], [])
     yield task
 
 
-_Runner = Callable[[Iterable[list[Part]]], Generator[list[Described], None, None]]
+_Runner = Callable[[Iterable[list[FileSection]]], Generator[list[Described], None, None]]
 
 
 def _runner(jobs: int | None, scheduler: str | None) -> _Runner:
@@ -145,7 +149,7 @@ def _runner(jobs: int | None, scheduler: str | None) -> _Runner:
     )
 
 
-def _on_threads(tasks: Iterable[list[Part]], jobs: int) -> Generator[list[Described], None, None]:
+def _on_threads(tasks: Iterable[list[FileSection]], jobs: int) -> Generator[list[Described], None, None]:
     threads = ThreadPoolExecutor(jobs, thread_name_prefix="viewmatch")
     try:
         for future in run_ahead((threads.submit(describe_parts, parts) for parts in tasks), lambda: jobs):
@@ -162,11 +166,11 @@ def _absolute(path: Source) -> str:
     return str(whole)
 
 
-def _holds(root: Path, files: Iterable[File]) -> bool:
+def _holds(root: Path, files: Iterable[SourceFile]) -> bool:
     return any(Path(file.path).is_relative_to(root) for file in files)
 
 
-def _is_gone(file: File, roots: Sequence[Path]) -> bool:
+def _is_gone(file: SourceFile, roots: Sequence[Path]) -> bool:
     """Whether it was deleted. A drive that is not plugged in leaves no folder, or an empty one on another device."""
     path = Path(file.path)
     try:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from viewmatch.archive.description import Records, exposed, find_keypoints, frames_of, kinds_of
+from viewmatch.archive.description import exposed, find_keypoints, frames_of, kinds_of
 from viewmatch.arrays import Doubles, Floats, Integers
 from viewmatch.features.keypoints import KINDS, Keypoints, describe_blobs, strongest
 from viewmatch.features.scale_space import find_blobs
@@ -37,7 +39,7 @@ class Sought:
             for points in (ALIGNED_POINTS, COMPARED_POINTS)
         )
 
-    def borrowed(self, records: Records, matrix: Doubles, inliers: Floats, most: int) -> Keypoints:
+    def borrowed(self, records: NDArray[Any], matrix: Doubles, inliers: Floats, most: int) -> Keypoints:
         """The keypoints of a hit that lie on the thing, as the query would have them (Chum et al. 2007).
 
         Only those among the `inliers` are taken: the rest of a loose query may lie on the hit's background.

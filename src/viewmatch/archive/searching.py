@@ -9,7 +9,7 @@ import numpy as np
 from viewmatch.archive.inverted_file import NEAREST, InvertedFile
 from viewmatch.archive.query import OWN, KeypointPool, Sought, joined
 from viewmatch.archive.store import SUMMARY_BYTES, Transaction
-from viewmatch.archive.verifier import Verdict, verify
+from viewmatch.archive.verifier import PictureScore, verify
 from viewmatch.arrays import Floats
 
 LENDERS, BORROWED = 4, 600
@@ -24,13 +24,13 @@ LONGEST_GAP = 1.5
 """Seconds. A range goes on past one frame without the thing, such as a blurred one, if that stands for no longer."""
 
 
-class Found(NamedTuple):
+class FrameRange(NamedTuple):
     """Pictures by their ids: the best, and the first and the last of its range."""
 
     best: int
     first: int
     last: int
-    verdict: Verdict
+    verdict: PictureScore
 
 
 class Catalogue:
@@ -41,19 +41,19 @@ class Catalogue:
         self.lists = InvertedFile(transaction.summaries(self.ids), len(self.ids) * SUMMARY_BYTES)
 
 
-class Search:
+class QueryRun:
     def __init__(self, catalogue: Catalogue, transaction: Transaction, sought: Sought) -> None:
         self._catalogue, self._transaction, self._sought = catalogue, transaction, sought
         self._keypoints = {OWN: sought.keypoints}
         self._pool = KeypointPool(self._keypoints)
         self._done = np.zeros(len(catalogue.ids), np.bool_)
         self._still = lru_cache(256)(transaction.still)
-        self._first: dict[int, Verdict] = {}
-        self._verdicts: dict[int, Verdict] = {}
+        self._first: dict[int, PictureScore] = {}
+        self._verdicts: dict[int, PictureScore] = {}
 
-    def run(self, top: int) -> list[Found]:
+    def run(self, top: int) -> list[FrameRange]:
         """Every picture or range that was verified, the best first."""
-        found: list[Found] = []
+        found: list[FrameRange] = []
         for picture in self._shortlist(max(MOST_VERIFIED, top)):
             found.append(self._range_around(picture))
             latest = [each.verdict.confidence for each in found[-PATIENCE:]]
@@ -83,7 +83,7 @@ class Search:
             if not self._done[row]:
                 yield int(self._catalogue.ids[row])
 
-    def _verdict(self, picture: int) -> Verdict:
+    def _verdict(self, picture: int) -> PictureScore:
         if picture not in self._verdicts:
             first = self._first.get(picture)
             likeness = first.likeness if first and first.confidence >= SHOWN else None
@@ -106,7 +106,7 @@ class Search:
         parts = [part for picture, part in self._keypoints.items() if picture != OWN]
         return self._catalogue.lists.support(joined(parts), self._done) if parts else 0.0
 
-    def _range_around(self, picture: int) -> Found:
+    def _range_around(self, picture: int) -> FrameRange:
         """A small thing is never as sure as a large one, so each frame is held to half the confidence of this one."""
         pictures, confidence = [picture], self._verdict(picture).confidence
         if confidence >= HOPELESS:
@@ -114,7 +114,7 @@ class Search:
             pictures += [*self._walk(picture, -1, whole, least), *self._walk(picture, 1, whole, least)]
         self._done[self._row(min(pictures)) : self._row(max(pictures)) + 1] = True
         best = max(pictures, key=lambda each: self._verdict(each).confidence)
-        return Found(best, min(pictures), max(pictures), self._verdict(best))
+        return FrameRange(best, min(pictures), max(pictures), self._verdict(best))
 
     def _walk(self, picture: int, step: int, whole: range, least: float) -> Iterator[int]:
         """The frames in one direction for as long as they show the thing, and belong to no other hit."""

@@ -23,7 +23,7 @@ SUDDEN, FEWEST_SUDDEN = 3, 0.01
 """A change is sudden if it is of so many times more cells than the one before, and of at least this share."""
 
 
-class Part(NamedTuple):
+class FileSection(NamedTuple):
     """A photo, or the frames from `start` to `stop` of a video, which has an interval `every`."""
 
     path: Path
@@ -37,7 +37,7 @@ class Described(NamedTuple):
     error: str | None = None
 
 
-def describe_parts(parts: Iterable[Part]) -> list[Described]:
+def describe_parts(parts: Iterable[FileSection]) -> list[Described]:
     described = []
     for part in parts:
         stills: list[Still] = []
@@ -52,7 +52,7 @@ def describe_parts(parts: Iterable[Part]) -> list[Described]:
     return described
 
 
-def _looks(part: Part, every: float) -> Iterator[Frame]:
+def _looks(part: FileSection, every: float) -> Iterator[Frame]:
     from viewmatch.media.video import read_video
 
     return read_video(part.path, start=part.start, stop=part.stop, every=every / LOOKS)

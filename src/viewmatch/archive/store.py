@@ -68,7 +68,7 @@ class Version(NamedTuple):
     every: float | None
 
 
-class File(NamedTuple):
+class SourceFile(NamedTuple):
     path: str
     name: str
     version: Version
@@ -91,11 +91,11 @@ class Transaction:
     def token(self) -> int:
         return self._execute("SELECT max(token) FROM state").fetchone()[0]
 
-    def files(self) -> Iterator[File]:
+    def files(self) -> Iterator[SourceFile]:
         for path, name, *version, device in self._execute(
             "SELECT path, name, size, modified, every, device FROM files"
         ):
-            yield File(os.fsdecode(path), os.fsdecode(name), Version(*version), device)
+            yield SourceFile(os.fsdecode(path), os.fsdecode(name), Version(*version), device)
 
     def count(self) -> int:
         return int(self._execute("SELECT total(pictures) FROM files").fetchone()[0])
@@ -141,7 +141,7 @@ class Transaction:
             self.still(picture)
             self.file_of(picture)
 
-    def put(self, file: File, stills: Sequence[Still]) -> None:
+    def put(self, file: SourceFile, stills: Sequence[Still]) -> None:
         """In place of whatever the index has of this path."""
         self.remove(file.path)
         if not stills:

@@ -30,7 +30,7 @@ DARK, PALE = 0.24, 0.01**2
 """A sum of colours, and a variance of chromaticity, below which that is mostly noise."""
 
 
-class Likeness(NamedTuple):
+class PixelSimilarity(NamedTuple):
     """Of the query's pixels and those of the thumbnail under them."""
 
     structure: float = 0.0
@@ -39,10 +39,10 @@ class Likeness(NamedTuple):
     """The correlation of chromaticity over the cells, which no tint changes."""
 
 
-class Verdict(NamedTuple):
+class PictureScore(NamedTuple):
     confidence: float
     terms: dict[str, float]
-    likeness: Likeness | None = None
+    likeness: PixelSimilarity | None = None
     matrix: Doubles | None = None
     """From the query into the units of the picture's keypoints."""
     inliers: Floats | None = None
@@ -50,8 +50,8 @@ class Verdict(NamedTuple):
 
 
 def verify(
-    sought: Sought, pool: KeypointPool, picture: int, description: Description, likeness: Likeness | None = None
-) -> Verdict:
+    sought: Sought, pool: KeypointPool, picture: int, description: Description, likeness: PixelSimilarity | None = None
+) -> PictureScore:
     """Keypoints that the pool has from this same `picture` are no evidence. `likeness` saves comparing once more."""
     packed = description.records["frame"]
     codes, handicaps = np.ascontiguousarray(description.records["code"]), (pool.origins == picture) * 128
@@ -64,11 +64,13 @@ def verify(
     places, own = (len(set(pool.cells[part].tolist())) for part in (inliers, inliers[pool.origins[inliers] == OWN]))
     if likeness is None and matrix is not None and places >= FEWEST_PLACES:
         likeness = _compare(sought, description, matrix)
-    terms = {"places": math.log1p(places), "own": math.log1p(own)} | (likeness or Likeness())._asdict()
-    return Verdict(float(fitted("search", "hit").probability(terms)), terms, likeness, matrix, pool.frames[inliers, :2])
+    terms = {"places": math.log1p(places), "own": math.log1p(own)} | (likeness or PixelSimilarity())._asdict()
+    return PictureScore(
+        float(fitted("search", "hit").probability(terms)), terms, likeness, matrix, pool.frames[inliers, :2]
+    )
 
 
-def _compare(sought: Sought, description: Description, matrix: Doubles) -> Likeness:
+def _compare(sought: Sought, description: Description, matrix: Doubles) -> PixelSimilarity:
     pyramid = build_pyramid(read_thumbnail(description.thumbnail))
     unit = max(description.width, description.height) / SIDE
     into = stretch(unit * pyramid.width / description.width, unit * pyramid.height / description.height)
@@ -87,7 +89,7 @@ def _compare(sought: Sought, description: Description, matrix: Doubles) -> Liken
     structure = printed @ correlations / (printed.sum() + 1)
     # Without colours to compare, the structure speaks for them.
     hue = structure if grey else product / math.sqrt((variances + PALE * area).prod())
-    return Likeness(_sharpened(structure), _sharpened(hue))
+    return PixelSimilarity(_sharpened(structure), _sharpened(hue))
 
 
 _OPPONENTS = np.array([[1, -1, 0], [0.5, 0.5, -1]], np.float32)
@@ -98,7 +100,7 @@ def _sharpened(likeness: float) -> float:
     return -math.log(1 - min(max(likeness, 0), 1) / 1.02)
 
 
-def box_of(sought: Sought, verdict: Verdict, description: Description) -> Box:
+def box_of(sought: Sought, verdict: PictureScore, description: Description) -> Box:
     """Around what is sought, within the picture. All of the picture where there is no telling."""
     size, matrix = np.array([description.width, description.height]), verdict.matrix
     if matrix is not None and verdict.inliers is not None:

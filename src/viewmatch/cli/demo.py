@@ -13,7 +13,7 @@ from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.results import Detection, Match
 
 if TYPE_CHECKING:
-    from viewmatch.demo.tour import Answer
+    from viewmatch.demo.tour import DemoQuery
     from viewmatch.geometry.rigid import RigidPose
 
 FolderArgument = Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to leave the pictures and the gallery.")]
@@ -68,7 +68,7 @@ def demo(folder: FolderArgument = Path("viewmatch-demo")) -> None:
     print_line(f"  viewmatch serve {gallery_file}")
 
 
-def _print_answers(answers: Sequence["Answer"]) -> None:
+def _print_answers(answers: Sequence["DemoQuery"]) -> None:
     table = StreamedTable({"object": 6, "picture": 9, "yaw": 4, "answer": 7, "confidence": 0, "its yaw": 0, "": 0})
     for answer in answers:
         verdict = "" if answer.is_right else "wrong" if answer.match.label else "missed"

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
+from viewmatch.arrays import Bytes
 from viewmatch.demo.rendering import clutter
 from viewmatch.drawing.annotate import annotate
 from viewmatch.gallery import Gallery
@@ -37,7 +37,7 @@ def write_bracket(path: Path) -> None:
     util.concatenate(pieces).export(path)
 
 
-def on_bench(mesh: Mesh, pose: RigidPose, seed: int = 2) -> NDArray[np.uint8]:
+def on_bench(mesh: Mesh, pose: RigidPose, seed: int = 2) -> Bytes:
     """Painted, and lit from another side than the views that are taught."""
     drawn = photograph(mesh, pose, CAMERA, 640, 480, light=(0.45, -0.6, -0.66))
     opacity = drawn[..., 3:] / 255

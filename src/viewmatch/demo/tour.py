@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
+from viewmatch.arrays import Bytes
 from viewmatch.demo.rendering import OBJECTS, clutter, on_backdrop, paste, render
 from viewmatch.drawing.annotate import annotate, caption
 from viewmatch.drawing.sheet import Cell, contact_sheet
@@ -36,7 +36,7 @@ SCENE_LAYOUT = (
 )
 
 
-class Answer(NamedTuple):
+class DemoQuery(NamedTuple):
     """A query, what it really shows, and what the gallery said."""
 
     path: Path
@@ -68,7 +68,7 @@ def teach_objects(gallery: Gallery) -> Iterator[str]:
             yield name
 
 
-def recognise_queries(gallery: Gallery, folder: Path) -> list[Answer]:
+def recognise_queries(gallery: Gallery, folder: Path) -> list[DemoQuery]:
     """Each query is turned to lie between two taught views, and is recognised from the file that is left behind."""
     (folder / QUERIES).mkdir()
     random = np.random.default_rng(0)
@@ -78,11 +78,11 @@ def recognise_queries(gallery: Gallery, folder: Path) -> list[Answer]:
             yaw = int(random.choice(TAUGHT_YAWS) + random.integers(8, 23))
             path = folder / QUERIES / f"{name}-{condition}.png"
             Image.fromarray(photograph(render(name, yaw, size=SIDE), random)).save(path)
-            answers.append(Answer(path, name, yaw, condition, gallery.recognize(path)))
+            answers.append(DemoQuery(path, name, yaw, condition, gallery.recognize(path)))
     return answers
 
 
-def draw_sheet(gallery: Gallery, answers: Sequence[Answer], folder: Path) -> None:
+def draw_sheet(gallery: Gallery, answers: Sequence[DemoQuery], folder: Path) -> None:
     """A row for each object: its queries with their answers, then some of its taught views."""
     rows = (
         chain((_query_cell(answer) for answer in answers if answer.name == name), _taught_cells(gallery, name))
@@ -91,7 +91,7 @@ def draw_sheet(gallery: Gallery, answers: Sequence[Answer], folder: Path) -> Non
     contact_sheet(rows, SIDE).save(folder / SHEET)
 
 
-def cluttered_scene() -> tuple[NDArray[np.uint8], dict[str, Box]]:
+def cluttered_scene() -> tuple[Bytes, dict[str, Box]]:
     """The scene, and where each object really is."""
     scene = clutter(*SCENE_SIZE, seed=1)
     boxes = {
@@ -109,23 +109,23 @@ def locate_objects(gallery: Gallery, folder: Path) -> list[Detection]:
     return detections
 
 
-def _plain(thing: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
+def _plain(thing: Bytes, random: np.random.Generator) -> Bytes:
     return on_backdrop(thing)
 
 
-def _dim(thing: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
+def _dim(thing: Bytes, random: np.random.Generator) -> Bytes:
     """Little light, of a warm colour, and the noise that comes with it."""
     pixels = on_backdrop(thing) * np.array([0.62, 0.56, 0.5])
     return random.normal(pixels, 5).clip(0, 255).astype(np.uint8)
 
 
-def _cluttered(thing: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
+def _cluttered(thing: Bytes, random: np.random.Generator) -> Bytes:
     frame = clutter(SIDE, SIDE, seed=int(random.integers(1000)))
     paste(frame, thing, (SIDE / 2, SIDE / 2), scale=0.9, angle=random.uniform(-25, 25))
     return frame
 
 
-def _query_cell(answer: Answer) -> Cell:
+def _query_cell(answer: DemoQuery) -> Cell:
     truth = "never taught" if answer.name == STRANGER else f"really {answer.name}, yaw {answer.yaw}°"
     with Image.open(answer.path) as image:
         return image.copy(), f"{caption(answer.match)}\n({truth})"

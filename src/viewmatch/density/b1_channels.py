@@ -6,12 +6,13 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from viewmatch.arrays import Doubles, Flags, Floats, Integers
 from viewmatch.density.p_channels import Axis, split_samples
 from viewmatch.errors import UsageError
 from viewmatch.jit import kernel, summing_kernel
 
 
-def encode_b1_channels(samples: ArrayLike, axes: Sequence[Axis]) -> NDArray[np.float64]:
+def encode_b1_channels(samples: ArrayLike, axes: Sequence[Axis]) -> Doubles:
     """The exact B1 channels of (n, K) samples. Each touches 2^K channels: the cost that P-channels avoid."""
     cells, offsets = split_samples(samples, axes)
     channels = np.zeros([axis.channels for axis in axes])
@@ -22,7 +23,7 @@ def encode_b1_channels(samples: ArrayLike, axes: Sequence[Axis]) -> NDArray[np.f
     return channels
 
 
-def to_b1_channels(p_channels: NDArray[np.floating], axes: Sequence[Axis]) -> NDArray[np.float64]:
+def to_b1_channels(p_channels: NDArray[np.floating], axes: Sequence[Axis]) -> Doubles:
     """Convert (K + 1, *cells) P-channels to B1 channels, by equation 7 along one axis after another.
 
     The total is kept, and one dimension is exact. In more, the products of offsets are dropped, so some channels may
@@ -37,7 +38,7 @@ def to_b1_channels(p_channels: NDArray[np.floating], axes: Sequence[Axis]) -> ND
 
 
 @kernel
-def _convert(planes: NDArray[np.float64], cells: NDArray[np.int64], wraps: NDArray[np.bool_]) -> NDArray[np.float64]:
+def _convert(planes: Doubles, cells: Integers, wraps: Flags) -> Doubles:
     for axis in range(len(cells)):
         count = len(planes)
         planes = _convert_first_axis(planes.reshape(count, cells[axis], -1), wraps[axis]).reshape(count - 1, -1)
@@ -45,7 +46,7 @@ def _convert(planes: NDArray[np.float64], cells: NDArray[np.int64], wraps: NDArr
 
 
 @kernel
-def _convert_first_axis(planes: NDArray[np.float64], wraps: bool) -> NDArray[np.float64]:
+def _convert_first_axis(planes: Doubles, wraps: bool) -> Doubles:
     """Box-filter all planes but the first, which holds this axis's offsets: its difference joins the counts.
 
     The converted axis goes last, so the next one comes first, and the inner loop is always a long one.
@@ -66,7 +67,7 @@ def _convert_first_axis(planes: NDArray[np.float64], wraps: bool) -> NDArray[np.
     return converted
 
 
-def to_density(channels: NDArray[np.floating]) -> NDArray[np.float32]:
+def to_density(channels: NDArray[np.floating]) -> Floats:
     """Channels with the negative ones set to 0, scaled to sum to 1."""
     density, total = _clipped_shares(np.asarray(channels, np.float64).ravel())
     if not total > 0:
@@ -75,7 +76,7 @@ def to_density(channels: NDArray[np.floating]) -> NDArray[np.float32]:
 
 
 @summing_kernel
-def _clipped_shares(channels: NDArray[np.float64]) -> tuple[NDArray[np.float32], float]:
+def _clipped_shares(channels: Doubles) -> tuple[Floats, float]:
     shares, total = np.empty(len(channels), np.float32), 0.0
     for i in range(len(channels)):
         total += 0.0 if channels[i] < 0 else channels[i]
@@ -84,7 +85,7 @@ def _clipped_shares(channels: NDArray[np.float64]) -> tuple[NDArray[np.float32],
     return shares, total
 
 
-def decode_mode(channels: NDArray[np.floating], axes: Sequence[Axis]) -> NDArray[np.float64]:
+def decode_mode(channels: NDArray[np.floating], axes: Sequence[Axis]) -> Doubles:
     """The most probable value of each feature, from 0 to 1, far finer than the spacing of the B1 channels.
 
     It is the centroid around the heaviest cell's strongest channel, so samples over two channels away have no pull.

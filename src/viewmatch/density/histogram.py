@@ -4,11 +4,12 @@ import math
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Doubles, Floats, Integers
 from viewmatch.errors import UsageError
 from viewmatch.jit import kernel
 
@@ -17,7 +18,7 @@ NUDGE = 1e-3
 """A value within this share of a bin below an edge counts as on it, so that rounding cannot split equal values."""
 
 
-class Axis(NamedTuple):
+class BinAxis(NamedTuple):
     """Equal bins from `low` to `high`. Values beyond go to the end bins, or round again if the axis is periodic."""
 
     low: float
@@ -31,7 +32,16 @@ class Axis(NamedTuple):
         return np.float32(gain), np.float32(NUDGE - self.low * gain)
 
 
-def cells_of(planes: Iterable[NDArray[Any]], axes: Sequence[Axis]) -> NDArray[np.int64]:
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> type[BinAxis]:
+        """This module is public, and programs for release 0.1.0 know `BinAxis` as `Axis`."""
+        if name != "Axis":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return BinAxis
+
+
+def cells_of(planes: Iterable[NDArray[Any]], axes: Sequence[BinAxis]) -> Integers:
     """The cell of each pixel, as an index into the flattened histogram. Takes one plane of values for each axis."""
     cells = None
     for plane, axis in zip(planes, axes, strict=True):
@@ -48,12 +58,12 @@ class Histogram:
     """The number of pixels in each filled cell."""
 
     shape: tuple[int, ...]
-    cells: NDArray[np.int64]
+    cells: Integers
     """Ascending indices into the flattened histogram."""
-    counts: NDArray[np.int64]
+    counts: Integers
 
     @classmethod
-    def count(cls, cells: NDArray[np.int64], shape: tuple[int, ...]) -> "Histogram":
+    def count(cls, cells: Integers, shape: tuple[int, ...]) -> "Histogram":
         """The histogram of the cells that `cells_of` gave."""
         if math.prod(shape) <= cells.size:
             return cls.from_counts(np.bincount(cells.ravel(), minlength=math.prod(shape)).reshape(shape))
@@ -69,11 +79,11 @@ class Histogram:
         return int(self.counts.sum())
 
     @property
-    def shares(self) -> NDArray[np.float64]:
+    def shares(self) -> Doubles:
         """The share of the pixels in each filled cell."""
         return self.counts / self.pixels
 
-    def dense(self) -> NDArray[np.float32]:
+    def dense(self) -> Floats:
         """The shares as an array of `shape`, which sums to 1."""
         if (size := math.prod(self.shape)) > MAX_DENSE_CELLS:
             raise UsageError(
@@ -104,9 +114,7 @@ def unpack(packed: bytes, shape: tuple[int, ...]) -> list[Histogram]:
 
 
 @kernel
-def _append_axis(
-    cells: NDArray[np.int64], values: NDArray[np.float32], gain: Any, offset: Any, bins: int, periodic: bool
-) -> None:
+def _append_axis(cells: Integers, values: Floats, gain: Any, offset: Any, bins: int, periodic: bool) -> None:
     turn, last = np.float32(bins), np.float32(bins - 1)
     for i in range(cells.size):
         place = values[i] * gain + offset

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from viewmatch.density.histogram import Axis, Histogram
+from viewmatch.arrays import Bytes, Words
+from viewmatch.density.histogram import BinAxis, Histogram
 from viewmatch.jit import inline, summing_kernel
 
 _MASK_NORM = math.sqrt(6)
@@ -14,7 +14,7 @@ _TALLIES = 4
 """Neighbouring pixels often share a cell. With a tally each, one's increment need not wait for the other's."""
 
 
-def dxdy_histogram(grey: NDArray[np.uint8], x_axis: Axis, y_axis: Axis) -> Histogram:
+def dxdy_histogram(grey: Bytes, x_axis: BinAxis, y_axis: BinAxis) -> Histogram:
     """The joint histogram of the 3×3 Dx and Dy responses of every pixel of a (height, width) grey picture."""
     (x_gain, x_offset), (y_gain, y_offset) = x_axis.placing(), y_axis.placing()
     tallies = np.zeros((x_axis.bins, y_axis.bins, _TALLIES), np.uint32)
@@ -34,7 +34,7 @@ def _bin(value: Any, axis: Any) -> Any:
 
 
 @summing_kernel
-def _tally(grey: NDArray[np.uint8], x_axis: Any, y_axis: Any, tallies: NDArray[np.uint32]) -> None:
+def _tally(grey: Bytes, x_axis: Any, y_axis: Any, tallies: Words) -> None:
     height, width = grey.shape
     # Over the three rows of the masks, for each column and one more at either end. Float32 holds them exactly.
     sums, rises, squares = (

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from viewmatch.density.histogram import Axis, Histogram, cells_of
+from viewmatch.arrays import Bytes, Flags, Integers
+from viewmatch.density.histogram import BinAxis, Histogram, cells_of
 from viewmatch.density.histogram_dxdy import dxdy_histogram
 from viewmatch.features.receptive_fields import Field
 from viewmatch.features.receptive_fields_filtering import Responses, grey_levels
@@ -17,20 +18,18 @@ from viewmatch.media.picture import Picture
 STRIP_PIXELS = 1 << 17
 """A picture is filtered in strips of about this size, so that its planes of responses take little memory."""
 
-Coverage = NDArray[np.bool_] | None
 
-
-def axis_of(field: Field, bins: int, normalization: str) -> Axis:
+def axis_of(field: Field, bins: int, normalization: str) -> BinAxis:
     """The bins of a field's axis.
 
     Responses could reach 1, but in photographs about 95% lie within these spans. Bins spread over the whole
     range would leave nearly every pixel in the middle two.
     """
     if field.kind == "dir":  # Level and upright edges are common, so they get the middle of a bin, not its edge.
-        return Axis(-180 / bins, 360 - 180 / bins, bins, periodic=True)
+        return BinAxis(-180 / bins, 360 - 180 / bins, bins, periodic=True)
     gradient, other = (1.0, 0.4) if normalization == "mean-variance" else (0.25, 0.08)
     span = gradient if field.kind in ("dx", "dy", "mag") else other
-    return Axis(0.0 if field.kind in ("mag", "gabor") else -span, span, bins)
+    return BinAxis(0.0 if field.kind in ("mag", "gabor") else -span, span, bins)
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,10 @@ class FieldVector:
     normalization: str = "energy"
 
     @property
-    def axes(self) -> list[Axis]:
+    def axes(self) -> list[BinAxis]:
         return [axis_of(field, bins, self.normalization) for field, bins in zip(self.fields, self.bins, strict=True)]
 
-    def cells(self, picture: Picture) -> NDArray[np.int64]:
+    def cells(self, picture: Picture) -> Integers:
         """The (height, width) cell of each pixel."""
         grey = _filled_grey(picture)
         cells = np.empty(grey.shape, np.int64)
@@ -79,14 +78,14 @@ class FieldVector:
             for rotation in rotations:
                 yield self._count(self._cells(responses, scale if steerable else 1.0, rotation), mask)
 
-    def _cells(self, responses: Responses, scale: float = 1.0, rotation: float = 0.0) -> NDArray[np.int64]:
+    def _cells(self, responses: Responses, scale: float = 1.0, rotation: float = 0.0) -> Integers:
         return cells_of((responses[field.steered(scale, rotation)] for field in self.fields), self.axes)
 
-    def _count(self, cells: NDArray[np.int64], mask: Coverage) -> Histogram:
+    def _count(self, cells: Integers, mask: Flags | None) -> Histogram:
         return Histogram.count(cells if mask is None else cells[mask], self.bins)
 
 
-def _filled_grey(picture: Picture) -> NDArray[np.uint8]:
+def _filled_grey(picture: Picture) -> Bytes:
     grey = grey_levels(picture.pixels)
     if picture.mask is None:
         return grey
@@ -95,7 +94,7 @@ def _filled_grey(picture: Picture) -> NDArray[np.uint8]:
     return grey[tuple(distance_transform_edt(~picture.mask, return_distances=False, return_indices=True))]
 
 
-def _resampled(grey: NDArray[np.uint8], mask: Coverage, scale: float) -> tuple[NDArray[Any], Coverage]:
+def _resampled(grey: Bytes, mask: Flags | None, scale: float) -> tuple[NDArray[Any], Flags | None]:
     size = max(round(grey.shape[1] * scale), 1), max(round(grey.shape[0] * scale), 1)
     if mask is not None:  # Cut at half its own peak, a thin mask cannot vanish.
         mask = np.asarray(Image.fromarray(mask.astype(np.float32)).resize(size, Image.Resampling.BILINEAR))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Doubles, Flags, Integers
 from viewmatch.density.histogram import Histogram
 from viewmatch.errors import UsageError
 
@@ -32,12 +33,12 @@ class HistogramStack:
         """The number of cells in each histogram, filled or not."""
         return math.prod(self.shape)
 
-    def columns_of(self, cells: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    def columns_of(self, cells: Integers) -> tuple[NDArray[np.intp], Flags]:
         """The column of each cell, and whether it has one at all."""
         columns = np.minimum(np.searchsorted(self.cells, cells), len(self.cells) - 1)
         return columns, self.cells[columns] == cells
 
-    def aligned(self, histogram: Histogram) -> NDArray[np.float64]:
+    def aligned(self, histogram: Histogram) -> Doubles:
         """A histogram's share in each column. What it holds in other cells is left out."""
         if histogram.shape != self.shape:
             raise UsageError(f"a histogram of shape {histogram.shape} cannot be compared with those of {self.shape}")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from viewmatch.arrays import Doubles
 from viewmatch.errors import UsageError
 
 
@@ -30,11 +31,11 @@ class Axis(NamedTuple):
     def cells(self) -> int:
         return self.channels if self.wraps else self.channels - 1
 
-    def positions(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def positions(self, values: Doubles) -> Doubles:
         """Values in units of cells, where cell i reaches from i to i + 1."""
         return (values * self.cells + 0.5) % self.cells if self.wraps else values.clip(0, 1) * self.cells
 
-    def split(self, values: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    def split(self, values: Doubles) -> tuple[NDArray[np.intp], Doubles]:
         """Each value's cell, and its offset from that cell's centre, from -1/2 to 1/2."""
         positions = self.positions(values)
         cells = np.minimum(positions.astype(np.intp), self.cells - 1)
@@ -50,7 +51,7 @@ class Axis(NamedTuple):
         return (channel + 0.5) / self.cells % 1 if self.wraps else channel / self.cells
 
 
-def split_samples(samples: ArrayLike, axes: Sequence[Axis]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+def split_samples(samples: ArrayLike, axes: Sequence[Axis]) -> tuple[NDArray[np.intp], Doubles]:
     """The cells and the offsets, both (K, n), of (n, K) samples."""
     if not axes or min(axis.channels for axis in axes) < 1:
         raise UsageError("an encoding needs an axis, and each axis a channel")
@@ -61,7 +62,7 @@ def split_samples(samples: ArrayLike, axes: Sequence[Axis]) -> tuple[NDArray[np.
     return np.array(cells), np.array(offsets)
 
 
-def encode_p_channels(samples: ArrayLike, axes: Sequence[Axis]) -> NDArray[np.float64]:
+def encode_p_channels(samples: ArrayLike, axes: Sequence[Axis]) -> Doubles:
     """The P-channels of (n, K) samples, by equation 5: (K + 1, *cells), the K sums of offsets and then the counts."""
     cells, offsets = split_samples(samples, axes)
     shape = tuple(axis.cells for axis in axes)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.arrays import Floats, Integers
+from viewmatch.arrays import Doubles, Floats, Integers
 from viewmatch.density.orientations import DIRECTIONS
 from viewmatch.jit import summing_kernel
 
@@ -24,14 +24,14 @@ _LEAST_SHOWN = 0.7
 _LEAST_SPREAD = 1e-3
 
 
-class Patches(NamedTuple):
+class PatchCodes(NamedTuple):
     codes: NDArray[np.uint64]
     """(2, patches)"""
     places: NDArray[np.int16]
     """(2, patches): the column and row of each one's first cell, in reading order."""
 
 
-def _unit_rows(rows: NDArray[np.float64]) -> Floats:
+def _unit_rows(rows: Doubles) -> Floats:
     return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
 
 
@@ -57,11 +57,11 @@ _COSINES = _unit_rows(np.cos(np.pi * np.outer(np.arange(PATCH), np.arange(PATCH)
 _TERMS, _PLANES = _terms(), _planes()
 
 
-def patch_codes(cells: Floats, shown: Floats, stride: int = 1) -> Patches:
+def patch_codes(cells: Floats, shown: Floats, stride: int = 1) -> PatchCodes:
     """Of every `stride`-th patch that is mostly shown, from (DIRECTIONS, rows, columns) and (rows, columns)."""
     harmonics = HARMONICS @ cells.reshape(DIRECTIONS, -1)
     coefficients, places = _whitened(harmonics, shown, stride, _TERMS, _COSINES)
-    return Patches(_signs(_PLANES @ coefficients), places)
+    return PatchCodes(_signs(_PLANES @ coefficients), places)
 
 
 @summing_kernel

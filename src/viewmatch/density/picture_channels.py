@@ -17,14 +17,12 @@ from numba.extending import intrinsic
 from numpy import float32, int16, uint8, uint16, uint32, uint64
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Bytes, Doubles, Integers, Words
 from viewmatch.density.feature_space import FeatureSpace
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.instructions import prefetch
 from viewmatch.jit import inline, summing_kernel
 from viewmatch.media.picture import Picture
-
-Bytes = NDArray[uint8]
-Words = NDArray[uint16]
 
 STEPS = 256
 """Positions in a cell."""
@@ -39,7 +37,7 @@ _COPIES = 2
 _STRETCHES = 8
 
 
-def picture_p_channels(picture: Picture, space: FeatureSpace) -> NDArray[np.float64]:
+def picture_p_channels(picture: Picture, space: FeatureSpace) -> Doubles:
     """The (K + 1, *cells) P-channels of the visible pixels, along `space.axes`."""
     axes = space.axes
     # The kernel always takes three features. One that has a lone channel changes nothing.
@@ -59,7 +57,7 @@ def picture_p_channels(picture: Picture, space: FeatureSpace) -> NDArray[np.floa
 
 
 @summing_kernel
-def _encode(pixels: Bytes, mask: Bytes, rgb: bool, cells: NDArray[np.int64]) -> NDArray[np.float64]:
+def _encode(pixels: Bytes, mask: Bytes, rgb: bool, cells: Integers) -> Doubles:
     height, width = pixels.shape[0], pixels.shape[1] // 3
     padded = -(-width // _PADDING) * _PADDING
     per_place = cells[0] * cells[1] * cells[2]
@@ -111,7 +109,7 @@ def _copy_row(pixels: Bytes, y: int, row: Bytes) -> None:
 
 
 @summing_kernel
-def _rgb_records(row: Bytes, cells: NDArray[np.int64], y_offset: int, places: Words, records: Words) -> None:
+def _rgb_records(row: Bytes, cells: Integers, y_offset: int, places: NDArray[uint16], records: NDArray[uint16]) -> None:
     reds, greens, blues = uint16(cells[0]), uint16(cells[1]), uint16(cells[2])
     for x in range(places.shape[1]):
         red = _plain(float32(row[3 * x]) * float32(1 / 255), reds)
@@ -122,7 +120,7 @@ def _rgb_records(row: Bytes, cells: NDArray[np.int64], y_offset: int, places: Wo
 
 
 @summing_kernel
-def _take_colours(row: Bytes, cells: NDArray[np.int64], colours: Words, slot: int, values: Bytes, line: int) -> None:
+def _take_colours(row: Bytes, cells: Integers, colours: NDArray[uint16], slot: int, values: Bytes, line: int) -> None:
     """Keep each pixel's value, and the offsets and the cell of its hue and saturation."""
     turn, saturations = uint16(cells[0] * STEPS), uint16(cells[1])
     sixth = float32(turn / 6)
@@ -145,12 +143,12 @@ def _take_colours(row: Bytes, cells: NDArray[np.int64], colours: Words, slot: in
 def _orientation_records(
     values: Bytes,
     lines: tuple[int, int, int],
-    colours: Words,
+    colours: NDArray[uint16],
     slot: int,
     cells: int,
     y_offset: int,
-    places: Words,
-    records: Words,
+    places: NDArray[uint16],
+    records: NDArray[uint16],
 ) -> None:
     above, here, below = lines
     turn = uint16(cells * STEPS)
@@ -194,7 +192,14 @@ def _paired(first: uint16, second: uint16, seconds: uint16) -> tuple[uint16, uin
 
 @inline
 def _write_record(
-    records: Words, x: int, offsets: uint16, cell: uint16, third: uint16, thirds: Any, y_offset: int, places: Words
+    records: NDArray[uint16],
+    x: int,
+    offsets: uint16,
+    cell: uint16,
+    third: uint16,
+    thirds: Any,
+    y_offset: int,
+    places: NDArray[uint16],
 ) -> None:
     entry = uint16(uint16(uint16(cell * uint16(thirds)) + uint16(third >> 8)) + places[1, x])
     ends = uint16(uint16(third & 255) | uint16(y_offset << 8)), uint16(places[0, x] | (1 << 8))
@@ -208,7 +213,7 @@ def _hide(records: NDArray[uint64], mask: Bytes, y: int) -> None:
 
 
 @summing_kernel
-def _scatter(records: Words, width: int, table: NDArray[uint32], pixels: Bytes, ahead: int) -> None:
+def _scatter(records: NDArray[uint16], width: int, table: Words, pixels: Bytes, ahead: int) -> None:
     """Meanwhile the row `ahead` is fetched: rows are read in bursts, for which the processor would have to wait."""
     stretch = width // _STRETCHES
     for x in range(stretch):
@@ -236,7 +241,7 @@ def _add_record(typing_context: Any, table: Any, records: Any, x: Any) -> Any:
 
 
 @summing_kernel
-def _flush(table: NDArray[uint32], sums: NDArray[np.float64], band: int) -> None:
+def _flush(table: Words, sums: Doubles, band: int) -> None:
     """Empty the table into its band of the P-channels, turning positions into offsets from the centre."""
     places, copies, cells, _ = table.shape
     for place in range(places):

@@ -28,7 +28,7 @@ class Truth(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Located:
+class ScoredFrame:
     """One picture's detections, set against its boxes."""
 
     name: str
@@ -65,7 +65,7 @@ def frames_to_search(items: Iterable[Item], objects: Collection[str]) -> list[tu
 
 def score_frame(
     name: str, picture: Picture, truths: Sequence[Truth], detections: Sequence[Detection], seconds: float
-) -> Located:
+) -> ScoredFrame:
     """The surest detection chooses first: the free box of its label that it overlaps most, if by at least half."""
     missed, overlaps, false = list(truths), [], []
     for detection in sorted(detections, key=lambda detection: -detection.confidence):
@@ -76,10 +76,10 @@ def score_frame(
         else:
             false.append(detection)
     drawing = jpeg(draw_mistakes(picture, missed, false, DRAWING_SIDE)) if missed or false else None
-    return Located(name, overlaps, missed, false, seconds, drawing)
+    return ScoredFrame(name, overlaps, missed, false, seconds, drawing)
 
 
-def box_figures(frames: Sequence[Located]) -> dict[str, Any] | None:
+def box_figures(frames: Sequence[ScoredFrame]) -> dict[str, Any] | None:
     if not frames:
         return None
     overlaps = [overlap for frame in frames for overlap in frame.overlaps]

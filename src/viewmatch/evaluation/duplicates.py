@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
+from viewmatch.arrays import Flags, Floats
 from viewmatch.media.picture import Picture
 
 SMALL_SIDE = 100
@@ -25,12 +25,12 @@ MAX_CELL_DIFFERENCE = 0.9
 NEIGHBOURING_FRAMES = 10
 
 
-def signature(picture: Picture) -> NDArray[np.float32]:
+def signature(picture: Picture) -> Floats:
     """A tiny copy with a mean of 0 and a contrast of 1, which resizing, compression and exposure hardly change."""
     return _signature(_small(picture), 0, 0)
 
 
-def are_duplicates(picture: Picture, signatures: NDArray[np.float32]) -> NDArray[np.bool_]:
+def are_duplicates(picture: Picture, signatures: Floats) -> Flags:
     """Whether the picture, shifted by up to the shake of a hand, looks like each row of a table of signatures."""
     image = _small(picture)
     found = np.zeros(len(signatures), dtype=bool)
@@ -45,7 +45,7 @@ def _small(picture: Picture) -> Image.Image:
     return Image.fromarray(picture.pixels).resize((SMALL_SIDE, SMALL_SIDE), Image.Resampling.BOX)
 
 
-def _signature(image: Image.Image, across: int, down: int) -> NDArray[np.float32]:
+def _signature(image: Image.Image, across: int, down: int) -> Floats:
     inner = (SHAKE + across, SHAKE + down, SMALL_SIDE - SHAKE + across, SMALL_SIDE - SHAKE + down)
     cells = np.asarray(image.resize((CELLS, CELLS), Image.Resampling.BILINEAR, inner), np.float32).ravel()
     return (cells - cells.mean()) / max(cells.std(), np.float32(MIN_CONTRAST))

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from viewmatch.evaluation.boxes import Located, box_figures
+from viewmatch.evaluation.boxes import ScoredFrame, box_figures
 from viewmatch.evaluation.metric_poses import PoseMiss, pose_figures
-from viewmatch.evaluation.outcomes import Outcome, Verdict
+from viewmatch.evaluation.outcomes import Outcome, OutcomeKind
 from viewmatch.evaluation.roc import Roc, roc_curve
 from viewmatch.evaluation.thresholds import TABLED, TOLERATED, Advice, Answers, Threshold
 from viewmatch.gallery.store import LabelInfo
@@ -64,7 +64,7 @@ class Metrics:
     is_leave_one_out: bool
     taught: Sequence[LabelInfo] = field(repr=False)
     outcomes: Sequence[Outcome] = field(repr=False)
-    located: Sequence[Located] = field(repr=False)
+    located: Sequence[ScoredFrame] = field(repr=False)
     failures: Sequence[Failure]
     thumbnails: dict[int, bytes] = field(repr=False)
     """JPEGs of the taught views that took part in a mistake, by id."""
@@ -249,5 +249,5 @@ def share(flags: Iterable[bool]) -> float | None:
     return sum(counted) / len(counted) if counted else None
 
 
-def _share_of(verdict: Verdict, outcomes: Iterable[Outcome]) -> float | None:
+def _share_of(verdict: OutcomeKind, outcomes: Iterable[Outcome]) -> float | None:
     return share(outcome.verdict == verdict for outcome in outcomes)

@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
+from viewmatch.arrays import Doubles
 from viewmatch.drawing.palette import PAPER
 from viewmatch.media.picture import Picture
 from viewmatch.media.transform import shrink, to_image
 from viewmatch.recognition.results import Candidate, Pose
 
-Verdict = Literal["right", "wrong", "unknown", "rejected", "false accept"]
+OutcomeKind = Literal["right", "wrong", "unknown", "rejected", "false accept"]
 """The first three befall a taught thing, the last two a stranger."""
-MISTAKES: tuple[Verdict, ...] = ("wrong", "false accept", "unknown")
+MISTAKES: tuple[OutcomeKind, ...] = ("wrong", "false accept", "unknown")
 THUMBNAIL_SIDE = 160
 
 
@@ -32,7 +31,7 @@ class Outcome:
     """The first candidate, even where the answer is "unknown"."""
     true_score: float
     """The score of the picture's own label; minus infinity if that was no candidate."""
-    false_scores: NDArray[np.float64]
+    false_scores: Doubles
     """The scores of the other candidates."""
     unlisted: int
     """How many other labels were no candidates."""
@@ -43,7 +42,7 @@ class Outcome:
     """A small JPEG, kept for mistakes only."""
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> OutcomeKind:
         if self.is_stranger:
             return "rejected" if self.answer is None else "false accept"
         return "unknown" if self.answer is None else "right" if self.answer == self.label else "wrong"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from viewmatch.evaluation.boxes import Located
+from viewmatch.evaluation.boxes import ScoredFrame
 from viewmatch.evaluation.markup import Html, encoded, image, page, table, tag
 from viewmatch.evaluation.metrics import GOOD_ACCURACY, LabelFigures, Metrics, reliability
 from viewmatch.evaluation.outcomes import MISTAKES, Outcome
@@ -13,7 +13,7 @@ from viewmatch.evaluation.summary import caveats, figures, listed, percent
 from viewmatch.evaluation.thresholds import Threshold, advice_text
 from viewmatch.media.writing import write_file
 
-Row = TypeVar("Row")
+Listed = TypeVar("Listed")
 
 SVG = "image/svg+xml"
 UNFOLDED = 12
@@ -150,13 +150,13 @@ def _side(thumbnail: bytes, label: str) -> Html:
     return tag("figure", image(thumbnail, label), tag("figcaption", label, dir="auto"))
 
 
-def _frame(frame: Located) -> Html:
+def _frame(frame: ScoredFrame) -> Html:
     missed = f"missed: {listed([truth.label for truth in frame.missed])}" if frame.missed else ""
     source = tag("p.source", tag("bdi", frame.name), title=frame.name)
     return tag("div", image(frame.drawing or b"", frame.name), source, tag("p", missed))
 
 
-def _folded(rows: Sequence[Row], show: Callable[[Sequence[Row]], Html], first: int = UNFOLDED) -> Iterator[Html]:
+def _folded(rows: Sequence[Listed], show: Callable[[Sequence[Listed]], Html], first: int = UNFOLDED) -> Iterator[Html]:
     """The first few rows, and the others behind a click."""
     yield show(rows[:first])
     if rest := rows[first:MAX_SHOWN]:

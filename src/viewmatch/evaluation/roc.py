@@ -3,17 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from viewmatch.arrays import Doubles
 from viewmatch.errors import UsageError
 
 
 class Roc(NamedTuple):
     """One point for each distinct score, from (0, 0), where nothing is accepted, to (1, 1)."""
 
-    false_positive_rate: NDArray[np.float64]
-    true_positive_rate: NDArray[np.float64]
-    thresholds: NDArray[np.float64]
+    false_positive_rate: Doubles
+    true_positive_rate: Doubles
+    thresholds: Doubles
     """Falling from infinity. A point accepts the scores that are at least its threshold."""
 
     @property

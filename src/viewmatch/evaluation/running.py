@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from viewmatch.errors import GalleryError, SourceError, UsageError
-from viewmatch.evaluation.boxes import Located, frames_to_search, score_frame
+from viewmatch.evaluation.boxes import ScoredFrame, frames_to_search, score_frame
 from viewmatch.evaluation.cases import Case, cases_of, left_out_cases
 from viewmatch.evaluation.duplicates import are_duplicates, signature
 from viewmatch.evaluation.metric_poses import count_labels, pictures_to_measure, score_poses
@@ -173,7 +173,7 @@ class _Test:
             else:
                 yield from zone_outcomes(case, self._recognize, taught)
 
-    def locate(self, min_confidence: float | None, camera: Camera | None) -> Iterator[Located]:
+    def locate(self, min_confidence: float | None, camera: Camera | None) -> Iterator[ScoredFrame]:
         objects = {label for label, kind in self.kinds.items() if kind == "object"}
         for item, truths in frames_to_search(self.items, objects):
             try:

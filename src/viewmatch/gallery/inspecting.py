@@ -21,7 +21,7 @@ from viewmatch.recognition.results import Match
 from viewmatch.recognition.search import clean_labels
 
 if TYPE_CHECKING:
-    from viewmatch.recognition.inspection.part import Part
+    from viewmatch.recognition.inspection.part import PartModel
 
 INSPECTING_METHODS = ("robust", "learned")
 MOST_VIEWS = 100
@@ -77,7 +77,7 @@ class Inspector:
     def clear(self) -> None:
         self._position: changes.Position | None = None
         self._views: dict[str, list[int]] = {}
-        self._parts: OrderedDict[tuple[str, bool], list[Part]] = OrderedDict()
+        self._parts: OrderedDict[tuple[str, bool], list[PartModel]] = OrderedDict()
 
     def inspect(self, picture: Picture, asked: Inspecting, recognize: Callable[..., Match]) -> Inspection:
         """`recognize` only ranks the labels of a large gallery. How sure it is plays no part."""
@@ -123,7 +123,7 @@ class Inspector:
             self._views, self._position = views, latest
         return self._views
 
-    def _learned(self, label: str, with_network: bool) -> "list[Part]":
+    def _learned(self, label: str, with_network: bool) -> "list[PartModel]":
         from viewmatch.recognition.inspection.part import learn_parts
 
         with self._lock:

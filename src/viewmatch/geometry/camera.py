@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from viewmatch.arrays import Doubles
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.media.picture import Picture
 
@@ -57,13 +58,13 @@ class Camera:
         cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
         return replace(self, fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy, size=(round(width), round(height)))
 
-    def project(self, points: ArrayLike) -> NDArray[np.float64]:
+    def project(self, points: ArrayLike) -> Doubles:
         """Where (..., 3) points before the camera lie in the picture."""
         points = np.asarray(points, float)
         flat = points[..., :2] / np.maximum(points[..., 2:], 1e-9)
         return self._distorted(flat) * (self.fx, self.fy) + (self.cx + 0.5, self.cy + 0.5)
 
-    def rays(self, pixels: ArrayLike) -> NDArray[np.float64]:
+    def rays(self, pixels: ArrayLike) -> Doubles:
         """The (..., 3) points at z = 1 that project to (..., 2) places in the picture."""
         wanted = (np.asarray(pixels, float) - (self.cx + 0.5, self.cy + 0.5)) / (self.fx, self.fy)
         flat = wanted.copy()
@@ -74,7 +75,7 @@ class Camera:
             flat += (np.linalg.pinv(slopes) @ (wanted - here)[..., None])[..., 0].clip(-1, 1)
         return np.concatenate([flat, np.ones_like(flat[..., :1])], axis=-1)
 
-    def _distorted(self, flat: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _distorted(self, flat: Doubles) -> Doubles:
         if not self.fisheye and not any(self.distortion):
             return flat
         x, y = flat[..., 0], flat[..., 1]

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from viewmatch.arrays import Bytes, Doubles, Floats
+
 CREASE = np.cos(np.radians(30))
 """A face that leans further than this from the mean normal at a corner is shaded flat there."""
 PLAIN_GREY = 200
@@ -19,26 +21,26 @@ FEW_FACES = 2000
 class Mesh:
     """Colours belong to the corners of faces, so that faces share a vertex across a seam."""
 
-    vertices: NDArray[np.float64]
+    vertices: Doubles
     """(n, 3) millimetres. A part of an assembly may lie so far from the origin that single precision would not do."""
     faces: NDArray[np.int32]
     """(m, 3) indices of vertices, in either winding."""
-    colours: NDArray[np.uint8] | None = None
+    colours: Bytes | None = None
     """(m, 3, 3) RGB at each corner; None where the colour is not known."""
-    textures: NDArray[np.uint8] | None = None
+    textures: Bytes | None = None
     """(count, side, side, 3). A texture is multiplied by `colours`."""
     face_textures: NDArray[np.int32] | None = None
     """(m,) indices of textures, or -1."""
-    uv: NDArray[np.float32] | None = None
+    uv: Floats | None = None
     """(m, 3, 2): right and down in the texture, which repeats beyond 0 to 1."""
 
     @cached_property
-    def extent(self) -> NDArray[np.float64]:
+    def extent(self) -> Doubles:
         """The sides of the bounding box."""
         return np.ptp(self.vertices, axis=0).astype(float)
 
     @cached_property
-    def centre(self) -> NDArray[np.float64]:
+    def centre(self) -> Doubles:
         return self.vertices.min(axis=0) + self.extent / 2
 
     @cached_property
@@ -47,7 +49,7 @@ class Mesh:
         return float(np.linalg.norm(self.vertices - self.centre, axis=1).max())
 
     @cached_property
-    def normals(self) -> NDArray[np.float32]:
+    def normals(self) -> Floats:
         """(m, 3, 3) at each corner: smooth over a curved surface, and sharp at a crease."""
         a, b, c = self.vertices[self.faces.T].astype(float)
         areas = np.cross(b - a, c - a)
@@ -74,9 +76,9 @@ class Mesh:
         return Mesh(vertices, faces[kept], colours, textures, layers, uv)
 
 
-def _sums(groups: NDArray[np.integer], rows: NDArray[np.floating], count: int) -> NDArray[np.float64]:
+def _sums(groups: NDArray[np.integer], rows: NDArray[np.floating], count: int) -> Doubles:
     return np.column_stack([np.bincount(groups, column, count) for column in rows.T])
 
 
-def _unit(vectors: NDArray[np.floating]) -> NDArray[np.float32]:
+def _unit(vectors: NDArray[np.floating]) -> Floats:
     return (vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-30)).astype(np.float32)

@@ -10,7 +10,7 @@ from mapbox_earcut import triangulate_float64
 from numpy.typing import NDArray
 from PIL import Image
 
-from viewmatch.arrays import Doubles
+from viewmatch.arrays import Bytes, Doubles, Integers
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.geometry.formats.gltf import read_gltf
 from viewmatch.geometry.formats.obj import read_obj
@@ -159,7 +159,7 @@ def _assemble(parts: list[Polygons], millimetres: float) -> Mesh:
     return Mesh(vertices, faces, *_paint(parts, triangles))
 
 
-def _triangles(points: Doubles, sizes: NDArray, corners: NDArray) -> NDArray[np.int64]:
+def _triangles(points: Doubles, sizes: NDArray, corners: NDArray) -> Integers:
     """(m, 3) indices of `corners`. A polygon becomes a fan, unless that would fold over."""
     starts, found = sizes.cumsum() - sizes, [np.zeros((0, 3), np.int64)]
     for size in np.unique(sizes[sizes >= 3]).tolist():
@@ -200,7 +200,7 @@ def _paint(parts: list[Polygons], triangles: list[NDArray]) -> tuple[Any, ...]:
     return colours, np.array(pictures), face_textures, uv.astype(np.float32)
 
 
-def _corner_colours(part: Polygons) -> NDArray[np.uint8]:
+def _corner_colours(part: Polygons) -> Bytes:
     usual = 255 if part.texture else PLAIN_GREY
     colours = np.asarray(usual if part.colours is None else part.colours)
     if colours.dtype != np.uint8:
@@ -208,7 +208,7 @@ def _corner_colours(part: Polygons) -> NDArray[np.uint8]:
     return np.broadcast_to(colours, (len(part.corners), 3))
 
 
-def _repeating(texture: Texture, uv: Doubles, side: int) -> tuple[NDArray[np.uint8], Doubles]:
+def _repeating(texture: Texture, uv: Doubles, side: int) -> tuple[Bytes, Doubles]:
     """A picture and places in it that give the same colours if it repeats, which is all that the renderer knows."""
     pixels = _pixels(texture.data, side)
     for axis, wrap in enumerate(texture.wraps):
@@ -222,7 +222,7 @@ def _repeating(texture: Texture, uv: Doubles, side: int) -> tuple[NDArray[np.uin
     return pixels, uv
 
 
-def _pixels(data: bytes, side: int) -> NDArray[np.uint8]:
+def _pixels(data: bytes, side: int) -> Bytes:
     """Unlike a photograph, a texture is never turned upright."""
     try:
         image: Image.Image = Image.open(io.BytesIO(data))

@@ -11,18 +11,18 @@ from viewmatch.geometry.camera import Camera
 from viewmatch.geometry.close_up import apparent_size, close_up
 from viewmatch.geometry.refinement import Fit
 from viewmatch.geometry.rigid import RigidPose, facing
-from viewmatch.geometry.solver import TERMS, Step, solve
+from viewmatch.geometry.solver import TERMS, Iteration, solve
 from viewmatch.geometry.sparse_model import GREY, Samples, pair_pixels
 from viewmatch.media.picture import Picture
 
 COARSE_SPAN, FINE_SPAN = 96, 288
 """The pixels that the diagonal spans in the first fit, and at most in the last."""
-PAIRS, STEPS = 3000, 6 * [Step(1, 1, appearance=1)]
+PAIRS, STEPS = 3000, 6 * [Iteration(1, 1, appearance=1)]
 IMPOSSIBLE = 0.1
 """Corners that the best pose misses by this share of the diagonal are not those of a flat, rigid thing."""
 
 
-class Plane(NamedTuple):
+class PlanarTarget(NamedTuple):
     """A picture that was taken from straight ahead. Its origin is its centre, with x right and y down."""
 
     picture: Picture
@@ -70,7 +70,7 @@ def plane_poses(points: Doubles, rays: Doubles) -> list[tuple[RigidPose, float]]
     return sorted(fits, key=lambda fit: fit[1])
 
 
-def fit_plane(plane: Plane, corners: Doubles, frame: Picture, camera: Camera) -> list[Fit]:
+def fit_plane(plane: PlanarTarget, corners: Doubles, frame: Picture, camera: Camera) -> list[Fit]:
     """The two poses that have the corners where a detection does, each laid on the pixels; or none."""
     (first, error), (second, _) = plane_poses(plane.corners, camera.rays(corners))
     if not (
@@ -92,7 +92,7 @@ def fit_plane(plane: Plane, corners: Doubles, frame: Picture, camera: Camera) ->
     ]
 
 
-def _samples(plane: Plane, diagonal: float) -> Samples:
+def _samples(plane: PlanarTarget, diagonal: float) -> Samples:
     """Pairs of points, as blurred as a picture in which the diagonal has so many pixels."""
     whole = np.array(plane.picture.pixels.shape[1::-1])
     size = np.maximum(np.rint(whole * min(diagonal / np.hypot(*whole), 1)), 1).astype(int)

@@ -12,7 +12,7 @@ from viewmatch.geometry.close_up import CloseUp, apparent_size, close_up
 from viewmatch.geometry.mesh import Mesh
 from viewmatch.geometry.rigid import RigidPose, rotation_about
 from viewmatch.geometry.scan import Scan
-from viewmatch.geometry.solver import TERMS, Solved, Step, solve
+from viewmatch.geometry.solver import TERMS, Iteration, Solved, solve
 from viewmatch.geometry.sparse_model import Budget, sample_views, silhouette, spread_eyes
 from viewmatch.geometry.symmetry import Symmetry
 from viewmatch.geometry.viewpoints import DISTANCE, Sides
@@ -29,11 +29,11 @@ SIZES = np.array([0.88, 1.02, 1.2, 1.42])
 """Of the silhouettes that are scanned for, against the detection's, which is too small where a part is hidden."""
 ROUNDS = (96, 32, 10, 5)
 """How many poses the scan gives, and how many go on after each round."""
-FIRST = (Step(2, 1.5, 0.3), Step(1.5, 1.5, 0.3, 0.2))
-ROUGH = (Step(1.5, 2, 0.5), Step(1.5, 1.5, 0.5), Step(1, 1.5, 0.5, 0.2))
-CLOSE = (Step(1, 2, 1, 0.5), Step(1, 1.5, 1, 0.5), Step(1, 1, 1, 0.5))
+FIRST = (Iteration(2, 1.5, 0.3), Iteration(1.5, 1.5, 0.3, 0.2))
+ROUGH = (Iteration(1.5, 2, 0.5), Iteration(1.5, 1.5, 0.5), Iteration(1, 1.5, 0.5, 0.2))
+CLOSE = (Iteration(1, 2, 1, 0.5), Iteration(1, 1.5, 1, 0.5), Iteration(1, 1, 1, 0.5))
 EXACT = tuple(step._replace(appearance=0.1) for step in CLOSE)
-WIDE = (Step(3, 2.5, 0.5), Step(2, 2, 0.5))
+WIDE = (Iteration(3, 2.5, 0.5), Iteration(2, 2, 0.5))
 TILT, TILTS = 20, 6
 """A silhouette changes little with a tilt, so the best pose is also left by a ring of so many degrees and poses."""
 PROMISE = np.array([1, 0.7, 0.2, 1, 0, 1])
@@ -83,7 +83,7 @@ def search(
     """The best few distinct poses, from any side, at the place of the first start and within a range of millimetres."""
     view = _close_up(model, starts[0], frame, camera, SPARSE.span, SEARCH_SIDE)
 
-    def stepped(poses: Doubles, *steps: Step) -> Solved:
+    def stepped(poses: Doubles, *steps: Iteration) -> Solved:
         return solve(poses, model.samples, view, *steps)
 
     def best(count: int, *solved: Solved) -> Solved:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Bytes, Floats
 from viewmatch.geometry.camera import Camera
 from viewmatch.geometry.mesh import PLAIN_GREY, Mesh
 from viewmatch.geometry.rigid import RigidPose
@@ -20,11 +21,11 @@ _NO_LAYERS, _NO_UV = np.zeros(0, np.int32), np.zeros((0, 3, 2), np.float32)
 class Surface(NamedTuple):
     """What lies behind the centre of each pixel. All is zero where nothing does."""
 
-    depth: NDArray[np.float32]
+    depth: Floats
     """(height, width) z."""
-    normals: NDArray[np.float32]
+    normals: Floats
     """(height, width, 3) before the camera, on the side that it sees."""
-    albedo: NDArray[np.float32]
+    albedo: Floats
     """(height, width, 3) RGB from 0 to 255."""
 
 
@@ -51,7 +52,7 @@ def render(mesh: Mesh, pose: RigidPose, camera: Camera, width: int, height: int)
 
 def photograph(
     mesh: Mesh, pose: RigidPose, camera: Camera, width: int, height: int, light: tuple[float, float, float] = LIGHT
-) -> NDArray[np.uint8]:
+) -> Bytes:
     """(height, width, 4) RGBA under a soft lamp, from four samples a pixel."""
     doubled = Camera(2 * camera.fx, 2 * camera.fy, 2 * camera.cx + 0.5, 2 * camera.cy + 0.5)
     depth, normals, albedo = render(mesh, pose, doubled, 2 * width, 2 * height)

@@ -36,7 +36,7 @@ across it; the gradient along inner edges; the correlation of the pairs; how the
 around; and how many colours there are inside."""
 
 
-class Step(NamedTuple):
+class Iteration(NamedTuple):
     stride: float
     """The pixels between the places on an edge's normal."""
     spread: float
@@ -55,7 +55,7 @@ class Solved(NamedTuple):
     """From -1 to 1 for each cell of colour: whether it is more usual inside the last pose's outline, or around it."""
 
 
-def solve(poses: Doubles, samples: Samples, view: CloseUp, *steps: Step) -> Solved:
+def solve(poses: Doubles, samples: Samples, view: CloseUp, *steps: Iteration) -> Solved:
     """Each of (n, 3, 4) poses after the steps. Every step takes the samples of the nearest viewpoint."""
     poses, planes = np.array(poses, float, order="C"), (view.edges, view.cells, view.grey)
     return Solved(poses, *_solve(poses, *samples, *planes, float(view.camera.fx), np.array(steps, float)))

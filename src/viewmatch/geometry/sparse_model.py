@@ -11,7 +11,7 @@ from contourpy import contour_generator
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from viewmatch.arrays import Doubles, Floats
+from viewmatch.arrays import Doubles, Flags, Floats
 from viewmatch.geometry.camera import Camera
 from viewmatch.geometry.mesh import Mesh
 from viewmatch.geometry.rendering import Surface, render
@@ -77,7 +77,7 @@ def sample_views(mesh: Mesh, places: Doubles, budget: Budget) -> Samples:
     return samples
 
 
-def pair_pixels(mask: NDArray[np.bool_], grey: NDArray, normals: Floats | None, count: int) -> tuple[NDArray, NDArray]:
+def pair_pixels(mask: Flags, grey: NDArray, normals: Floats | None, count: int) -> tuple[NDArray, NDArray]:
     """The (n, 2) rows and columns of pairs inside a mask: in turn one from anywhere, and one across a contrast."""
     inside, width = np.zeros_like(mask), mask.shape[1]
     inside[2:-2, 2:-2] = mask[:-4, 2:-2] & mask[4:, 2:-2] & mask[2:-2, :-4] & mask[2:-2, 4:] & mask[2:-2, 2:-2]

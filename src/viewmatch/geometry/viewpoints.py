@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from viewmatch.arrays import Doubles
+from viewmatch.arrays import Bytes, Doubles, Flags, Floats
 from viewmatch.errors import UsageError
 from viewmatch.geometry.camera import Camera
 from viewmatch.geometry.mesh import Mesh
@@ -47,7 +46,7 @@ class Sides:
     def _pitches(self) -> tuple[float, float]:
         return self.elevation or (0 if self.up else -90, 90)
 
-    def allow(self, eyes: Doubles) -> NDArray[np.bool_]:
+    def allow(self, eyes: Doubles) -> Flags:
         """Which of (n, 3) directions toward a camera are among these sides, or no further off than the next view."""
         pitches = np.degrees(np.arcsin((eyes @ -self.rotation(0, 0)[1]).clip(-1, 1)))
         return (pitches >= self._pitches[0] - SPACING) & (pitches <= self._pitches[1] + SPACING)
@@ -85,7 +84,7 @@ def render_views(mesh: Mesh, sides: Sides) -> Iterator[RenderedView | None]:
     side = PLAIN_SIDE if mesh.textures is None else TEXTURED_SIDE
     focal, middle = side / 2 * (DISTANCE**2 - 1) ** 0.5, (side - 1) / 2
     camera, detail = Camera(focal, focal, middle, middle), mesh.simplified(side)
-    earlier: list[NDArray[np.float32]] = []
+    earlier: list[Floats] = []
     for yaw, pitch in sides.viewpoints():
         rotation = sides.rotation(yaw, pitch)
         pose = RigidPose(rotation, (0, 0, DISTANCE * mesh.radius) - rotation @ mesh.centre)
@@ -102,11 +101,11 @@ def render_views(mesh: Mesh, sides: Sides) -> Iterator[RenderedView | None]:
         yield RenderedView(Picture(picture.pixels, picture.mask), cropped, pose, yaw, pitch)
 
 
-def _thumbnail(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+def _thumbnail(pixels: Bytes) -> Floats:
     return np.mean([pixels[row::4, column::4] for row in range(4) for column in range(4)], axis=0, dtype=np.float32)
 
 
-def _alike(first: NDArray[np.float32], second: NDArray[np.float32]) -> bool:
+def _alike(first: Floats, second: Floats) -> bool:
     """Facets may move an outline by a part of a pixel, but no spot may differ by more."""
     differences = np.abs(first - second)
     return bool(differences.max() < 70 and differences.sum() < 2 * 4 * first[..., 3].sum() / 255)

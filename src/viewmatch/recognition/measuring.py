@@ -12,7 +12,7 @@ from viewmatch.arrays import Doubles
 from viewmatch.geometry import refinement, transforms
 from viewmatch.geometry.camera import Camera
 from viewmatch.geometry.packing import PackedMesh
-from viewmatch.geometry.plane import Plane, fit_plane
+from viewmatch.geometry.plane import PlanarTarget, fit_plane
 from viewmatch.geometry.refinement import Model
 from viewmatch.geometry.rigid import RigidPose
 from viewmatch.media.picture import Box, Picture
@@ -78,7 +78,7 @@ class Measurer:
         if shot.camera is not None and view.mesh is not None and view.camera is not None:
             return _posed_mesh(found, view, self.model(view.mesh), self.start(found, shot.camera), shot, shot.camera)
         if shot.camera is not None and view.size is not None:
-            return _posed_plane(found, view, Plane(self._picture(view.id), view.size), shot, shot.camera)
+            return _posed_plane(found, view, PlanarTarget(self._picture(view.id), view.size), shot, shot.camera)
         return found
 
     def start(self, found: Detection, camera: Camera) -> RigidPose:
@@ -159,7 +159,7 @@ def _posed_mesh(
     )
 
 
-def _posed_plane(found: Detection, view: View, plane: Plane, shot: Shot, camera: Camera) -> Detection | None:
+def _posed_plane(found: Detection, view: View, plane: PlanarTarget, shot: Shot, camera: Camera) -> Detection | None:
     if not (fits := fit_plane(plane, np.array(found.corners), shot.frame, camera)):
         return replace(found, pose_confidence=0.0)
     estimate = confirmation.flat(fits, plane.radius, _before(found, shot, view.id))

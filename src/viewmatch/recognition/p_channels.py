@@ -19,8 +19,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from viewmatch.arrays import Doubles, Floats
 from viewmatch.density.b1_channels import to_b1_channels, to_density
 from viewmatch.density.feature_space import FeatureSpace
 from viewmatch.density.picture_channels import picture_p_channels
@@ -64,7 +64,7 @@ class PChannels:
     def key(self) -> str:
         return f"p-channels/2/{self.features}/{'x'.join(map(str, self.space.shape))}"
 
-    def encode(self, picture: Picture) -> NDArray[np.float32]:
+    def encode(self, picture: Picture) -> Floats:
         """The density of the features of every visible pixel, as B1 channels that sum to 1."""
         return to_density(to_b1_channels(picture_p_channels(picture, self.space), self.space.axes))
 
@@ -113,14 +113,14 @@ class PChannelsMatcher:
         weights = self._memory.weights(query, self._rows(exclude))
         return self._with_blended_pose(rank(self._views, weights, top, exclude, summed=True), weights, exclude)
 
-    def _vectors(self, densities: NDArray[np.float32]) -> NDArray[np.float32]:
+    def _vectors(self, densities: Floats) -> Floats:
         return np.sqrt(densities) if self._method.measure == "ridge" else densities
 
     def _rows(self, ids: Collection[int]) -> list[int]:
         wanted = set(ids)
         return [row for row, view in enumerate(self._views) if view.id in wanted] if wanted else []
 
-    def _with_blended_pose(self, match: Match, weights: NDArray[np.float64], exclude: Collection[int]) -> Match:
+    def _with_blended_pose(self, match: Match, weights: Doubles, exclude: Collection[int]) -> Match:
         """Move the pose from the best view toward its neighbours, as far as their weights say."""
         if not match.pose:
             return match

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Doubles, Floats, Integers
 from viewmatch.errors import UsageError
 from viewmatch.matching.bayes import Likelihoods, log_mean, log_posteriors
 from viewmatch.media.labels import clean_label
@@ -33,11 +34,11 @@ class ProbabilityMap:
     """
 
     labels: tuple[str, ...]
-    probabilities: NDArray[np.float32]
+    probabilities: Floats
     box: Box
     """The part of the user's picture that the rows and columns divide evenly."""
 
-    def __getitem__(self, label: str) -> NDArray[np.float32]:
+    def __getitem__(self, label: str) -> Floats:
         """One label's (rows, columns) probabilities."""
         if (label := clean_label(label)) not in self.labels:
             raise UsageError(f"the map has no label {label!r}")
@@ -46,10 +47,10 @@ class ProbabilityMap:
 
 def map_probabilities(
     picture: Picture,
-    cells: NDArray[np.int64],
+    cells: Integers,
     likelihoods: Likelihoods,
     rows: Mapping[str, NDArray[np.intp]],
-    priors: NDArray[np.float64],
+    priors: Doubles,
 ) -> ProbabilityMap:
     """The map of a picture, from the cell of each pixel. `rows` says where each label's histograms are in the stack.
 
@@ -77,7 +78,7 @@ def map_probabilities(
     return ProbabilityMap(tuple(rows), probabilities, box)
 
 
-def _over_regions(tiles: NDArray[np.float64]) -> NDArray[np.float64]:
+def _over_regions(tiles: Doubles) -> Doubles:
     """The sum over the region around each tile, on the last two axes."""
     from scipy.ndimage import uniform_filter  # Slow to import, and recognising a whole picture does not need it.
 

@@ -29,8 +29,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from viewmatch.arrays import Floats
 from viewmatch.density.histogram import Histogram
 from viewmatch.density.histogram_fields import FieldVector
 from viewmatch.errors import UsageError
@@ -103,7 +103,7 @@ class ReceptiveFields:
         """The filled cells of the histogram of every visible pixel."""
         return self.vector.histogram(picture)
 
-    def encode(self, picture: Picture) -> NDArray[np.float32]:
+    def encode(self, picture: Picture) -> Floats:
         """The same histogram as an array with one axis for each filter, which sums to 1."""
         return self.histogram(picture).dense()
 

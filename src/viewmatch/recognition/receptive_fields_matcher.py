@@ -10,8 +10,8 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from viewmatch.arrays import Doubles
 from viewmatch.density.histogram import Histogram, pack, unpack
 from viewmatch.density.histogram_fields import FieldVector
 from viewmatch.density.histogram_stack import HistogramStack
@@ -115,7 +115,7 @@ class ReceptiveFieldsMatcher:
         rows = {label: stack_rows[views].ravel() for label, views in memory.rows.items()}
         return map_probabilities(picture, self._vector.cells(picture), memory.likelihoods, rows, weights)
 
-    def _most_probable(self, log_likelihoods: NDArray[np.float64], top: int, exclude: set[int]) -> Match:
+    def _most_probable(self, log_likelihoods: Doubles, top: int, exclude: set[int]) -> Match:
         views, taught = self._memory.views, self._memory.rows
         kept = {label: [row for row in rows if views[row].id not in exclude] for label, rows in taught.items()}
         kept = {label: rows for label, rows in kept.items() if rows}
@@ -129,7 +129,7 @@ class ReceptiveFieldsMatcher:
         possible = np.flatnonzero(np.isfinite(scores))
         return rank([best[label] for label in possible], scores[possible], top)
 
-    def _with_steering(self, match: Match, scores: NDArray[np.float64], picture: Picture) -> Match:
+    def _with_steering(self, match: Match, scores: Doubles, picture: Picture) -> Match:
         """Report the scale and the angle of the closest histogram, where there was a choice."""
         if not match.candidates or scores.shape[1] == 1:
             return match

@@ -13,7 +13,7 @@ from viewmatch.media.frames import Frame, Status
 from viewmatch.service.config import CameraConfig
 from viewmatch.service.events import Entity, Event
 from viewmatch.service.outputs import Output, Trouble
-from viewmatch.service.readings import Reader
+from viewmatch.service.readings import FrameReader
 from viewmatch.service.snapshots import Snapshots
 from viewmatch.tracking.holding import Hold
 from viewmatch.tracking.zone_states import Debouncing
@@ -33,7 +33,7 @@ class CameraWorker:
         self.failed = False
         """Whether a recording could not be read to its end."""
         self._name, self._config, self._outputs, self._snapshots = name, config, outputs, snapshots
-        self._reader, self._trouble = Reader(gallery, config), Trouble(f"camera {name}")
+        self._reader, self._trouble = FrameReader(gallery, config), Trouble(f"camera {name}")
         self._holds: dict[Entity, Hold] | None = None
         self._status: str | None = None
         self._stopping = threading.Event()

@@ -51,8 +51,8 @@ def _topic(text: str) -> str:
     return text
 
 
-Location = Annotated[Path, BeforeValidator(_beside_the_file)]
-File = Annotated[Location, AfterValidator(_existing)]
+ConfigPath = Annotated[Path, BeforeValidator(_beside_the_file)]
+ExistingFile = Annotated[ConfigPath, AfterValidator(_existing)]
 Name = Annotated[str, AfterValidator(clean_label)]
 Topic = Annotated[str, AfterValidator(_topic)]
 Watched = Literal["zones", "objects", "place"]
@@ -82,7 +82,7 @@ class _Mistake(ValueError):
 
 class CameraConfig(_Table):
     stream: str = Field(repr=False)
-    gallery: File
+    gallery: ExistingFile
     watch: list[Watched] = Field(["zones", "objects", "place"], min_length=1)
     only: list[Name] | None = Field(None, min_length=1)
     fps: float = Field(5, ge=0.001)
@@ -138,7 +138,7 @@ def _authority(path: Path) -> Path:
     return path
 
 
-Authority = Annotated[File, AfterValidator(_authority)]
+Authority = Annotated[ExistingFile, AfterValidator(_authority)]
 
 
 class MqttConfig(_Table):
@@ -148,8 +148,8 @@ class MqttConfig(_Table):
     password: str | None = Field(None, repr=False)
     tls: bool | None = None
     trust: Authority | None = None
-    cert: File | None = None
-    key: File | None = None
+    cert: ExistingFile | None = None
+    key: ExistingFile | None = None
     topic: Topic = "viewmatch"
     discovery: bool = True
     discovery_prefix: Topic = "homeassistant"
@@ -218,7 +218,7 @@ class WebhookConfig(_Table):
 
 
 class SnapshotConfig(_Table):
-    folder: Location
+    folder: ConfigPath
     megabytes: float = Field(100, ge=1)
 
     @field_validator("folder")

@@ -20,7 +20,7 @@ class Reading(NamedTuple):
     """None where `closest` needs no threshold."""
 
 
-class Reader:
+class FrameReader:
     def __init__(self, gallery: Gallery, config: CameraConfig) -> None:
         self._gallery, self._config = gallery, config
         self.entities: list[Entity] = []

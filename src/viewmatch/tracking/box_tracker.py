@@ -11,6 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from viewmatch.arrays import Floats
@@ -20,8 +21,8 @@ from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.logistic import Logistic, fitted
 from viewmatch.recognition.methods import MIN_CONFIDENCE
 from viewmatch.tracking.colours import ColourModel
-from viewmatch.tracking.correlation import CorrelationFilter, Spectrum, shifts
-from viewmatch.tracking.patches import AROUND, CELLS, CORE, INNER, Region, deformation, likeness, sample
+from viewmatch.tracking.correlation import CorrelationFilter, shifts
+from viewmatch.tracking.patches import AROUND, CELLS, CORE, INNER, RotatedBox, deformation, likeness, sample
 
 HELD = 0.15
 """From this confidence on, the box moves and learns. A thing that changes fast is doubtful, yet must be kept."""
@@ -48,7 +49,7 @@ _GLIMPSED = 0.02
 class Sighting(NamedTuple):
     """The likeliest place of the thing in a frame."""
 
-    region: Region
+    region: RotatedBox
     confidence: float
     """The probability that the region is on the thing."""
     terms: dict[str, float]
@@ -67,7 +68,7 @@ class BoxTracker:
         if isinstance(picture, Picture):
             crop(picture, box)  # It refuses what is no box, or holds none of the picture.
         frame = Features(picture) if isinstance(picture, Picture) else picture
-        self.region = Region.of(Box(*map(float, box)))
+        self.region = RotatedBox.of(Box(*map(float, box)))
         self.confidence = 1.0
         """That of the last frame's sighting."""
         self.misses = 0
@@ -78,7 +79,7 @@ class BoxTracker:
         self._template = patch.channels
         self._velocity, self._moves = np.zeros(2), 0
         self._usual_peak, self._aspect = _FIRST_PEAK, self.region.width / self.region.height
-        self._glimpse: Region | None = None
+        self._glimpse: RotatedBox | None = None
 
     def follow(self, picture: Picture, min_confidence: float = MIN_CONFIDENCE) -> Box | None:
         """The box in the next picture, cut to it. None while the thing is lost; it is still looked for."""
@@ -87,7 +88,7 @@ class BoxTracker:
         return within(seen.region.box, picture) if seen.confidence >= min_confidence else None
 
     @property
-    def expected(self) -> Region:
+    def expected(self) -> RotatedBox:
         """Where a steady motion takes the thing by the next frame."""
         right, down = (self._velocity * (self.misses + 1)).tolist()
         return self.region._replace(x=self.region.x + right, y=self.region.y + down)
@@ -143,7 +144,7 @@ class BoxTracker:
         if self._moves % _CONFIRMED_EVERY == 0:
             self._learn(frame, _CONFIRMED_EVERY, verified=True)
 
-    def _move(self, region: Region) -> None:
+    def _move(self, region: RotatedBox) -> None:
         step = np.array([region.x - self.region.x, region.y - self.region.y]) / (self.misses + 1)
         self._velocity += 0.5 * (step - self._velocity)
         self.region, self.misses, self._moves, self._glimpse = region, 0, self._moves + 1, None
@@ -156,21 +157,21 @@ class BoxTracker:
         if verified or self._moves == 1 or self._moves % _FILTER_EVERY == 0:
             self._filter.learn(patch.channels, frames * max(_FILTER_RATE, early))
 
-    def _surprise(self, region: Region) -> float:
+    def _surprise(self, region: RotatedBox) -> float:
         """The distance from where it was or was going. The longer it is out of sight, the farther it may have gone."""
         return min(self.expected.distance(region), self.region.distance(region)) / (1 + self.misses) ** 0.7
 
-    def _cost(self, region: Region) -> float:
+    def _cost(self, region: RotatedBox) -> float:
         return _DISTANCE_COST * self._surprise(region)
 
-    def _where_else(self, frame: Features) -> Region:
+    def _where_else(self, frame: Features) -> RotatedBox:
         """In turns: where the thing was, where it was going, and where the frame has most of its colours."""
         rank, turn = divmod(self.misses, 3)
         if turn == 2:
             return self._colours.likely_place(frame, self.region, rank % _LIKELY_PLACES)
         return self.expected if turn else self.region
 
-    def _peak(self, frame: Features, around: Region, cells: int, taken: Sequence[Box]) -> tuple[float, Region]:
+    def _peak(self, frame: Features, around: RotatedBox, cells: int, taken: Sequence[Box]) -> tuple[float, RotatedBox]:
         patch, steps = sample(frame, around, cells), shifts(cells)
         colours = fft.irfft2(fft.rfft2(self._colours.ownership(patch)) * _core_spectrum(cells))
         response = (1 - _COLOUR_WEIGHT) * self._filter.response(patch.channels) + _COLOUR_WEIGHT * colours
@@ -193,16 +194,16 @@ def within(box: Box, picture: Picture) -> Box:
     return Box(*start.tolist(), *(stop - start).tolist())
 
 
-def _fitted_to(region: Region, box: Box) -> Region:
+def _fitted_to(region: RotatedBox, box: Box) -> RotatedBox:
     """The region with its turn, at the place and about the size of an upright box."""
-    target, now, share = Region.of(box), region.box, math.cos(region.angle) ** 2
+    target, now, share = RotatedBox.of(box), region.box, math.cos(region.angle) ** 2
     wider, higher = math.log(target.width / now.width), math.log(target.height / now.height)
     resized = region.changed(0, 0, share * wider + (1 - share) * higher, share * higher + (1 - share) * wider)
     return resized._replace(x=target.x, y=target.y)
 
 
 @cache
-def _core_spectrum(cells: int) -> Spectrum:
+def _core_spectrum(cells: int) -> NDArray[np.complex64]:
     return fft.rfft2(np.pad(CORE, (cells - CELLS) // 2)).conj()
 
 

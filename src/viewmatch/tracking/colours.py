@@ -9,7 +9,7 @@ from scipy import ndimage
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.image.pyramid import ALPHA
 from viewmatch.recognition.extraction import Features
-from viewmatch.tracking.patches import AROUND, CORE, OFFSETS, RADII, REACH, Patch, Region
+from viewmatch.tracking.patches import AROUND, CORE, OFFSETS, RADII, REACH, Patch, RotatedBox
 
 _LEVELS = 12
 _SPREAD = np.eye(_LEVELS) + 0.3 * (np.eye(_LEVELS, k=1) + np.eye(_LEVELS, k=-1))
@@ -59,7 +59,7 @@ class ColourModel:
         inside, ring = _inside_and_ring(owned)
         return (self._moments(owned) - self._first_moments).clip(-0.3, 0.3) * max(inside - ring, 0)
 
-    def likely_place(self, frame: Features, region: Region, rank: int) -> Region:
+    def likely_place(self, frame: Features, region: RotatedBox, rank: int) -> RotatedBox:
         """Of the regions of this size in the whole frame, that with the most of the colours, or the `rank` next."""
         scale, (left, top) = frame.picture.scale, frame.picture.origin
         area = 16 * frame.width * frame.height * scale**2 / (region.width * region.height)

@@ -21,8 +21,6 @@ _FIRST_SHARE = 0.15
 """Of the first patch in all that is remembered, which is the only one that is known to show the thing."""
 _FIRST_ITERATIONS, _ITERATIONS = 16, 3
 
-Spectrum = NDArray[np.complex64]
-
 
 @cache
 def shifts(cells: int) -> Floats:
@@ -38,7 +36,7 @@ class CorrelationFilter:
         self._covariances, self._targets = _normal_equations(channels)
         self._first = _FIRST_SHARE * self._covariances, _FIRST_SHARE * self._targets
         self._filter = np.zeros_like(channels)
-        self._spectra: dict[int, Spectrum] = {}
+        self._spectra: dict[int, NDArray[np.complex64]] = {}
         self._iterations = _FIRST_ITERATIONS
 
     def learn(self, channels: Floats, rate: float) -> None:
@@ -79,12 +77,12 @@ class CorrelationFilter:
         self._iterations, self._spectra = 0, {}
 
 
-def _spectrum(channels: Floats) -> Spectrum:
+def _spectrum(channels: Floats) -> NDArray[np.complex64]:
     centred = (channels - channels.mean(axis=(1, 2), keepdims=True)) / CELLS
     return fft.rfft2(centred * _WINDOW if channels.shape[1] == CELLS else centred)
 
 
-def _normal_equations(channels: Floats) -> tuple[Spectrum, Spectrum]:
+def _normal_equations(channels: Floats) -> tuple[NDArray[np.complex64], NDArray[np.complex64]]:
     """For each frequency, the products of all pairs of channels, and of each with the wanted response."""
     spectrum = _spectrum(channels)
     return spectrum[:, None] * spectrum.conj(), spectrum * _PEAK

@@ -30,7 +30,7 @@ _MIDDLE = np.s_[CELLS // 2 - INNER // 2 - 3 : CELLS // 2 + INNER // 2 + 3]
 _FITTED = np.s_[CELLS // 2 - INNER // 2 - 2 : CELLS // 2 + INNER // 2 + 2]
 
 
-class Region(NamedTuple):
+class RotatedBox(NamedTuple):
     """A rectangle in the user's pixels, by its middle, turned anticlockwise by `angle` radians."""
 
     x: float
@@ -40,7 +40,7 @@ class Region(NamedTuple):
     angle: float = 0.0
 
     @classmethod
-    def of(cls, box: Box) -> "Region":
+    def of(cls, box: Box) -> "RotatedBox":
         return cls(box.left + box.width / 2, box.top + box.height / 2, max(box.width, 1), max(box.height, 1))
 
     @property
@@ -57,13 +57,15 @@ class Region(NamedTuple):
         cosine, sine, across, down = math.cos(self.angle), math.sin(self.angle), self.width / 2, self.height / 2
         return np.array([[cosine * across, sine * down, self.x], [-sine * across, cosine * down, self.y], [0, 0, 1]])
 
-    def changed(self, right: float, down: float, widen: float = 0, heighten: float = 0, turn: float = 0) -> "Region":
+    def changed(
+        self, right: float, down: float, widen: float = 0, heighten: float = 0, turn: float = 0
+    ) -> "RotatedBox":
         """Moved by halves of its own sides, stretched by logarithms, and turned by radians."""
         x, y, _ = (self.matrix @ (right, down, 1)).tolist()
         width, height = self.width * math.exp(widen), self.height * math.exp(heighten)
-        return Region(x, y, max(width, _LEAST_SIDE), max(height, _LEAST_SIDE), self.angle + float(turn))
+        return RotatedBox(x, y, max(width, _LEAST_SIDE), max(height, _LEAST_SIDE), self.angle + float(turn))
 
-    def distance(self, other: "Region") -> float:
+    def distance(self, other: "RotatedBox") -> float:
         """Between the middles, in sides of this one."""
         return math.hypot(self.x - other.x, self.y - other.y) / math.sqrt(self.width * self.height)
 
@@ -77,7 +79,7 @@ class Patch(NamedTuple):
     """(2 × cells, 2 × cells), 1 within the picture and 0 beyond it."""
 
 
-def sample(frame: Features, region: Region, cells: int = CELLS) -> Patch:
+def sample(frame: Features, region: RotatedBox, cells: int = CELLS) -> Patch:
     side, step = CELL * cells, 2 / (INNER * CELL)
     grid = np.array([[step, 0, -step * side / 2], [0, step, -step * side / 2], [0, 0, 1]])
     matrix = np.linalg.solve(frame.to_user, region.matrix @ grid)
@@ -103,7 +105,7 @@ def likeness(first: Floats, second: Floats, weights: Floats = CORE) -> float:
 def deformation(channels: Floats, template: Floats, aspect: float) -> Doubles:
     """One robust Gauss-Newton step that lays the template on the channels.
 
-    It is a shift right and down, a zoom, a change of aspect and a turn, in the units of `Region.changed`.
+    It is a shift right and down, a zoom, a change of aspect and a turn, in the units of `RotatedBox.changed`.
     """
     mean = (channels[:, _MIDDLE, _MIDDLE] + template[:, _MIDDLE, _MIDDLE]) * np.float32(INNER / 8)
     across, down = mean[:, 1:-1, 2:] - mean[:, 1:-1, :-2], mean[:, 2:, 1:-1] - mean[:, :-2, 1:-1]

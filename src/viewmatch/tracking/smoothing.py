@@ -18,24 +18,24 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 from viewmatch.recognition.results import Detection, Match
 from viewmatch.tracking.steady_pose import SteadyPose, halfway
 
-Answer = TypeVar("Answer")
+FrameAnswer = TypeVar("FrameAnswer")
 
 UNKNOWN = Match(None, None, None, ())
 
 
-class Numbered(NamedTuple, Generic[Answer]):
+class Numbered(NamedTuple, Generic[FrameAnswer]):
     frame: int
-    answer: Answer
+    answer: FrameAnswer
 
 
-class Filter(Protocol[Answer]):
+class Filter(Protocol[FrameAnswer]):
     """Takes each frame's own answer in turn, and says what to show for it."""
 
-    def doubts(self, now: Numbered[Answer]) -> bool:
+    def doubts(self, now: Numbered[FrameAnswer]) -> bool:
         """Whether `settle` needs to see the following frame."""
         ...
 
-    def settle(self, now: Numbered[Answer], following: Numbered[Answer] | None) -> Answer:
+    def settle(self, now: Numbered[FrameAnswer], following: Numbered[FrameAnswer] | None) -> FrameAnswer:
         """`following` is None where there is no doubt, or no frame to come."""
         ...
 

@@ -11,7 +11,7 @@ from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.logistic import sigmoid
 from viewmatch.recognition.results import Detection
 from viewmatch.tracking.box_tracker import BoxTracker, Sighting, within
-from viewmatch.tracking.patches import Region
+from viewmatch.tracking.patches import RotatedBox
 
 _RETRY = 4
 """Frames between attempts to verify a thing that no taught view has fitted of late."""
@@ -38,17 +38,17 @@ class Track:
         return self._unfitted < 2 or self._unfitted % _RETRY == 0
 
     @property
-    def likely_region(self) -> Region:
+    def likely_region(self) -> RotatedBox:
         """While it is lost: in turns, where it was going and where it was last seen."""
         return self.box_tracker.region if self._unfitted % (3 * _RETRY) == 0 else self.box_tracker.expected
 
-    def anchor(self, found: Detection, region: Region) -> None:
+    def anchor(self, found: Detection, region: RotatedBox) -> None:
         """An accepted detection, and the region that was followed in its frame."""
         self._found, self._region, self._unfitted = found, region, 0
         confidence = min(max(found.confidence, 1e-4), 1 - 1e-4)
         self._odds = max(self._odds, math.log(confidence / (1 - confidence)))
 
-    def carried(self, region: Region) -> Detection:
+    def carried(self, region: RotatedBox) -> Detection:
         """The last verified detection, moved along. Which side it shows is no longer known."""
         found, before = self._found, self._region
         corners = transformed(region.matrix @ np.linalg.inv(before.matrix), np.array(found.corners, np.float64))

@@ -13,7 +13,7 @@ from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.methods import MIN_CONFIDENCE
 from viewmatch.recognition.results import Detection
 from viewmatch.tracking.box_tracker import HELD, SAME_PLACE, Sighting
-from viewmatch.tracking.patches import Region
+from viewmatch.tracking.patches import RotatedBox
 from viewmatch.tracking.searching import Searcher
 from viewmatch.tracking.track import Track
 
@@ -42,7 +42,7 @@ class Tracker:
         self._ids, self._has_begun = count(1), False
         self._since_search: list[Features] = []
         """The frame that is being searched, and those after it."""
-        self._at_search: dict[Track, Region] = {}
+        self._at_search: dict[Track, RotatedBox] = {}
 
     def __call__(self, picture: Picture) -> list[Detection]:
         """The objects in the next frame."""
@@ -101,7 +101,7 @@ class Tracker:
                 track.skip(frame)
         self._tracks = [track for track in self._tracks if track.hidden <= MEMORY]
 
-    def _fit(self, picture: Picture, guesses: dict[Track, Region]) -> dict[Track, Detection]:
+    def _fit(self, picture: Picture, guesses: dict[Track, RotatedBox]) -> dict[Track, Detection]:
         """Each track's taught view, aligned anew where the track is expected."""
         if not guesses:
             return {}
@@ -143,11 +143,11 @@ def _look(frame: Features, tracks: list[Track], taken: list[Box]) -> dict[Track,
     return seen
 
 
-def _is_at(found: Detection, track: Track, region: Region | None = None) -> bool:
+def _is_at(found: Detection, track: Track, region: RotatedBox | None = None) -> bool:
     return found.label == track.label and found.box.overlap((region or track.box_tracker.region).box) > SAME_PLACE
 
 
-def _cost(found: Detection, track: Track, places: list[Region]) -> float:
+def _cost(found: Detection, track: Track, places: list[RotatedBox]) -> float:
     """The distance from the nearest of the places; from 1 on, it is another object."""
     if found.label != track.label:
         return 1.0

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.arrays import Floats, Integers
-from viewmatch.density.patch_codes import BITS, Patches
+from viewmatch.density.patch_codes import BITS, PatchCodes
 from viewmatch.instructions import popcount
 from viewmatch.jit import kernel, summing_kernel
 
@@ -29,7 +29,7 @@ class Coherence(NamedTuple):
     """From the view to the picture, in cells."""
 
 
-def coherence(view: Patches, seen: Patches) -> Coherence:
+def coherence(view: PatchCodes, seen: PatchCodes) -> Coherence:
     if not (view.codes.size and seen.codes.size):
         return Coherence(0.0, (0.0, 0.0))
     matches, distances = mutual_nearest(view.codes, seen.codes)

@@ -1,13 +1,13 @@
 """Backdrops, and rendered objects put on them."""
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
+from viewmatch.arrays import Bytes
 from viewmatch.media.picture import Box
 
 
-def on_backdrop(rgba: NDArray[np.uint8], colour: str | tuple[int, int, int] = (226, 228, 232)) -> NDArray[np.uint8]:
+def on_backdrop(rgba: Bytes, colour: str | tuple[int, int, int] = (226, 228, 232)) -> Bytes:
     """The object before a plain backdrop, as RGB."""
     thing = Image.fromarray(rgba)
     backdrop = Image.new("RGB", thing.size, colour)
@@ -15,7 +15,7 @@ def on_backdrop(rgba: NDArray[np.uint8], colour: str | tuple[int, int, int] = (2
     return np.array(backdrop)
 
 
-def clutter(width: int, height: int, seed: int) -> NDArray[np.uint8]:
+def clutter(width: int, height: int, seed: int) -> Bytes:
     """A busy RGB backdrop: shelves of books, a little out of focus. Each seed gives other books."""
     random = np.random.default_rng(seed)
     image = Image.new("RGB", (width, height), (58, 46, 42))
@@ -35,9 +35,7 @@ def clutter(width: int, height: int, seed: int) -> NDArray[np.uint8]:
     return np.array(image.filter(ImageFilter.GaussianBlur(shelf / 110)))
 
 
-def paste(
-    frame: NDArray[np.uint8], rgba: NDArray[np.uint8], centre: tuple[float, float], scale: float = 1, angle: float = 0
-) -> Box:
+def paste(frame: Bytes, rgba: Bytes, centre: tuple[float, float], scale: float = 1, angle: float = 0) -> Box:
     """Draw the object into the RGB `frame`, turned anticlockwise by `angle` degrees, and return its tight box."""
     thing = Image.fromarray(rgba)
     thing = thing.resize((round(thing.width * scale), round(thing.height * scale)), Image.Resampling.LANCZOS)

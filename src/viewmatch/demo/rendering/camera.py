@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from viewmatch.arrays import Bytes, Floats
 from viewmatch.demo.rendering.models import model
-from viewmatch.demo.rendering.surfaces import Part
+from viewmatch.demo.rendering.surfaces import TexturedSurface
 
 DISTANCE = 7.0
 HALF_FIELD = 1.17
@@ -18,7 +19,7 @@ HIGHLIGHT = np.array([-0.30, 0.16, 0.94], np.float32)
 """The normal that mirrors a lamp into the camera."""
 
 
-def render(name: str, yaw: float, *, pitch: float = 15, size: int = 160) -> NDArray[np.uint8]:
+def render(name: str, yaw: float, *, pitch: float = 15, size: int = 160) -> Bytes:
     """One of `OBJECTS` as (size, size, 4) RGBA, turned by `yaw` degrees and seen from `pitch` degrees above."""
     side = size * SAMPLES
     rotation = _rotation(yaw, pitch)
@@ -37,7 +38,7 @@ def render(name: str, yaw: float, *, pitch: float = 15, size: int = 160) -> NDAr
     return np.array(Image.fromarray(canvas.reshape(side, side, 4)).resize((size, size), Image.Resampling.HAMMING))
 
 
-def _rotation(yaw: float, pitch: float) -> NDArray[np.float32]:
+def _rotation(yaw: float, pitch: float) -> Floats:
     (cos_yaw, cos_pitch), (sin_yaw, sin_pitch) = np.cos(np.radians([yaw, pitch])), np.sin(np.radians([yaw, pitch]))
     turn = np.array([[cos_yaw, 0, sin_yaw], [0, 1, 0], [-sin_yaw, 0, cos_yaw]], np.float32)
     tilt = np.array([[1, 0, 0], [0, cos_pitch, -sin_pitch], [0, sin_pitch, cos_pitch]], np.float32)
@@ -68,7 +69,7 @@ def _covered(screen: NDArray, triangles: NDArray, side: int) -> tuple[NDArray, N
     return samples, triangles[owner], weights[:, inside].T
 
 
-def _lit(part: Part, rotation: NDArray, corners: NDArray, weights: NDArray) -> NDArray:
+def _lit(part: TexturedSurface, rotation: NDArray, corners: NDArray, weights: NDArray) -> NDArray:
     attributes = np.hstack([part.normals @ rotation.T, part.texels])
     blended = np.einsum("nc,nca->na", weights, attributes.take(corners, axis=0))
     normals = blended[:, :3] / np.linalg.norm(blended[:, :3], axis=1, keepdims=True)

@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 
 from viewmatch.demo.rendering import artwork
-from viewmatch.demo.rendering.surfaces import Part, ellipsoid, lathe, panel, part, rounded, tube
+from viewmatch.demo.rendering.surfaces import TexturedSurface, ellipsoid, lathe, panel, part, rounded, tube
 
 
-def _mug() -> list[Part]:
+def _mug() -> list[TexturedSurface]:
     handle = [(0.58, 0.42, 0.08), (1.02, 0.52, 0.08), (1.08, -0.15, 0.075), (0.58, -0.46, 0.08)]
     return [
         part(lathe([(0, 0.42), (0.58, 0.42)]), "#4a2a17", 0),
@@ -20,7 +20,7 @@ def _mug() -> list[Part]:
     ]
 
 
-def _jar() -> list[Part]:
+def _jar() -> list[TexturedSurface]:
     glass = [(0.52, 0.66), (0.52, 0.52), (0.66, 0.46), (0.66, 0.2), (0.66, -0.66), (0.66, -0.88), (0.4, -0.88)]
     return [
         part(lathe([(0, 0.88), (0.3, 0.88), (0.55, 0.87)]), "#cd233c", 0.2),
@@ -30,7 +30,7 @@ def _jar() -> list[Part]:
     ]
 
 
-def _box() -> list[Part]:
+def _box() -> list[TexturedSurface]:
     x, y, z = 0.6, 0.83, 0.38
     down = (0, -2 * y, 0)
     return [
@@ -43,7 +43,7 @@ def _box() -> list[Part]:
     ]
 
 
-def _can() -> list[Part]:
+def _can() -> list[TexturedSurface]:
     metal = "#c9ced6"
     rim = [(0.38, 0.88), (0.39, 0.97), (0.46, 0.97), (0.43, 0.88), (0.52, 0.82), (0.52, 0.76)]
     return [
@@ -55,7 +55,7 @@ def _can() -> list[Part]:
     ]
 
 
-def _teapot() -> list[Part]:
+def _teapot() -> list[TexturedSurface]:
     body = [(0.36, 0.42), (0.66, 0.3), (0.78, -0.2), (0.6, -0.6), (0.38, -0.66)]
     spout = [(-0.55, -0.3, 0.19), (-0.92, -0.2, 0.13), (-0.88, 0.22, 0.08), (-1.07, 0.38, 0.055)]
     handle = [(0.56, 0.2, 0.06), (1.02, 0.42, 0.06), (1.14, -0.12, 0.055), (0.58, -0.42, 0.06)]
@@ -69,7 +69,7 @@ def _teapot() -> list[Part]:
     ]
 
 
-def _duck() -> list[Part]:
+def _duck() -> list[TexturedSurface]:
     """The plain one: a shape with almost no print."""
     yellow = "#ffcf1f"
     tail = [(0.3, -0.42, 0.4), (0.72, -0.3, 0.3), (0.92, 0.0, 0.14), (0.97, 0.16, 0.005)]
@@ -88,5 +88,5 @@ OBJECTS = tuple(_BUILDERS)
 
 
 @cache
-def model(name: str) -> list[Part]:
+def model(name: str) -> list[TexturedSurface]:
     return _BUILDERS[name]()

@@ -1,4 +1,4 @@
-"""Curved surfaces as grids of points. x runs to the right, y up, and z toward the camera.
+"""Curved surfaces as (rows, columns, 3) grids of points. x runs to the right, y up, and z toward the camera.
 
 Seen from outside, a grid's columns run to the right and its rows downward, as do those of its texture.
 """
@@ -10,23 +10,22 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-Grid = NDArray[np.floating]
-"""(rows, columns, 3) points."""
+from viewmatch.arrays import Bytes, Floats
 
 
-class Part(NamedTuple):
+class TexturedSurface(NamedTuple):
     """A textured mesh of triangles."""
 
-    points: NDArray[np.float32]
-    normals: NDArray[np.float32]
-    texels: NDArray[np.float32]
+    points: Floats
+    normals: Floats
+    texels: Floats
     """The column and row of the texture at each point."""
     triangles: NDArray[np.intp]
-    texture: NDArray[np.uint8]
+    texture: Bytes
     gloss: float
 
 
-def part(grid: Grid, paint: Image.Image | str, gloss: float = 0.5) -> Part:
+def part(grid: NDArray[np.floating], paint: Image.Image | str, gloss: float = 0.5) -> TexturedSurface:
     """Cover a grid with a picture or a colour."""
     texture = Image.new("RGB", (1, 1), paint) if isinstance(paint, str) else paint
     rows, columns, _ = grid.shape
@@ -39,7 +38,7 @@ def part(grid: Grid, paint: Image.Image | str, gloss: float = 0.5) -> Part:
     )
     first = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1)
     triangles = (first + np.array([0, 1, columns, 1, columns + 1, columns])).reshape(-1, 3)
-    return Part(
+    return TexturedSurface(
         grid.reshape(-1, 3).astype(np.float32),
         normals.reshape(-1, 3).astype(np.float32),
         texels.reshape(-1, 2).astype(np.float32),
@@ -49,7 +48,7 @@ def part(grid: Grid, paint: Image.Image | str, gloss: float = 0.5) -> Part:
     )
 
 
-def lathe(profile: ArrayLike, columns: int = 49) -> Grid:
+def lathe(profile: ArrayLike, columns: int = 49) -> NDArray[np.floating]:
     """Spin (radius, height) pairs, listed from the top down, about the y axis. The middle column faces front."""
     radius, height = np.asarray(profile, float).T[:, :, None]
     radius = np.maximum(radius, 1e-4)  # A point on the axis would have no normal.
@@ -57,12 +56,12 @@ def lathe(profile: ArrayLike, columns: int = 49) -> Grid:
     return np.stack(np.broadcast_arrays(radius * np.sin(turn), height, radius * np.cos(turn)), axis=2)
 
 
-def ellipsoid(centre: ArrayLike, radii: ArrayLike) -> Grid:
+def ellipsoid(centre: ArrayLike, radii: ArrayLike) -> NDArray[np.floating]:
     latitude = np.linspace(0, np.pi, 17)
     return lathe(np.column_stack([np.sin(latitude), np.cos(latitude)]), 29) * np.asarray(radii) + np.asarray(centre)
 
 
-def tube(path: ArrayLike) -> Grid:
+def tube(path: ArrayLike) -> NDArray[np.floating]:
     """A pipe through (x, y, radius) triples in the plane z = 0."""
     x, y, radius = rounded(path).T[:, :, None]
     heading = np.arctan2(np.gradient(y, axis=0), np.gradient(x, axis=0))
@@ -71,7 +70,7 @@ def tube(path: ArrayLike) -> Grid:
     return np.stack([x - across * np.sin(heading), y + across * np.cos(heading), radius * np.cos(turn)], axis=2)
 
 
-def panel(top_left: Sequence[float], right: Sequence[float], down: Sequence[float]) -> Grid:
+def panel(top_left: Sequence[float], right: Sequence[float], down: Sequence[float]) -> NDArray[np.floating]:
     """A flat rectangle, in small pieces so that its texture follows the perspective."""
     steps = np.linspace(0, 1, 7)
     return np.array(top_left) + steps[None, :, None] * np.array(right) + steps[:, None, None] * np.array(down)

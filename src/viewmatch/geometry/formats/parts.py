@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.arrays import Doubles
+from viewmatch.arrays import Doubles, Integers
 from viewmatch.errors import SourceError
 from viewmatch.media import limits
 
@@ -46,7 +46,7 @@ def cut_short() -> SourceError:
     return SourceError("the mesh is damaged: the file ends early")
 
 
-def checked(indices: NDArray, count: int, what: str = "vertex") -> NDArray[np.int64]:
+def checked(indices: NDArray, count: int, what: str = "vertex") -> Integers:
     if len(indices) and not 0 <= indices.min() <= indices.max() < count:
         raise SourceError(f"the mesh is damaged: a face names a {what} that is not there")
     return indices.astype(np.int64)

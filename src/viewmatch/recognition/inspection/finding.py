@@ -21,7 +21,7 @@ from viewmatch.image.pyramid import ALPHA, SHOWN
 from viewmatch.matching.correspondences import mutual_matches
 from viewmatch.media.picture import Box
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.inspection.layout import Grid, Layout, Photo, grid_over
+from viewmatch.recognition.inspection.layout import Layout, Photo, SampleGrid, grid_over
 from viewmatch.recognition.inspection.searching import AngleSearch, EdgeSearch
 from viewmatch.verification.alignment import align
 from viewmatch.verification.comparison import PRODUCT, SEEN_ENERGY, TAUGHT_ENERGY, WEIGHT, compare
@@ -40,7 +40,7 @@ IN_FRAME = 0.85
 _AGREEMENT = attrgetter("agreement")
 
 
-class Found(NamedTuple):
+class PartFit(NamedTuple):
     placement: Doubles
     agreement: float
     """The correlation of the picture's structure with that of the closest view: 1 for the same, and 0 for none."""
@@ -71,7 +71,7 @@ class Finder:
         self._examples.append(_Example(templates, found._replace(frames=frames.astype(np.float32))))
         self._thumbnails.append(self._thumbnail(view, placement))
 
-    def find(self, picture: Photo, views: Sequence[int]) -> Found:
+    def find(self, picture: Photo, views: Sequence[int]) -> PartFit:
         """The best placement by these views, however poor it is."""
         best = self._best(picture, views, (1,), grey=False)
         if best.agreement < POOR:
@@ -98,11 +98,11 @@ class Finder:
     def template(self, view: int) -> Template:
         return self._examples[view].templates[1]
 
-    def _best(self, picture: Photo, views: Sequence[int], sizes: Sequence[float], grey: bool) -> Found:
+    def _best(self, picture: Photo, views: Sequence[int], sizes: Sequence[float], grey: bool) -> PartFit:
         tried = [self._tried(picture, placement, views, 0, grey) for placement in self._searched(picture, sizes)]
         nearest = self.nearest(picture, max(tried, key=_AGREEMENT).placement, views)[:MATCHED_VIEWS]
         tried += [self._tried(picture, placement, views, 0, grey) for placement in self._matched(picture, nearest)]
-        finalists: list[Found] = []
+        finalists: list[PartFit] = []
         for found in sorted(tried, key=_AGREEMENT, reverse=True):
             if all(_distance(found.placement, other.placement) > SAME_PLACE for other in finalists):
                 finalists.append(found)
@@ -128,14 +128,14 @@ class Finder:
         for matrix in find_homographies(owners, known, frames, np.ones(len(owners), np.float32), 2, 4.0).matrices:
             yield similarity(*nearest_similarity(matrix))
 
-    def _tried(self, picture: Photo, placement: Doubles, views: Sequence[int], level: int, grey: bool) -> Found:
+    def _tried(self, picture: Photo, placement: Doubles, views: Sequence[int], level: int, grey: bool) -> PartFit:
         closest = self.nearest(picture, placement, views)[0]
         placement = self._aligned(picture, closest, level, placement, grey)
         cells, _, in_frame, *_ = compare(picture.pyramid, self._examples[closest].templates[level], placement, 0, grey)
         # A cell counts by its contrast, and not by the square of that, or one bright label would outweigh its bottle.
         contrast = np.sqrt((cells[TAUGHT_ENERGY] + cells[SEEN_ENERGY]) / 2 + np.float32(1e-9))
         correlation = np.vdot(cells[WEIGHT], cells[PRODUCT] / contrast) / (np.vdot(cells[WEIGHT], contrast) + 1e-9)
-        return Found(placement, float(correlation * min(in_frame / IN_FRAME, 1)), closest)
+        return PartFit(placement, float(correlation * min(in_frame / IN_FRAME, 1)), closest)
 
     def _aligned(self, picture: Photo, view: int, level: int, placement: Doubles, grey: bool) -> Doubles:
         matrix = align(picture.pyramid, self._examples[view].templates[level], placement, STEPS[level], grey, True)
@@ -143,7 +143,7 @@ class Finder:
         has_run_away = not 1 / RUNAWAY < size / nearest_similarity(placement)[2] < RUNAWAY
         return placement if has_run_away else similarity(x, y, size, angle)
 
-    def _template(self, view: Photo, placement: Doubles, grid: Grid) -> Template:
+    def _template(self, view: Photo, placement: Doubles, grid: SampleGrid) -> Template:
         samples, planes = grid.sample(view.layers, placement), np.zeros((6, grid.rows, grid.columns), np.float32)
         planes[: ALPHA + 1], inner = samples[: ALPHA + 1], np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
         if masked := view.picture.mask is not None:
@@ -160,7 +160,7 @@ class Finder:
         return vector / (np.linalg.norm(vector) + np.float32(1e-9))
 
 
-def _averaged(rough: Found, fine: Found) -> Found:
+def _averaged(rough: PartFit, fine: PartFit) -> PartFit:
     """Parts that differ by nature agree only roughly, and a nearly symmetric one shows its angle only in detail."""
     return fine._replace(agreement=(rough.agreement + fine.agreement) / 2)
 

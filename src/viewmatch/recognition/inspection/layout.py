@@ -25,7 +25,7 @@ FILLING = 0.6
 """A view that its cut-out fills further is inspected whole: what looks like a backdrop may be the part's plain edge."""
 
 
-class Grid(NamedTuple):
+class SampleGrid(NamedTuple):
     matrix: Doubles
     """From its points into the shared coordinates."""
     columns: int
@@ -36,8 +36,8 @@ class Grid(NamedTuple):
         return float(self.matrix[0, 0])
 
     @property
-    def cells(self) -> "Grid":
-        return Grid(self.matrix @ stretch(CELL, CELL), self.columns // CELL, self.rows // CELL)
+    def cells(self) -> "SampleGrid":
+        return SampleGrid(self.matrix @ stretch(CELL, CELL), self.columns // CELL, self.rows // CELL)
 
     @property
     def axes(self) -> tuple[Doubles, Doubles]:
@@ -45,10 +45,10 @@ class Grid(NamedTuple):
         xs, ys = ((np.arange(count) + 0.5) * self.spacing for count in (self.columns, self.rows))
         return xs + self.matrix[0, 2], ys + self.matrix[1, 2]
 
-    def finer(self, times: int) -> "Grid":
-        return Grid(self.matrix @ stretch(1 / times, 1 / times), times * self.columns, times * self.rows)
+    def finer(self, times: int) -> "SampleGrid":
+        return SampleGrid(self.matrix @ stretch(1 / times, 1 / times), times * self.columns, times * self.rows)
 
-    def spread(self, values: Floats, other: "Grid") -> Floats:
+    def spread(self, values: Floats, other: "SampleGrid") -> Floats:
         """Values on this grid, as the nearest gives them to each point of another."""
         columns, rows = (
             ((places - self.matrix[axis, 2]) / self.spacing).astype(np.int64).clip(0, count - 1)
@@ -63,11 +63,11 @@ class Grid(NamedTuple):
         return planes.reshape(5, self.rows, self.columns)
 
 
-def grid_over(box: Box, spacing: float, margin: int = 0) -> Grid:
+def grid_over(box: Box, spacing: float, margin: int = 0) -> SampleGrid:
     """A whole number of cells, centred on the box, with `margin` more points on each side."""
     columns, rows = (CELL * max(math.ceil(side / spacing / CELL), 2) + 2 * margin for side in box[2:])
     left, top = box.left + (box.width - columns * spacing) / 2, box.top + (box.height - rows * spacing) / 2
-    return Grid(stretch(spacing, spacing, left, top), columns, rows)
+    return SampleGrid(stretch(spacing, spacing, left, top), columns, rows)
 
 
 class Photo(Features):
@@ -101,7 +101,7 @@ class Layout:
         self.centring = stretch(1, 1, -left - width / 2, -top - height / 2)
         """Takes the middle of the bounds to the origin."""
 
-    def on_part(self, grid: Grid) -> Floats:
+    def on_part(self, grid: SampleGrid) -> Floats:
         """(rows, columns): 1 on the part and its rim, and 0 on the backdrop."""
         if not self.is_cut_out:
             return np.ones((grid.rows, grid.columns), np.float32)
@@ -111,14 +111,14 @@ class Layout:
         pen.line(outline + outline[:4], 1, round(2 * rim), joint="curve")
         return np.asarray(image, np.float32)
 
-    def prior(self, grid: Grid) -> Floats:
+    def prior(self, grid: SampleGrid) -> Floats:
         """(rows, columns): how likely each point is to be of the part. One that is not cut out is near the middle."""
         if self.is_cut_out:
             return np.ones((grid.rows, grid.columns), np.float32)
         across, down = (np.exp(-((np.linspace(-0.5, 0.5, n) / CENTRE_SPREAD) ** 2) / 2) for n in grid[1:])
         return np.outer(down, across).astype(np.float32)
 
-    def opaque(self, grid: Grid) -> Floats:
+    def opaque(self, grid: SampleGrid) -> Floats:
         """(rows, columns): 1 in the first view, but 0 at its edge and where it is transparent, as anything may be."""
         shown = np.pad(grid.sample(*self._first)[SHOWN], 1)
         return (smoothed(smoothed(shown))[1:-1, 1:-1] > 0.99).astype(np.float32)

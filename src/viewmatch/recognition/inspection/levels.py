@@ -9,7 +9,7 @@ import numpy as np
 from viewmatch.arrays import Doubles, Flags, Floats
 from viewmatch.image.local_contrast import CELL, pooled, smoothed
 from viewmatch.image.pyramid import SHOWN
-from viewmatch.recognition.inspection.layout import Grid, Layout, Photo, grid_over
+from viewmatch.recognition.inspection.layout import Layout, Photo, SampleGrid, grid_over
 from viewmatch.recognition.inspection.lighting import undo_light
 from viewmatch.recognition.inspection.patches import channel_cells, padded, patch_distances
 from viewmatch.recognition.learned.extraction import load_network
@@ -48,7 +48,7 @@ NETWORK = Comparing("network", reach=2, stride=0, chroma=0, views=8, consistency
 class Level:
     """The good views on one grid, numbered in the order in which they were added."""
 
-    def __init__(self, layout: Layout, grid: Grid, comparing: Comparing) -> None:
+    def __init__(self, layout: Layout, grid: SampleGrid, comparing: Comparing) -> None:
         self.grid, self.comparing, self._is_cut_out = grid, comparing, layout.is_cut_out
         self._opaque, self._views = layout.opaque(grid), list[Floats]()
         self._on_part = (layout.on_part(grid.cells) > 0) & (pooled(self._opaque) > 0.5)

@@ -4,7 +4,7 @@ import numpy as np
 
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid
-from viewmatch.recognition.inspection.layout import Grid
+from viewmatch.recognition.inspection.layout import SampleGrid
 from viewmatch.verification.overlay import COUNTS, Template, fit_gains
 
 MOST_EXPOSURE, MOST_TINT, MOST_SLOPE = np.log([1.6, 1.1, 1.2])
@@ -16,7 +16,7 @@ SCATTER = 0.05
 def fit_light(picture: Pyramid, template: Template, placement: Doubles) -> Doubles:
     """The logarithms of the gains of red, green and blue, and the slopes of all three along x and y."""
     taught = template.planes
-    grid = Grid(template.matrix, template.columns, taught.shape[1] // template.columns)
+    grid = SampleGrid(template.matrix, template.columns, taught.shape[1] // template.columns)
     seen = picture.warp(placement @ grid.matrix, grid.columns, grid.rows)
     gains = np.log(fit_gains(taught, seen))
     known, shown = (planes[:3].mean(axis=0) + 0.02 for planes in (taught, seen))
@@ -31,7 +31,7 @@ def fit_light(picture: Pyramid, template: Template, placement: Doubles) -> Doubl
     return np.concatenate([exposure + tint, plane[1:].clip(-MOST_SLOPE, MOST_SLOPE)])
 
 
-def undo_light(colours: Floats, grid: Grid, light: Doubles) -> None:
+def undo_light(colours: Floats, grid: SampleGrid, light: Doubles) -> None:
     """Of (3, rows, columns) samples, in place."""
     xs, ys = grid.axes
     colours *= np.exp(-light[:3, None, None] - light[4] * ys[:, None]).astype(np.float32)

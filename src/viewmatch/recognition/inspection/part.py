@@ -9,7 +9,7 @@ from scipy import ndimage
 from viewmatch.arrays import Doubles, Flags, Floats
 from viewmatch.geometry.transforms import corners, transformed
 from viewmatch.media.picture import Box, Picture
-from viewmatch.recognition.inspection.finding import Finder, Found
+from viewmatch.recognition.inspection.finding import Finder, PartFit
 from viewmatch.recognition.inspection.layout import Layout, Photo
 from viewmatch.recognition.inspection.levels import LAYOUT, make_levels
 from viewmatch.recognition.inspection.lighting import fit_light
@@ -32,7 +32,7 @@ Loader = Callable[[], Picture]
 """Gives a good view. Its pixels are needed twice, and are too many to keep."""
 
 
-class Part:
+class PartModel:
     def __init__(self, label: str, first: Photo, load: Loader, learned: bool) -> None:
         layout = Layout(first)
         self.label, self.finder, self.levels = label, Finder(layout, first), make_levels(layout, learned)
@@ -49,20 +49,20 @@ class Part:
         self._add(view, load, found.placement, self._light(view, found))
         return True
 
-    def find(self, picture: Photo, without: int | None = None) -> Found:
+    def find(self, picture: Photo, without: int | None = None) -> PartFit:
         """A plain or evenly textured surface has no structure that could agree. It is found where it was taught."""
         views = self._views(without)
         found = self.finder.find(picture, views)
         if found.agreement < LEAST_AGREEMENT and not self._is_cut_out:
             place = self.finder.in_place(picture)
             views = self.finder.nearest(picture, place, views)
-            surface = Found(place, LEAST_AGREEMENT, views[0])
+            surface = PartFit(place, LEAST_AGREEMENT, views[0])
             distances, counts = self._coarsest.distances(picture, place, self._light(picture, surface), views)
             if np.count_nonzero(distances > SAME_SURFACE) < 0.1 * np.count_nonzero(counts):
                 return surface
         return found
 
-    def distances(self, picture: Photo, found: Found, without: int | None = None) -> list[tuple[Floats, Flags]]:
+    def distances(self, picture: Photo, found: PartFit, without: int | None = None) -> list[tuple[Floats, Flags]]:
         """At each level, as `Level.distances` gives them."""
         views, light = self.finder.nearest(picture, found.placement, self._views(without)), self._light(picture, found)
         return [level.distances(picture, found.placement, light, views) for level in self.levels]
@@ -82,7 +82,7 @@ class Part:
         pairs = zip(self.left_out(), self.levels, strict=True)
         return [limits(maps, allowance(level.comparing.name)) for maps, level in pairs]
 
-    def inspect(self, picture: Photo, found: Found, tolerance: float) -> Inspection:
+    def inspect(self, picture: Photo, found: PartFit, tolerance: float) -> Inspection:
         measured, finest = self.distances(picture, found), self.levels[-1].grid.cells
         if not measured[-1][1].any():  # A part of a few pixels has no cell to compare, and must not pass for that.
             return Inspection()
@@ -105,23 +105,23 @@ class Part:
         for level in self.levels:
             level.add(view, placement, light)
 
-    def _light(self, picture: Photo, found: Found) -> Doubles:
+    def _light(self, picture: Photo, found: PartFit) -> Doubles:
         """As against the first view, by way of the closest, whose colours are the most like the picture's."""
         template = self.finder.template(found.closest)
         return self._lights[found.closest] + fit_light(picture.pyramid, template, found.placement)
 
 
-def learn_parts(label: str, views: Sequence[Loader], learned: bool) -> list[Part]:
+def learn_parts(label: str, views: Sequence[Loader], learned: bool) -> list[PartModel]:
     """A label's good views, sorted into the sides that they show."""
-    parts: list[Part] = []
+    parts: list[PartModel] = []
     for load in views:
         view = Photo(load())
         if not any(part.adopts(view, load) for part in parts):
-            parts.append(Part(label, view, load, learned))
+            parts.append(PartModel(label, view, load, learned))
     return parts
 
 
-def inspect(parts: Sequence[Part], picture: Picture, tolerance: float) -> Inspection:
+def inspect(parts: Sequence[PartModel], picture: Picture, tolerance: float) -> Inspection:
     """As the part that the picture deviates least from, of those that are found about as well as any."""
     photo = Photo(picture)
     found = [(part, part.find(photo)) for part in parts]

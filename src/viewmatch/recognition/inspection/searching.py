@@ -12,7 +12,7 @@ from viewmatch.arrays import Doubles, Floats
 from viewmatch.geometry.transforms import similarity, stretch
 from viewmatch.image.local_contrast import smoothed
 from viewmatch.image.pyramid import SHOWN, build_pyramid
-from viewmatch.recognition.inspection.layout import Grid, Layout, Photo, grid_over
+from viewmatch.recognition.inspection.layout import Layout, Photo, SampleGrid, grid_over
 
 AREA, MOST_AREA = 20**2, 320**2
 """The pixels of the part in the search for its edges, and the most that the whole picture may have there."""
@@ -35,7 +35,7 @@ class EdgeSearch:
         patterns = np.empty((ANGLES, side, side), np.float32)
         for step in range(ANGLES):
             turn = similarity(0, 0, self._spacing, -360 * step / ANGLES) @ stretch(1, 1, -side / 2, -side / 2)
-            grid = Grid(np.linalg.inv(self._centring) @ turn, side, side)
+            grid = SampleGrid(np.linalg.inv(self._centring) @ turn, side, side)
             edges, counts = (
                 _edges(view, placement, grid),
                 grid.sample(pyramid, np.linalg.inv(upright.matrix).astype(float)),
@@ -51,7 +51,7 @@ class EdgeSearch:
         columns, rows = math.ceil(picture.width / step), math.ceil(picture.height / step)
         if columns * rows > MOST_AREA or min(columns, rows) < 4:
             return
-        edges = _edges(picture, np.eye(3), Grid(stretch(step, step), columns, rows))
+        edges = _edges(picture, np.eye(3), SampleGrid(stretch(step, step), columns, rows))
         shape = tuple(fft.next_fast_len(max(count + half, self._side), real=True) for count in (rows, columns))
         scores = fft.irfft2(self._spectra(shape) * fft.rfft2(edges - edges.mean(), shape), shape)
         scores = scores[:, half : half + rows, half : half + columns]
@@ -67,7 +67,7 @@ class AngleSearch:
 
     def __init__(self, layout: Layout, view: Photo, placement: Doubles) -> None:
         radius = 1.0 if layout.is_cut_out else min(layout.bounds[2:]) / 2
-        self._grid = Grid(stretch(radius / RINGS, radius / RINGS, -radius, -radius), 2 * RINGS, 2 * RINGS)
+        self._grid = SampleGrid(stretch(radius / RINGS, radius / RINGS, -radius, -radius), 2 * RINGS, 2 * RINGS)
         turns, radii = np.radians(np.arange(TURNS) * 360 / TURNS), np.arange(RINGS)[:, None] + 0.5
         self._places = RINGS - 0.5 + np.array([-radii * np.sin(turns), radii * np.cos(turns)])
         self._view = self._rings(view, placement)
@@ -86,7 +86,7 @@ class AngleSearch:
         return fft.irfft((rings * self._view.conj()).sum(axis=0), TURNS)
 
 
-def _edges(picture: Photo, placement: Doubles, grid: Grid) -> Floats:
+def _edges(picture: Photo, placement: Doubles, grid: SampleGrid) -> Floats:
     """How steep the colours are around each point. Roots let dark glass count beside print."""
     roots = np.sqrt(grid.finer(2).sample(picture.layers, placement)[:3] + np.float32(0.01))
     across, down = np.diff(roots, axis=2, append=roots[:, :, -1:]), np.diff(roots, axis=1, append=roots[:, -1:])

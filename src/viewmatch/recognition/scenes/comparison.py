@@ -69,7 +69,7 @@ class Pair:
         return self.alignment.correlation >= ALIGNED
 
 
-class Comparison(Pair):
+class ViewComparison(Pair):
     """A query and a view of the gallery."""
 
     query: SeenScene

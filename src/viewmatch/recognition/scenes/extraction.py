@@ -12,7 +12,7 @@ import numpy as np
 
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.density.orientations import DIRECTIONS, orientation_cells
-from viewmatch.density.patch_codes import Patches, patch_codes
+from viewmatch.density.patch_codes import PatchCodes, patch_codes
 from viewmatch.density.scene_layout import CHANNELS, COLUMNS, ROWS, layout_cells, layout_vectors, texture
 from viewmatch.features.borders import small_frame
 from viewmatch.features.keypoints import Keypoints, describe_blobs, strongest
@@ -64,7 +64,7 @@ class Scene:
     """Columns and rows of coarse orientation cells."""
     cells: Floats
     """The layout's."""
-    patches: Patches
+    patches: PatchCodes
 
     @cached_property
     def layout(self) -> Floats:
@@ -104,7 +104,7 @@ class TaughtScene(Scene):
         self.size, self.grid = (width, height), (columns, rows)
         (record,) = np.frombuffer(packed, _record(count), 1, _HEADER.size)
         self.cells = record["cells"].astype(np.float32)
-        self.patches = Patches(record["codes"].copy(), record["places"].copy())
+        self.patches = PatchCodes(record["codes"].copy(), record["places"].copy())
 
 
 class SeenScene(Scene):
@@ -128,7 +128,7 @@ class SeenScene(Scene):
         self.patches = patch_codes(orientations, self._shown_cells, settings.stride)
 
     @cached_property
-    def mirrored(self) -> Patches:
+    def mirrored(self) -> PatchCodes:
         """Those that a view of the frame's mirror image would have."""
         directions = (DIRECTIONS // 2 - np.arange(DIRECTIONS)) % DIRECTIONS
         cells, shown = self._orientations[directions, :, ::-1].copy(), self._shown_cells[:, ::-1].copy()

@@ -15,7 +15,7 @@ from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
 from viewmatch.recognition.pipeline import Pipeline, PipelineIndex
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.results import NOTHING, Candidate, Match
-from viewmatch.recognition.scenes.comparison import Comparison
+from viewmatch.recognition.scenes.comparison import ViewComparison
 from viewmatch.recognition.scenes.extraction import SeenScene
 from viewmatch.recognition.scenes.proposers import UNMOVED, SceneKeypoints, SceneLayouts
 from viewmatch.recognition.scenes.states import state_shares
@@ -93,7 +93,7 @@ class SceneMatcher:
         if label != leader.label:
             best = first = own[0]
 
-        def around(found: Comparison) -> list[Comparison]:
+        def around(found: ViewComparison) -> list[ViewComparison]:
             return [upright(Hypothesis(view.id, UNMOVED)) for view in self.views.neighbours(found.view, query.exclude)]
 
         pose = scene_pose(first, own, around)
@@ -105,7 +105,7 @@ class SceneMatcher:
         listed = sorted(candidates.values(), key=lambda candidate: -candidate.score)[:top]
         return Match(label, shares[label], pose, tuple(listed), *geometry(best))
 
-    def _upright(self, query: Query, scene: SeenScene, found: Comparison, hypothesis: Hypothesis) -> Comparisons:
+    def _upright(self, query: Query, scene: SeenScene, found: ViewComparison, hypothesis: Hypothesis) -> Comparisons:
         """With the frame as it is without the camera's roll and zoom. It looks the same way, so its pose stays."""
         _, _, zoom, roll = nearest_similarity(hypothesis.matrix)
         turn = scene.from_keypoints @ similarity(0, 0, zoom, roll) @ np.linalg.inv(found.taught.from_keypoints)

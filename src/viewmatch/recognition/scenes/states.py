@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import cache
 
-from viewmatch.recognition.scenes.comparison import Comparison
+from viewmatch.recognition.scenes.comparison import ViewComparison
 from viewmatch.recognition.scenes.views import SceneViews
-from viewmatch.recognition.zones.camera import Overview
+from viewmatch.recognition.zones.camera import CoarseFrame
 from viewmatch.recognition.zones.decision import CameraZones
 from viewmatch.recognition.zones.spots import as_the_view
 
@@ -15,7 +15,7 @@ _CLEAR_LEAD = 0.9
 """A lead in likeness that no spot can explain."""
 
 
-def state_shares(leader: Comparison, closest: Sequence[Comparison], views: SceneViews) -> dict[str, float]:
+def state_shares(leader: ViewComparison, closest: Sequence[ViewComparison], views: SceneViews) -> dict[str, float]:
     """For the leader's label and each other state of its place, its chance against its strongest rival.
 
     Labels whose views differ in no spot are no states, and are left out: they are rivals for the place itself.
@@ -39,7 +39,7 @@ def state_shares(leader: Comparison, closest: Sequence[Comparison], views: Scene
     rivals = [label for label in taught if label != champion and taught[label] and zone(champion, label)]
     if not rivals:
         return {champion: 1.0}
-    frame = Overview(query := as_the_view(leader.query.picture, leader.alignment.warp))
+    frame = CoarseFrame(query := as_the_view(leader.query.picture, leader.alignment.warp))
 
     @cache
     def duel(first: str, second: str) -> tuple[float, float]:

@@ -11,7 +11,7 @@ import numpy as np
 from viewmatch.recognition.evidence import Evidence, Likeness, Measurements
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
-from viewmatch.recognition.scenes.comparison import LEAST_SHARE, Comparison
+from viewmatch.recognition.scenes.comparison import LEAST_SHARE, ViewComparison
 from viewmatch.recognition.scenes.extraction import SceneExtractor, SeenScene
 from viewmatch.recognition.scenes.proposers import UNMOVED
 from viewmatch.recognition.scenes.views import SceneViews
@@ -48,7 +48,7 @@ class SceneVerification:
         self._settings, self._query, self._likeness = settings, query, likeness
         self._views = cast(SceneViews, query.views)
         self.compare = Comparisons(query.features.extracted(settings.extractor), self._views, settings.extractor)
-        self._found: dict[Comparison, Hypothesis] = {}
+        self._found: dict[ViewComparison, Hypothesis] = {}
 
     def verify(self, hypotheses: Sequence[Hypothesis], finalists: int, everywhere: bool) -> list[Evidence]:
         self._add([*hypotheses, *(Hypothesis(one.view, UNMOVED) for one in hypotheses)])
@@ -73,10 +73,10 @@ class SceneVerification:
         for hypothesis in hypotheses:
             self._found.setdefault(self.compare(hypothesis), hypothesis)
 
-    def _around(self, found: Comparison) -> list[Hypothesis]:
+    def _around(self, found: ViewComparison) -> list[Hypothesis]:
         return [Hypothesis(view.id, UNMOVED) for view in self._views.neighbours(found.view, self._query.exclude)]
 
-    def _evidence(self, found: Comparison, chance: float, middling: float, is_close: bool) -> Evidence:
+    def _evidence(self, found: ViewComparison, chance: float, middling: float, is_close: bool) -> Evidence:
         hypothesis, known = self._found[found], self.compare.unmoved
         around = sorted(known[one.view].share for one in self._around(found) if one.view in known) if is_close else []
         measured = Measurements(
@@ -89,7 +89,7 @@ class SceneVerification:
         )
         return Evidence(hypothesis, found.view.label, measured)
 
-    def _chance(self, leader: Comparison) -> float:
+    def _chance(self, leader: ViewComparison) -> float:
         """What other places share with the picture. That is much where all have the same fittings, or where a part of
         the frame belongs to the camera. Unrelated views, and missing ones, count alike."""
         settings, (first, stop) = self._settings, self._settings.chance_ranks
@@ -114,10 +114,10 @@ class Comparisons:
 
     def __init__(self, scene: SeenScene, views: SceneViews, extractor: SceneExtractor) -> None:
         self.scene, self._views, self._extractor = scene, views, extractor
-        self.unmoved: dict[int, Comparison] = {}
-        self._warped: dict[int, Comparison] = {}
+        self.unmoved: dict[int, ViewComparison] = {}
+        self._warped: dict[int, ViewComparison] = {}
 
-    def __call__(self, hypothesis: Hypothesis) -> Comparison:
+    def __call__(self, hypothesis: Hypothesis) -> ViewComparison:
         view, matrix = hypothesis.view, hypothesis.matrix
         known = self.unmoved if matrix is UNMOVED else self._warped
         if view not in known:
@@ -126,7 +126,7 @@ class Comparisons:
                 between = seen.from_keypoints @ matrix @ np.linalg.inv(taught.from_keypoints)
                 seen = SeenScene(seen.warped(between, taught.size), self._extractor)
                 seen.to_user = self.scene.to_user @ between
-            known[view] = Comparison(seen, self._views[view], taught)
+            known[view] = ViewComparison(seen, self._views[view], taught)
         return known[view]
 
 

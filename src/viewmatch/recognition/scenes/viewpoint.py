@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from viewmatch.arrays import Doubles
 from viewmatch.density.scene_layout import COLUMNS, ROWS
 from viewmatch.geometry.transforms import corners, nearest_similarity, stretch, transformed
 from viewmatch.recognition.pose import blend_poses, mixture_weights
 from viewmatch.recognition.results import Corners, Pose
-from viewmatch.recognition.scenes.comparison import Comparison
+from viewmatch.recognition.scenes.comparison import ViewComparison
 
-Around = Callable[[Comparison], list[Comparison]]
+Around = Callable[[ViewComparison], list[ViewComparison]]
 """The query's comparisons with the views next to one in pose."""
 
 _ROUGHLY_ALIGNED, _WELL_ALIGNED = 0.5, 0.8
@@ -21,7 +21,7 @@ _HALF_CELL_LOSS = 0.25
 _RESEMBLANCE_SCALE, _STILL_ALIKE = 0.35, 1.5
 
 
-def scene_pose(best: Comparison, closest: Sequence[Comparison], around: Around) -> Pose | None:
+def scene_pose(best: ViewComparison, closest: Sequence[ViewComparison], around: Around) -> Pose | None:
     """The pose among one label's views, which come closest first, around the `best`.
 
     It comes from the picture's motion where the camera only turned or slid, and else from how alike the views are.
@@ -45,11 +45,11 @@ def scene_pose(best: Comparison, closest: Sequence[Comparison], around: Around) 
     return _pose_by_likeness(best, around)
 
 
-def _aligned(centre: Comparison, others: list[Comparison]) -> list[Comparison]:
+def _aligned(centre: ViewComparison, others: list[ViewComparison]) -> list[ViewComparison]:
     return [centre, *(found for found in others if found.alignment.correlation > _ROUGHLY_ALIGNED)]
 
 
-def _cancel_motion(views: list[Comparison]) -> tuple[NDArray[np.float64], float]:
+def _cancel_motion(views: list[ViewComparison]) -> tuple[Doubles, float]:
     """The mixture of the views in which their shifts and zooms from the query cancel, and the motion left, in cells."""
     warps = np.array([found.alignment.warp for found in views])
     zooms = (warps[:, [0, 1], [0, 1]] / [found.extent for found in views]).sum(axis=1) - 2
@@ -62,11 +62,11 @@ def _cancel_motion(views: list[Comparison]) -> tuple[NDArray[np.float64], float]
     return weights, float(np.linalg.norm(weights @ motions) / weights.sum())
 
 
-def _blend(views: list[Comparison], weights: NDArray[np.float64]) -> Pose:
+def _blend(views: list[ViewComparison], weights: Doubles) -> Pose:
     return blend_poses([found.view.pose for found in views if found.view.pose], weights)
 
 
-def _pose_by_likeness(best: Comparison, around: Around) -> Pose:
+def _pose_by_likeness(best: ViewComparison, around: Around) -> Pose:
     """On a walk, shifts come from the swaying camera and say nothing of the way; but near views look more alike."""
     views = [best, *around(best)]
     for found in views:  # Grows along the route for as long as the views stay alike.
@@ -76,7 +76,7 @@ def _pose_by_likeness(best: Comparison, around: Around) -> Pose:
     return _blend(views, weights)
 
 
-def geometry(found: Comparison) -> tuple[float | None, float | None, Corners | None]:
+def geometry(found: ViewComparison) -> tuple[float | None, float | None, Corners | None]:
     """The angle, scale and corners of the taught view in the user's picture, if one warp aligns it."""
     if not found.is_aligned or np.linalg.det(found.alignment.warp) < 0.1:
         return None, None, None

@@ -24,10 +24,10 @@ GREATEST_SHIFT = 0.15
 """The furthest that a camera is followed, as a share of its frame."""
 KEPT_FRAMES = 16
 
-Item = TypeVar("Item")
+Kept = TypeVar("Kept")
 
 
-def thinned(items: Sequence[Item], most: int) -> Sequence[Item]:
+def thinned(items: Sequence[Kept], most: int) -> Sequence[Kept]:
     """The newest half of `most`, which are the user's latest corrections, and an even sample of the older ones."""
     if len(items) <= most:
         return items
@@ -35,7 +35,7 @@ def thinned(items: Sequence[Item], most: int) -> Sequence[Item]:
     return [*(items[index] for index in older), *items[-(most // 2) :]]
 
 
-class Overview:
+class CoarseFrame:
     def __init__(self, picture: Picture) -> None:
         colours, visible = small_frame(picture, WIDTH, HEIGHT)
         self.is_grey, self.shown = is_grey(colours), visible.astype(np.float32)
@@ -70,7 +70,7 @@ def _edgels(light: Floats) -> Edgels:
     return Edgels(channels - channels.mean(axis=0), pooled(light[1]).ravel())
 
 
-class Placement(NamedTuple):
+class Registration(NamedTuple):
     """A frame, laid over its camera's first."""
 
     warp: Warp
@@ -80,18 +80,18 @@ class Placement(NamedTuple):
     edges: Edgels
 
 
-class Camera:
+class FixedCamera:
     """The frames that were taught with some zones, all laid over the first."""
 
-    def __init__(self, first: Overview) -> None:
+    def __init__(self, first: CoarseFrame) -> None:
         self.first = first
         self._keep([first.edges])
 
-    def learn(self, placements: Sequence[Placement]) -> None:
+    def learn(self, placements: Sequence[Registration]) -> None:
         """Know the scene also as these frames show it."""
         self._keep([self.first.edges, *(one.edges for one in thinned(placements, KEPT_FRAMES))])
 
-    def place(self, frame: Overview) -> Placement:
+    def place(self, frame: CoarseFrame) -> Registration:
         """By cross-correlation, then an affine fit. If that explains little or no more, the camera has stayed."""
         products = fft.irfft2(frame.spectrum * self.first.spectrum.conj(), (HEIGHT, WIDTH))
         down, across = (
@@ -103,10 +103,10 @@ class Camera:
         moved = _edgels(resample(frame.light, warp))
         shifted, still = self._likeness(moved), self._likeness(frame.edges)
         if shifted > max(still, SAME_CAMERA):
-            return Placement(warp, shifted, moved)
-        return Placement(np.eye(3), still, frame.edges)
+            return Registration(warp, shifted, moved)
+        return Registration(np.eye(3), still, frame.edges)
 
-    def lighting(self, frame: Overview) -> Floats:
+    def lighting(self, frame: CoarseFrame) -> Floats:
         """The log of each colour's gain since the first frame. A median, so that lamps and cars have no say."""
         sample = np.s_[..., 1::CELL, 1::CELL]
         gains = (frame.logs[sample] - self.first.logs[sample])[:, frame.shown[sample] * self.first.shown[sample] > 0]

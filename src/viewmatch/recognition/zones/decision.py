@@ -9,7 +9,7 @@ from viewmatch.arrays import Doubles
 from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.logistic import fitted
 from viewmatch.recognition.results import ZoneState
-from viewmatch.recognition.zones.camera import SAME_CAMERA, Camera, Overview, surroundings
+from viewmatch.recognition.zones.camera import SAME_CAMERA, CoarseFrame, FixedCamera, surroundings
 from viewmatch.recognition.zones.classifier import Example, Scored, StateClassifier
 from viewmatch.recognition.zones.extraction import Crops, seen_crops, shifted
 
@@ -25,7 +25,7 @@ def confidence(terms: Mapping[str, Doubles], has_rival: np.ndarray) -> Doubles:
 class CameraZones:
     """`places` are (zones, 2, 2) rectangles in the camera's first frame, and `zones` their views by label."""
 
-    def __init__(self, camera: Camera, places: Doubles, zones: Sequence[Mapping[str, Sequence[Example]]]) -> None:
+    def __init__(self, camera: FixedCamera, places: Doubles, zones: Sequence[Mapping[str, Sequence[Example]]]) -> None:
         self._camera, self._places, self._around = camera, places, surroundings(places)
         self._zones = zones
         # A label that was only seen in night mode has no colours to compare.
@@ -35,7 +35,7 @@ class CameraZones:
         self._classifiers: dict[bool, StateClassifier] = {}
         self._lock = threading.Lock()
 
-    def states(self, picture: Picture, frame: Overview) -> list[ZoneState]:
+    def states(self, picture: Picture, frame: CoarseFrame) -> list[ZoneState]:
         """Each names its closest label, unless it is out of the picture or the frame is another camera's."""
         places, found = self.examine(picture, frame)
         corners = (places + 0.5) * picture.pixels.shape[1::-1] * picture.scale + picture.origin
@@ -46,7 +46,7 @@ class CameraZones:
             states |= {row: ZoneState(labels[row], sureness[row], labels[row], views[row], boxes[row]) for row in rows}
         return [states.get(row) or ZoneState(None, 0.0, None, None, box) for row, box in enumerate(boxes)]
 
-    def examine(self, picture: Picture, frame: Overview) -> tuple[Doubles, list[tuple[list[int], Scored]]]:
+    def examine(self, picture: Picture, frame: CoarseFrame) -> tuple[Doubles, list[tuple[list[int], Scored]]]:
         """Where the zones lie, and their scores in colour or in grey, each with the zones for which they hold."""
         placement = self._camera.place(frame)
         if placement.likeness < SAME_CAMERA:

@@ -11,7 +11,7 @@ from viewmatch.density.zone_cells import SIDE
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import View, ViewSource, Zone
 from viewmatch.recognition.results import ZoneState
-from viewmatch.recognition.zones.camera import SAME_CAMERA, Camera, Overview, Placement, thinned
+from viewmatch.recognition.zones.camera import SAME_CAMERA, CoarseFrame, FixedCamera, Registration, thinned
 from viewmatch.recognition.zones.classifier import Example
 from viewmatch.recognition.zones.decision import CameraZones
 from viewmatch.recognition.zones.extraction import Crops, rectangle, shifted, taught_crop
@@ -56,7 +56,7 @@ class ZoneMatcher:
                 names = list(dict.fromkeys(view.zone.name for view in views if view.zone))
                 self._learned = left_out, names, learn_cameras(views, self._source)
             _, names, cameras = self._learned
-        frame = Overview(picture)
+        frame = CoarseFrame(picture)
         states: dict[str, ZoneState] = {}
         for own, camera in cameras:
             states |= dict(zip(own, camera.states(picture, frame), strict=True))
@@ -69,19 +69,19 @@ class ZoneMatcher:
 
 def learn_cameras(views: Sequence[View], source: ViewSource) -> list[tuple[list[str], CameraZones]]:
     """Each camera with the names of its zones. A zone belongs to the camera that took its first frame."""
-    frame = cache(lambda key: Overview(source.frame_copy(key)))
+    frame = cache(lambda key: CoarseFrame(source.frame_copy(key)))
     place = cache(lambda camera, key: camera.place(frame(key)))
     zones: dict[str, tuple[Zone, str, dict[str, list[View]]]] = {}
     for view in views:
         assert view.zone and view.frame_copy
         zones.setdefault(view.zone.name, (view.zone, view.frame_copy, {}))[2].setdefault(view.label, []).append(view)
-    cameras: dict[Camera, list[str]] = {}
+    cameras: dict[FixedCamera, list[str]] = {}
     for name, (_, key, _) in zones.items():
         known = (one for one in cameras if one.first is frame(key) or place(one, key).likeness >= SAME_CAMERA)
-        cameras.setdefault(next(known, None) or Camera(frame(key)), []).append(name)
+        cameras.setdefault(next(known, None) or FixedCamera(frame(key)), []).append(name)
 
-    def learned(camera: Camera, names: list[str]) -> CameraZones:
-        placements: dict[str | None, Placement] = {}
+    def learned(camera: FixedCamera, names: list[str]) -> CameraZones:
+        placements: dict[str | None, Registration] = {}
 
         def example(view: View, drawn: Doubles, warp: Warp) -> Example:
             whole = frame(view.frame_copy)

@@ -11,7 +11,7 @@ from viewmatch.arrays import Doubles, Floats
 from viewmatch.image.local_contrast import smoothed
 from viewmatch.image.reduction import reduce
 from viewmatch.media.picture import Picture
-from viewmatch.recognition.zones.camera import HEIGHT, WIDTH, Camera, Overview
+from viewmatch.recognition.zones.camera import HEIGHT, WIDTH, CoarseFrame, FixedCamera
 from viewmatch.recognition.zones.classifier import Example
 from viewmatch.recognition.zones.decision import CameraZones
 from viewmatch.recognition.zones.extraction import Crops, seen_crops, shifted
@@ -30,17 +30,17 @@ class Spots:
 
     def __init__(self, picture: Callable[[int], Picture]) -> None:
         self._picture = picture
-        self._frame = lru_cache(64)(lambda view: Overview(picture(view)))
+        self._frame = lru_cache(64)(lambda view: CoarseFrame(picture(view)))
         self.share_a_standpoint = lru_cache(8192)(self._share_a_standpoint)
         self.zone = lru_cache(64)(self._zone)
 
     def _share_a_standpoint(self, first: int, second: int) -> bool:
-        return first == second or Camera(self._frame(first)).place(self._frame(second)).likeness >= ONE_STANDPOINT
+        return first == second or FixedCamera(self._frame(first)).place(self._frame(second)).likeness >= ONE_STANDPOINT
 
     def _zone(self, *labels: tuple[str, tuple[int, ...]]) -> CameraZones | None:
         """The zone that tells two labels apart, each with its views. None if they differ nowhere."""
         frames = {view: self._frame(view) for _, views in labels for view in views}
-        camera = Camera(frames[min(frames)])
+        camera = FixedCamera(frames[min(frames)])
         placements = {view: camera.place(frame) for view, frame in frames.items()}
         camera.learn(list(placements.values()))
         grey = any(frame.is_grey for frame in frames.values())
