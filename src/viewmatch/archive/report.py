@@ -13,7 +13,7 @@ from viewmatch.archive.many import Searched
 from viewmatch.archive.searching import SHOWN
 from viewmatch.drawing.annotate import draw_box
 from viewmatch.evaluation.markup import Html, encoded, image, page, tag
-from viewmatch.evaluation.outcomes import jpeg, thumbnail
+from viewmatch.evaluation.thumbnails import jpeg, thumbnail
 from viewmatch.media.frames import clock_text
 from viewmatch.media.picture import Box
 from viewmatch.media.writing import write_file

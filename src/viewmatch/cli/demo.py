@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from viewmatch.cli.answers import percent
-from viewmatch.cli.output import StreamedTable, counted, print_line, printable, progress_bar
+from viewmatch.cli.output import StreamedTable, box_text, counted, print_line, printable, progress_bar
 from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.results import Detection, Match
 
@@ -79,7 +79,7 @@ def _print_answers(answers: Sequence["DemoQuery"]) -> None:
 def _print_detections(detections: Sequence[Detection]) -> None:
     table = StreamedTable({"found": 6, "confidence": 0, "yaw": 4, "box": 0})
     for detection in detections:
-        table.add_row(*_cells(detection), ",".join(f"{number:.0f}" for number in detection.box))
+        table.add_row(*_cells(detection), box_text(detection.box))
     print_line(f"\nFound {counted(len(detections), 'object')}.")
 
 
@@ -101,7 +101,7 @@ def _print_poses(detections: Sequence[Detection], truth: "RigidPose") -> None:
 def _print_inspections(inspections: Mapping[str, Inspection]) -> None:
     table = StreamedTable({"picture": max(map(len, inspections)), "result": 7, "deviation": 0, "worst defect": 0})
     for name, found in inspections.items():
-        box = ",".join(f"{number:.0f}" for number in found.defects[0].box) if found.defects else ""
+        box = box_text(found.defects[0].box) if found.defects else ""
         table.add_row(name, found.verdict, found.shown_deviation, box)
 
 

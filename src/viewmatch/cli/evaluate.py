@@ -1,12 +1,12 @@
 """`viewmatch evaluate`: can I trust my gallery?"""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from viewmatch.cli import options
-from viewmatch.cli.inspect import ToleranceOption, evaluate_parts
 from viewmatch.cli.output import complain, counted, print_json, print_line, print_table, printable, progress_bar, say
 from viewmatch.cli.output_files import check_output
 from viewmatch.errors import UsageError, ViewmatchError
@@ -14,6 +14,8 @@ from viewmatch.recognition.methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
     from viewmatch.evaluation import Evaluation
+
+LISTED_MISTAKES = 10
 
 
 def evaluate(
@@ -45,7 +47,7 @@ def evaluate(
     force: options.ForceOption = False,
     camera: options.CameraOption = None,
     min_confidence: options.MinConfidenceOption = None,
-    tolerance: ToleranceOption = 1.0,
+    tolerance: options.ToleranceOption = 1.0,
     method: options.MethodsOption = DEFAULT_METHOD,
     measure: options.MeasureOption = None,
     features: options.FeaturesOption = None,
@@ -78,7 +80,7 @@ def evaluate(
         raise UsageError("the drawings are of one method; name only one, or leave out --draw")
     chosen = [options.chosen_method(name, *settings) for name in names]
     if sources and marks_defects(sources):
-        evaluate_parts(gallery, sources, names, tolerance, as_json, report, force)
+        _evaluate_inspection(gallery, sources, names, tolerance, as_json, report, force)
         return
     if tolerance != 1:
         raise UsageError("--tolerance is for a manifest with a column `defect`")
@@ -137,3 +139,43 @@ def _print_summary(found: "Evaluation") -> None:
         print_line(printable(f"need more views: {listed(weak)}"))
     if found.advice:
         print_line(advice_text(found.advice))
+
+
+def _evaluate_inspection(
+    gallery: Path,
+    sources: list[str],
+    methods: list[str],
+    tolerance: float,
+    as_json: bool,
+    report: Path | None,
+    force: bool,
+) -> None:
+    """Score inspection instead of recognition, because a manifest has a column `defect`."""
+    from viewmatch.evaluation.inspection import evaluate_inspection
+    from viewmatch.gallery import Gallery
+
+    with Gallery(gallery, create=False) as opened, progress_bar() as bar:
+        advance = partial(bar.advance, bar.add_task("evaluating", total=None))
+        found = [
+            evaluate_inspection(opened, sources, tolerance=tolerance, method=name, progress=advance) for name in methods
+        ]
+    for name, message in found[0].failures:
+        complain(f"{name}: {message}")
+    for one in found:
+        if as_json:
+            print_json(one.to_json())
+            continue
+        if len(found) > 1:
+            print_line(f"method {one.method}")
+        for name, value, meaning in one.figures():
+            print_line(f"{name:12}  {value:>8}  {meaning}")
+        for title, parts in (("missed", one.misses), ("false alarm", one.alarms)):
+            for part in parts[:LISTED_MISTAKES]:
+                print_line(printable(f"{title}: {part.name} ({part.inspection.shown_deviation or 'no part'})"))
+            if len(parts) > LISTED_MISTAKES:
+                print_line(f"{title}: {len(parts) - LISTED_MISTAKES:,} more, which --report and --json list")
+    if report is not None:
+        found[0].write_report(report, force=force)
+        say(f"The report is in {report}.")
+    if found[0].failures:
+        raise typer.Exit(1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +9,7 @@ import typer
 
 from viewmatch.cli import options
 from viewmatch.cli.answers import print_answers
-from viewmatch.cli.output import complain, counted, print_json, print_line, printable, progress_bar, say
+from viewmatch.cli.output import box_text, counted, say
 from viewmatch.recognition.methods import DEFAULT_METHOD
 
 if TYPE_CHECKING:
@@ -18,13 +17,7 @@ if TYPE_CHECKING:
 
 FAILED_STATUS = 3
 """Of `--check`. 1 and 2 say that the command itself went wrong."""
-LISTED_DEFECTS, LISTED_MISTAKES = 3, 10
-
-InspectOption = Annotated[bool, typer.Option("--inspect", help="Say of each frame whether its part is good.")]
-ToleranceOption = Annotated[
-    float,
-    typer.Option("--tolerance", metavar="FACTOR", help="Scale the limit of an inspection: above 1, more parts pass."),
-]
+LISTED_DEFECTS = 3
 
 
 def inspect(
@@ -35,7 +28,7 @@ def inspect(
         list[str] | None, typer.Option("--label", metavar="LABEL", help="The expected part. May be repeated.")
     ] = None,
     box: options.BoxOption = None,
-    tolerance: ToleranceOption = 1.0,
+    tolerance: options.ToleranceOption = 1.0,
     draw: Annotated[
         Path | None, typer.Option("--draw", metavar="FOLDER", help="Write the pictures with their defects marked.")
     ] = None,
@@ -89,50 +82,9 @@ def inspect(
 
 
 def _rows_of(answer: "Answer") -> list[list[str]]:
-    """A box is written as `--box` takes it."""
     found = answer.inspection
     assert found is not None
-    boxes = [",".join(str(round(number)) for number in defect.box) for defect in found.defects[:LISTED_DEFECTS]]
+    boxes = [box_text(defect.box) for defect in found.defects[:LISTED_DEFECTS]]
     if more := len(found.defects) - len(boxes):
         boxes.append(f"and {more} more")
     return [[found.label or "-", found.verdict, found.shown_deviation or "-", " ".join(boxes) or "-"]]
-
-
-def evaluate_parts(
-    gallery: Path,
-    sources: list[str],
-    methods: list[str],
-    tolerance: float,
-    as_json: bool,
-    report: Path | None,
-    force: bool,
-) -> None:
-    """What `viewmatch evaluate` does with a manifest that has a column `defect`."""
-    from viewmatch.evaluation.inspection import evaluate_inspection
-    from viewmatch.gallery import Gallery
-
-    with Gallery(gallery, create=False) as opened, progress_bar() as bar:
-        advance = partial(bar.advance, bar.add_task("evaluating", total=None))
-        found = [
-            evaluate_inspection(opened, sources, tolerance=tolerance, method=name, progress=advance) for name in methods
-        ]
-    for name, message in found[0].failures:
-        complain(f"{name}: {message}")
-    for one in found:
-        if as_json:
-            print_json(one.to_json())
-            continue
-        if len(found) > 1:
-            print_line(f"method {one.method}")
-        for name, value, meaning in one.figures():
-            print_line(f"{name:12}  {value:>8}  {meaning}")
-        for title, parts in (("missed", one.misses), ("false alarm", one.alarms)):
-            for part in parts[:LISTED_MISTAKES]:
-                print_line(printable(f"{title}: {part.name} ({part.inspection.shown_deviation or 'no part'})"))
-            if len(parts) > LISTED_MISTAKES:
-                print_line(f"{title}: {len(parts) - LISTED_MISTAKES:,} more, which --report and --json list")
-    if report is not None:
-        found[0].write_report(report, force=force)
-        say(f"The report is in {report}.")
-    if found[0].failures:
-        raise typer.Exit(1)

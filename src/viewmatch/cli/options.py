@@ -100,6 +100,11 @@ MinConfidenceOption = Annotated[
         help=f"Name nothing below this confidence, from 0 to 1 (default {MIN_CONFIDENCE}).",
     ),
 ]
+InspectOption = Annotated[bool, typer.Option("--inspect", help="Say of each frame whether its part is good.")]
+ToleranceOption = Annotated[
+    float,
+    typer.Option("--tolerance", metavar="FACTOR", help="Scale the limit of an inspection: above 1, more parts pass."),
+]
 JobsOption = Annotated[
     int | None,
     typer.Option("--jobs", parser=parse_count, metavar="N", help="Threads to work on (default: one for each core)."),

@@ -132,6 +132,11 @@ def pose_text(pose: Mapping[str, float] | None) -> str:
     return " ".join(f"{axis}={round(value, 2):z.12g}" for axis, value in (pose or {}).items())
 
 
+def box_text(box: Sequence[float]) -> str:
+    """A box in whole pixels, written as `--box` takes it."""
+    return ",".join(str(round(number)) for number in box)
+
+
 def extent_text(extent: Sequence[float]) -> str:
     return " x ".join(f"{float(f'{side:.4g}'):g}" for side in extent) + " mm"
 

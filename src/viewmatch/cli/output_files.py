@@ -12,13 +12,13 @@ def check_output(path: Path, what: str, suffixes: tuple[str, ...], force: bool, 
         raise UsageError(f"the {what}'s name must end in {suffixes[0]}, unlike {path}")
     if not path.parent.is_dir():
         raise ViewmatchError(f"cannot write {path}: there is no folder {path.parent}")
-    if any(_is_same_file(path, other) for other in inputs):
+    if any(is_same_file(path, other) for other in inputs):
         raise UsageError(f"{path} is being read, and cannot be the {what} too")
     if path.exists() and not force:
         raise ViewmatchError(f"{path} exists; --force overwrites it")
 
 
-def _is_same_file(first: Path, second: str | Path) -> bool:
+def is_same_file(first: Path, second: str | Path) -> bool:
     try:
         return first.samefile(second)
     except (OSError, ValueError):

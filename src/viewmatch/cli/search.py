@@ -10,7 +10,7 @@ import typer
 from viewmatch.cli import options
 from viewmatch.cli.answers import percent
 from viewmatch.cli.index import IndexArgument
-from viewmatch.cli.output import complain, print_json, print_table, say
+from viewmatch.cli.output import box_text, complain, print_json, print_table, say
 from viewmatch.cli.output_files import check_output
 from viewmatch.errors import UsageError
 from viewmatch.media.frames import clock_text
@@ -84,5 +84,4 @@ def search(
 def _rows_of(result: "Searched") -> Iterator[list[str]]:
     for hit in result.hits:
         time = "-" if hit.start is None or hit.end is None else f"{clock_text(hit.start)}-{clock_text(hit.end)}"
-        box = ",".join(str(round(number)) for number in hit.box)
-        yield [result.label or result.source, percent(hit.confidence), hit.source, time, box]
+        yield [result.label or result.source, percent(hit.confidence), hit.source, time, box_text(hit.box)]

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from viewmatch.cli.inspect import InspectOption, ToleranceOption
 from viewmatch.cli.options import (
     AnglesOption,
     BinsOption,
@@ -25,6 +24,7 @@ from viewmatch.cli.options import (
     FiltersOption,
     ForceOption,
     GalleryArgument,
+    InspectOption,
     LabelsOption,
     LimitOption,
     MeasureOption,
@@ -32,11 +32,13 @@ from viewmatch.cli.options import (
     MinConfidenceOption,
     NormalizationOption,
     RotationsOption,
+    ToleranceOption,
     chosen_method,
     parse_count,
     parse_numbers,
 )
 from viewmatch.cli.output import print_json, print_line
+from viewmatch.cli.output_files import is_same_file
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.media.addresses import without_secrets
 from viewmatch.media.picture import Box
@@ -121,7 +123,7 @@ def watch(
     # The parser would quote surplus arguments in its complaint, and they may be pieces of a password.
     if context.args or without_secrets(str(gallery)) != str(gallery):
         raise UsageError("watch takes one gallery and then one stream; put a URL in quotes")
-    if record and any(_same_file(record, Path(other)) for other in (stream, gallery)):
+    if record and any(is_same_file(record, other) for other in (stream, gallery)):
         raise UsageError(f"{record} is being read, and cannot be the recording too")
     chosen = chosen_method(
         method, measure, features, channels, filters, bins, normalization, None if locate else scales, rotations
@@ -197,13 +199,6 @@ def _while_read(observations: "Iterable[Observation]") -> "Iterable[Observation]
     return takewhile(
         lambda _: not any(event & (select.POLLERR | select.POLLHUP) for _, event in output.poll(0)), observations
     )
-
-
-def _same_file(first: Path, second: Path) -> bool:
-    try:
-        return first.samefile(second)
-    except (OSError, ValueError):
-        return False
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from viewmatch.drawing.annotate import caption, draw_box
 from viewmatch.drawing.palette import INK
 from viewmatch.drawing.text import draw_text, line_height, text_width
-from viewmatch.evaluation.outcomes import jpeg
+from viewmatch.evaluation.thumbnails import jpeg
 from viewmatch.media.picture import Box, Picture
 from viewmatch.media.sources import Item
 from viewmatch.media.transform import shrink

@@ -1,9 +1,15 @@
 """HTML in which text stays text: whatever is not itself `Html` is escaped."""
 
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
+from typing import TypeVar
+
+Listed = TypeVar("Listed")
+UNFOLDED = 12
+MAX_SHOWN = 1000
+"""In each list. Beyond it the page would be too heavy to open."""
 
 
 class Html(str):
@@ -27,6 +33,18 @@ def image(content: bytes, description: str, media_type: str = "image/jpeg") -> H
 def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> Html:
     head = tag("thead", tag("tr", *(tag("th", title) for title in header)))
     return tag("table", head, tag("tbody", *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows)))
+
+
+def card(title: str, explanation: str, *content: Html) -> Html:
+    return tag("section", tag("h2", title), tag("p", explanation), *content)
+
+
+def folded(rows: Sequence[Listed], show: Callable[[Sequence[Listed]], Html], first: int = UNFOLDED) -> Iterator[Html]:
+    """The first few rows, and the others behind a click."""
+    yield show(rows[:first])
+    if rest := rows[first:MAX_SHOWN]:
+        left_off = f" (another {len(rows) - MAX_SHOWN:,} are left off)" if len(rows) > MAX_SHOWN else ""
+        yield tag("details", tag("summary", f"{len(rest):,} more{left_off}"), show(rest))
 
 
 def page(title: str, body: Html) -> str:

@@ -1,21 +1,14 @@
 """What became of one case."""
 
 from dataclasses import dataclass
-from io import BytesIO
 from typing import Literal
 
-from PIL import Image
-
 from viewmatch.arrays import Doubles
-from viewmatch.drawing.palette import PAPER
-from viewmatch.media.picture import Picture
-from viewmatch.media.transform import shrink, to_image
 from viewmatch.recognition.results import Candidate, Pose
 
 OutcomeKind = Literal["right", "wrong", "unknown", "rejected", "false accept"]
 """The first three befall a taught thing, the last two a stranger."""
 MISTAKES: tuple[OutcomeKind, ...] = ("wrong", "false accept", "unknown")
-THUMBNAIL_SIDE = 160
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +43,3 @@ class Outcome:
     @property
     def closest_is_right(self) -> bool:
         return not self.is_stranger and self.closest is not None and self.closest.label == self.label
-
-
-def thumbnail(picture: Picture) -> bytes:
-    image = to_image(shrink(picture, THUMBNAIL_SIDE)).convert("RGBA")
-    return jpeg(Image.alpha_composite(Image.new("RGBA", image.size, PAPER), image))
-
-
-def jpeg(image: Image.Image) -> bytes:
-    file = BytesIO()
-    image.convert("RGB").save(file, "JPEG", quality=82)
-    return file.getvalue()

@@ -1,11 +1,10 @@
 """An evaluation as one page of HTML, with its pictures and plots inside it, and no script."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
 from viewmatch.evaluation.boxes import ScoredFrame
-from viewmatch.evaluation.markup import Html, encoded, image, page, table, tag
+from viewmatch.evaluation.markup import Html, card, encoded, folded, image, page, table, tag
 from viewmatch.evaluation.metrics import GOOD_ACCURACY, LabelFigures, Metrics, reliability
 from viewmatch.evaluation.outcomes import MISTAKES, Outcome
 from viewmatch.evaluation.plots import reliability_plot, roc_plot
@@ -13,12 +12,7 @@ from viewmatch.evaluation.summary import caveats, figures, listed, percent
 from viewmatch.evaluation.thresholds import Threshold, advice_text
 from viewmatch.media.writing import write_file
 
-Listed = TypeVar("Listed")
-
 SVG = "image/svg+xml"
-UNFOLDED = 12
-MAX_SHOWN = 1000
-"""In each list. Beyond it the page would be too heavy to open."""
 MISTAKE_TITLES = {
     "wrong": "Given another label",
     "false accept": "Strangers that were given a label",
@@ -63,28 +57,24 @@ def _header(evaluation: Metrics) -> Html:
     return tag("header", tag("p.brand", "viewmatch evaluation"), tag("h1", evaluation.gallery), chips, tag("p", how))
 
 
-def _card(title: str, explanation: str, *content: Html) -> Html:
-    return tag("section", tag("h2", title), tag("p", explanation), *content)
-
-
 def _plots(evaluation: Metrics) -> Iterator[Html]:
     if evaluation.roc:
         text = "Every pair of a picture and a label, as the threshold on its score falls. Higher is better."
-        yield _card("ROC curve", text, image(roc_plot(evaluation.roc), "The ROC curve", SVG))
+        yield card("ROC curve", text, image(roc_plot(evaluation.roc), "The ROC curve", SVG))
     else:
-        yield _card("ROC curve", "There is no curve without known pictures, and a second label or a stranger.")
+        yield card("ROC curve", "There is no curve without known pictures, and a second label or a stranger.")
     if bins := reliability(evaluation.outcomes):
         text = "On the dashed line, confidence means what it says. Above each point is its number of pictures."
-        yield _card("Reliability", text, image(reliability_plot(bins), "The reliability plot", SVG))
+        yield card("Reliability", text, image(reliability_plot(bins), "The reliability plot", SVG))
     else:
-        yield _card("Reliability", "No answer had a confidence. The published methods give none.")
+        yield card("Reliability", "No answer had a confidence. The published methods give none.")
 
 
 def _weak_labels(evaluation: Metrics) -> Html:
     title = "Labels that need more views"
     weak = [row for row in evaluation.labels if row.needs_views]
     if not weak:
-        return _card(title, f"None: every tested label was named rightly at least {GOOD_ACCURACY:.0%} of the time.")
+        return card(title, f"None: every tested label was named rightly at least {GOOD_ACCURACY:.0%} of the time.")
 
     def cells(row: LabelFigures) -> list[object]:
         if not row.tested:
@@ -96,15 +86,15 @@ def _weak_labels(evaluation: Metrics) -> Html:
         ]
 
     text = f"Named rightly less than {GOOD_ACCURACY:.0%} of the time. Teach views like their mistakes below."
-    return _card(title, text, *_folded(weak, lambda rows: table(("label", "views", "right"), map(cells, rows))))
+    return card(title, text, *folded(weak, lambda rows: table(("label", "views", "right"), map(cells, rows))))
 
 
 def _confusions(evaluation: Metrics) -> Html:
     title = "Most confused pairs"
     if not evaluation.confusions:
-        return _card(title, "None: no known picture was closest to another label.")
-    pairs = _folded(evaluation.confusions, lambda rows: table(("label", "closest to", "pictures"), rows), 6)
-    return _card(title, "Known pictures whose closest label was another one, named or not.", *pairs)
+        return card(title, "None: no known picture was closest to another label.")
+    pairs = folded(evaluation.confusions, lambda rows: table(("label", "closest to", "pictures"), rows), 6)
+    return card(title, "Known pictures whose closest label was another one, named or not.", *pairs)
 
 
 def _thresholds(evaluation: Metrics) -> Iterator[Html]:
@@ -115,7 +105,7 @@ def _thresholds(evaluation: Metrics) -> Iterator[Html]:
     if evaluation.advice:
         rows = table(("threshold", "accuracy", "wrong", "false accepts"), map(cells, evaluation.thresholds))
         text = f"What --min-confidence would give. The one in use is bold. {advice_text(evaluation.advice)}"
-        yield _card("Other thresholds", text, rows)
+        yield card("Other thresholds", text, rows)
 
 
 def _mistakes(evaluation: Metrics) -> Iterator[Html]:
@@ -126,14 +116,14 @@ def _mistakes(evaluation: Metrics) -> Iterator[Html]:
         if outcomes := [outcome for outcome in evaluation.outcomes if outcome.verdict == verdict]:
             outcomes.sort(key=lambda outcome: -(outcome.confidence or 0))
             text = "On the left the picture, on the right the taught view that came closest."
-            yield _card(f"{MISTAKE_TITLES[verdict]} ({len(outcomes):,})", text, *_folded(outcomes, pairs))
+            yield card(f"{MISTAKE_TITLES[verdict]} ({len(outcomes):,})", text, *folded(outcomes, pairs))
     if frames := [frame for frame in evaluation.located if frame.drawing]:
         text = "Yellow boxes were missed. Red ones are false, or overlap the true box by less than half."
-        drawings = _folded(frames, lambda rows: tag("div.frames", *map(_frame, rows)), 6)
-        yield _card(f"Pictures with a wrong or missing box ({len(frames):,})", text, *drawings)
+        drawings = folded(frames, lambda rows: tag("div.frames", *map(_frame, rows)), 6)
+        yield card(f"Pictures with a wrong or missing box ({len(frames):,})", text, *drawings)
     if failures := evaluation.failures:
-        unread = _folded(failures, lambda rows: tag("ul", *(tag("li", f"{name}: {text}") for name, text in rows)))
-        yield _card(f"Could not be read ({len(failures):,})", "These count in none of the figures.", *unread)
+        unread = folded(failures, lambda rows: tag("ul", *(tag("li", f"{name}: {text}") for name, text in rows)))
+        yield card(f"Could not be read ({len(failures):,})", "These count in none of the figures.", *unread)
 
 
 def _mistake(outcome: Outcome, thumbnails: dict[int, bytes]) -> Html:
@@ -154,11 +144,3 @@ def _frame(frame: ScoredFrame) -> Html:
     missed = f"missed: {listed([truth.label for truth in frame.missed])}" if frame.missed else ""
     source = tag("p.source", tag("bdi", frame.name), title=frame.name)
     return tag("div", image(frame.drawing or b"", frame.name), source, tag("p", missed))
-
-
-def _folded(rows: Sequence[Listed], show: Callable[[Sequence[Listed]], Html], first: int = UNFOLDED) -> Iterator[Html]:
-    """The first few rows, and the others behind a click."""
-    yield show(rows[:first])
-    if rest := rows[first:MAX_SHOWN]:
-        left_off = f" (another {len(rows) - MAX_SHOWN:,} are left off)" if len(rows) > MAX_SHOWN else ""
-        yield tag("details", tag("summary", f"{len(rest):,} more{left_off}"), show(rest))

@@ -16,9 +16,10 @@ from viewmatch.evaluation.boxes import ScoredFrame, frames_to_search, score_fram
 from viewmatch.evaluation.cases import Case, cases_of, left_out_cases
 from viewmatch.evaluation.duplicates import are_duplicates, signature
 from viewmatch.evaluation.metric_poses import count_labels, pictures_to_measure, score_poses
-from viewmatch.evaluation.outcomes import MISTAKES, Outcome, thumbnail
+from viewmatch.evaluation.outcomes import MISTAKES, Outcome
 from viewmatch.evaluation.result import Evaluation
 from viewmatch.evaluation.thresholds import TOLERATED
+from viewmatch.evaluation.thumbnails import thumbnail
 from viewmatch.evaluation.zones import left_out_frames, zone_cases, zone_outcomes
 from viewmatch.gallery.gallery import LOCATE_SIDE, Gallery
 from viewmatch.geometry.calibration import CameraLike, read_camera

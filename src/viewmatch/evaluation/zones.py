@@ -11,7 +11,8 @@ import numpy as np
 from PIL import Image
 
 from viewmatch.errors import SourceError
-from viewmatch.evaluation.outcomes import MISTAKES, Outcome, thumbnail
+from viewmatch.evaluation.outcomes import MISTAKES, Outcome
+from viewmatch.evaluation.thumbnails import thumbnail
 from viewmatch.gallery.gallery import Gallery
 from viewmatch.media.picture import Picture
 from viewmatch.media.reading import read_picture

@@ -7,6 +7,7 @@ normal equations, with their right side as the last column.
 import numpy as np
 
 from viewmatch.arrays import Doubles
+from viewmatch.geometry.elimination import gauss_jordan
 from viewmatch.jit import kernel
 
 
@@ -36,12 +37,7 @@ def solve(system: Doubles, damping: float) -> Doubles:
     """The matrix of least squares. The system is used up."""
     for row in range(8):
         system[row, row] += damping
-    for row in range(8):
-        for other in range(8):
-            if other != row:
-                factor = system[other, row] / system[row, row]
-                for column in range(row, 9):
-                    system[other, column] -= factor * system[row, column]
+    gauss_jordan(system, 8)
     matrix = np.empty((3, 3))
     for row in range(8):
         matrix[row // 3, row % 3] = system[row, 8] / system[row, row] + (row % 4 == 0)

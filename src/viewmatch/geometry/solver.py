@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.geometry.close_up import CELLS, DIRECTIONS, SHADES, TINTS, CloseUp
+from viewmatch.geometry.elimination import gauss_jordan
 from viewmatch.geometry.sparse_model import Samples
 from viewmatch.jit import inline, summing_kernel
 
@@ -100,7 +101,7 @@ def _solve(
                     for j in range(7):
                         system[i, j] = fixed[i, j]
                 _add_edges(likelihoods[:count], jacobians, move, stride, spread, system)
-                _eliminate(system, move)
+                _solve_system(system, move)
             _move(pose, move)
     return terms, colours
 
@@ -156,14 +157,9 @@ def _add_row(system: Doubles, jacobian: Doubles, residual: float, weight: float)
 
 
 @summing_kernel
-def _eliminate(system: Doubles, solution: Doubles) -> None:
-    """Gauss-Jordan, which needs no pivots for a positive definite matrix. Numba's own solver is slow to compile."""
+def _solve_system(system: Doubles, solution: Doubles) -> None:
     size = len(system)
-    for i in range(size):
-        for row in range(size):
-            factor = system[row, i] / system[i, i] if row != i else 0.0
-            for column in range(i, size + 1):
-                system[row, column] -= factor * system[i, column]
+    gauss_jordan(system, size)
     for i in range(size):
         solution[i] = system[i, size] / system[i, i]
 
@@ -346,7 +342,7 @@ def _add_appearance(pose: Doubles, pairs: Floats, grey: Floats, focal: float, tr
             for i in range(count):
                 _add_row(normal, rows[i, 6:], rows[i, 10], weights[i])
             _add_row(normal, mean, mean[4], LEVEL * count)  # The light must also explain how bright the thing is.
-            _eliminate(normal, light)
+            _solve_system(normal, light)
     both, first, second, faint = 0.0, 0.0, 0.0, (FAINT * mean[4] + 1) ** 2
     for i in range(count):
         _add_row(system, rows[i], -residuals[i], trust * weights[i] / spread**2)

@@ -16,7 +16,7 @@ from viewmatch.service.outputs import Output, Trouble
 from viewmatch.service.readings import FrameReader
 from viewmatch.service.snapshots import Snapshots
 from viewmatch.tracking.holding import Hold
-from viewmatch.tracking.zone_states import Debouncing
+from viewmatch.tracking.zone_states import HYSTERESIS
 
 _log = logging.getLogger(__name__)
 
@@ -96,7 +96,7 @@ class CameraWorker:
         for entity, (closest, confidence) in readings.items():
             hold = holds[entity]
             previous = hold.state
-            needed = self._config.min_confidence * (Debouncing.holding if closest == previous else 1)
+            needed = self._config.min_confidence * (HYSTERESIS if closest == previous else 1)
             if hold.changes(closest if confidence is None or confidence >= needed else None, now):
                 sureness = round(confidence, 4) if hold.state and confidence is not None else None
                 changes.append((*entity, hold.state, previous, sureness))

@@ -7,7 +7,7 @@ fits no walk keeps its own confidence, which is how the walk is found again afte
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,18 +15,14 @@ import numpy as np
 from viewmatch.recognition.method import View
 from viewmatch.recognition.results import Match
 
-
-@dataclass(frozen=True)
-class Walking:
-    remembered: int = 8
-    """Frames."""
-    fading: float = 0.85
-    """What a frame's say is multiplied by for each one that follows."""
-    tolerance: float = 2.5
-    """In taught views, as is the pace."""
-    fastest: float = 4.0
-    gain: float = 15.0
-    """The factor on a frame's odds, if it continues a walk that is beyond doubt."""
+_REMEMBERED = 8
+"""The number of earlier frames that can support the current one."""
+_DECAY = 0.85
+"""The factor by which an earlier frame's weight falls with each frame that follows."""
+_TOLERANCE, _FASTEST = 2.5, 4.0
+"""The largest deviation from a steady walk, in taught views, and the highest speed, in taught views per frame."""
+_GAIN = 15.0
+"""A frame's odds are multiplied by up to 1 + `_GAIN` if it continues a steady walk."""
 
 
 class _Step(NamedTuple):
@@ -38,12 +34,10 @@ class _Step(NamedTuple):
 
 
 class RouteFilter:
-    def __init__(
-        self, views: Callable[[str], Sequence[View]], threshold: float, settings: Walking | None = None
-    ) -> None:
-        self._views, self._threshold, self._settings = views, threshold, settings or Walking()
+    def __init__(self, views: Callable[[str], Sequence[View]], threshold: float) -> None:
+        self._views, self._threshold = views, threshold
         self._routes: dict[str, tuple[set[int], list[float]]] = {}
-        self._steps: deque[_Step] = deque(maxlen=self._settings.remembered)
+        self._steps: deque[_Step] = deque(maxlen=_REMEMBERED)
         self._number = 0
 
     def __call__(self, match: Match) -> Match:
@@ -51,7 +45,7 @@ class RouteFilter:
         self._number += 1
         if (step := self._step(match)) is None:
             return match
-        odds = 1 + self._settings.gain * self._belief(step)
+        odds = 1 + _GAIN * self._belief(step)
         self._steps.append(step)
         confidence = odds * step.confidence / (odds * step.confidence + 1 - step.confidence)
         first, *others = match.candidates
@@ -81,25 +75,20 @@ class RouteFilter:
 
     def _belief(self, now: _Step) -> float:
         """That the best steady walk which ends at this step is real."""
-        settings = self._settings
         past = [step for step in self._steps if step.label == now.label]
         paces = [(now.place - step.place) / (now.number - step.number) for step in past]
         best = 0.0
         for pace in paces:
             # A look-alike that is looked at for a while is one mistake, not many: each taught view speaks once, and
             # the present one only if it was named by itself.
-            says: dict[int, float] = {}
+            weights: dict[int, float] = {}
             for step in past:
                 age = now.number - step.number
                 is_new = abs(step.place - now.place) >= 1 or step.confidence >= self._threshold
-                if (
-                    is_new
-                    and abs(pace) <= settings.fastest
-                    and abs(now.place - step.place - pace * age) <= settings.tolerance
-                ):
-                    say = step.confidence**2 * settings.fading**age
-                    says[round(step.place)] = max(says.get(round(step.place), 0), say)
+                if is_new and abs(pace) <= _FASTEST and abs(now.place - step.place - pace * age) <= _TOLERANCE:
+                    weight = step.confidence**2 * _DECAY**age
+                    weights[round(step.place)] = max(weights.get(round(step.place), 0), weight)
             # One frame agrees with any other at some pace, so the faster the walk, the more frames must bear it out.
-            if len(says) >= min(abs(pace) / settings.tolerance, 1) + 0.5:
-                best = max(best, 1 - math.prod(1 - say for say in says.values()))
+            if len(weights) >= min(abs(pace) / _TOLERANCE, 1) + 0.5:
+                best = max(best, 1 - math.prod(1 - weight for weight in weights.values()))
         return best

@@ -27,11 +27,11 @@ class Alignment(NamedTuple):
     """Of the cells that fit best, so it stays high when a part of the scene is hidden."""
 
 
-class Pair:
-    """Two scenes, compared in grey if either has no colour."""
+class ViewComparison:
+    """A query and one view of the gallery. They are compared in grey if either has no colour."""
 
-    def __init__(self, query: Scene, taught: Scene) -> None:
-        self.query, self.taught = query, taught
+    def __init__(self, query: SeenScene, view: View, taught: Scene) -> None:
+        self.query, self.view, self.taught = query, view, taught
         self.in_grey = query.is_grey or taught.is_grey
         self.share, (across, down) = coherence(taught.patches, query.patches)
         self.likeness = math.log(self.share + LEAST_SHARE)
@@ -67,13 +67,3 @@ class Pair:
     @property
     def is_aligned(self) -> bool:
         return self.alignment.correlation >= ALIGNED
-
-
-class ViewComparison(Pair):
-    """A query and a view of the gallery."""
-
-    query: SeenScene
-
-    def __init__(self, query: SeenScene, view: View, taught: Scene) -> None:
-        super().__init__(query, taught)
-        self.view = view
