@@ -10,10 +10,11 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from viewmatch.arrays import Bytes, Floats, Words
 from viewmatch.features.keypoints import Keypoints, describe_blobs, strongest
-from viewmatch.features.scale_space import STRENGTH, find_blobs
+from viewmatch.features.scale_space import find_blobs
 from viewmatch.gallery.schema import Damaged
 from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.keypoint_extraction import placed, tile_weights
 
 RECORD = np.dtype([("code", "<u8", 2), ("frame", "<u4")])
 """The first half of a keypoint's code. From its lowest bit, `frame` has x and y (9 bits each), the angle and the
@@ -26,7 +27,7 @@ _ANGLES, _SIZES_IN_AN_OCTAVE, _SMALLEST = 64, 8, 0.25
 READ_SIDE = 800
 AREA, MOST_ZOOM = (250_000, 600_000), 2.0
 """Keypoints are found at the picture's own size, within these bounds."""
-BLOBS, TILE = 1150, 96
+BLOBS = 1150
 MOST_GAIN = 8
 THUMBNAIL_AREA, THUMBNAIL_BYTES, QUALITIES = 50_000, 12_000, (50, 25, 5)
 MOST_BYTES = 36_000
@@ -55,15 +56,11 @@ def find_keypoints(features: Features, area: int, most_zoom: float, count: int) 
     """Of `count` blobs all over the picture, in its pixels. A faint thing gets its share beside a glaring one."""
     grey, placing = features.lightness(Box(0, 0, features.width, features.height), area, most_zoom)
     blobs, space = find_blobs(exposed(grey))
-    columns, rows = (blobs[:, :2] // TILE).astype(np.int64).T
-    tiles = rows * (grey.shape[1] // TILE + 1) + columns
-    usual = np.bincount(tiles, blobs[:, STRENGTH]) / np.maximum(np.bincount(tiles), 1)
-    weights = (usual[tiles] + 0.002) ** -0.6
+    weights = tile_weights(blobs, grey.shape[1])
     if (mask := features.picture.mask) is not None:
         xs, ys = (blobs[:, :2] * placing[2:]).astype(np.int64).T
         weights = weights * mask[ys.clip(0, features.height - 1), xs.clip(0, features.width - 1)]
-    found = describe_blobs(strongest(blobs, count, weights), space)
-    return found._replace(frames=(found.frames * np.tile(placing[2:], 2)).astype(np.float32))
+    return placed(describe_blobs(strongest(blobs, count, weights), space), placing)
 
 
 def exposed(grey: Floats) -> Floats:

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from viewmatch.archive.description import exposed, find_keypoints, frames_of, kinds_of
 from viewmatch.arrays import Doubles, Floats, Integers
-from viewmatch.features.keypoints import KINDS, Keypoints, describe_blobs, strongest
-from viewmatch.features.scale_space import find_blobs
-from viewmatch.geometry.transforms import corners, similarity, stretch, transformed
+from viewmatch.features.keypoints import KINDS, Keypoints
+from viewmatch.geometry.transforms import corners, transformed
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
+from viewmatch.recognition.keypoint_extraction import TiltedView
 from viewmatch.verification.overlay import grid_spacing, make_template
 
 AREA, MOST_ZOOM, BLOBS = 200_000, 2.5, 650
@@ -21,7 +21,6 @@ TILTS, TILT, TILTED_AREA, TILTED_BLOBS = 4, 2.0, 80_000, 90
 """It is also described squeezed `TILT` times in so many directions."""
 ALIGNED_POINTS, COMPARED_POINTS = 700, 2000
 OWN = -1
-LUMA = np.array([0.3, 0.5, 0.2], np.float32)
 
 
 class Sought:
@@ -80,13 +79,5 @@ def _tilted(features: Features, direction: float) -> Keypoints:
     cutout, matrix = features.cutout, features.from_cutout
     step = 1.2 * max((cutout.bounds.width * cutout.bounds.height / TILTED_AREA) ** 0.5, 0.5 / matrix[0, 0])
     step = max(step, max(cutout.bounds[2:]) / 600)  # A long, thin thing fills little of the plane that holds it turned.
-    slant = similarity(0, 0, step, direction) @ stretch(TILT, 1)
-    outline = transformed(np.linalg.inv(slant), corners(*cutout.bounds))
-    columns, rows = np.maximum(np.ceil(np.ptp(outline, axis=0)), 16).astype(int).tolist()
-    grid = slant @ stretch(1, 1, *outline.min(axis=0))
-    grey = LUMA @ features.pyramid.warp(matrix @ grid, columns, rows)[:3]
-    blobs, space = find_blobs(exposed(grey.reshape(rows, columns)))
-    found = describe_blobs(strongest(blobs, TILTED_BLOBS, cutout.opacity(transformed(grid, blobs[:, :2]))), space)
-    # A frame has no slant of its own. This is the similarity nearest to the one that the thing will be seen under.
-    axes = found.frames[:, 2:] @ similarity(0, 0, step * TILT**0.5, direction)[:2, :2].T
-    return found._replace(frames=np.hstack([transformed(grid, found.frames[:, :2]), axes]))
+    tilted = TiltedView(features, step, TILT, direction, least_side=16)
+    return tilted.keypoints(exposed(tilted.grey), TILTED_BLOBS, cutout.opacity)

@@ -1,6 +1,8 @@
 """Extract: the keypoints of a taught thing, of a picture of one thing, and of a frame that is searched."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -65,15 +67,8 @@ class KeypointExtractor:
         step = max(
             (cutout.bounds.width * cutout.bounds.height / self.taught_area) ** 0.5, 1 / matrix[0, 0] / self.most_zoom
         )
-        slant = similarity(0, 0, 1.2 * step, direction) @ stretch(self.tilt, 1)
-        outline = transformed(np.linalg.inv(slant), corners(*cutout.bounds))
-        columns, rows = np.ceil(np.ptp(outline, axis=0)).astype(int).tolist()
-        grid = slant @ stretch(1, 1, *outline.min(axis=0))
-        blobs, space = find_blobs((LUMA @ view.pyramid.warp(matrix @ grid, columns, rows)[:3]).reshape(rows, columns))
-        found = describe_blobs(strongest(blobs, count, _on_the_thing(cutout, transformed(grid, blobs[:, :2]))), space)
-        # A frame has no slant of its own. This is the similarity nearest to the one that the view will be seen under.
-        axes = found.frames[:, 2:] @ similarity(0, 0, 1.2 * step * self.tilt**0.5, direction)[:2, :2].T
-        return found._replace(frames=np.hstack([transformed(grid, found.frames[:, :2]), axes]))
+        tilted = TiltedView(view, 1.2 * step, self.tilt, direction)
+        return tilted.keypoints(tilted.grey, count, partial(_on_the_thing, cutout))
 
     def _of_the_thing(self, area: int, count: int, elsewhere: float, features: Features) -> Keypoints:
         """In and around the cut-out. Those that are unlikely to be on the thing weigh `elsewhere`."""
@@ -85,18 +80,46 @@ class KeypointExtractor:
         blobs, space = find_blobs(grey)
         weights = _on_the_thing(cutout, (blobs[:, :2] * placing[2:] + placing[:2] - matrix[:2, 2]) / matrix[0, 0])
         most = min(count, grey.size // self.pixels_for_each + 20)
-        return _placed(describe_blobs(strongest(blobs, most, np.maximum(weights, elsewhere)), space), placing)
+        return placed(describe_blobs(strongest(blobs, most, np.maximum(weights, elsewhere)), space), placing)
 
     def _of_the_frame(self, features: Features) -> Keypoints:
         """A faint thing gets its share beside a glaring one."""
         area = np.clip(features.width * features.height, *self.searched_area)
         grey, placing = features.lightness(Box(0, 0, features.width, features.height), area, self.most_zoom)
         blobs, space = find_blobs(grey)
-        columns, rows = (blobs[:, :2] // TILE).astype(np.int64).T
-        tiles = rows * (grey.shape[1] // TILE + 1) + columns
-        usual = np.bincount(tiles, blobs[:, STRENGTH]) / np.maximum(np.bincount(tiles), 1)
-        chosen = strongest(blobs, grey.size // self.pixels_for_each + 20, (usual[tiles] + 0.002) ** -0.6)
-        return _placed(describe_blobs(chosen, space), placing)
+        chosen = strongest(blobs, grey.size // self.pixels_for_each + 20, tile_weights(blobs, grey.shape[1]))
+        return placed(describe_blobs(chosen, space), placing)
+
+
+class TiltedView:
+    """A cut-out as a camera at a slant would see it (Morel and Yu 2009): compressed `tilt` times along `direction`.
+
+    `step` is the size of its pixels across that direction, in the cut-out's coordinates.
+    """
+
+    def __init__(self, view: Features, step: float, tilt: float, direction: float, least_side: int = 0) -> None:
+        slant = similarity(0, 0, step, direction) @ stretch(tilt, 1)
+        outline = transformed(np.linalg.inv(slant), corners(*view.cutout.bounds))
+        columns, rows = np.maximum(np.ceil(np.ptp(outline, axis=0)), least_side).astype(int).tolist()
+        self._grid = slant @ stretch(1, 1, *outline.min(axis=0))
+        self.grey = (LUMA @ view.pyramid.warp(view.from_cutout @ self._grid, columns, rows)[:3]).reshape(rows, columns)
+        # A keypoint's frame cannot hold a slant, so it gets the similarity that is nearest to this one.
+        self._axes = similarity(0, 0, step * tilt**0.5, direction)[:2, :2].T
+
+    def keypoints(self, grey: Floats, count: int, weigh: Callable[[Doubles], Doubles | Floats]) -> Keypoints:
+        """Describe `count` blobs of `self.grey`, or of a brightened copy, in the coordinates of the cut-out."""
+        blobs, space = find_blobs(grey)
+        found = describe_blobs(strongest(blobs, count, weigh(transformed(self._grid, blobs[:, :2]))), space)
+        places = transformed(self._grid, found.frames[:, :2])
+        return found._replace(frames=np.hstack([places, found.frames[:, 2:] @ self._axes]))
+
+
+def tile_weights(blobs: Floats, width: int) -> Doubles:
+    """Weights that favour the blobs of low-contrast tiles, so that a faint object gets keypoints beside a bold one."""
+    columns, rows = (blobs[:, :2] // TILE).astype(np.int64).T
+    tiles = rows * (width // TILE + 1) + columns
+    usual = np.bincount(tiles, blobs[:, STRENGTH]) / np.maximum(np.bincount(tiles), 1)
+    return (usual[tiles] + 0.002) ** -0.6
 
 
 def _on_the_thing(cutout: Cutout, places: Doubles) -> Doubles | Floats:
@@ -106,7 +129,7 @@ def _on_the_thing(cutout: Cutout, places: Doubles) -> Doubles | Floats:
     return cutout.opacity(places) * np.exp(-((places / cutout.bounds[2:]) ** 2 @ np.ones(2)) / (2 * 0.28**2))
 
 
-def _placed(keypoints: Keypoints, placing: Doubles) -> Keypoints:
+def placed(keypoints: Keypoints, placing: Doubles) -> Keypoints:
     """`placing` is the left and top of the plane that they were found in, and the width and height of its pixels."""
     frames = keypoints.frames * np.tile(placing[2:], 2) + (*placing[:2], 0, 0)
     return keypoints._replace(frames=frames.astype(np.float32))

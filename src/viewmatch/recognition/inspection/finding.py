@@ -23,6 +23,7 @@ from viewmatch.media.picture import Box
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.inspection.layout import Layout, Photo, SampleGrid, grid_over
 from viewmatch.recognition.inspection.searching import AngleSearch, EdgeSearch
+from viewmatch.recognition.keypoint_extraction import placed
 from viewmatch.verification.alignment import align
 from viewmatch.verification.comparison import PRODUCT, SEEN_ENERGY, TAUGHT_ENERGY, WEIGHT, compare
 from viewmatch.verification.overlay import COUNTS, MARGIN, PRIOR, Template
@@ -173,5 +174,4 @@ def _distance(first: Doubles, second: Doubles) -> float:
 def _keypoints(picture: Features) -> Keypoints:
     grey, placing = picture.lightness(Box(0, 0, picture.width, picture.height), KEYPOINT_AREA, 2.0)
     blobs, space = find_blobs(grey)
-    found = describe_blobs(strongest(blobs, KEYPOINTS), space)
-    return found._replace(frames=(found.frames * np.tile(placing[2:], 2) + (*placing[:2], 0, 0)).astype(np.float32))
+    return placed(describe_blobs(strongest(blobs, KEYPOINTS), space), placing)
