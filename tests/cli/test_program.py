@@ -44,6 +44,17 @@ def test_each_help_has_an_example(command):
     assert f"viewmatch {command}" in outcome.out.partition("Examples:")[2]
 
 
+@pytest.mark.parametrize("command", ["recognize", "watch", "evaluate", "heatmap"])
+def test_the_options_of_the_papers_come_last_in_a_group_of_their_own(command):
+    common, _, papers = viewmatch(command, "--help").out.partition("Options of the papers' methods")
+    assert "--bins" in papers and "--bins" not in common
+    assert "--force" in common
+    assert set(re.findall(r"--[a-z-]+", papers)) <= {
+        f"--{name}"
+        for name in ("measure", "features", "channels", "filters", "bins", "normalization", "scales", "rotations")
+    }
+
+
 def test_the_reference_names_every_option_of_every_command():
     reference = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
     for name, command in typer.main.get_group(app).commands.items():

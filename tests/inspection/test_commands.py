@@ -82,3 +82,10 @@ def test_evaluate_lists_the_misses_and_the_false_alarms(files, tmp_path):
     assert "Misses (1)" in page and "False alarms (1)" in page and page.count("data:image/jpeg") == 2
     lenient = viewmatch("evaluate", "g", "truth.csv", "--tolerance", 50).out
     assert lenient.count("missed: ") == 2 and "false alarm: empty.png (no part)" in lenient
+
+
+@pytest.mark.parametrize("option", [("--draw", "marked"), ("--tolerate", 0.1), ("--min-confidence", 0)])
+def test_evaluate_refuses_an_option_that_inspection_would_ignore(files, option):
+    (files / "one.csv").write_text("path,label,defect\nnew-boards/fine.jpg,board,0")
+    done = viewmatch("evaluate", "g", "one.csv", *option)
+    assert done.status == 2 and option[0] in done.err

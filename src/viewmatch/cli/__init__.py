@@ -1,4 +1,4 @@
-"""The command line: a thin face on the Python API."""
+"""The command line, which is a thin layer over the Python API."""
 
 import os
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status. Without `arguments`, this is the program itself."""
+    """Run one command and return its exit status. Without `arguments`, it reads `sys.argv`."""
     try:
         from viewmatch.cli.app import run  # Here, so that Ctrl-C during the imports leaves no traceback either.
 
@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _leave_early(status: int) -> None:
-    """End the process where Python's usual exit would go badly. Every file is closed by now."""
+    """End the process at once in the cases where Python's usual exit would fail or hang. All files are closed."""
     try:
         print(end="", flush=True)
     except OSError:  # The disk is full, which has been said; Python would try once more, and say it again.

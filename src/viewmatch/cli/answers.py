@@ -1,4 +1,4 @@
-"""What `recognize` and `locate` share: printing a batch's answers as they come."""
+"""Printing the answers of `recognize`, `locate`, `inspect` and `heatmap` as they arrive."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -27,7 +27,7 @@ def print_answers(
     rows_of: Rows,
     hits_only: bool = False,
 ) -> bool:
-    """Print JSON lines, or a table with the source before `titles`. Returns whether all was done."""
+    """Print JSON lines, or a table whose columns are the source and `titles`. Returns whether there was no error."""
     from viewmatch.batch.sources import count_answers, items_of
 
     faults = drawings = 0
@@ -66,7 +66,7 @@ def print_answers(
 def written_as_coco(
     answers: "Generator[Answer, None, None]", path: Path, gallery: "Gallery", sources: Sequence[str], force: bool
 ) -> "Generator[Answer, None, None]":
-    """The same answers. After the last, the file is written."""
+    """Pass the answers through, and write them as a COCO file after the last one."""
     from viewmatch.batch.coco_results import CocoResults
     from viewmatch.media.writing import write_file
 
@@ -86,7 +86,7 @@ def written_as_coco(
 
 
 def percent(confidence: float | None) -> str:
-    """Rounded down, so that neither 100% nor a threshold is shown before it is reached."""
+    """Format a confidence, rounded down so that neither 100% nor a threshold is shown before it is reached."""
     return "-" if confidence is None else f"{int(confidence * 100)}%"
 
 

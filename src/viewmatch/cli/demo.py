@@ -20,9 +20,9 @@ FolderArgument = Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to
 
 
 def demo(folder: FolderArgument = Path("viewmatch-demo")) -> None:
-    """Teach, recognise, locate and inspect a few rendered objects, and leave a gallery to play with.
+    """Teach, recognise, locate and inspect a few rendered objects, and leave a gallery to try.
 
-    Nothing is downloaded, and nothing is overwritten: if FOLDER is in use, the results go into a new folder inside it.
+    Nothing is downloaded or overwritten. If FOLDER is not empty, the results go into a new folder inside it.
 
     Examples:
       viewmatch demo
@@ -95,7 +95,7 @@ def _print_poses(detections: Sequence[Detection], truth: "RigidPose") -> None:
         turn = degrees_between(np.array(found.rotation), truth.rotation)
         print_line(f"The {found.label} is at {place} mm, which is {off:.1f} mm and {turn:.1f}° from the truth.")
     if not posed:
-        print_line("It was not found.")
+        print_line("The part's pose was not found.")
 
 
 def _print_inspections(inspections: Mapping[str, Inspection]) -> None:

@@ -1,4 +1,4 @@
-"""`viewmatch evaluate`: can I trust my gallery?"""
+"""`viewmatch evaluate`: measuring how well a gallery does."""
 
 from functools import partial
 from pathlib import Path
@@ -23,17 +23,19 @@ def evaluate(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SOURCE]...", help="Labelled folders, manifests or COCO files. No label means a stranger."
+            metavar="SOURCE",
+            help="Labelled folders, manifests or COCO files. Include pictures of untaught things.",
         ),
     ] = None,
     label_level: options.LabelLevelOption = None,
     label_from_name: options.LabelFromNameOption = False,
     as_json: options.JsonOption = False,
     report: Annotated[
-        Path | None, typer.Option("--report", metavar="OUT.html", help="Write a page with plots and each mistake.")
+        Path | None,
+        typer.Option("--report", metavar="OUT.html", help="Write an HTML report with plots and every mistake."),
     ] = None,
     draw: Annotated[
-        Path | None, typer.Option("--draw", metavar="FOLDER", help="Draw the missed and the false boxes of `locate`.")
+        Path | None, typer.Option("--draw", metavar="FOLDER", help="Draw the boxes that locate missed or got wrong.")
     ] = None,
     tolerate: Annotated[
         float | None,
@@ -41,7 +43,7 @@ def evaluate(
             "--tolerate",
             parser=options.parse_probability,
             metavar="SHARE",
-            help="Name the threshold for this share of wrong answers (default 0.02).",
+            help="Suggest a threshold for this share of wrong answers (default 0.02).",
         ),
     ] = None,
     force: options.ForceOption = False,
@@ -58,7 +60,7 @@ def evaluate(
     scales: options.ScalesOption = None,
     rotations: options.RotationsOption = None,
 ) -> None:
-    """Measure how good a gallery is: on labelled pictures or, without any, by leaving out each view in turn.
+    """Measure a gallery's accuracy on labelled pictures or, without any, by leaving out each view in turn.
 
     Examples:
       viewmatch evaluate things.gallery
@@ -80,6 +82,9 @@ def evaluate(
         raise UsageError("the drawings are of one method; name only one, or leave out --draw")
     chosen = [options.chosen_method(name, *settings) for name in names]
     if sources and marks_defects(sources):
+        unread = {"--draw": draw, "--tolerate": tolerate, "--camera": camera, "--min-confidence": min_confidence}
+        if given := [flag for flag, value in unread.items() if value is not None]:
+            raise UsageError(f"a manifest with a column `defect` scores inspection, which does not take {given[0]}")
         _evaluate_inspection(gallery, sources, names, tolerance, as_json, report, force)
         return
     if tolerance != 1:

@@ -27,7 +27,7 @@ def heatmap(
     out: Annotated[Path, typer.Option("--out", metavar="FOLDER", help="Write the heat maps here.")],
     label: Annotated[
         str | None,
-        typer.Option("--label", metavar="LABEL", help="Show this label's probability, not the most probable label."),
+        typer.Option("--label", metavar="LABEL", help="Draw this label's probability instead of the best label."),
     ] = None,
     prior: Annotated[
         list[str] | None,
@@ -40,7 +40,7 @@ def heatmap(
     rotations: RotationsOption = None,
     force: ForceOption = False,
 ) -> None:
-    """Draw how probable each taught label is across a picture, by Bayes' rule on receptive fields.
+    """Draw each label's probability across a picture, by Bayes' rule on receptive field histograms.
 
     Examples:
       viewmatch heatmap things.gallery shelf.jpg --out maps

@@ -19,16 +19,16 @@ def index(
     every: Annotated[
         float | None,
         typer.Option(
-            "--every", metavar="SECONDS", help="Keep a frame of a video this often (default 1, or as before)."
+            "--every", metavar="SECONDS", help="Keep a video's frames at this interval (default: as last time, or 1)."
         ),
     ] = None,
     as_json: options.JsonOption = False,
     jobs: options.JobsOption = None,
     scheduler: options.SchedulerOption = None,
 ) -> None:
-    """Describe photos and videos once, so that `search` can find things and places in them.
+    """Index photos and videos, so that `search` can find objects and places in them.
 
-    Run again, it adds what is new, renews what has changed and drops what is gone.
+    Run it again to add new files, update changed ones and drop deleted ones.
 
     Examples:
       viewmatch index family.index photos walk.mp4
@@ -52,7 +52,7 @@ def index(
                     print_json(result.to_json())
                 advance(result.outcome != "dropped")
     except KeyboardInterrupt:
-        say("Interrupted. The finished files are kept; run the same command again to go on.")
+        say("Interrupted. The finished files are kept; run the same command again to continue.")
         raise
     if not as_json:
         others = [

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from viewmatch.batch import Answer
 
 FAILED_STATUS = 3
-"""Of `--check`. 1 and 2 say that the command itself went wrong."""
+"""The exit status with `--check` if a part fails. 1 and 2 mean that the command itself went wrong."""
 LISTED_DEFECTS = 3
 
 
@@ -25,7 +25,7 @@ def inspect(
     sources: options.SourcesArgument,
     as_json: options.JsonOption = False,
     label: Annotated[
-        list[str] | None, typer.Option("--label", metavar="LABEL", help="The expected part. May be repeated.")
+        list[str] | None, typer.Option("--label", metavar="LABEL", help="The part that is expected. May be repeated.")
     ] = None,
     box: options.BoxOption = None,
     tolerance: options.ToleranceOption = 1.0,
@@ -38,7 +38,7 @@ def inspect(
     jobs: options.JobsOption = None,
     scheduler: options.SchedulerOption = None,
 ) -> None:
-    """Compare the part in each picture or video frame with the good ones that were taught, and say what is wrong.
+    """Find the defects of the part in each picture or video frame, by comparing it with the taught good parts.
 
     Examples:
       viewmatch teach parts.gallery good --label bottle

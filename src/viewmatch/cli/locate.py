@@ -23,7 +23,7 @@ def locate(
         Path | None, typer.Option("--draw", metavar="FOLDER", help="Write the pictures with their boxes and labels.")
     ] = None,
     coco: Annotated[
-        Path | None, typer.Option("--coco", metavar="OUT.json", help="Write the boxes in the format of COCO.")
+        Path | None, typer.Option("--coco", metavar="OUT.json", help="Write the boxes to a COCO file.")
     ] = None,
     every: options.EveryOption = None,
     hits_only: options.HitsOnlyOption = False,

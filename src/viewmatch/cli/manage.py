@@ -58,10 +58,12 @@ def list_(
 
 def rename(
     gallery: GalleryArgument,
-    old: Annotated[str, typer.Argument(metavar="OLD", help="The label as it is.")],
-    new: Annotated[str, typer.Argument(metavar="NEW", help="The label as it should be.")],
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The present name.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The new name.")],
     force: Annotated[bool, typer.Option("--force", help="Merge OLD into NEW if that exists.")] = False,
-    zone: Annotated[str | None, typer.Option("--zone", metavar="NAME", help="Only in this zone.")] = None,
+    zone: Annotated[
+        str | None, typer.Option("--zone", metavar="NAME", help="Rename the label only in this zone.")
+    ] = None,
     zones: Annotated[bool, typer.Option("--zones", help="OLD and NEW are names of zones, not labels.")] = False,
 ) -> None:
     """Give a label or a zone another name, or merge a label into another.
@@ -70,7 +72,7 @@ def rename(
       viewmatch rename things.gallery mug "blue mug"
     """
     if zones and zone is not None:
-        raise UsageError("--zones renames a zone, and --zone a label in one; give one of them")
+        raise UsageError("--zones renames a zone, and --zone renames a label within a zone; give only one of them")
     with _open(gallery) as opened:
         views = opened.rename_zone(old, new) if zones else opened.rename(old, new, force=force, zone=zone)
     print_line(printable(f"{gallery}: {counted(views, 'view')} renamed from {old} to {new}"))
@@ -85,11 +87,12 @@ def forget(
             "--view",
             parser=parse_count,
             metavar="ID",
-            help="Forget only this view or mesh; `list GALLERY LABEL` has ids.",
+            help="Forget only this view or mesh; `list GALLERY LABEL` shows the ids.",
         ),
     ] = None,
     zone: Annotated[
-        str | None, typer.Option("--zone", metavar="NAME", help="Forget this zone, or the label only there.")
+        str | None,
+        typer.Option("--zone", metavar="NAME", help="Forget this zone or, with LABEL, that label in this zone."),
     ] = None,
 ) -> None:
     """Erase a label, a zone, or single views, from the gallery file. This cannot be undone.
@@ -113,10 +116,10 @@ def forget(
 
 def export(
     gallery: GalleryArgument,
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write them.")],
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write the pictures.")],
     force: ForceOption = False,
 ) -> None:
-    """Write the taught pictures and a manifest, from which teach builds an equal gallery.
+    """Write the taught pictures and a manifest, from which `teach` can rebuild the gallery.
 
     Examples:
       viewmatch export things.gallery backup

@@ -1,6 +1,6 @@
-"""The arguments and options that several commands share. Each is declared by its type, with its default after it:
+"""The arguments and options that several commands share.
 
-def recognize(gallery: GalleryArgument, box: BoxOption = None, as_json: JsonOption = False): ...
+Each is an annotated type, so a command declares it as, for example, `box: BoxOption = None`.
 """
 
 import math
@@ -61,7 +61,7 @@ SourcesArgument = Annotated[
 ]
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print lines of JSON instead of a table.")]
-ForceOption = Annotated[bool, typer.Option("--force", help="Overwrite files that exist.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Overwrite existing files.")]
 BoxOption = Annotated[
     Box | None,
     typer.Option(
@@ -71,14 +71,20 @@ BoxOption = Annotated[
 LabelLevelOption = Annotated[
     int | None,
     typer.Option(
-        "--label-level", min=0, metavar="N", help="Which folder is the label: 0 is the one given, 1 those in it."
+        "--label-level",
+        min=0,
+        metavar="N",
+        help="Take labels from the folders at this depth: 0 is the folder given, and 1 its subfolders.",
     ),
 ]
 LabelFromNameOption = Annotated[
-    bool, typer.Option("--label-from-name", help="Each file's name, without its extension, is its label.")
+    bool, typer.Option("--label-from-name", help="Use each file's name, without its extension, as its label.")
 ]
 EveryOption = Annotated[
-    float | None, typer.Option("--every", metavar="SECONDS", help="Take a frame of a video every so many seconds.")
+    float | None,
+    typer.Option(
+        "--every", metavar="SECONDS", help="In a video, process only one frame in each interval of this length."
+    ),
 ]
 HitsOnlyOption = Annotated[
     bool, typer.Option("--hits-only", help="Leave out the pictures and frames in which nothing is found.")
@@ -87,8 +93,8 @@ CameraOption = Annotated[
     str | None,
     typer.Option(
         "--camera",
-        metavar="FX,FY,CX,CY[,K1,...]|FILE",
-        help="The camera's numbers, or its calibration file from OpenCV or ROS, for poses in millimetres.",
+        metavar="FX,FY,CX,CY|FILE",
+        help="Measure poses in millimetres. Give the intrinsics, or a calibration file from OpenCV or ROS.",
     ),
 ]
 MinConfidenceOption = Annotated[
@@ -97,83 +103,122 @@ MinConfidenceOption = Annotated[
         "--min-confidence",
         parser=parse_probability,
         metavar="P",
-        help=f"Name nothing below this confidence, from 0 to 1 (default {MIN_CONFIDENCE}).",
+        help=f"Accept an answer only from this confidence up, between 0 and 1 (default {MIN_CONFIDENCE}).",
     ),
 ]
-InspectOption = Annotated[bool, typer.Option("--inspect", help="Say of each frame whether its part is good.")]
+InspectOption = Annotated[bool, typer.Option("--inspect", help="Inspect the part in each frame for defects.")]
 ToleranceOption = Annotated[
     float,
-    typer.Option("--tolerance", metavar="FACTOR", help="Scale the limit of an inspection: above 1, more parts pass."),
+    typer.Option("--tolerance", metavar="FACTOR", help="Multiply an inspection's limit. Above 1, more parts pass."),
 ]
 JobsOption = Annotated[
     int | None,
-    typer.Option("--jobs", parser=parse_count, metavar="N", help="Threads to work on (default: one for each core)."),
+    typer.Option("--jobs", parser=parse_count, metavar="N", help="The number of threads (default: one for each core)."),
 ]
 SchedulerOption = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")
 ]
 
 
+SEARCH_PANEL = "What to look for"
+
+
 def _narrowing(flag: str, metavar: str, description: str, parser: Callable[[str], Any] | None = None) -> Any:
-    return typer.Option(flag, metavar=metavar, help=description, parser=parser, rich_help_panel="What to look for")
+    return typer.Option(flag, metavar=metavar, help=description, parser=parser, rich_help_panel=SEARCH_PANEL)
 
 
 AnglesOption = Annotated[
-    Any, _narrowing("--angles", "A[,B]", "This angle, or from A anticlockwise to B, in degrees.", parse_numbers)
+    Any,
+    _narrowing("--angles", "A[,B]", "Only objects rotated by A degrees, or by A to B anticlockwise.", parse_numbers),
 ]
 ScaleRangeOption = Annotated[
-    Any, _narrowing("--scales", "S[,T]", "This size over the taught one, or from S to T.", parse_numbers)
+    Any,
+    _narrowing("--scales", "S[,T]", "Only objects at S times their taught size, or at S to T times.", parse_numbers),
 ]
 DistanceOption = Annotated[
-    Any, _narrowing("--distance", "NEAR,FAR", "With --camera: only within these millimetres.", parse_numbers)
-]
-LabelsOption = Annotated[list[str] | None, _narrowing("--label", "LABEL", "Only this label. May be repeated.")]
-LimitOption = Annotated[int | None, _narrowing("--limit", "N", "At most so many detections, the surest.", parse_count)]
-
-
-def _setting(flag: str, metavar: str, description: str, parser: Callable[[str], Any] | None = None) -> Any:
-    return typer.Option(flag, metavar=metavar, help=description, parser=parser, rich_help_panel="Method")
-
-
-MethodOption = Annotated[str, _setting("--method", "NAME", f"One of {', '.join(METHODS)}.")]
-LocatingMethodOption = Annotated[str, _setting("--method", "NAME", f"One of {', '.join(LOCATING_METHODS)}.")]
-MethodsOption = Annotated[
-    str, _setting("--method", "NAME,...", f"One of {', '.join(METHODS)}; or several, to set them side by side.")
-]
-MeasureOption = Annotated[
-    str | None,
-    _setting(
-        "--measure",
-        "NAME",
-        "p-channels: kl (default), svd, ridge. "
-        "receptive-fields: chi2-t (default), chi2-th, ssd, intersection, product, bayes.",
+    Any,
+    _narrowing(
+        "--distance", "NEAR,FAR", "With --camera: only objects at this distance, in millimetres.", parse_numbers
     ),
 ]
-FeaturesOption = Annotated[str | None, _setting("--features", "NAME", "p-channels: hso (default), orientation, rgb.")]
+LabelsOption = Annotated[list[str] | None, _narrowing("--label", "LABEL", "Only this label. May be repeated.")]
+LimitOption = Annotated[
+    int | None, _narrowing("--limit", "N", "Report only the N most confident detections.", parse_count)
+]
+
+
+def _method(metavar: str, description: str) -> Any:
+    return typer.Option("--method", metavar=metavar, help=description)
+
+
+MethodOption = Annotated[str, _method("NAME", f"The method to use: {', '.join(METHODS)}.")]
+LocatingMethodOption = Annotated[str, _method("NAME", f"The method to use: {', '.join(LOCATING_METHODS)}.")]
+MethodsOption = Annotated[
+    str, _method("NAME,...", f"The method to test: {', '.join(METHODS)}. Name several to compare them.")
+]
+
+PAPERS_PANEL = "Options of the papers' methods"
+"""The panels of `--help` come in the order of their first options, so each command declares these last."""
+
+
+def _of_the_papers(flag: str, metavar: str, description: str, parser: Callable[[str], Any] | None = None) -> Any:
+    return typer.Option(flag, metavar=metavar, help=description, parser=parser, rich_help_panel=PAPERS_PANEL)
+
+
+MeasureOption = Annotated[
+    str | None,
+    _of_the_papers(
+        "--measure",
+        "NAME",
+        "How densities are compared. p-channels: kl (default), svd or ridge. "
+        "receptive-fields: chi2-t (default), chi2-th, ssd, intersection, product or bayes.",
+    ),
+]
+FeaturesOption = Annotated[
+    str | None,
+    _of_the_papers("--features", "NAME", "p-channels: the features of a pixel. hso (default), orientation or rgb."),
+]
 ChannelsOption = Annotated[
-    Any, _setting("--channels", "N,...", "p-channels: channels on all axes, or on each.", parse_counts)
+    Any,
+    _of_the_papers(
+        "--channels", "N,...", "p-channels: the number of channels, for all axes or for each.", parse_counts
+    ),
 ]
 FiltersOption = Annotated[
     str | None,
-    _setting(
-        "--filters", "NAMES", "receptive-fields: DxDy, MD (default), LD, LM, G3, G5, G7, or such as dx:1,dy:1,lap:2."
+    _of_the_papers(
+        "--filters",
+        "NAMES",
+        "receptive-fields: the filters. MD (default), DxDy, LD, LM, G3, G5, G7, or a list such as dx:1,dy:1,lap:2.",
     ),
 ]
 BinsOption = Annotated[
-    Any, _setting("--bins", "N,...", "receptive-fields: bins on all axes, or on each (default 32).", parse_counts)
+    Any,
+    _of_the_papers(
+        "--bins",
+        "N,...",
+        "receptive-fields: the number of bins, for all filters or for each (default 32).",
+        parse_counts,
+    ),
 ]
 NormalizationOption = Annotated[
-    str | None, _setting("--normalization", "NAME", "receptive-fields: none, energy (default), mean-variance.")
+    str | None,
+    _of_the_papers(
+        "--normalization",
+        "NAME",
+        "receptive-fields: how responses are normalised. energy (default), mean-variance or none.",
+    ),
 ]
 ScalesOption = Annotated[
-    Any, _setting("--scales", "S,...", "receptive-fields: the scales that a taught view stands for.", parse_numbers)
+    Any,
+    _of_the_papers("--scales", "S,...", "receptive-fields: describe each taught view at these scales.", parse_numbers),
 ]
 RotationsOption = Annotated[
     Any,
-    _setting(
+    _of_the_papers(
         "--rotations",
         "A,...",
-        "receptive-fields: the angles that it stands for, or a count of even steps.",
+        "receptive-fields: describe each taught view at these angles. One number is a count of equal steps.",
         parse_numbers,
     ),
 ]
@@ -190,7 +235,7 @@ def chosen_method(
     scales: Any = None,
     rotations: Any = None,
 ) -> Method:
-    """The method that the options above name. A setting that the method does not have is a wrong call."""
+    """The method that these options describe. A setting that the method does not have raises `UsageError`."""
     return make_method(
         method,
         measure=measure,

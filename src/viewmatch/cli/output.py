@@ -1,4 +1,4 @@
-"""Results to standard output; messages and progress to standard error. Users' text stays text on both."""
+"""Results go to standard output, and messages and progress to standard error. Control codes are escaped in both."""
 
 import errno
 import json
@@ -28,7 +28,7 @@ _ESCAPES |= {0xDC00 + byte: f"\\x{byte:02x}" for byte in range(0x80, 0x100)}
 
 
 def printable(text: object) -> str:
-    """One line that cannot steer a terminal: control codes and undecodable bytes are spelled out."""
+    """The text as one line that is safe for a terminal: control codes and undecodable bytes are escaped."""
     return str(text).translate(_ESCAPES)
 
 
@@ -37,7 +37,7 @@ def print_line(line: str) -> None:
     try:
         print(line + "\n", end="", flush=True)  # One write, even where output is unbuffered.
     except OSError as error:
-        if error.errno == errno.EINVAL and windows.is_windows():  # That is its word for a closed pipe.
+        if error.errno == errno.EINVAL and windows.is_windows():  # Windows reports a closed pipe as EINVAL.
             raise BrokenPipeError(errno.EPIPE, "the reader has gone") from error
         raise
 
@@ -81,7 +81,10 @@ def progress_bar() -> Progress:
 
 @contextmanager
 def progress_of(description: str, count: Callable[[], int]) -> Iterator[Callable[..., None]]:
-    """A bar and the function that advances it. Its total is counted on the side, so the work starts at once."""
+    """Show a progress bar, and yield the function that advances it.
+
+    The total is counted in another thread, so that the work can start at once.
+    """
     with progress_bar() as progress:
         task = progress.add_task(description, total=None)
         if not progress.disable:
@@ -90,7 +93,7 @@ def progress_of(description: str, count: Callable[[], int]) -> Iterator[Callable
 
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print rows as they come, in columns that fit those of the first moment. No rows, no table."""
+    """Print rows as they arrive. The column widths fit the rows of the first second. Without rows, print nothing."""
     rows, first, deadline = iter(rows), [], None
     try:
         for row in rows:

@@ -1,4 +1,4 @@
-"""A file that a command writes at its end."""
+"""Checks on the files that a command is going to write."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,8 +7,8 @@ from viewmatch.errors import UsageError, ViewmatchError
 
 
 def check_output(path: Path, what: str, suffixes: tuple[str, ...], force: bool, inputs: Iterable[str | Path]) -> None:
-    """Before the work, which can take minutes."""
-    if path.suffix.lower() not in suffixes:  # A slip must not put it over a gallery or a manifest.
+    """Refuse an unusable output path now, before the work that may take minutes."""
+    if path.suffix.lower() not in suffixes:  # A typing mistake must not overwrite a gallery or a manifest.
         raise UsageError(f"the {what}'s name must end in {suffixes[0]}, unlike {path}")
     if not path.parent.is_dir():
         raise ViewmatchError(f"cannot write {path}: there is no folder {path.parent}")

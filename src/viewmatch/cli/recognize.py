@@ -53,7 +53,7 @@ def recognize(
     scales: options.ScalesOption = None,
     rotations: options.RotationsOption = None,
 ) -> None:
-    """Say what each picture or video frame shows, and from which side, or that it is unknown.
+    """Name the object or place in each picture or video frame, with its pose, or say that it is unknown.
 
     Examples:
       viewmatch recognize things.gallery query.jpg

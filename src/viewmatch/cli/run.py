@@ -15,8 +15,10 @@ from viewmatch.errors import ViewmatchError
 
 
 def run_service(
-    config: Annotated[Path, typer.Argument(metavar="CONFIG.toml", help="The cameras, and where their events go.")],
-    check: Annotated[bool, typer.Option("--check", help="Only look for mistakes in the file.")] = False,
+    config: Annotated[
+        Path, typer.Argument(metavar="CONFIG.toml", help="The file that lists the cameras and the outputs.")
+    ],
+    check: Annotated[bool, typer.Option("--check", help="Validate the file and exit.")] = False,
 ) -> None:
     """Watch several cameras, and send each change to standard output, MQTT and webhooks.
 
@@ -33,7 +35,7 @@ def run_service(
     if check:
         say(f"{config} is valid, and names {counted(len(settings.cameras), 'camera')}.")
         return
-    # A handler that took a lock could meet itself in the interrupted code.
+    # The handlers only append to a list. One that took a lock could deadlock with the code that it interrupts.
     signals: list[int] = []
     handlers = {
         one: signal.signal(one, lambda number, _: signals.append(number)) for one in (signal.SIGINT, signal.SIGTERM)
@@ -48,5 +50,5 @@ def run_service(
         for number, handler in handlers.items():
             signal.signal(number, handler)
     if not has_ended:
-        os._exit(status)  # Python's own exit would wait for the compiler, or pull a library from under a thread.
+        os._exit(status)  # A normal exit would wait for the compiler, or unload a library that a thread still uses.
     raise typer.Exit(status)

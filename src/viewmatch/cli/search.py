@@ -23,24 +23,24 @@ def search(
     archive: IndexArgument,
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="QUERY...", help="Pictures, folders or manifests of what to find; or a gallery."),
+        typer.Argument(metavar="QUERY", help="What to find: pictures, folders, manifests or a gallery."),
     ] = None,
     box: options.BoxOption = None,
     labels: Annotated[
         list[str] | None,
         typer.Option(
-            "--label", metavar="LABEL", help="Find this label of the gallery (default: each). May be repeated."
+            "--label", metavar="LABEL", help="Find this label of the gallery (default: all). May be repeated."
         ),
     ] = None,
-    top: Annotated[int, typer.Option("--top", min=1, metavar="N", help="Give so many hits for each query.")] = 10,
+    top: Annotated[int, typer.Option("--top", min=1, metavar="N", help="The number of hits for each query.")] = 10,
     as_json: options.JsonOption = False,
     report: Annotated[
         Path | None,
-        typer.Option("--report", metavar="OUT.html", help="Write a page of thumbnails that lead to the files."),
+        typer.Option("--report", metavar="OUT.html", help="Write an HTML page of thumbnails that link to the files."),
     ] = None,
     force: options.ForceOption = False,
 ) -> None:
-    """Find a thing or a place in the photos and videos of an index. The best hit comes first.
+    """Find an object or a place in the photos and videos of an index. The best hit comes first.
 
     Examples:
       viewmatch search family.index cover.jpg

@@ -16,23 +16,27 @@ TOKEN_VARIABLE = "VIEWMATCH_TOKEN"
 
 def serve(
     gallery: GalleryArgument,
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 takes a free one.")] = 8000,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port. 0 picks a free one.")] = 8000,
     host: Annotated[
         str | None,
-        typer.Option(metavar="ADDRESS", help="Listen here, such as 0.0.0.0.", show_default="this machine only"),
+        typer.Option(
+            metavar="ADDRESS", help="The address to listen on, such as 0.0.0.0.", show_default="this machine only"
+        ),
     ] = None,
-    allow_host: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Also answer to this name.")] = None,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also accept this host name, such as a proxy's.")
+    ] = None,
     no_token: Annotated[
-        bool, typer.Option("--no-token", help="Let every user of this machine read and change the gallery.")
+        bool, typer.Option("--no-token", help="Require no token: any user of this machine can change the gallery.")
     ] = False,
-    cert: Annotated[Path | None, typer.Option(metavar="FILE", help="Speak HTTPS with this PEM certificate.")] = None,
+    cert: Annotated[Path | None, typer.Option(metavar="FILE", help="Serve HTTPS with this PEM certificate.")] = None,
     key: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")] = None,
     max_upload: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest upload, in megabytes.")] = 32,
     jobs: JobsOption = None,
 ) -> None:
-    """Teach and recognise in the browser, and over HTTP.
+    """Serve a web page and an HTTP API for teaching and recognising.
 
-    Every request needs a token: that of VIEWMATCH_TOKEN, or else your own, which the printed address carries.
+    Every request needs a token. Set it in VIEWMATCH_TOKEN, or use the generated one in the printed address.
 
     Examples:
       viewmatch serve things.gallery
@@ -47,7 +51,7 @@ def serve(
     tls = server.load_certificate(cert, key)
     with Gallery(gallery) as opened, closing(Service(opened, jobs)) as service, server.listen(host, port) as listener:
         say(f"Serving {gallery} until Ctrl-C. Open this address in a browser:")
-        # A token that the user chose may serve for other things too, and stays out of the logs.
+        # A token that the user chose may be a secret used elsewhere, so it is never printed.
         print_line(server.page_address(host, listener.getsockname()[1], bool(tls), None if given else access.token))
         if given:
             say(f"The page will ask for the token, which is the value of {TOKEN_VARIABLE}.")

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 def _metric(flag: str, metavar: str, description: str, numbers: bool = False) -> Any:
     parser = options.parse_numbers if numbers else None
-    return typer.Option(flag, metavar=metavar, help=description, parser=parser, rich_help_panel="Metric pose")
+    return typer.Option(flag, metavar=metavar, help=description, parser=parser, rich_help_panel="Poses in millimetres")
 
 
 def teach(
@@ -35,55 +35,59 @@ def teach(
     sources: options.SourcesArgument,
     label: Annotated[
         str | None,
-        typer.Option("--label", metavar="LABEL", help="What they show. Otherwise a manifest or a folder's name says."),
+        typer.Option("--label", metavar="LABEL", help="What the sources show (default: from the manifest or folder)."),
     ] = None,
     label_level: options.LabelLevelOption = None,
     label_from_name: options.LabelFromNameOption = False,
     pose: Annotated[
         list[str] | None,
-        typer.Option("--pose", metavar="AXIS=NUMBER", help="From where, such as yaw=30. Give it once for each axis."),
+        typer.Option("--pose", metavar="AXIS=NUMBER", help="The viewpoint, such as yaw=30. Repeat it for each axis."),
     ] = None,
     box: options.BoxOption = None,
     zone: Annotated[
         str | None,
-        typer.Option("--zone", metavar="NAME", help="The label is a state of this zone. A new zone needs --box."),
+        typer.Option("--zone", metavar="NAME", help="Teach the label as a state of this zone. A new zone needs --box."),
     ] = None,
     kind: Annotated[
         Kind | None,
         typer.Option(
             "--kind",
             metavar="object|scene",
-            help="An object, or a place that fills the frame. A known label keeps its kind.",
+            help="Use scene for a place (default: the label's kind so far, or object).",
         ),
     ] = None,
     turntable: Annotated[
-        bool, typer.Option("--turntable", help="The video shows one full turn: spread yaw over it.")
+        bool, typer.Option("--turntable", help="The video shows one full turn, so give each view its yaw.")
     ] = False,
     sheet: Annotated[
         Path | None, typer.Option("--sheet", metavar="OUT.jpg", help="Draw the taught views on a contact sheet.")
     ] = None,
     size: Annotated[
-        float | None, _metric("--size", "MM", "The width of a flat thing: that of its box, or else of its picture.")
+        float | None, _metric("--size", "MM", "The real width of a flat object's box or, without one, its picture.")
     ] = None,
     point: Annotated[
-        Any, _metric("--point", "X,Y[,Z]", "A point to report: pixels of the picture, or mm of the mesh.", numbers=True)
+        Any,
+        _metric("--point", "X,Y[,Z]", "A point to report in detections: in pixels, or in mm on a mesh.", numbers=True),
     ] = None,
     units: Annotated[
         Literal["um", "mm", "cm", "m", "in"] | None,
-        _metric("--units", "um|mm|cm|m|in", "Of a mesh (default: m for glTF, else mm)."),
+        _metric("--units", "um|mm|cm|m|in", "The unit of a mesh (default: m for glTF, else mm)."),
     ] = None,
     up: Annotated[
         Literal["x", "y", "z", "-x", "-y", "-z"] | None,
-        _metric("--up", "AXIS", "The mesh stands with this axis up, such as z or -y: leave out the sides from below."),
+        _metric(
+            "--up", "AXIS", "The axis of a mesh that points up, such as z or -y. Views from below are then left out."
+        ),
     ] = None,
     elevation: Annotated[
-        Any, _metric("--elevation", "LOW,HIGH", "With --up: the camera's degrees above the table.", numbers=True)
+        Any,
+        _metric("--elevation", "LOW,HIGH", "With --up: the camera's angle above the table, in degrees.", numbers=True),
     ] = None,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Add views to a gallery, which is created if need be.
+    """Add views to a gallery, which is created if it does not exist.
 
-    A view that is there already is not added again, so an interrupted run can simply be repeated.
+    A view is never added twice, so an interrupted run can simply be repeated.
 
     Examples:
       viewmatch teach things.gallery mug.jpg --label mug --pose yaw=0
@@ -132,7 +136,7 @@ def teach(
                 outcomes.update(view.outcome if view else "failed" for view in views)
                 taught.update(view.view for view in views if view)
                 labels |= {result.label} if result.taught else set()
-                # A video gives many views, but is one step of the bar. A mesh has made its step bit by bit.
+                # A video gives many views, but is one step of the bar. A mesh reports its own progress.
                 if result.source != source and not result.mesh:
                     source = result.source
                     advance()
@@ -154,8 +158,8 @@ def _report(result: "TaughtSource", as_json: bool) -> None:
         complain(f"{result.source}: {result.error}")
     elif mesh := result.mesh:
         for name in mesh.missing:
-            say(f"{result.source}: it names {name}, which is not with it; it is taught without")
-        colours = "with colours" if mesh.coloured else "without colours, so it matches any"
+            say(f"{result.source}: its file {name} is missing, so the mesh is taught without it")
+        colours = "with colours" if mesh.coloured else "without colours, so it matches any colour"
         again = "; it replaces the mesh that the label had" * mesh.replaced
         if not as_json:
             print_line(printable(f"{result.source}: a mesh of {extent_text(mesh.extent)}, {colours}{again}"))

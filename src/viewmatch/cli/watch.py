@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from viewmatch.cli.options import (
+    SEARCH_PANEL,
     AnglesOption,
     BinsOption,
     BoxOption,
@@ -64,9 +65,7 @@ def watch(
     only_changes: Annotated[
         bool, typer.Option("--changes", help="Print a line only when the label, a zone or the set of objects changes.")
     ] = False,
-    locate: Annotated[
-        bool, typer.Option("--locate", help="Find objects and follow them. Zones are reported too.")
-    ] = False,
+    locate: Annotated[bool, typer.Option("--locate", help="Detect and track objects. Zones are reported too.")] = False,
     inspect: InspectOption = False,
     tolerance: ToleranceOption = 1.0,
     box: BoxOption = None,
@@ -81,9 +80,11 @@ def watch(
     force: ForceOption = False,
     trust: Annotated[
         str | None,
-        typer.Option("--trust", metavar="FILE.pem", help="A camera's own certificate, or 'any' to check none."),
+        typer.Option(
+            "--trust", metavar="FILE.pem", help="Trust this certificate of a camera. 'any' turns the check off."
+        ),
     ] = None,
-    top: Annotated[int, typer.Option("--top", min=1, metavar="N", help="Candidates in a line of JSON.")] = 5,
+    top: Annotated[int, typer.Option("--top", min=1, metavar="N", help="The number of candidates in JSON.")] = 5,
     min_confidence: MinConfidenceOption = None,
     method: MethodOption = DEFAULT_METHOD,
     measure: MeasureOption = None,
@@ -98,17 +99,20 @@ def watch(
             "--scales",
             metavar="S,...",
             parser=parse_numbers,
-            help="With --locate, one size over the taught one, or the least and the greatest. "
-            "With receptive-fields, the scales that a taught view stands for.",
+            rich_help_panel=SEARCH_PANEL,
+            help="With --locate: only objects at S times their taught size, or between two such factors. "
+            "With receptive-fields: describe each taught view at these scales.",
         ),
     ] = None,
     rotations: RotationsOption = None,
     jobs: Annotated[
         int | None,
-        typer.Option("--jobs", parser=parse_count, metavar="N", help="Cores that share the work of each frame (1)."),
+        typer.Option(
+            "--jobs", parser=parse_count, metavar="N", help="The number of cores that share each frame (default 1)."
+        ),
     ] = None,
 ) -> None:
-    """Say what a camera, a stream or a video shows, frame by frame, until it ends or you press Ctrl-C.
+    """Recognise or track what a camera, a stream or a video shows, until it ends or you press Ctrl-C.
 
     Examples:
       viewmatch watch things.gallery 0
@@ -151,7 +155,7 @@ def watch(
         seen: Iterable[Observation] = stack.enter_context(closing(observations))
         if record:
             seen = _recorded(seen, stack.enter_context(Recording(record, force=force)), box)
-        # A terminal has the status line for what stays the same.
+        # On a terminal, the status line shows the current answer, so only changes are printed.
         only_changes |= sys.stdout.isatty() and not as_json
         seen = stack.enter_context(StatusLine()).following(seen)
         try:
@@ -191,7 +195,10 @@ def _recorded(
 
 
 def _while_read(observations: "Iterable[Observation]") -> "Iterable[Observation]":
-    """End when the reader of standard output has gone. Otherwise only the next change, hours away, would tell."""
+    """Stop when the reader of standard output has gone.
+
+    Otherwise that would be noticed only when the next change is printed, which may be hours later.
+    """
     if sys.platform == "win32":
         return observations
     output = select.poll()
@@ -203,7 +210,7 @@ def _while_read(observations: "Iterable[Observation]") -> "Iterable[Observation]
 
 @contextmanager
 def _ending_quietly() -> Iterator[None]:
-    """Ctrl-C, a service manager's stop and a reader that has seen enough are the ordinary ways to end a watch."""
+    """Treat Ctrl-C, SIGTERM and a closed pipe as normal ways to end a watch."""
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield

@@ -1,6 +1,6 @@
-"""What a shell does elsewhere, and on Windows leaves to the program.
+"""Expansion of `~` and wildcards on Windows, where the shell leaves that to the program.
 
-Click would do it to every argument, labels such as `5*` or `%OFF%` included. Only paths need it.
+Click would expand every argument, including labels such as `5*` or `%OFF%`. Only paths should be expanded.
 """
 
 import glob
@@ -40,7 +40,11 @@ def _at_home(path: str) -> str:
 
 
 def _matches(pattern: str) -> list[str]:
-    """A file such as `a[1].jpg` means itself, and a pattern that matches nothing is left for an error to name."""
+    """The files that match a pattern.
+
+    The name of an existing file, such as `a[1].jpg`, is taken literally. A pattern without a match is returned as it
+    is, so that the error message can name it.
+    """
     if os.path.lexists(pattern):
         return [pattern]
     return sorted(glob.glob(pattern, recursive=True)) or [pattern]  # noqa: PTH207 (the pattern may be absolute)
