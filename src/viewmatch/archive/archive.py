@@ -1,4 +1,4 @@
-"""An archive of photos and videos, by its index."""
+"""`Archive`: the Python interface for indexing and searching photos and videos."""
 
 import os
 import threading
@@ -24,7 +24,7 @@ from viewmatch.media.transform import trim
 TOP = 10
 QUERY_SIDE = 800
 MOST_VIEWS = 12
-"""A label with more is sought by so many, spread evenly over them."""
+"""A label with more views than this is searched for with an evenly spaced sample of them."""
 
 
 class Archive:
@@ -39,35 +39,39 @@ class Archive:
         return f"Archive({str(self.path)!r})"
 
     def count(self) -> int:
-        """The photos and the kept frames."""
+        """The number of indexed pictures: photos, and the frames that were kept of videos."""
         with self._file.reading() as transaction:
             return transaction.count()
 
     def index(
         self, sources: Sources, *, every: float | None = None, jobs: int | None = None, scheduler: str | None = None
     ) -> list[Indexed]:
-        """Add what is new, renew what has changed and drop what is gone. A bad file stops no other.
+        """Add new files, describe changed ones again, and drop deleted ones. A bad file does not stop the others.
 
-        A video keeps a frame `every` so many seconds while anything changes: by default as before, or else each second.
-        The work runs on `jobs` threads, by default one for each core, or on the Dask cluster at `scheduler`.
+        One frame of a video is kept `every` so many seconds, as long as the picture changes. The default is the
+        interval that the video was last indexed with, or else 1. The work runs on `jobs` threads, by default one for
+        each core, or on the Dask cluster at `scheduler`.
         """
         return list(self.indexing(sources, every=every, jobs=jobs, scheduler=scheduler))
 
     def indexing(
         self, sources: Sources, *, every: float | None = None, jobs: int | None = None, scheduler: str | None = None
     ) -> Generator[Indexed, None, None]:
-        """`index`, as the result is iterated. A file is on the disk when it is yielded."""
+        """Like `index`, but yield each file's result as soon as it is committed to the disk."""
         return update(self._file, list(each_source(sources)), clean_every(every), jobs, scheduler)
 
     def search(
         self, picture: PictureLike, *, box: Sequence[float] | None = None, top: int = TOP, bgr: bool = False
     ) -> list[Hit]:
-        """Where the thing or the place in the picture, or in its `box`, is seen: the best first, however unsure."""
+        """Find the object or place that the picture, or its `box`, shows.
+
+        Returns the `top` hits, the best first, whatever their confidence.
+        """
         query = read_picture(picture, bgr=bgr, box=box, side=QUERY_SIDE)
         return self._search([Sought(trim(query), is_boxed=box is not None)], top)
 
     def search_label(self, gallery: Gallery, label: str, *, top: int = TOP) -> list[Hit]:
-        """`search` for a label's views. Each photo or range is given once, for the view that fits it best."""
+        """Like `search`, with a label's views as queries. Each photo or range is returned once, for its best view."""
         if not (views := gallery.views(clean_label(label))):
             raise GalleryError(f"{gallery.path} has no label {label!r}")
         chosen = np.unique(np.arange(MOST_VIEWS) * len(views) // MOST_VIEWS)
@@ -90,7 +94,7 @@ class Archive:
 
 
 def _merged(found: list[tuple[FrameRange, Sought]]) -> list[tuple[FrameRange, Sought]]:
-    """Those that share a picture as one, the best first."""
+    """Merge the ranges that overlap, and sort the result by falling confidence."""
     merged: list[tuple[FrameRange, Sought]] = []
     for each in sorted(found, key=lambda each: each[0].first):
         if merged and each[0].first <= (before := merged[-1][0]).last:

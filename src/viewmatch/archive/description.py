@@ -17,8 +17,10 @@ from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.keypoint_extraction import placed, tile_weights
 
 RECORD = np.dtype([("code", "<u8", 2), ("frame", "<u4")])
-"""The first half of a keypoint's code. From its lowest bit, `frame` has x and y (9 bits each), the angle and the
-logarithm of σ (6 bits each), and the kind."""
+"""A stored keypoint: the first 128 bits of its code, and its packed frame.
+
+From its lowest bit, `frame` holds x and y (9 bits each), the angle and the logarithm of σ (6 bits each), and the kind.
+"""
 SIDE = 512
 """The longer side of a picture, in the units of a stored frame."""
 KIND_SHIFT = 30
@@ -26,7 +28,7 @@ _ANGLES, _SIZES_IN_AN_OCTAVE, _SMALLEST = 64, 8, 0.25
 
 READ_SIDE = 800
 AREA, MOST_ZOOM = (250_000, 600_000), 2.0
-"""Keypoints are found at the picture's own size, within these bounds."""
+"""Keypoints are detected at the picture's own resolution, unless its area in pixels is outside these bounds."""
 BLOBS = 1150
 MOST_GAIN = 8
 THUMBNAIL_AREA, THUMBNAIL_BYTES, QUALITIES = 50_000, 12_000, (50, 25, 5)
@@ -35,12 +37,12 @@ MOST_BYTES = 36_000
 
 class Description(NamedTuple):
     records: NDArray[Any]
-    """The strongest first."""
+    """The keypoints as an array of `RECORD`, the strongest first."""
     thumbnail: bytes
     """A JPEG."""
     width: float
     height: float
-    """In pixels of the picture as the user gave it."""
+    """The size of the original picture, in pixels."""
 
 
 def describe(picture: Picture) -> Description:
@@ -53,7 +55,7 @@ def describe(picture: Picture) -> Description:
 
 
 def find_keypoints(features: Features, area: int, most_zoom: float, count: int) -> Keypoints:
-    """Of `count` blobs all over the picture, in its pixels. A faint thing gets its share beside a glaring one."""
+    """The keypoints of up to `count` blobs, spread over the whole picture, in the picture's pixel coordinates."""
     grey, placing = features.lightness(Box(0, 0, features.width, features.height), area, most_zoom)
     blobs, space = find_blobs(exposed(grey))
     weights = tile_weights(blobs, grey.shape[1])
@@ -64,7 +66,7 @@ def find_keypoints(features: Features, area: int, most_zoom: float, count: int) 
 
 
 def exposed(grey: Floats) -> Floats:
-    """Shadows lifted until the picture is about as light as most, so that a dark one has keypoints too."""
+    """Brighten a dark picture towards a mean of 0.4, so that it yields keypoints too."""
     mean = float(grey[::4, ::4].mean())
     if mean >= 0.4:
         return grey
@@ -73,7 +75,7 @@ def exposed(grey: Floats) -> Floats:
 
 
 def pack(keypoints: Keypoints) -> NDArray[Any]:
-    """Of keypoints whose frames are in the units of `SIDE`."""
+    """Pack keypoints, whose frames must be in the units of `SIDE`, into an array of `RECORD`."""
     x, y, cos, sin = keypoints.frames.T
     angle = np.rint(np.arctan2(sin, cos) * (_ANGLES / 2 / np.pi)) % _ANGLES
     size = np.rint(np.log2(np.hypot(cos, sin) / _SMALLEST) * _SIZES_IN_AN_OCTAVE).clip(0, 63)
@@ -94,7 +96,7 @@ _AXES = _axes()
 
 
 def frames_of(packed: Words) -> Floats:
-    """(keypoints, 4), as in `Keypoints`."""
+    """Unpack frames into a (keypoints, 4) array, as in `Keypoints`."""
     frames = np.empty((len(packed), 4), np.float32)
     frames[:, 0], frames[:, 1], frames[:, 2:] = packed & 511, packed >> 9 & 511, _AXES.take(packed >> 18 & 4095, axis=0)
     frames[:, :2] += 0.5

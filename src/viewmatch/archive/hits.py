@@ -1,4 +1,4 @@
-"""What a search gives."""
+"""The result of a search."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +12,7 @@ class Hit:
     """A photo that shows what is sought, or a range of seconds in a video, with its best frame."""
 
     source: str
-    """As it was given to `index`, or its whole path if that name leads elsewhere from here."""
+    """The file's name as it was given to `index`, or its absolute path if that name is not valid from here."""
     frame: int | None
     start: float | None
     end: float | None

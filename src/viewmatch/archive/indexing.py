@@ -1,4 +1,4 @@
-"""Bringing an index up to date with the files that it is about."""
+"""Bringing an index up to date with the files on the disk."""
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -25,12 +25,12 @@ IndexOutcome = Literal["added", "renewed", "unchanged", "dropped", "failed"]
 
 
 class Indexed(NamedTuple):
-    """What came of one file. A video that is cut short has `failed`, but its `pictures` are kept."""
+    """The result of indexing one file. A truncated video counts as `failed`, but its `pictures` are kept."""
 
     source: str
     outcome: IndexOutcome
     pictures: int = 0
-    """How many were described now: a photo, or the frames that were kept."""
+    """The number of pictures described in this run: 1 for a photo, or the frames that were kept."""
     error: str | None = None
 
     def to_json(self) -> dict[str, Any]:
@@ -39,7 +39,7 @@ class Indexed(NamedTuple):
 
 
 class _Task(NamedTuple):
-    """A few photos, or a stretch of a video; after the files before them that need no work."""
+    """One unit of work: a few photos, or a section of a video. `settled` are earlier files that need no work."""
 
     settled: list[Indexed]
     files: list[SourceFile]
@@ -56,7 +56,7 @@ def update(
             known = {file.path: file for file in transaction.files()}
     roots = [Path(_absolute(source)) for source in sources if os.fspath(source)]
     gone = [file for file in known.values() if _is_gone(file, roots)]
-    # A source that was deleted has been dealt with, and is no fault.
+    # A deleted source whose files have just been dropped is not an error.
     emptied = {root for root in roots if not os.path.lexists(root) and _holds(root, gone)}
     items = items_of(source for source in sources if Path(_absolute(source)) not in emptied)
     if gone:
@@ -85,7 +85,7 @@ def update(
 def _commit(
     index: IndexFile, finished: list[tuple[SourceFile, Described]], known: dict[str, SourceFile]
 ) -> list[Indexed]:
-    """What was kept of an earlier version goes even if the new one cannot be read, since it is no longer true."""
+    """Store the finished files. An outdated version is removed even if the new one could not be read."""
     if any(described.stills or file.path in known for file, described in finished):
         with index.writing() as transaction:
             for file, (stills, error) in finished:
@@ -159,7 +159,7 @@ def _on_threads(tasks: Iterable[list[FileSection]], jobs: int) -> Generator[list
 
 
 def _absolute(path: Source) -> str:
-    """The same for every way to a folder. A link to a file stays a file of its own."""
+    """An absolute path in which links to folders are resolved. A link to a file remains a file of its own."""
     whole = Path(path).absolute()
     with suppress(OSError, ValueError):
         return os.path.realpath(whole) if whole.is_dir() else str(Path(os.path.realpath(whole.parent), whole.name))
@@ -171,7 +171,10 @@ def _holds(root: Path, files: Iterable[SourceFile]) -> bool:
 
 
 def _is_gone(file: SourceFile, roots: Sequence[Path]) -> bool:
-    """Whether it was deleted. A drive that is not plugged in leaves no folder, or an empty one on another device."""
+    """Whether the file was deleted, as opposed to lying on a drive that is not mounted.
+
+    An unmounted drive leaves either no folder, or an empty folder on another device.
+    """
     path = Path(file.path)
     try:
         path.stat()

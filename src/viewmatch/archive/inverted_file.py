@@ -1,8 +1,9 @@
-"""Which of very many pictures are worth verifying: those with keypoints like a query's, in a like arrangement.
+"""An inverted file that shortlists the pictures whose keypoints resemble a query's and are arranged alike.
 
-The keypoints of all pictures are filed by their kind and first bits. A query looks into the lists that its own are
-likeliest to have fallen into (Lv et al. 2007), and compares whole codes there (as in Jégou, Douze and Schmid 2008).
-Nothing is trained, and the lists are made anew from the index when it is opened, so it holds no shared structure.
+The keypoints of all pictures are sorted into lists by their kind and the first bits of their code. A query probes the
+lists that its own keypoints are most likely to be in (Lv et al. 2007), and compares whole codes there (as in Jégou,
+Douze and Schmid 2008). Nothing is trained. The lists are built in memory when the index is first searched, so the index
+file holds no structure that is shared between pictures.
 """
 
 from collections.abc import Iterable
@@ -19,11 +20,14 @@ from viewmatch.jit import kernel
 from viewmatch.matching.keypoint_table import Codes
 
 LISTS, MASK = 4 << HASHED_BITS, (1 << HASHED_BITS) - 1
-"""Two bits of kind, above the first bits of the code."""
+"""A list's number is two bits for the keypoint's kind, followed by the first bits of its code."""
 SEGMENT = 4096
-"""So many pictures are filed together. A keypoint's list tells its first bits, so its picture takes their place."""
+"""The number of pictures whose keypoints are sorted together.
+
+A keypoint's list implies the first bits of its code, so those bits store its picture's number in the segment.
+"""
 FLIPPED_BITS = 5
-"""A keypoint looks into every list that differs from its own only in so many of its least certain bits."""
+"""A keypoint probes every list that differs from its own only in this many of its least certain bits."""
 RUN = 256
 DOUBT = 0.07
 """The margin at which a bit is 1/e times as likely to flip as one that could go either way."""
@@ -32,7 +36,7 @@ MOST_SCANNED = 16_000_000
 FARTHEST, SPREAD, NEAREST = 31, 20, 96
 """A keypoint votes for its nearest pictures, with a weight that falls with the distance of their codes."""
 FLOOR = 0.5
-"""So much of the weight at the edge of the nearest is taken off each vote."""
+"""Each vote is reduced by this fraction of the weight that the first rejected distance would have."""
 
 _LIKENESS = np.exp(-((np.arange(FARTHEST + 1) / SPREAD) ** 2))
 _FLIPS = (np.arange(1 << FLIPPED_BITS) >> np.arange(FLIPPED_BITS)[:, None] & 1).astype(np.float32)
@@ -63,13 +67,13 @@ class InvertedFile:
         self._lengths = np.diff(self._starts.sum(axis=1))
 
     def support(self, query: Keypoints, excluded: Flags) -> Floats:
-        """For each picture that is not `excluded`, the most votes that agree on how the query lies in it."""
+        """For each picture that is not `excluded`, the largest sum of votes that agree on one similarity transform."""
         codes, lists = np.ascontiguousarray(query.codes[:, :2]), self._probes(query)
         rows, pictures, frames, weights = _vote(codes, lists, self._starts, self._codes, self._frames, excluded)
         return best_support(pictures, query.frames.take(rows, axis=0), frames_of(frames), weights, len(excluded))
 
     def _probes(self, query: Keypoints) -> Integers:
-        """(keypoints, probes): the lists to scan, or -1. Those that cost most for their chance are dropped first."""
+        """The (keypoints, probes) lists to scan. Over the budget, long and unlikely lists are replaced by -1."""
         own = query.kinds.astype(np.int64) << HASHED_BITS | query.codes[:, 0].astype(np.int64) & MASK
         if query.margins.shape[1]:
             doubtful = np.argsort(query.margins, axis=1)[:, :FLIPPED_BITS]
@@ -109,7 +113,10 @@ def _file(words: Words, bounds: Integers, first: int, codes: Codes, frames: Word
 def _vote(
     query: Codes, probes: Integers, starts: Integers, codes: Codes, frames: Words, excluded: Flags
 ) -> tuple[Integers, Integers, Words, Floats]:
-    """The query's keypoint, the picture, the frame there and the weight. A keypoint has one vote for a picture."""
+    """The votes, as four arrays: the query's keypoint, the picture, the matching frame there, and the weight.
+
+    A keypoint casts at most one vote for each picture.
+    """
     room, count = len(query) * NEAREST, 0
     rows, pictures = np.empty(room, np.int64), np.empty(room, np.int64)
     seen, weights = np.empty(room, np.uint32), np.empty(room, np.float32)
@@ -127,7 +134,7 @@ def _vote(
                 vote = votes[picture]
                 if vote >= first and likeness > weights[vote]:
                     seen[vote], weights[vote] = frames[near[k, 2]], likeness
-        # A keypoint that is like many says little about each.
+        # A keypoint with many close matches says little about each of them.
         for k in range(first, count):
             weights[k] = (weights[k] - FLOOR * _LIKENESS[bound]) / np.sqrt(total + 0.3)
     return rows[:count], pictures[:count], seen[:count], weights[:count]
@@ -143,9 +150,9 @@ def _nearest(
     excluded: Flags,
     near: Integers,
 ) -> tuple[int, int]:
-    """Put down the distance, the picture and the place of near keypoints. Returns their number, and a bound.
+    """Fill `near` with the distance, the picture and the position of close keypoints.
 
-    The bound falls as they are found, so that about `NEAREST` stay below it.
+    Returns their number and a bound on the distance, which falls during the scan so that about `NEAREST` are below it.
     """
     tally, distances = np.zeros(FARTHEST + 1, np.int64), np.zeros(RUN + LANES, np.uint8)
     places, low, bound, found, below = np.empty(RUN, np.int64), np.uint64(MASK), FARTHEST, 0, 0

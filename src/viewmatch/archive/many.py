@@ -23,14 +23,14 @@ SHOWN_SIDE = 256
 
 @dataclass(frozen=True)
 class Searched:
-    """The hits of one query, or the `error` for which there are none. `label` is given if the source is a gallery."""
+    """The hits of one query, or the `error` that prevented it. `label` is set if the source is a gallery."""
 
     source: str
     hits: list[Hit] = field(default_factory=list)
     label: str | None = None
     error: str | None = None
     picture: Picture | None = field(default=None, repr=False)
-    """A small copy of what was sought."""
+    """A small copy of the query."""
 
     def to_json(self) -> dict[str, Any]:
         record: dict[str, Any] = {"source": self.source} | ({} if self.label is None else {"label": self.label})
@@ -94,7 +94,7 @@ def _of_gallery(archive: Archive, path: str, labels: Sequence[str] | None, top: 
 
 
 def _is_gallery(source: Source) -> bool:
-    """By its name, or else by whether it opens as one."""
+    """Whether the source is a gallery: it is named like one, or can be opened as one."""
     path = Path(source)
     if path.suffix.lower() == ".gallery":
         return True

@@ -1,4 +1,4 @@
-"""What is sought: a picture's keypoints and pixels, and the keypoints that its first hits add to them."""
+"""A query: its keypoints and pixels, and the keypoints that query expansion adds from its first hits."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -18,13 +18,13 @@ from viewmatch.verification.overlay import grid_spacing, make_template
 
 AREA, MOST_ZOOM, BLOBS = 200_000, 2.5, 650
 TILTS, TILT, TILTED_AREA, TILTED_BLOBS = 4, 2.0, 80_000, 90
-"""It is also described squeezed `TILT` times in so many directions."""
+"""The query is also described compressed `TILT` times along each of `TILTS` directions, to simulate slant."""
 ALIGNED_POINTS, COMPARED_POINTS = 700, 2000
 OWN = -1
 
 
 class Sought:
-    """Its coordinates are those of its cut-out, in which the thing lies about within the unit circle."""
+    """A query picture. Its coordinates are those of its cut-out, in which the object roughly fills the unit circle."""
 
     def __init__(self, picture: Picture, is_boxed: bool = False) -> None:
         features = Features(picture)
@@ -39,9 +39,10 @@ class Sought:
         )
 
     def borrowed(self, records: NDArray[Any], matrix: Doubles, inliers: Floats, most: int) -> Keypoints:
-        """The keypoints of a hit that lie on the thing, as the query would have them (Chum et al. 2007).
+        """Query expansion (Chum et al. 2007): a hit's keypoints on the object, mapped into the query's coordinates.
 
-        Only those among the `inliers` are taken: the rest of a loose query may lie on the hit's background.
+        Only keypoints within the bounds of the `inliers` are taken, because the rest of a loosely cropped query may lie
+        on the hit's background.
         """
         frames, inverse = frames_of(records["frame"]), np.linalg.inv(matrix)
         with np.errstate(all="ignore"):
@@ -53,7 +54,7 @@ class Sought:
 
 
 class KeypointPool:
-    """Keypoints in the order of their kinds, each with the picture of the index that it is from, or `OWN`."""
+    """Keypoints sorted by kind. `origins` holds the indexed picture that each came from, or `OWN` for the query."""
 
     def __init__(self, parts: dict[int, Keypoints]) -> None:
         kinds = np.concatenate([part.kinds for part in parts.values()])
@@ -65,7 +66,7 @@ class KeypointPool:
 
     @cached_property
     def cells(self) -> Integers:
-        """A number for each keypoint's place, the same for those that lie close together."""
+        """The grid cell of each keypoint, so that keypoints that lie close together can be counted once."""
         return np.rint(self.frames[:, :2] * 25).astype(np.int64) @ (1, 2**20)
 
 
@@ -75,7 +76,7 @@ def joined(parts: Sequence[Keypoints]) -> Keypoints:
 
 
 def _tilted(features: Features, direction: float) -> Keypoints:
-    """As a camera at a slant would see them (Morel and Yu 2009)."""
+    """The keypoints of the query under a simulated slant."""
     cutout, matrix = features.cutout, features.from_cutout
     step = 1.2 * max((cutout.bounds.width * cutout.bounds.height / TILTED_AREA) ** 0.5, 0.5 / matrix[0, 0])
     step = max(step, max(cutout.bounds[2:]) / 600)  # A long, thin thing fills little of the plane that holds it turned.

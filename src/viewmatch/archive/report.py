@@ -22,7 +22,7 @@ SURE, UNSURE = (64, 224, 160), (255, 214, 64)
 
 
 def write_report(path: str | os.PathLike[str], results: Iterable[Searched], title: str, *, force: bool = False) -> None:
-    """Each thumbnail leads to its file, and in a video to its seconds. Only `force` overwrites a file."""
+    """Write the page. Each thumbnail links to its file, and in a video to its time. Only `force` overwrites a file."""
     folder = Path(os.path.realpath(Path(path).parent))
     hint = "The best hit comes first, and a yellow box is an unsure one. Click a picture to open its file."
     header = tag("header", tag("p.brand", "viewmatch search"), tag("h1", title), tag("p", hint))
@@ -55,7 +55,7 @@ def _card(hit: Hit, folder: Path) -> Html:
 
 
 def _address(path: Path, folder: Path) -> str:
-    """Relative where the file lies below the page, so that both can be moved or served together."""
+    """A link to the file. It is relative if the file lies below the page, so that both can be moved together."""
     if path.is_relative_to(folder):
         return quote(os.fsencode(path.relative_to(folder).as_posix()))
     return path.as_uri()

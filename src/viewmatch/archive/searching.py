@@ -1,4 +1,4 @@
-"""One query: a shortlist by votes, a second one with what the first hits add, verification, and ranges of time."""
+"""Running one query: a shortlist by votes, query expansion, verification, and the time ranges of videos."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -13,19 +13,22 @@ from viewmatch.archive.verifier import PictureScore, verify
 from viewmatch.arrays import Floats
 
 LENDERS, BORROWED = 4, 600
-"""So many of the first hits lend the query so many keypoints between them."""
+"""Query expansion takes up to `BORROWED` keypoints in all, from the best `LENDERS` hits."""
 FIRST_VERIFIED, MOST_VERIFIED = 6, 50
-"""Before the lending and after it, unless more hits are wanted. The frames of one range count as one."""
+"""How many pictures are verified before query expansion, and at most after it unless more hits are wanted.
+
+The frames of one range count as one.
+"""
 PATIENCE, HOPELESS = 6, 0.05
-"""Once there are enough hits, verifying stops after so many in a row whose confidence is so low."""
+"""Once there are enough hits, verification stops after `PATIENCE` in a row with a confidence below `HOPELESS`."""
 SHOWN = 0.5
-"""The confidence from which a picture lends keypoints."""
+"""The confidence from which a hit is used for query expansion."""
 LONGEST_GAP = 1.5
-"""Seconds. A range goes on past one frame without the thing, such as a blurred one, if that stands for no longer."""
+"""A range bridges one frame without the object, such as a blurred one, if that covers at most this many seconds."""
 
 
 class FrameRange(NamedTuple):
-    """Pictures by their ids: the best, and the first and the last of its range."""
+    """The ids of the best, the first and the last picture of a range, and the score of the best."""
 
     best: int
     first: int
@@ -68,14 +71,14 @@ class QueryRun:
         while not self._done.all():
             for picture in self._ranked(support, batch):
                 yield picture
-                # The frames of long ranges took the votes that other pictures would have had.
+                # Vote again without the finished frames, which have taken votes away from the other pictures.
                 if (done := int(np.count_nonzero(self._done))) > voted + NEAREST * 3 // 4:
                     support = self._catalogue.lists.support(self._sought.keypoints, self._done)
                     support, voted = support + self._borrowed_support(), done
                     break
 
     def _ranked(self, support: Floats, count: int) -> Iterator[int]:
-        """The pictures of most support, less those that have been dealt with by the time that their turn comes."""
+        """The `count` pictures with the most support. Any that becomes part of a range in the meantime is skipped."""
         rows = np.flatnonzero(~self._done)
         if len(rows) > count:
             rows = np.sort(rows[np.argpartition(-support[rows], count)[:count]])
@@ -107,7 +110,10 @@ class QueryRun:
         return self._catalogue.lists.support(joined(parts), self._done) if parts else 0.0
 
     def _range_around(self, picture: int) -> FrameRange:
-        """A small thing is never as sure as a large one, so each frame is held to half the confidence of this one."""
+        """Grow a range of frames around a picture.
+
+        The threshold is half of this picture's confidence and not a constant, because a small object never scores high.
+        """
         pictures, confidence = [picture], self._verdict(picture).confidence
         if confidence >= HOPELESS:
             whole, least = self._transaction.file_of(picture)[2], max(confidence / 2, HOPELESS)

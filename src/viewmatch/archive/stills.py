@@ -15,12 +15,12 @@ from viewmatch.media.frames import Frame
 from viewmatch.media.reading import read_picture
 
 LOOKS = 4
-"""A video is looked at so many times in each interval, and a sudden change is kept at once."""
+"""A video is sampled this many times in each interval, so that a sudden change can be kept at once."""
 GRID = 48
 CHANGED = 0.05
-"""A cell of the grid has changed if one of its colours has by so much, from 0 to 1. Noise averages out below it."""
+"""A cell of the grid has changed if a colour channel, from 0 to 1, differs by more than this. Noise stays below it."""
 SUDDEN, FEWEST_SUDDEN = 3, 0.01
-"""A change is sudden if it is of so many times more cells than the one before, and of at least this share."""
+"""A change is sudden if it affects `SUDDEN` times as many cells as the one before, and this fraction of them all."""
 
 
 class FileSection(NamedTuple):
@@ -59,7 +59,10 @@ def _looks(part: FileSection, every: float) -> Iterator[Frame]:
 
 
 def _keep_frames(frames: Iterable[Frame], every: float, stills: list[Still]) -> None:
-    """A frame that shows nothing new only lengthens the time for which the last one stands."""
+    """Append the frames worth keeping to `stills`.
+
+    An unchanged frame only extends the time that the last one covers.
+    """
     kept = last = None
     motion = 0.0
     for frame in frames:

@@ -61,7 +61,7 @@ _FAILURES = {
 
 
 class Version(NamedTuple):
-    """While these stay the same, a file need not be described again."""
+    """A file whose version is unchanged need not be described again."""
 
     size: int
     modified: int
@@ -101,7 +101,7 @@ class Transaction:
         return int(self._execute("SELECT total(pictures) FROM files").fetchone()[0])
 
     def ids(self) -> Integers:
-        """Of all pictures, in order."""
+        """The ids of all pictures, in ascending order."""
         firsts, counts = (
             np.array(self._execute("SELECT id, pictures FROM files ORDER BY id").fetchall()).reshape(-1, 2).T
         )
@@ -128,7 +128,7 @@ class Transaction:
         return Still(description, None if frame < 0 else frame, start, end)
 
     def file_of(self, picture: int) -> tuple[str, str, range]:
-        """Its path, its name, and the ids of its pictures."""
+        """The path and the name of a picture's file, and the ids of all the pictures of that file."""
         query = "SELECT id, pictures, path, name, checksum FROM files WHERE id <= ? ORDER BY id DESC LIMIT 1"
         first, count, path, name, checksum = self._execute(query, (picture,)).fetchone()
         if not (isinstance(path, bytes) and isinstance(name, bytes)) or checksum != _signed(first, count, path, name):
@@ -142,7 +142,7 @@ class Transaction:
             self.file_of(picture)
 
     def put(self, file: SourceFile, stills: Sequence[Still]) -> None:
-        """In place of whatever the index has of this path."""
+        """Store a file's pictures, replacing any that the index has for its path."""
         self.remove(file.path)
         if not stills:
             return
@@ -168,13 +168,13 @@ class Transaction:
 
 
 class IndexFile:
-    """Each transaction has a connection of its own, so any thread may begin one, and the file may be replaced."""
+    """The SQLite file. Each transaction opens its own connection, so threads can share it and it can be replaced."""
 
     def __init__(self, path: Path) -> None:
         self._name, self._path = str(path), path.absolute()
 
     def exists(self) -> bool:
-        """False too for the empty file that a crash at the very start leaves."""
+        """Whether the index exists. An empty file, which a crash during creation can leave, does not count."""
         if not os.path.lexists(self._path):
             return False
         with self._connected("ro" if self._is_protected() else "rw") as connection:
@@ -191,7 +191,7 @@ class IndexFile:
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
-        """On the disk when the block ends. The first one makes the file."""
+        """A transaction that is committed when the block ends. The first one creates the file."""
         with self._connected("ro" if self._is_protected() else "rwc") as connection:
             connection.execute("BEGIN IMMEDIATE")
             if schema.is_blank(connection):
@@ -223,7 +223,7 @@ class IndexFile:
     def _connected(self, mode: str) -> Iterator[sqlite3.Connection]:
         try:
             if os.path.lexists(self._path):
-                self._glance()
+                self._refuse_foreign_file()
             address = uri(self._path, f"mode={mode}")
             with closing(sqlite3.connect(address, timeout=PATIENCE, uri=True, isolation_level=None)) as connection:
                 connection.set_authorizer(schema.refuse_stored_code)
@@ -233,12 +233,12 @@ class IndexFile:
         except Damaged as error:
             raise ArchiveError(f"{self._name} is damaged: {error}; delete it and index again") from error
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            # SQLite's own words may quote the file's bytes, which do not belong in a terminal.
+            # SQLite's own message may quote bytes of the file, which must not reach a terminal.
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             reason = _FAILURES.get(code, "is damaged: SQLite cannot make sense of it; delete it and index again")
             raise ArchiveError(f"{self._name} {reason}") from error
 
-    def _glance(self) -> None:
+    def _refuse_foreign_file(self) -> None:
         """Refuse another program's database before a real connection can replay its journal into it."""
         if not self._path.is_file():
             raise ArchiveError(f"{self._name} is not an index: an index is one file")

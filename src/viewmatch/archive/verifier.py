@@ -1,4 +1,4 @@
-"""Whether a picture of the index shows what is sought: by a homography of keypoints, and by the pixels under it."""
+"""Verifying a shortlisted picture: a homography is fitted to the keypoints, and the aligned pixels are compared."""
 
 import math
 from typing import NamedTuple
@@ -20,21 +20,23 @@ from viewmatch.verification import comparison
 from viewmatch.verification.alignment import align
 
 FARTHEST, SLACK = 42, 2
-"""A keypoint corresponds to the query's nearest if that is so near, and has no much nearer one in the picture."""
+"""A keypoint matches its nearest in the query if their Hamming distance is below `FARTHEST`, and no other keypoint of
+the picture is nearer to that one by more than `SLACK`.
+"""
 FEWEST_PLACES = 8
 """With fewer inliers, the pixels are not compared."""
-TRIED, STEPS, SLIP = 2, 6, 1
+TRIED, STEPS, DISPLACEMENT = 2, 6, 1
 NOISE, FAINT = 0.004**2, 0.02**2
-"""Energies of structure: what a plain surface has, and what counts half."""
+"""The band-pass energy of a plain surface, and the energy at which a cell gets half its weight."""
 DARK, PALE = 0.24, 0.01**2
-"""A sum of colours, and a variance of chromaticity, below which that is mostly noise."""
+"""The sum of the colour channels, and the variance of chromaticity, below which chromaticity is mostly noise."""
 
 
 class PixelSimilarity(NamedTuple):
-    """Of the query's pixels and those of the thumbnail under them."""
+    """How similar the query's pixels are to the aligned pixels of the thumbnail."""
 
     structure: float = 0.0
-    """The mean correlation of the cells that have any."""
+    """The mean correlation of the cells that have any texture."""
     hue: float = 0.0
     """The correlation of chromaticity over the cells, which no tint changes."""
 
@@ -44,15 +46,18 @@ class PictureScore(NamedTuple):
     terms: dict[str, float]
     likeness: PixelSimilarity | None = None
     matrix: Doubles | None = None
-    """From the query into the units of the picture's keypoints."""
+    """The homography from the query's coordinates to those of the picture's keypoints."""
     inliers: Floats | None = None
-    """Their places in the query."""
+    """The positions of the inliers in the query."""
 
 
 def verify(
     sought: Sought, pool: KeypointPool, picture: int, description: Description, likeness: PixelSimilarity | None = None
 ) -> PictureScore:
-    """Keypoints that the pool has from this same `picture` are no evidence. `likeness` saves comparing once more."""
+    """Score one picture. Keypoints that query expansion took from this same picture are ignored.
+
+    If `likeness` is given, the pixels are not compared again.
+    """
     packed = description.records["frame"]
     codes, handicaps = np.ascontiguousarray(description.records["code"]), (pool.origins == picture) * 128
     rows, nearest, distances = _correspond(codes, kinds_of(packed), pool.codes, pool.starts, handicaps, FARTHEST, SLACK)
@@ -77,7 +82,7 @@ def _compare(sought: Sought, description: Description, matrix: Doubles) -> Pixel
     sample = pyramid.level_of(16**2).astype(np.int16)
     grey = bool(sought.grey or abs(sample[..., :2] - sample[..., 1:3]).max() < 4)
     aligned = align(pyramid, sought.coarse, into @ matrix, STEPS, grey)
-    cells = comparison.compare(pyramid, sought.fine, aligned, SLIP, grey).cells.reshape(comparison.PLANES, -1)
+    cells = comparison.compare(pyramid, sought.fine, aligned, DISPLACEMENT, grey).cells.reshape(comparison.PLANES, -1)
 
     known, shown, weights = cells[comparison.TAUGHT_ENERGY], cells[comparison.SEEN_ENERGY], cells[comparison.SOLID]
     correlations = (cells[comparison.SLIPPED] / np.sqrt((known + NOISE) * (shown + NOISE))).clip(0, 1)
@@ -87,7 +92,7 @@ def _compare(sought: Sought, description: Description, matrix: Doubles) -> Pixel
     chroma -= (chroma @ weights / area)[..., None]
     variances, product = (chroma**2).sum(axis=1) @ weights, (chroma[0] * chroma[1]).sum(axis=0) @ weights
     structure = printed @ correlations / (printed.sum() + 1)
-    # Without colours to compare, the structure speaks for them.
+    # In a grey picture, the correlation of structure stands in for that of colour.
     hue = structure if grey else product / math.sqrt((variances + PALE * area).prod())
     return PixelSimilarity(_sharpened(structure), _sharpened(hue))
 
@@ -96,12 +101,12 @@ _OPPONENTS = np.array([[1, -1, 0], [0.5, 0.5, -1]], np.float32)
 
 
 def _sharpened(likeness: float) -> float:
-    """The step from 0.9 to 0.95 means more than that from 0.5 to 0.55."""
+    """Stretch a correlation near 1, since the step from 0.9 to 0.95 means more than that from 0.5 to 0.55."""
     return -math.log(1 - min(max(likeness, 0), 1) / 1.02)
 
 
 def box_of(sought: Sought, verdict: PictureScore, description: Description) -> Box:
-    """Around what is sought, within the picture. All of the picture where there is no telling."""
+    """The box around the query in the picture, clipped to it. Without a homography it is the whole picture."""
     size, matrix = np.array([description.width, description.height]), verdict.matrix
     if matrix is not None and verdict.inliers is not None:
         # A place seen from elsewhere may reach beyond the horizon of its homography.
@@ -117,9 +122,9 @@ def box_of(sought: Sought, verdict: PictureScore, description: Description) -> B
 def _correspond(
     codes: Codes, kinds: Bytes, pool: Codes, starts: Integers, handicaps: Integers, farthest: int, slack: int
 ) -> Integers:
-    """(3, correspondences): the picture's keypoint, the pool's, and their distance.
+    """A (3, correspondences) array of the picture's keypoint, the pool's keypoint, and their distance.
 
-    The picture may show the thing many times, so there is no ratio test.
+    There is no ratio test, because the picture may show the object several times.
     """
     best, least = np.empty(len(codes), np.int64), np.full(pool.shape[1], 128)
     for n in range(len(codes)):

@@ -1,4 +1,4 @@
-"""The demonstration's inspection: a rendered circuit board, photographed anew each time, and marks that spoil it."""
+"""The demo's inspection: a rendered circuit board, simulated photos of it, and defects."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ BELT = (70, 72, 78)
 
 
 def board(width: int = 400, seed: int = 0) -> Bytes:
-    """RGBA, and seven tenths as high as it is wide. Each seed gives other tracks."""
+    """A circuit board as RGBA, seven tenths as high as it is wide. Each seed gives different tracks."""
     random, font = np.random.default_rng(seed), ImageFont.load_default(52)
     pen = ImageDraw.Draw(image := Image.new("RGBA", (2000, 1400)))
     pen.rounded_rectangle((0, 0, 1999, 1399), 70, "#1f6b45")
@@ -43,7 +43,7 @@ def board(width: int = 400, seed: int = 0) -> Bytes:
 
 
 def marked(pixels: Bytes, start: tuple[float, float], end: tuple[float, float], width: int) -> Bytes:
-    """With a scratch, or a spot if its ends are the same. It is dark where it starts on light, and else light."""
+    """A copy with a scratch, or a spot if `start` equals `end`. The mark contrasts with the pixel at `start`."""
     pen = ImageDraw.Draw(image := Image.fromarray(pixels).copy())
     colour = "#3a2a20" if pixels[int(start[1]), int(start[0]), :3].mean() > 128 else "#d8d2c0"
     pen.line([start, end], colour, width)
@@ -77,7 +77,7 @@ def write_files(folder: Path) -> None:
 
 
 def inspect_boards(folder: Path) -> dict[str, Inspection]:
-    """By the name of each new board's file."""
+    """Teach the good boards and inspect the new ones. Returns the results by file name."""
     write_files(folder)
     with Gallery(folder / GALLERY) as gallery:
         for path in sorted((folder / GOOD).iterdir()):

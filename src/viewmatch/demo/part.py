@@ -1,4 +1,4 @@
-"""The demonstration's last step: a plain part, taught from its mesh, and found in millimetres."""
+"""The demo's metric pose: a textureless part is taught from its mesh, and located in millimetres."""
 
 from pathlib import Path
 
@@ -38,7 +38,7 @@ def write_bracket(path: Path) -> None:
 
 
 def on_bench(mesh: Mesh, pose: RigidPose, seed: int = 2) -> Bytes:
-    """Painted, and lit from another side than the views that are taught."""
+    """A picture of the part before clutter. It is painted, and lit from another side than the taught views."""
     drawn = photograph(mesh, pose, CAMERA, 640, 480, light=(0.45, -0.6, -0.66))
     opacity = drawn[..., 3:] / 255
     return (drawn[..., :3] * PAINT * opacity + clutter(640, 480, seed) * (1 - opacity)).clip(0, 255).astype(np.uint8)

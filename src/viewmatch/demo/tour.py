@@ -69,7 +69,7 @@ def teach_objects(gallery: Gallery) -> Iterator[str]:
 
 
 def recognise_queries(gallery: Gallery, folder: Path) -> list[DemoQuery]:
-    """Each query is turned to lie between two taught views, and is recognised from the file that is left behind."""
+    """Render queries whose yaw lies between two taught views, save them, and recognise the saved files."""
     (folder / QUERIES).mkdir()
     random = np.random.default_rng(0)
     answers = []

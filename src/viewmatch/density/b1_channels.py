@@ -88,7 +88,7 @@ def _clipped_shares(channels: Doubles) -> tuple[Floats, float]:
 def decode_mode(channels: NDArray[np.floating], axes: Sequence[Axis]) -> Doubles:
     """The most probable value of each feature, from 0 to 1, far finer than the spacing of the B1 channels.
 
-    It is the centroid around the heaviest cell's strongest channel, so samples over two channels away have no pull.
+    It is the centroid around the heaviest cell's strongest channel, so samples over two channels away have no effect.
     A periodic axis needs three channels for an unambiguous answer.
     """
     if channels.shape != tuple(axis.channels for axis in axes):

@@ -34,10 +34,10 @@ def axis_of(field: Field, bins: int, normalization: str) -> BinAxis:
 
 @dataclass(frozen=True)
 class FieldVector:
-    """The design of a histogram: its fields, the number of bins for each, and their normalisation.
+    """The definition of a histogram: its fields, the number of bins for each, and their normalisation.
 
     Every pixel within a picture's mask is counted. Where a neighbourhood reaches beyond the mask or the frame, the
-    nearest pixel inside stands in, so the outline itself is no edge.
+    nearest pixel inside is replicated, so the mask's outline does not count as an edge.
     """
 
     fields: tuple[Field, ...]

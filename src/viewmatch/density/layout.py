@@ -15,7 +15,7 @@ RINGS, SECTORS, CHANNELS = 3, 16, 8
 LENGTH = RINGS * SECTORS * CHANNELS
 COLOUR, LIGHTNESS, EDGES = slice(0, 3), slice(3, 5), slice(5, 8)
 SHARES = (0.55, 0.1, 0.35)
-"""Of colour, lightness and orientation in a score."""
+"""The weights of colour, lightness and orientation in a score."""
 
 SIDE = 26
 WINDOW = SIDE / (SIDE - 2)
@@ -69,7 +69,7 @@ def taught_layout(samples: Floats, inside: Floats, grey: bool) -> Floats:
 
 @summing_kernel
 def _planes(samples: Floats) -> Floats:
-    """(windows, 5, points): red, green, blue, and the double angle of the gradient, as long as it is certain."""
+    """(windows, 5, points): red, green, blue, and the gradient's double-angle vector, whose length is its certainty."""
     planes = np.zeros((len(samples), 5, SIDE * SIDE), np.float32)
     for n in range(len(samples)):
         plane, white = planes[n], np.float32(0.25)

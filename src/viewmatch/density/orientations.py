@@ -1,4 +1,4 @@
-"""Orientation channels that say which way the edges run, whatever the light."""
+"""Channels of gradient orientation that are normalised by the local contrast, and so depend little on the light."""
 
 import numpy as np
 

@@ -58,7 +58,10 @@ _TERMS, _PLANES = _terms(), _planes()
 
 
 def patch_codes(cells: Floats, shown: Floats, stride: int = 1) -> PatchCodes:
-    """Of every `stride`-th patch that is mostly shown, from (DIRECTIONS, rows, columns) and (rows, columns)."""
+    """The codes of every `stride`-th patch that is mostly visible.
+
+    `cells` is (DIRECTIONS, rows, columns), and `shown` is (rows, columns).
+    """
     harmonics = HARMONICS @ cells.reshape(DIRECTIONS, -1)
     coefficients, places = _whitened(harmonics, shown, stride, _TERMS, _COSINES)
     return PatchCodes(_signs(_PLANES @ coefficients), places)

@@ -18,7 +18,7 @@ CHANNELS = DIRECTIONS + 3
 _FAINT = 0.15
 """A cell with less contrast than this is mostly noise, and is not raised to full length."""
 _LEAST_ENERGY = 0.2
-"""Likewise for a whole frame."""
+"""The same bound for the mean energy of a whole frame."""
 _BRIGHTNESS_GAIN, _COLOUR_GAIN = 0.3, 4.0
 _ODD_COLOUR = 0.3
 _STRONG_COLOUR = 0.3
@@ -97,7 +97,7 @@ def blur(planes: Floats, sigma: float) -> Floats:
 def _contrast(cells: Floats, sigma: float) -> Floats:
     """(CHANNELS, ROWS, COLUMNS), in which the mean square length of a cell is one, unless the frame is nearly flat."""
     shown = cells[CHANNELS]
-    # A bright coat would tint the surroundings of every cell, so a colour far from the frame's own has less say.
+    # A bright coat would tint every cell's surroundings, so colours far from the frame's median weigh less.
     usual, inside = shown.copy(), shown.ravel() > 0
     if inside.any():
         for channel in range(DIRECTIONS + 1, CHANNELS):

@@ -1,4 +1,4 @@
-"""The receptive field histogram of the default method, which is blind to position and to rotation.
+"""The receptive field histogram of the default method, which is invariant to position and rotation.
 
 Its axes are hue, the strength of the lightness gradient, how two opponent colours change along that gradient, and the
 sign of the Laplacian, at two scales.

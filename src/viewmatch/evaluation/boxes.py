@@ -29,7 +29,7 @@ class Truth(NamedTuple):
 
 @dataclass(frozen=True)
 class ScoredFrame:
-    """One picture's detections, set against its boxes."""
+    """One picture's detections, scored against its true boxes."""
 
     name: str
     overlaps: list[float]
@@ -47,9 +47,9 @@ class ScoredFrame:
 
 
 def frames_to_search(items: Iterable[Item], objects: Collection[str]) -> list[tuple[Item, list[Truth]]]:
-    """Each picture in which the place of every taught object is known, or none if no object has a box.
+    """The pictures in which every taught object has a box, with those boxes. Empty if no object has a box at all.
 
-    A picture of strangers alone is one of them: nothing should be found there.
+    A picture that shows only unknown objects is included, since nothing should be detected in it.
     """
     pictures = defaultdict(list)
     for item in items:
@@ -66,7 +66,10 @@ def frames_to_search(items: Iterable[Item], objects: Collection[str]) -> list[tu
 def score_frame(
     name: str, picture: Picture, truths: Sequence[Truth], detections: Sequence[Detection], seconds: float
 ) -> ScoredFrame:
-    """The surest detection chooses first: the free box of its label that it overlaps most, if by at least half."""
+    """Match detections to boxes greedily, by falling confidence.
+
+    Each takes the unmatched box of its label that it overlaps most, if the intersection over union is at least 0.5.
+    """
     missed, overlaps, false = list(truths), [], []
     for detection in sorted(detections, key=lambda detection: -detection.confidence):
         options = [(detection.box.overlap(truth.box), truth) for truth in missed if truth.label == detection.label]
@@ -98,7 +101,7 @@ def box_figures(frames: Sequence[ScoredFrame]) -> dict[str, Any] | None:
 
 
 def draw_mistakes(picture: Picture, missed: Sequence[Truth], false: Sequence[Detection], side: int) -> Image.Image:
-    """A missed box is named at its foot and a false one at its head, since one often lies on the other."""
+    """Draw missed and false boxes. They often coincide, so one kind is captioned below and the other above."""
     small = shrink(picture, side)
     image = Image.fromarray(small.pixels)
     size = max(11, round(max(image.size) / 50))

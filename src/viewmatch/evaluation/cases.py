@@ -43,9 +43,10 @@ def cases_of(item: Item, taught: Collection[str]) -> Iterator[Case]:
 
 
 def left_out_cases(gallery: Gallery) -> Iterator[Case]:
-    """Each view without its near-duplicates and video neighbours, and then as a stranger, without its whole label.
+    """Two cases for each view: one that leaves out its near-duplicates and video neighbours, and one that leaves out
+    its whole label, which makes it an unknown object.
 
-    Either case is passed over if it would leave nothing to decide: no view of the label, or no other label.
+    The first is skipped if no view of the label would remain, and the second if the gallery has no other label.
     """
     labels: defaultdict[str, list[View]] = defaultdict(list)
     for view in gallery.views():
@@ -58,7 +59,7 @@ def left_out_cases(gallery: Gallery) -> Iterator[Case]:
         signatures = np.array([signature(gallery.picture(view.id)) for view in views])
         for view in views:
             name, picture = f"view {view.id}", gallery.picture(view.id)
-            # Only its own label's views go: a look-alike under another label is a real cause of mistakes.
+            # Only views of its own label are left out: a look-alike with another label is a real cause of mistakes.
             exclude = {*ids[are_duplicates(picture, signatures)].tolist(), *neighbours.get(view.id, ())} & whole_label
             if exclude != whole_label:
                 yield Case(name, picture, label, view.pose, False, exclude)

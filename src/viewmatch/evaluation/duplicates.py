@@ -1,4 +1,4 @@
-"""Which views would give a left-out view away: its near-duplicates, and its neighbours in a video.
+"""The views that would make a leave-one-out test too easy: near-duplicates, and neighbours in a video.
 
 Near-duplicates look alike at 16×16 pixels, after allowing for exposure and a shift of about 2%.
 """
@@ -15,13 +15,16 @@ from viewmatch.media.picture import Picture
 
 SMALL_SIDE = 100
 SHAKE = 2
-"""In pixels of the small picture, so per cent."""
+"""The largest shift, in pixels of the small picture, which equal percent of its side."""
 CELLS = 16
 MIN_CONTRAST = 8
 """Keeps the noise of a flat picture from counting as its pattern."""
 MAX_TYPICAL_DIFFERENCE = 0.16
 MAX_CELL_DIFFERENCE = 0.9
-"""Both in units of a picture's contrast. The second keeps a small change before a large, fixed backdrop apart."""
+"""Both are in units of a picture's contrast.
+
+The second keeps pictures apart that differ only in a small part of a large, fixed background.
+"""
 NEIGHBOURING_FRAMES = 10
 
 

@@ -1,4 +1,4 @@
-"""Inspection put to the test, on the rows of manifests whose column `defect` says which parts are good."""
+"""Evaluating inspection on manifests whose column `defect` says which parts are good."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -21,7 +21,7 @@ from viewmatch.recognition.method import Method
 from viewmatch.recognition.methods import DEFAULT_METHOD
 
 GOOD = frozenset({"", "0", "0.0", "no", "false", "none", "good", "ok"})
-"""What the column says of a good part. Anything else, such as 1 or the defect's name, marks a defective one."""
+"""The values of that column for a good part. Anything else, such as 1 or a defect's name, marks a defective one."""
 DRAWN_SIDE = 480
 
 
@@ -39,14 +39,14 @@ def evaluate_inspection(
     method: str | Method = DEFAULT_METHOD,
     progress: Callable[[], object] = lambda: None,
 ) -> InspectionEvaluation:
-    """Inspect each row, as its label if it has one. A row that cannot be tested goes to the result's `failures`."""
+    """Inspect each row, expecting its label if it has one. Rows that cannot be tested are listed in `failures`."""
     learned, taught = inspecting(None, tolerance, method).learned, {info.label for info in gallery.labels()}
     parts, failures = [], []
     for item in walk([sources] if isinstance(sources, str | Path) else sources):
         if isinstance(item, Failure):
             failures.append(item)
         elif item.defect is None:
-            failures.append(Failure(item.name, "no column `defect` of a manifest says whether it is good"))
+            failures.append(Failure(item.name, "it is not a row of a manifest with a column `defect`"))
         elif item.label is not None and item.label not in taught:
             failures.append(Failure(item.name, f"the gallery has no label {item.label!r}"))
         else:

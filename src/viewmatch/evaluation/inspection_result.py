@@ -25,11 +25,11 @@ class InspectedPart(NamedTuple):
     inspection: Inspection
     seconds: float
     drawing: bytes | None
-    """Only of a miss or a false alarm."""
+    """A JPEG, kept only for a missed defect or a false alarm."""
 
     @property
     def deviation(self) -> float:
-        """A part that is not found deviates most."""
+        """The deviation, which is infinite if no part was found."""
         return np.inf if self.inspection.deviation is None else self.inspection.deviation
 
 

@@ -1,4 +1,4 @@
-"""HTML in which text stays text: whatever is not itself `Html` is escaped."""
+"""Building the HTML of the reports. Every string that is not marked as `Html` is escaped."""
 
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ from typing import TypeVar
 Listed = TypeVar("Listed")
 UNFOLDED = 12
 MAX_SHOWN = 1000
-"""In each list. Beyond it the page would be too heavy to open."""
+"""The most rows in any list. With more, the page would be too large to open."""
 
 
 class Html(str):

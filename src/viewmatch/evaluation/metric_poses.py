@@ -13,7 +13,7 @@ from viewmatch.recognition.results import Detection
 
 CLOSE_DEGREES, CLOSE_SHARE = 5, 0.05
 SAME_THING = 0.25
-"""A detection further from the true place than this share of its distance is not of that thing."""
+"""A detection is not matched to a true pose that is further away than this fraction of the camera's distance."""
 
 
 class PoseMiss(NamedTuple):
@@ -22,11 +22,11 @@ class PoseMiss(NamedTuple):
     degrees: float
     millimetres: float
     share: float
-    """Of the distance from the camera."""
+    """The translation error as a fraction of the distance from the camera."""
 
 
 def pictures_to_measure(items: Iterable[Item], meshes: Collection[str], with_camera: bool) -> list[list[Item]]:
-    """The rows of each picture that has a true pose or, since a mesh is there to be located, of every picture."""
+    """The rows of each picture that has a true pose. If the gallery has a mesh, the rows of every picture."""
     pictures = defaultdict(list)
     for item in items:
         if not item.is_video:
@@ -39,7 +39,7 @@ def pictures_to_measure(items: Iterable[Item], meshes: Collection[str], with_cam
 def score_poses(
     rows: Sequence[Item], detections: Sequence[Detection], symmetries: Mapping[str, Symmetry]
 ) -> list[PoseMiss | None]:
-    """For each row, or None if its thing got no pose. The nearest pairs are made first."""
+    """The pose error for each row, or None if its object got no pose. The closest pairs are matched first."""
     pairs = sorted(
         (_miss(row, found, symmetries).share, number, other)
         for number, row in enumerate(rows)
@@ -57,7 +57,7 @@ def score_poses(
 
 
 def count_labels(rows: Sequence[Item], detections: Sequence[Detection], taught: Collection[str]) -> Counter[str]:
-    """In one picture, by their labels alone: the things `found`, `missed` and `false`. Also the poses `given`."""
+    """Count one picture's objects as `found`, `missed` or `false` by their labels alone, and the poses `given`."""
     shown = Counter(row.label for row in rows if row.label and row.label in taught)
     named = Counter(one.label for one in detections)
     scored = any(row.measures.translation for row in rows) or not shown
@@ -78,7 +78,7 @@ def pose_figures(misses: Sequence[PoseMiss | None], given: int = 0) -> dict[str,
 
 
 def _miss(row: Item, found: Detection, symmetries: Mapping[str, Symmetry]) -> PoseMiss:
-    """At the thing's centre, since its origin may lie far outside it. Equal poses are no error."""
+    """The error at the object's centre, since its origin may lie far outside. Symmetric poses count as equal."""
     symmetry = symmetries.get(found.label, NO_SYMMETRY)
     truth = RigidPose(np.array(row.measures.rotation).reshape(3, 3), np.array(row.measures.translation))
     pose = symmetry.nearest(RigidPose(np.array(found.rotation), np.array(found.translation)), truth.rotation)

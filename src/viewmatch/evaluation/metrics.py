@@ -25,7 +25,7 @@ GOOD_ACCURACY = 0.9
 
 
 class PoseError(NamedTuple):
-    """Along one axis, over the pictures whose closest label was right."""
+    """The error along one pose axis, over the pictures whose first candidate was right."""
 
     median: float
     percentile_90: float
@@ -74,7 +74,7 @@ class Metrics:
     meshes: frozenset[str] = field(default=frozenset(), repr=False)
     """The labels that were taught from a mesh."""
     detections: Counter[str] = field(default_factory=Counter, repr=False)
-    """By their labels alone: the things `found`, `missed` and `false`. Also the poses `given`."""
+    """The numbers of objects `found`, `missed` and `false`, judged by their labels alone, and of poses `given`."""
 
     @cached_property
     def known(self) -> list[Outcome]:
@@ -86,7 +86,10 @@ class Metrics:
 
     @property
     def accuracy(self) -> float | None:
-        """Of the pictures of taught things, the share that got the right label. With `unknown` and `wrong`, it is 1."""
+        """The share of the pictures of taught things that got the right label.
+
+        It sums to 1 with `unknown` and `wrong`.
+        """
         return _share_of("right", self.known)
 
     @property
@@ -99,17 +102,17 @@ class Metrics:
 
     @property
     def top1(self) -> float | None:
-        """The share whose closest label was right, be it named or not."""
+        """The share whose first candidate was right, whether or not it was accepted."""
         return share(outcome.closest_is_right for outcome in self.known)
 
     @property
     def false_accepts(self) -> float | None:
-        """The share of strangers that got a label."""
+        """The share of the pictures of unknown objects that were given a label."""
         return _share_of("false accept", self.strangers)
 
     @cached_property
     def roc(self) -> Roc | None:
-        """Over every pair of a picture and a label, by the label's score."""
+        """The ROC curve over every pair of a picture and a label, ranked by the label's score."""
         true = [outcome.true_score for outcome in self.known]
         false = [outcome.false_scores for outcome in self.outcomes]
         unlisted = sum(outcome.unlisted for outcome in self.outcomes)
@@ -153,9 +156,10 @@ class Metrics:
     def poses(self) -> dict[str, Any] | None:
         """How well `locate` measured the poses of a manifest.
 
-        Of those `shown`, the ones `found` are within a quarter of their distance, and are off by `median_degrees`,
-        `median_mm` and `median_share` of the distance. `close` is the share of all that are within 5° and 5%. Of the
-        poses `given`, false ones included, so many are `right`: within 15° and 10%.
+        `shown` counts the true poses, and `found` those with an estimate within a quarter of their distance. The median
+        errors of these are `median_degrees`, `median_mm` and `median_share`, a fraction of the distance. `close` is the
+        share of `shown` that is within 5° and 5%. `given` counts all estimates, false ones included, and `right` those
+        within 15° and 10%.
         """
         return pose_figures(self.pose_misses, self.detections["given"])
 
@@ -187,7 +191,7 @@ class Metrics:
         right = Counter(outcome.label for outcome in self.known if outcome.verdict == "right")
         figures = []
         for label, _, views in self.taught:
-            # A label that cannot spare one view for the test has, in effect, only that one.
+            # A label that has no view to spare for the test has in effect only one, and so needs more.
             needs_views = right[label] < GOOD_ACCURACY * tested[label] if tested[label] else self.is_leave_one_out
             figures.append(
                 LabelFigures(label, views, tested[label], right[label], needs_views and label not in self.meshes)
@@ -234,7 +238,7 @@ class Metrics:
 
 
 def reliability(outcomes: Iterable[Outcome]) -> list[Bin]:
-    """Answers in tenths of confidence, without the empty ones. A stranger's closest label is never right."""
+    """Bin the answers by tenths of confidence, leaving out empty bins. For an unknown object no label is right."""
     bins = defaultdict(list)
     for outcome in outcomes:
         if outcome.confidence is not None:

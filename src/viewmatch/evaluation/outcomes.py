@@ -1,4 +1,4 @@
-"""What became of one case."""
+"""The result of one test case."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,7 +7,7 @@ from viewmatch.arrays import Doubles
 from viewmatch.recognition.results import Candidate, Pose
 
 OutcomeKind = Literal["right", "wrong", "unknown", "rejected", "false accept"]
-"""The first three befall a taught thing, the last two a stranger."""
+"""The first three apply to a taught thing, and the last two to an unknown one."""
 MISTAKES: tuple[OutcomeKind, ...] = ("wrong", "false accept", "unknown")
 
 
@@ -15,7 +15,7 @@ MISTAKES: tuple[OutcomeKind, ...] = ("wrong", "false accept", "unknown")
 class Outcome:
     name: str
     label: str | None
-    """The picture's own label, as `pose` is its own pose."""
+    """The true label. Likewise, `pose` is the true pose."""
     pose: Pose | None
     is_stranger: bool
     answer: str | None
@@ -27,7 +27,7 @@ class Outcome:
     false_scores: Doubles
     """The scores of the other candidates."""
     unlisted: int
-    """How many other labels were no candidates."""
+    """The number of wrong labels that were not among the candidates."""
     seconds: float
     was_taught: bool = False
     """The picture is a near-duplicate of the view that it was matched to."""

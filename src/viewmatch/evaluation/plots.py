@@ -15,7 +15,7 @@ ACCENT, MUTED, RULE = "#0b7a75", "#5d6778", "#e2e6ec"
 
 
 def roc_plot(roc: Roc) -> bytes:
-    """On a logarithmic axis of false positives, since a good curve would otherwise be just a corner."""
+    """The ROC curve, with a logarithmic axis of false positives. On a linear one a good curve is just a corner."""
     axes = _axes("false labels accepted", "right labels accepted")
     rates = roc.false_positive_rate
     least = float(np.clip(10 ** np.floor(np.log10(rates[rates > 0].min())), 1e-5, 1e-2))

@@ -15,7 +15,7 @@ from viewmatch.media.writing import write_file
 SVG = "image/svg+xml"
 MISTAKE_TITLES = {
     "wrong": "Given another label",
-    "false accept": "Strangers that were given a label",
+    "false accept": "Untaught things that were given a label",
     "unknown": "Taught things left unknown",
 }
 
@@ -49,9 +49,9 @@ def _header(evaluation: Metrics) -> Html:
     facts = [f"labels {len(evaluation.taught):,}", f"views {views:,}", f"method {evaluation.method_name}", *settings]
     how = (
         "Each view was left out in turn, with its near-duplicates and neighbouring video frames. It was then asked "
-        "again as a stranger, with its whole label left out."
+        'again with its whole label left out, so that the right answer was "unknown".'
         if evaluation.is_leave_one_out
-        else "Tested on labelled pictures. A picture without a taught label is a stranger."
+        else 'Tested on labelled pictures. For one without a taught label, the right answer is "unknown".'
     )
     chips = tag("ul.facts", *(tag("li", fact) for fact in facts))
     return tag("header", tag("p.brand", "viewmatch evaluation"), tag("h1", evaluation.gallery), chips, tag("p", how))
@@ -62,9 +62,9 @@ def _plots(evaluation: Metrics) -> Iterator[Html]:
         text = "Every pair of a picture and a label, as the threshold on its score falls. Higher is better."
         yield card("ROC curve", text, image(roc_plot(evaluation.roc), "The ROC curve", SVG))
     else:
-        yield card("ROC curve", "There is no curve without known pictures, and a second label or a stranger.")
+        yield card("ROC curve", "There is no curve without known pictures, and a second label or an untaught thing.")
     if bins := reliability(evaluation.outcomes):
-        text = "On the dashed line, confidence means what it says. Above each point is its number of pictures."
+        text = "A calibrated confidence lies on the dashed line. Above each point is its number of pictures."
         yield card("Reliability", text, image(reliability_plot(bins), "The reliability plot", SVG))
     else:
         yield card("Reliability", "No answer had a confidence. The published methods give none.")
@@ -74,7 +74,7 @@ def _weak_labels(evaluation: Metrics) -> Html:
     title = "Labels that need more views"
     weak = [row for row in evaluation.labels if row.needs_views]
     if not weak:
-        return card(title, f"None: every tested label was named rightly at least {GOOD_ACCURACY:.0%} of the time.")
+        return card(title, f"None: every tested label was recognised at least {GOOD_ACCURACY:.0%} of the time.")
 
     def cells(row: LabelFigures) -> list[object]:
         if not row.tested:
@@ -85,7 +85,7 @@ def _weak_labels(evaluation: Metrics) -> Html:
             tag("span", f"{row.right} of {row.tested}", tag("meter", value=f"{row.right / row.tested:.3f}")),
         ]
 
-    text = f"Named rightly less than {GOOD_ACCURACY:.0%} of the time. Teach views like their mistakes below."
+    text = f"Recognised less than {GOOD_ACCURACY:.0%} of the time. Teach views like their mistakes below."
     return card(title, text, *folded(weak, lambda rows: table(("label", "views", "right"), map(cells, rows))))
 
 
@@ -94,7 +94,7 @@ def _confusions(evaluation: Metrics) -> Html:
     if not evaluation.confusions:
         return card(title, "None: no known picture was closest to another label.")
     pairs = folded(evaluation.confusions, lambda rows: table(("label", "closest to", "pictures"), rows), 6)
-    return card(title, "Known pictures whose closest label was another one, named or not.", *pairs)
+    return card(title, "Known pictures whose closest label was another one, accepted or not.", *pairs)
 
 
 def _thresholds(evaluation: Metrics) -> Iterator[Html]:
@@ -127,7 +127,7 @@ def _mistakes(evaluation: Metrics) -> Iterator[Html]:
 
 
 def _mistake(outcome: Outcome, thumbnails: dict[int, bytes]) -> Html:
-    sides = [_side(outcome.thumbnail or b"", outcome.label or "stranger")]
+    sides = [_side(outcome.thumbnail or b"", outcome.label or "untaught")]
     note = "no candidate"
     if closest := outcome.closest:
         sure = "" if outcome.confidence is None else f", confidence {outcome.confidence:.2f}"

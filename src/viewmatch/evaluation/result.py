@@ -22,7 +22,7 @@ class Evaluation(Metrics):
         write_report(self, path, force)
 
     def write_drawings(self, folder: str | os.PathLike[str], *, force: bool = False) -> list[Path]:
-        """Each picture in which `locate` missed a box or gave a false one, with those boxes. Returns the files."""
+        """Draw each picture in which `locate` missed a box or gave a false one. Returns the paths of the drawings."""
         written = []
         with closing(OutputFolder(Path(folder), force, (Path(frame.name) for frame in self.located))) as output:
             for frame in self.located:

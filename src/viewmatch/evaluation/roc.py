@@ -24,11 +24,12 @@ class Roc(NamedTuple):
 
 
 def roc_curve(scores: ArrayLike, is_positive: ArrayLike, counts: ArrayLike = 1) -> Roc:
-    """The curve of claims, each with a score (higher is surer) and either true or false. Any equal shapes will do.
+    """The ROC curve of scored claims, each of which is true or false. A higher score means more certain.
 
-    For recognition a claim is "this picture shows that label". Given a (pictures, labels) table of scores, the usual
-    curve is `roc_curve(table, truth[:, None] == labels)`: one threshold for every pair of a picture and a label.
-    `counts` lets one entry stand for several equal claims.
+    `scores` and `is_positive` may have any shape, as long as it is the same. In recognition, a claim is "this picture
+    shows that label". For a (pictures, labels) table of scores, the usual curve is `roc_curve(table, truth[:, None] ==
+    labels)`, which applies one threshold to every pair of a picture and a label. `counts` lets one entry stand for
+    several equal claims.
     """
     values, positive = np.asarray(scores, dtype=float), np.asarray(is_positive, dtype=bool)
     if values.shape != positive.shape or np.isnan(values).any():

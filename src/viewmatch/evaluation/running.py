@@ -1,4 +1,4 @@
-"""Putting a gallery to the test."""
+"""Running an evaluation of a gallery."""
 
 import os
 import time
@@ -50,10 +50,10 @@ def evaluate(
 ) -> Evaluation:
     """Test a gallery on labelled pictures, videos, folders and manifests or, without any, on its own views.
 
-    A picture without a taught label is a stranger. Where a manifest has boxes, `locate` is scored too. A source that
-    cannot be read is listed in the result's `failures`. `progress` is called after each question. `label_level`
-    says which folder names the label, as in `teach_sources`. With a `camera`, the manifest's poses are scored.
-    `tolerate` is the share of wrong answers for which the result's `advice` names a threshold.
+    A picture without a taught label shows an unknown object, and its right answer is "unknown". Where a manifest has
+    boxes, `locate` is scored too, and with a `camera` so are its poses. A source that cannot be read is listed in the
+    result's `failures`. `progress` is called after each query. `label_level` says which folder names the label, as in
+    `teach_sources`. `tolerate` is the share of wrong answers for which the result's `advice` names a threshold.
     """
     if tolerate is not None and not 0 < tolerate < 1:
         raise UsageError(f"the tolerated share must be above 0 and below 1, such as 0.02, not {tolerate}")
@@ -120,7 +120,7 @@ class _Test:
         )
         self._locate = partial(gallery.locate, method=method)
         self._signature = lru_cache(4096)(lambda view: signature(gallery.picture(view)))
-        # The first question loads the gallery and the kernels, which is no part of the speed.
+        # The first query loads the gallery and the kernels, so it is made here and not timed.
         self._recognize(gallery.picture(gallery.views()[0].id))
 
     def cases_from(

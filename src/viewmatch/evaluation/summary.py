@@ -20,7 +20,7 @@ class Figure(NamedTuple):
 def figures(evaluation: Metrics) -> list[Figure]:
     """The figures that could be measured, the most important first."""
     naming, locating = _naming(evaluation), _locating(evaluation)
-    if locating and _only_meshes(evaluation):  # To name a whole picture says little about a part that lies in it.
+    if locating and _only_meshes(evaluation):  # Recognising a whole picture says little about a part that lies in it.
         return locating
     rows = locating + naming if evaluation.meshes else naming + locating
     if evaluation.median_ms is not None:
@@ -42,7 +42,11 @@ def _naming(evaluation: Metrics) -> list[Figure]:
         ]
     if strangers := len(evaluation.strangers):
         rows.append(
-            Figure("false accepts", percent(evaluation.false_accepts), f"of {strangers:,} strangers got a label")
+            Figure(
+                "false accepts",
+                percent(evaluation.false_accepts),
+                f"of {strangers:,} pictures of untaught things got a label",
+            )
         )
     if evaluation.roc_integral is not None:
         rows.append(Figure("ROC integral", f"{evaluation.roc_integral:.4f}", "1 is perfect, 0.5 is chance"))
@@ -95,7 +99,7 @@ def caveats(evaluation: Metrics) -> list[str]:
             )
     else:
         if untaught := sorted({outcome.label for outcome in evaluation.strangers if outcome.label}):
-            notes.append(f"Counted as strangers, since the gallery lacks their labels: {listed(untaught)}.")
+            notes.append(f"Counted as untaught things, since the gallery lacks their labels: {listed(untaught)}.")
         repeated = sum(outcome.was_taught for outcome in evaluation.known)
         if repeated > len(evaluation.known) / 20:
             notes.append(f"Near-duplicates of taught views, which flatter the figures: {repeated:,} of the pictures.")
@@ -109,7 +113,7 @@ def caveats(evaluation: Metrics) -> list[str]:
 
 
 def percent(share: float | None) -> str:
-    """Never rounded to all or none, which would hide a mistake."""
+    """Format a share. It is never rounded to 0% or 100%, which would hide a mistake."""
     if share is None:
         return "–"
     return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"

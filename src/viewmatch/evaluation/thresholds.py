@@ -12,11 +12,11 @@ TABLED = (0.1, 0.3, 0.5, 0.8, 0.9, 0.97)
 TRIED = (*(step / 100 for step in range(1, 100)), 0.995, 0.999)
 TOLERATED = 0.02
 TAIL = 0.025
-"""Beyond each end of a 95% interval."""
+"""The probability beyond each end of a 95% interval."""
 
 
 class Threshold(NamedTuple):
-    """The shares are those of `Metrics`."""
+    """The result of one threshold. The shares are defined as in `Metrics`."""
 
     threshold: float
     accuracy: float | None
@@ -25,20 +25,23 @@ class Threshold(NamedTuple):
 
 
 class Advice(NamedTuple):
-    """The lowest threshold at which at most the share `tolerated` of all pictures, strangers too, got a wrong label."""
+    """The lowest threshold at which at most the share `tolerated` of all pictures got a wrong label.
+
+    Pictures of unknown objects are included.
+    """
 
     tolerated: float
     threshold: float | None
-    """None if even the highest gives more. The next three are then those of the highest."""
+    """None if even the highest threshold gives more. The next three fields then describe that highest one."""
     accuracy: float | None
     wrong: float
     interval: tuple[float, float]
     """The 95% interval of `wrong` (Clopper and Pearson 1934)."""
     safe_threshold: float | None
-    """The lowest whose whole interval is within `tolerated`, if there is one."""
+    """The lowest threshold whose whole interval is within `tolerated`, if there is one."""
     pictures: int
     pictures_needed: int
-    """With fewer, the interval reaches beyond `tolerated` even if no answer is wrong."""
+    """With fewer pictures, the interval reaches beyond `tolerated` even if no answer is wrong."""
 
 
 class Answers:

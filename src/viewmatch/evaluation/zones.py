@@ -1,4 +1,4 @@
-"""Questions about zones. A frame is recognised once, and each zone whose state is known gives an outcome."""
+"""Evaluating zones. A frame is recognised once, and each zone whose true state is known gives an outcome."""
 
 import time
 from collections import Counter, defaultdict
@@ -26,12 +26,12 @@ class ZoneCase(NamedTuple):
     name: str
     frame: Picture
     labels: Mapping[str, str | None]
-    """By zone."""
+    """The true label of each zone."""
     exclude: Collection[int] = ()
 
 
 def zone_cases(items: Sequence[Item], zones: Collection[str]) -> Iterator[ZoneCase | Failure]:
-    """Of the rows of manifests that name a zone."""
+    """The test cases for those rows of manifests that name a zone."""
     for path, group in groupby(sorted(items, key=lambda item: item.path), lambda item: item.path):
         rows = list(group)
         name, labels = rows[0].name, {row.zone: row.label for row in rows if row.zone and row.zone in zones}
@@ -50,9 +50,10 @@ def zone_cases(items: Sequence[Item], zones: Collection[str]) -> Iterator[ZoneCa
 
 
 def left_out_frames(gallery: Gallery) -> Iterator[ZoneCase]:
-    """Each taught frame, put together from its coarse copy and its zones, without any view that was cut from it.
+    """Leave-one-out cases: each taught frame, rebuilt from its coarse copy and the views of its zones.
 
-    A view is passed over if its zone has no other of its label.
+    All views that were cut from that frame are left out. A view is not tested if it is the only one of its label in its
+    zone.
     """
     frames: defaultdict[tuple[str, tuple[int, int]], list[View]] = defaultdict(list)
     counts: Counter[tuple[str, str]] = Counter()

@@ -1,4 +1,4 @@
-"""A camera from what a user has: its numbers, or the calibration file that OpenCV, ROS or Kalibr wrote."""
+"""Reading a camera from its numbers, or from a calibration file of OpenCV, ROS or Kalibr."""
 
 import base64
 import codecs
@@ -17,9 +17,9 @@ from viewmatch.geometry.camera import Camera
 
 CameraLike = Camera | str | os.PathLike[str] | Sequence[float]
 MAX_CALIBRATION_BYTES = 4_000_000
-"""OpenCV's sample can save every corner that it found."""
+"""The limit is generous because OpenCV's sample program can save every corner that it found."""
 SHORTEST_FOCAL = 30
-"""Pixels. With less, even a thumbnail would span more than a right angle."""
+"""The shortest plausible focal length in pixels. With less, even a thumbnail would span over a right angle."""
 
 # Without case or underscores, as OpenCV's samples, ROS's files, its CameraInfo message and Kalibr name them.
 MATRIX = ("cameramatrix", "k", "mtx", "intrinsics", "intrinsicmatrix")
@@ -51,11 +51,11 @@ _MATTERS = re.compile(
 _HARMLESS = re.compile(
     r"board|square|pattern|marker|grid|target|tag|sensor(?!roi)|pixel|aperture|win|time|std|err|valid"
 )
-"""A key that is not read is refused if it sounds as if it mattered, unless it is about the target or the fit."""
+"""An unknown key is refused if it matches `_MATTERS`, unless it is about the calibration target or the fit."""
 
 
 def read_camera(camera: CameraLike) -> Camera:
-    """From FX, FY, CX, CY and any coefficients of distortion, as numbers or as text, or from a file's path."""
+    """Read FX, FY, CX, CY and any distortion coefficients, given as numbers, as text, or as the path of a file."""
     if isinstance(camera, Camera):
         return camera
     if not isinstance(camera, str | os.PathLike):
@@ -74,12 +74,12 @@ def read_camera(camera: CameraLike) -> Camera:
 
 
 def parse_camera(text: str) -> Camera:
-    """From `FX,FY,CX,CY[,K1,...]`. It never opens a file."""
+    """Parse `FX,FY,CX,CY[,K1,...]`. This never opens a file."""
     return _from_numbers(re.split(r"\s*,\s*|\s+", text.strip()))
 
 
 def parse_calibration(data: bytes) -> Camera:
-    """From the contents of a YAML, XML or JSON file."""
+    """Parse the contents of a YAML, XML or JSON file."""
     given = _fields(data)
     if "cam1" in given:
         raise UsageError("the calibration holds several cameras; keep only the one that took the pictures, as cam0")
@@ -205,7 +205,7 @@ def _content(node: ElementTree.Element) -> Any:
 
 
 def _unpacked(text: str) -> list[Any]:
-    """OpenCV's base64 starts with 24 bytes that name the type."""
+    """The numbers in a text. It may be OpenCV's base64, which starts with 24 bytes that name the type."""
     if (packed := "".join(text.split()).removeprefix("$base64$"))[4:32] != "ICAg" * 7:
         return text.split()
     data = base64.b64decode(packed)

@@ -17,9 +17,9 @@ NEWTON_STEPS = 12
 
 @dataclass(frozen=True)
 class Camera:
-    """`cx` and `cy` are OpenCV's: the centre of the first pixel is 0, 0.
+    """A calibrated camera. `cx` and `cy` follow OpenCV, where the centre of the first pixel is (0, 0).
 
-    The methods take and give the coordinates of a box, in which that centre is 0.5, 0.5.
+    The methods take and return viewmatch's picture coordinates, in which that centre is (0.5, 0.5).
     """
 
     fx: float

@@ -1,6 +1,6 @@
-"""A part of a frame, as an ideal camera would see it if it turned toward a thing and zoomed to a chosen size.
+"""A crop of a frame, as an ideal camera would see it if it turned towards an object and zoomed to a chosen size.
 
-Fitting there needs no thought of distortion, of the frame's resolution, or of how far off the axis the thing is.
+Pose fitting in such a close-up can ignore lens distortion, the frame's resolution, and the object's angle off axis.
 """
 
 from typing import NamedTuple
@@ -17,32 +17,32 @@ from viewmatch.jit import summing_kernel
 from viewmatch.media.picture import Picture
 
 GRID = 8
-"""The lens is computed at every so many pixels, and interpolated between them."""
+"""The lens model is evaluated on a grid with this spacing in pixels, and interpolated in between."""
 DIRECTIONS = 8
-"""Of edges, over half a turn."""
+"""The number of edge directions in half a turn."""
 FAINT = 2.0
-"""Grey levels a pixel. A gradient well below this is noise, even where all around is flat."""
+"""In grey levels per pixel. A gradient well below this is noise, even in flat surroundings."""
 STRONGEST = 1.5
-"""The most that an edge counts, so that a strong one in the clutter does not outbid a weak one."""
+"""The upper bound of an edge's response, so that a strong edge in the clutter does not outweigh a weak true one."""
 SHADES, TINTS = 12, 16
 CELLS = SHADES * TINTS * TINTS
-"""Of colour: lightness by two opponent axes."""
+"""The number of bins in the colour histogram, whose axes are lightness and two opponent colours."""
 
 
 class CloseUp(NamedTuple):
     grey: Floats
     """(side, side), and not a number where the frame has no pixels."""
     edges: Floats
-    """(DIRECTIONS, side, side): the colour gradient along each direction, against the contrast round about."""
+    """(DIRECTIONS, side, side): the colour gradient along each direction, normalised by the local contrast."""
     cells: NDArray[np.uint16]
-    """(side, side): each pixel's cell of colour, or `CELLS` where the frame has none."""
+    """(side, side): each pixel's colour bin, or `CELLS` outside the frame."""
     camera: Camera
     turn: Doubles
-    """From the real camera's coordinates to this one's."""
+    """The rotation from the real camera's coordinates to this camera's."""
 
 
 def close_up(frame: Picture, camera: Camera, centre: Doubles, radius: float, span: float, side: int) -> CloseUp:
-    """A square of `side` pixels, in the middle of which a sphere before the camera spans `span`."""
+    """A square of `side` pixels, centred on a sphere in front of the camera, which spans `span` pixels in it."""
     turn, focal, middle = facing(centre), span / 2 * float(np.linalg.norm(centre)) / radius, (side - 1) / 2
     steps = (np.arange(0, side + GRID, GRID) - middle) / focal
     rays = np.stack(np.broadcast_arrays(steps, steps[:, None], 1.0), axis=-1) @ turn
@@ -76,7 +76,7 @@ def _resample(pixels: NDArray, grid: NDArray, side: int) -> NDArray:
             x = a * grid[i, j, 0] + b * grid[i, j + 1, 0] + c * grid[i + 1, j, 0] + d * grid[i + 1, j + 1, 0]
             y = a * grid[i, j, 1] + b * grid[i, j + 1, 1] + c * grid[i + 1, j, 1] + d * grid[i + 1, j + 1, 1]
             result[3, row * side + column] = -0.5 <= x <= width - 0.5 and -0.5 <= y <= height - 0.5
-            # The frame's edge is drawn out, so that it does not look like the edge of a thing.
+            # The frame's border is replicated, so that it does not look like an object's edge.
             x, y = min(x, width - 1.0) if x > 0 else 0.0, min(y, height - 1.0) if y > 0 else 0.0
             left, top = np.uint32(x), np.uint32(y)
             right, bottom = np.uint32(min(left + 1, width - 1)), np.uint32(min(top + 1, height - 1))
@@ -112,7 +112,7 @@ def _features(planes: Floats, side: int) -> tuple[Floats, Floats, NDArray]:
             across, down = f(8) * (right[i] - left[i]), f(8) * (below[i] - plane[i])
             xx[i], xy[i], yy[i] = xx[i] + across * across, xy[i] + across * down, yy[i] + down * down
     xx, xy, yy, contrast = tensor[0], tensor[1], tensor[2], tensor[3]
-    for row in range(side):  # There, the filters have run on from one row into the next.
+    for row in range(side):  # At the ends of a row, the filters have wrapped into the next row.
         for i in (row * side, row * side + 1, row * side + side - 2, row * side + side - 1):
             xx[i] = xy[i] = yy[i] = 0
     for i in range(count):

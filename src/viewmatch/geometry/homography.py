@@ -26,7 +26,7 @@ def prefer_similarity(system: Doubles, so_far: Doubles, stiffness: float) -> Non
         system[second, first] += sign * stiffness
         system[first, 8] -= stiffness * present
         system[second, 8] -= sign * stiffness * present
-    # Perspective is rarer than slant, and throws the corners further.
+    # Perspective is rarer than slant and moves the corners further, so its penalty is higher.
     for row, present in ((6, g), (7, h)):
         system[row, row] += 4 * stiffness
         system[row, 8] -= 4 * stiffness * present
@@ -34,7 +34,7 @@ def prefer_similarity(system: Doubles, so_far: Doubles, stiffness: float) -> Non
 
 @kernel
 def solve(system: Doubles, damping: float) -> Doubles:
-    """The matrix of least squares. The system is used up."""
+    """Solve the system, which is overwritten, and return the homography."""
     for row in range(8):
         system[row, row] += damping
     gauss_jordan(system, 8)

@@ -45,7 +45,7 @@ class Mesh:
 
     @cached_property
     def radius(self) -> float:
-        """Of the sphere about `centre` that holds it all."""
+        """The radius of the bounding sphere around `centre`."""
         return float(np.linalg.norm(self.vertices - self.centre, axis=1).max())
 
     @cached_property
@@ -58,7 +58,7 @@ class Mesh:
         return np.where((smooth * flat).sum(axis=2, keepdims=True) > CREASE, smooth, flat)
 
     def simplified(self, cells: int) -> "Mesh":
-        """With the detail that shows where it spans `cells` pixels: the vertices in each cell of a grid become one."""
+        """The mesh with only the detail that is visible at a size of `cells` pixels, by vertex clustering."""
         textures = self.textures
         if textures is not None and textures.shape[1] > 4 * cells:
             size = (4 * cells, 4 * cells)

@@ -30,10 +30,10 @@ FORMATS = {
     ".step": (read_step, "mm"),
     ".stp": (read_step, "mm"),
 }
-"""Each one's reader, and the unit of what that gives, if the format states one."""
+"""For each suffix, its reader and the unit of the reader's output, if the format defines one."""
 MILLIMETRES = {"um": 0.001, "mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 PLAUSIBLE = (2, 5000)
-"""The millimetres that a part's longest side may have, if its unit is only a guess."""
+"""The range of a part's longest side, in millimetres, that is accepted if its unit is only assumed."""
 TEXTURE_SIDE = 1024
 """All textures together keep about as many pixels as four of this side."""
 
@@ -50,7 +50,7 @@ class MeshFile(NamedTuple):
 
 
 def read_mesh(path: Path, units: str | None = None) -> MeshFile:
-    """The file may name others in or below its own folder."""
+    """Read a mesh. It may refer to other files in or below its own folder."""
     try:
         return _parse(_contents(path, MAX_MESH_BYTES), path.suffix, units, path.parent.resolve())
     except OSError as error:
@@ -58,7 +58,7 @@ def read_mesh(path: Path, units: str | None = None) -> MeshFile:
 
 
 def parse_mesh(data: bytes, name: str, units: str | None = None) -> MeshFile:
-    """An upload, whose name gives its format. No file that it names is opened."""
+    """Parse an uploaded mesh, whose `name` gives its format. No file that it refers to is opened."""
     if len(data) > MAX_MESH_BYTES:
         raise _too_large()
     return _parse(data, PureWindowsPath(name).suffix, units, None)
@@ -209,7 +209,7 @@ def _corner_colours(part: Polygons) -> Bytes:
 
 
 def _repeating(texture: Texture, uv: Doubles, side: int) -> tuple[Bytes, Doubles]:
-    """A picture and places in it that give the same colours if it repeats, which is all that the renderer knows."""
+    """A texture and uv coordinates that give the same colours under "repeat", the renderer's only wrap mode."""
     pixels = _pixels(texture.data, side)
     for axis, wrap in enumerate(texture.wraps):
         low, high = uv[..., axis].min(initial=0), uv[..., axis].max(initial=1)
@@ -223,7 +223,7 @@ def _repeating(texture: Texture, uv: Doubles, side: int) -> tuple[Bytes, Doubles
 
 
 def _pixels(data: bytes, side: int) -> Bytes:
-    """Unlike a photograph, a texture is never turned upright."""
+    """Decode a texture. Unlike a photograph, it is never rotated by its EXIF orientation."""
     try:
         image: Image.Image = Image.open(io.BytesIO(data))
         refuse_huge(*image.size)

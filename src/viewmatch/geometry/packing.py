@@ -77,7 +77,7 @@ _ARRAYS = [field.name for field in fields(Mesh)]
 
 
 def _check(mesh: Mesh) -> None:
-    """The renderer's kernels do not test their indices."""
+    """Validate the arrays, because the renderer's kernels do not check their indices."""
     count = len(mesh.faces)
     sound: Any = mesh.vertices.shape[1:] == (3,) and mesh.faces.shape == (count, 3) and np.isfinite(mesh.vertices).all()
     sound = sound and 0 <= mesh.faces.min() <= mesh.faces.max() < len(mesh.vertices)

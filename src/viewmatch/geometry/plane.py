@@ -16,10 +16,10 @@ from viewmatch.geometry.sparse_model import GREY, Samples, pair_pixels
 from viewmatch.media.picture import Picture
 
 COARSE_SPAN, FINE_SPAN = 96, 288
-"""The pixels that the diagonal spans in the first fit, and at most in the last."""
+"""The length of the diagonal in pixels during the first fit, and its upper bound during the last."""
 PAIRS, STEPS = 3000, 6 * [Iteration(1, 1, appearance=1)]
 IMPOSSIBLE = 0.1
-"""Corners that the best pose misses by this share of the diagonal are not those of a flat, rigid thing."""
+"""If the best pose misses the corners by this fraction of the diagonal, the object is not flat and rigid."""
 
 
 class PlanarTarget(NamedTuple):
@@ -27,7 +27,7 @@ class PlanarTarget(NamedTuple):
 
     picture: Picture
     width: float
-    """Millimetres."""
+    """The picture's real width, in millimetres."""
 
     @property
     def corners(self) -> Doubles:
@@ -71,7 +71,7 @@ def plane_poses(points: Doubles, rays: Doubles) -> list[tuple[RigidPose, float]]
 
 
 def fit_plane(plane: PlanarTarget, corners: Doubles, frame: Picture, camera: Camera) -> list[Fit]:
-    """The two poses that have the corners where a detection does, each laid on the pixels; or none."""
+    """The two poses that fit a detection's corners, each refined on the pixels. Empty if no pose fits."""
     (first, error), (second, _) = plane_poses(plane.corners, camera.rays(corners))
     if not (
         first.apply(plane.corners)[:, 2].min() > 0 and error < IMPOSSIBLE * 2 * plane.radius / first.translation[2]

@@ -13,9 +13,9 @@ from viewmatch.geometry.homography import identity, prefer_similarity, product, 
 from viewmatch.jit import inline, summing_kernel
 
 REACH = 2.2
-"""How far apart two keypoints of one view can be, in its units."""
+"""The largest distance between two keypoints of one view, in the view's coordinates."""
 TOLERANCES = (0.18, 0.12, 0.07, 0.05)
-"""Of an inlier's place in each round, in the view's units. A large keypoint gets half its σ more."""
+"""The inlier threshold of each round, in the view's coordinates. Half of a keypoint's σ is added to it."""
 STIFFNESS = 0.01
 
 
@@ -80,7 +80,7 @@ def _agrees(near: Floats, i: int, u: float, v: float, x: float, y: float, cos: f
 
 @summing_kernel
 def _support(views: Integers, table: Floats) -> tuple[Integers, Integers, Floats]:
-    """For each correspondence: the run of those that are within its reach, and the weight of those that agree."""
+    """For each correspondence: the range of those within its reach, and the total weight of those that agree."""
     count, xs = len(views), table[_X]
     firsts, lasts, support = np.empty(count, np.int64), np.empty(count, np.int64), np.zeros(count, np.float32)
     start = stop = 0
@@ -163,7 +163,7 @@ def _is_inlier(table: Floats, i: int, m: Doubles, tolerance: float) -> bool:
 def _fit(
     table: Floats, inliers: Integers, start: Doubles, before: Doubles, tolerance: float, system: Doubles
 ) -> Doubles:
-    """The homography that goes before the similarity `start`. Points far from the fit `before` have less say."""
+    """Fit the homography that is applied before the similarity `start`. Outliers of the fit `before` weigh less."""
     system[:] = 0
     cos, sin = start[0, 0], start[1, 0]
     square, row = cos * cos + sin * sin, np.empty(9)
@@ -171,15 +171,15 @@ def _fit(
         u, v, dx, dy = table[_U, i], table[_V, i], table[_X, i] - start[0, 2], table[_Y, i] - start[1, 2]
         x, y = (cos * dx + sin * dy) / square, (cos * dy - sin * dx) / square
         depth = before[2, 0] * u + before[2, 1] * v + 1
-        miss = ((before[0, 0] * u + before[0, 1] * v + before[0, 2]) / depth - x) ** 2
-        miss += ((before[1, 0] * u + before[1, 1] * v + before[1, 2]) / depth - y) ** 2
-        say = table[_WEIGHT, i] / (1 + 2 * miss / tolerance**2)
+        residual = ((before[0, 0] * u + before[0, 1] * v + before[0, 2]) / depth - x) ** 2
+        residual += ((before[1, 0] * u + before[1, 1] * v + before[1, 2]) / depth - y) ** 2
+        weight = table[_WEIGHT, i] / (1 + 2 * residual / tolerance**2)
         for axis, (target, source) in enumerate(((x, u), (y, v))):
             row[:] = 0
             row[3 * axis], row[3 * axis + 1], row[3 * axis + 2] = u, v, 1
             row[6], row[7], row[8] = -target * u, -target * v, target - source
             for j in range(8):
                 for k in range(9):
-                    system[j, k] += say * row[j] * row[k]
+                    system[j, k] += weight * row[j] * row[k]
     prefer_similarity(system, identity(), STIFFNESS)
     return solve(system, 1e-3)

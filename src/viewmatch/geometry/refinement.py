@@ -1,4 +1,4 @@
-"""The poses of a mesh that a picture allows near a detection, and the pose that follows from that of a moment ago."""
+"""Estimating a mesh's pose: a search around a detection, and tracking from the previous frame's pose."""
 
 from dataclasses import replace
 from functools import cache
@@ -19,14 +19,14 @@ from viewmatch.geometry.viewpoints import DISTANCE, Sides
 from viewmatch.media.picture import Picture
 
 VIEWPOINTS = 500
-"""About 9° apart."""
+"""The number of precomputed viewpoints, which lie about 9° apart."""
 SPARSE = Budget(span=96, outline=80, inner=48, pairs=320)
 DENSE = Budget(span=96, outline=160, inner=96, pairs=1200)
 SEARCH_SIDE, FOLLOWING_SIDE = 168, 136
-"""Of close-ups in which the mesh's sphere spans what it does in the sparse model."""
+"""The sides of the close-ups, in pixels. In them, the mesh's bounding sphere spans `SPARSE.span`."""
 FINEST_SPAN = 224
 SIZES = np.array([0.88, 1.02, 1.2, 1.42])
-"""Of the silhouettes that are scanned for, against the detection's, which is too small where a part is hidden."""
+"""The sizes that are scanned, relative to the detection, which is too small if the part is occluded."""
 ROUNDS = (96, 32, 10, 5)
 """How many poses the scan gives, and how many go on after each round."""
 FIRST = (Iteration(2, 1.5, 0.3), Iteration(1.5, 1.5, 0.3, 0.2))
@@ -35,11 +35,11 @@ CLOSE = (Iteration(1, 2, 1, 0.5), Iteration(1, 1.5, 1, 0.5), Iteration(1, 1, 1, 
 EXACT = tuple(step._replace(appearance=0.1) for step in CLOSE)
 WIDE = (Iteration(3, 2.5, 0.5), Iteration(2, 2, 0.5))
 TILT, TILTS = 20, 6
-"""A silhouette changes little with a tilt, so the best pose is also left by a ring of so many degrees and poses."""
+"""A silhouette changes little with tilt, so `TILTS` more starts are made `TILT` degrees around the best pose."""
 PROMISE = np.array([1, 0.7, 0.2, 1, 0, 1])
 """The weights of `TERMS` by which poses go on to the next round."""
 SAME_DEGREES, SAME_SHARE = 20, 0.1
-"""Poses are one if they differ by less, and by less than this share of their distance."""
+"""Two poses count as the same if they differ by less than this angle and this fraction of their distance."""
 
 
 class Fit(NamedTuple):
@@ -64,13 +64,13 @@ class Model:
         return -pose.apply(self.centre) @ pose.rotation / self.radius
 
     def outline(self, pose: RigidPose, exact: bool) -> list[Doubles]:
-        """Closed lines of points before the camera: of this very pose, or else of the nearest viewpoint."""
+        """The silhouette as closed lines in camera coordinates. Unless `exact`, it is the nearest viewpoint's."""
         eye = self.eye(pose)
         lines = silhouette(self.fine, eye, 128) if exact else self._silhouette((self.samples.eyes @ eye).argmax())
         return [pose.apply(line * self.radius + self.centre) for line in lines]
 
     def same(self, matrices: Doubles) -> np.ndarray:
-        """(n, n): which of (n, 3, 4) poses are one, or equal by symmetry."""
+        """(n, n): which pairs of (n, 3, 4) poses are the same, allowing for the mesh's symmetry."""
         places = matrices @ np.append((self.symmetry.centre - self.centre) / self.radius, 1)
         gaps = places[:, None] - places
         near = (np.abs(gaps[..., 2]) < SAME_SHARE * places[:, 2]) & (np.hypot(gaps[..., 0], gaps[..., 1]) < 0.3)
@@ -100,7 +100,7 @@ def search(
 
     given = np.array([_matrix(model, pose, view) for pose in starts[::-1]])  # The colours are those of the last.
     first = stepped(given, *ROUGH)
-    # A detection may hold only one face. Colours that its wider surroundings have too are more surely not the thing's.
+    # A detection may cover only one face. Colours that also occur further out are more surely background.
     colours = (first.colours + stepped(given[-1:] / (1, 1, 1, 1.7), FIRST[0]).colours) / 2
     scanned = stepped(model.scan.poses(view, colours, given[-1], SIZES, ROUNDS[0]), *FIRST)
     scanned = stepped(best(ROUNDS[1], scanned).poses, *ROUGH[1:])
@@ -124,7 +124,7 @@ def follow(model: Model, start: RigidPose, frame: Picture, camera: Camera) -> Fi
 
 
 def polished(model: Model, pose: RigidPose, frame: Picture, camera: Camera) -> RigidPose:
-    """In finer detail, and with the points of its very own viewpoint, for which it is rendered."""
+    """Refine a pose at a higher resolution, with points that are rendered for exactly its viewpoint."""
     size = apparent_size(frame, camera, pose.apply(model.centre), model.radius)
     if size <= DENSE.span:  # The search has seen all that there is.
         return pose

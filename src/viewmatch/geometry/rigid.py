@@ -21,11 +21,11 @@ class RigidPose(NamedTuple):
         return np.asarray(points) @ self.rotation.T + self.translation
 
     def turned(self, rotation: Doubles) -> "RigidPose":
-        """The same pose before a camera whose coordinates are `rotation` times these."""
+        """The same pose in a camera whose coordinates are `rotation` times the present ones."""
         return RigidPose(rotation @ self.rotation, rotation @ self.translation)
 
     def matrix(self, centre: Doubles, radius: float) -> Doubles:
-        """(3, 4), for points that are measured in radii from a centre."""
+        """The pose as a (3, 4) matrix, for points that are measured from `centre` in units of `radius`."""
         return np.column_stack([self.rotation, self.apply(centre) / radius])
 
     @classmethod
@@ -33,13 +33,13 @@ class RigidPose(NamedTuple):
         return cls(matrix[:, :3], matrix[:, 3] * radius - matrix[:, :3] @ centre)
 
     def stepped(self, step: Doubles, pivot: Doubles) -> "RigidPose":
-        """Turned by the rotation vector `step[:3]` about `pivot`, then moved by `step[3:]`, all before the camera."""
+        """The pose rotated by the vector `step[:3]` about `pivot` and moved by `step[3:]`, in camera coordinates."""
         turn = rotation_about(step[:3])
         return RigidPose(turn @ self.rotation, turn @ (self.translation - pivot) + pivot + step[3:])
 
 
 def rotation_about(vector: ArrayLike) -> Doubles:
-    """By the vector's length in radians (Rodrigues' formula)."""
+    """The rotation about a vector, by its length in radians (Rodrigues' formula)."""
     x, y, z = np.asarray(vector, float).tolist()
     angle = (x * x + y * y + z * z) ** 0.5 + 1e-30
     cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]) / angle

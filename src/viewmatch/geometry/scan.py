@@ -1,7 +1,7 @@
-"""Where refinement starts: every side of a mesh, at every roll and a few sizes, laid on a close-up at coarse places.
+"""The coarse template search that starts pose refinement: every side of a mesh, at every roll and a few sizes.
 
-As in LINE-2D (Hinterstoisser et al., 2012), each direction has a plane of responses, and a template adds up windows of
-them. Here the responses also hold the change from the thing's colours to those around it.
+As in LINE-2D (Hinterstoisser et al., 2012), each direction has a response map, and a template sums windows of those
+maps. Here the responses also include the change from the object's colours to the surrounding ones.
 """
 
 import numpy as np
@@ -16,16 +16,16 @@ from viewmatch.jit import summing_kernel
 SIDES, ROLLS = 200, 32
 SAME_SIDE = np.cos(np.radians(7))
 OUTLINE, INSIDE = 32, 12
-"""The points of a template."""
+"""The number of a template's points on the outline, and inside it."""
 CELL, WINDOW = 4, 8
-"""The pixels between two places, and the places along each axis."""
+"""The spacing of the scanned positions in pixels, and their number along each axis."""
 EDGE, BOUNDARY, AREA = 1.0, 0.5, 0.7
 """The weights of the gradient, of the change of colour across the outline, and of the colour inside."""
 
 
 class Scan:
     def __init__(self, samples: Samples, distance: float, symmetry: Symmetry) -> None:
-        """`distance` is that of the cameras of the samples."""
+        """`distance` is that of the cameras from which the samples were rendered."""
         self._samples = samples
         views = np.unique((spread_eyes(SIDES) @ samples.eyes.T).argmax(axis=1))
         views = views[samples.outline[views, OUTLINE - 1].any(axis=1)]
@@ -34,21 +34,21 @@ class Scan:
         outline, turns = samples.outline[views, :OUTLINE], self._rotations.transpose(0, 2, 1)
         points = np.hstack([outline[..., :3], samples.pairs[views, : 2 * INSIDE : 2, 0, :3]]) @ turns
         normals, places = outline[..., 3:] @ turns, points[..., :2] / (1 + points[..., 2:] / distance)
-        # A side that is taken for another covers the same pixels, so it is the silhouettes that are centred.
+        # A wrongly chosen side covers the same pixels as the right one, so silhouettes are centred, not the mesh.
         self._middles = places[:, :OUTLINE].mean(axis=1)
         self._places = (places - self._middles[:, None]).astype(np.float32)
         self._sizes = np.sqrt(np.square(self._places[:, :OUTLINE]).sum(axis=2).mean(axis=1))
         self._angles = np.arctan2(normals[..., 1], normals[..., 0]).astype(np.float32)
 
     def poses(self, view: CloseUp, colours: Floats, start: Doubles, sizes: Doubles, count: int) -> Doubles:
-        """The best (count, 3, 4) poses around a start, at so many times its size."""
+        """The best `count` poses around `start`, as (count, 3, 4), at each of `sizes` times its apparent size."""
         if not len(self._rotations):
             return np.zeros((0, 3, 4))
         own = self._samples.outline[(self._samples.eyes @ (start[:, 3] @ start[:, :3])).argmin(), :OUTLINE, :3]
         seen = own @ start[:, :3].T + start[:, 3]
         seen = view.camera.fx * seen[:, :2] / seen[:, 2:]
         centre, zoom = seen.mean(axis=0), view.camera.fx / start[2, 3]
-        # The truth lies between a silhouette of the same size and a thing at the same distance.
+        # The geometric mean of two guesses: a silhouette of the same size, and an object at the same distance.
         zooms = np.sqrt(zoom * (np.sqrt(seen.var(axis=0).sum()) + 1) / self._sizes)[:, None] * sizes
         responses = _responses(view.edges, colours[view.cells])
         found = _scan(responses, self._places, self._angles, zooms, *(centre + view.camera.cx))

@@ -20,17 +20,17 @@ from viewmatch.geometry.sparse_model import Samples
 from viewmatch.jit import inline, summing_kernel
 
 REACH, BAND = 6, 3
-"""Places on either side of an edge point, and on either side of an outline whose colours speak for it."""
+"""The positions searched on either side of an edge point, and those whose colours count on either side of an edge."""
 NO_GRADIENT, HIDDEN = 0.15, 0.2
-"""The likelihood of an edge where the picture shows none, and that an edge point is nowhere to be seen."""
+"""The likelihood of an edge where there is no gradient, and the likelihood that an edge point is occluded."""
 COLOUR_TRUST = 0.3
 """From 0 to 1: how far one pixel's colour may change the likelihood."""
 USUAL_STEP = 0.05
-"""Radians, or radii. It holds back a step in a direction about which the picture says little."""
+"""The prior deviation of a step, in radians or radii. It damps directions that the picture hardly constrains."""
 LEVEL = 0.02
 """The weight of the mean brightness in fitting the light, against that of the differences."""
 FAINT = 0.06
-"""Of the mean brightness. Greater differences within a pair count alike in the correlation."""
+"""A fraction of the mean brightness, at which the difference within a pair saturates in the correlation."""
 TERMS = ("outline", "boundary", "inner_edges", "appearance", "contrast", "variety")
 """How well a pose agrees with the picture, each from about 0 to 1: the gradient along the outline; the change of colour
 across it; the gradient along inner edges; the correlation of the pairs; how the colours inside differ from those
@@ -41,11 +41,11 @@ class Iteration(NamedTuple):
     stride: float
     """The pixels between the places on an edge's normal."""
     spread: float
-    """Within how many of those the edge is expected."""
+    """The expected deviation of the edge, in strides."""
     share: float = 1.0
-    """Of the points."""
+    """The fraction of the points that is used."""
     appearance: float = 0.0
-    """The weight of that cue."""
+    """The weight of the appearance cue."""
 
 
 class Solved(NamedTuple):
@@ -53,11 +53,11 @@ class Solved(NamedTuple):
     terms: Doubles
     """(n, TERMS), before the last step."""
     colours: Floats
-    """From -1 to 1 for each cell of colour: whether it is more usual inside the last pose's outline, or around it."""
+    """For each colour bin, from -1 if it occurs only around the last pose's outline to 1 if it occurs only inside."""
 
 
 def solve(poses: Doubles, samples: Samples, view: CloseUp, *steps: Iteration) -> Solved:
-    """Each of (n, 3, 4) poses after the steps. Every step takes the samples of the nearest viewpoint."""
+    """Refine each of (n, 3, 4) poses by these iterations. Each uses the samples of the nearest viewpoint."""
     poses, planes = np.array(poses, float, order="C"), (view.edges, view.cells, view.grey)
     return Solved(poses, *_solve(poses, *samples, *planes, float(view.camera.fx), np.array(steps, float)))
 
@@ -148,7 +148,7 @@ def _motion(pose: Doubles, point: Floats, across: float, down: float, jacobian: 
 
 @inline
 def _add_row(system: Doubles, jacobian: Doubles, residual: float, weight: float) -> None:
-    """To normal equations, whose last column is the gradient."""
+    """Add one weighted residual to normal equations whose last column is the gradient."""
     size = len(system)
     for i in range(size):
         for j in range(size):
@@ -206,7 +206,7 @@ def _cell(cells: NDArray, x: float, y: float) -> int:
 
 @inline
 def _bilinear(plane: Floats, x: float, y: float) -> float:
-    """At a place that is known to be inside."""
+    """Bilinear interpolation, at a position that is known to lie inside the plane."""
     left, top, one = np.uint32(x), np.uint32(y), np.uint32(1)
     upper = plane[top, left] + (x - left) * (plane[top, left + one] - plane[top, left])
     lower = plane[top + one, left] + (x - left) * (plane[top + one, left + one] - plane[top + one, left])
@@ -248,7 +248,7 @@ def _learn_colours(
 
 @summing_kernel
 def _smooth(source: Floats, target: Floats, step: int, share: np.float32) -> None:
-    """Along one axis of the cells of colour, of which the outermost are empty."""
+    """Smooth the colour histogram along one axis. Its outermost bins are empty."""
     middle, after, inner = source[step:], source[2 * step :], target[step:]
     for i in range(SHADES * TINTS * TINTS - 2 * step):
         inner[i] = middle[i] + share * (source[i] + after[i])
@@ -283,7 +283,7 @@ def _search(
 def _add_edges(
     likelihoods: Doubles, jacobians: Doubles, move: Doubles, stride: float, spread: float, system: Doubles
 ) -> None:
-    """Each edge is expected within `spread` of where `move` puts it."""
+    """Add the edge cue to the system. Each edge is expected within `spread` of where `move` puts it."""
     for i in range(len(likelihoods)):
         shift, total, first, second = 0.0, 1e-12, 0.0, 0.0
         for k in range(6):
@@ -300,7 +300,7 @@ def _add_edges(
 
 @summing_kernel
 def _add_appearance(pose: Doubles, pairs: Floats, grey: Floats, focal: float, trust: float, system: Doubles) -> float:
-    """Gives the correlation between the differences that are seen and those that are expected."""
+    """Add the appearance cue to the system, and return the correlation of the observed and predicted differences."""
     rows, count, middle = np.zeros((len(pairs), 11)), 0, (len(grey) - 1) / 2
     level, mean = np.zeros(5), np.zeros(5)
     for i in range(len(pairs)):  # A row is the Jacobian, the four differences that the light weighs, and the one seen.

@@ -19,9 +19,9 @@ from viewmatch.geometry.rigid import RigidPose, facing
 from viewmatch.jit import kernel
 
 CREASE = 0.75
-"""The cosine between neighbouring normals below which they make an edge."""
+"""Neighbouring normals whose cosine is below this form a crease."""
 GAP = 0.15
-"""Radii. A surface that hides another so far behind it has an edge."""
+"""A jump in depth of this many radii is an occluding edge."""
 PAIR = 5
 """The pixels between the two points of a pair. Their difference leaves out soft shadows and changes of exposure."""
 GREY = np.array([0.3, 0.5, 0.2], np.float32)
@@ -29,14 +29,14 @@ GOLDEN = (5**0.5 - 1) / 2
 
 
 class Samples(NamedTuple):
-    """For each of some viewpoints. Any first few of a kind are spread over the whole, and unused rows are zero."""
+    """The sample points of several viewpoints. Any prefix of a list covers the object evenly. Unused rows are zero."""
 
     eyes: Doubles
     """(views, 3) directions toward the camera."""
     outline: Floats
     """(views, n, 6): a point, and the normal of the edge there, which points outward."""
     inner: Floats
-    """(views, n, 6) the same of creases, and of edges at which the mesh hides a part of itself."""
+    """(views, n, 6): the same for creases, and for edges at which the mesh occludes itself."""
     pairs: Floats
     """(views, n, 2, 7): a point, its albedo, and that times its normal. Every second pair is across a contrast."""
 
@@ -58,7 +58,7 @@ def spread_eyes(count: int) -> Doubles:
 
 
 def sample_views(mesh: Mesh, places: Doubles, budget: Budget) -> Samples:
-    """As cameras at (views, 3) places see a mesh whose radius is 1 and whose centre is the origin."""
+    """Sample a mesh of radius 1, centred on the origin, as cameras at the (views, 3) `places` see it."""
     distances = np.linalg.norm(places, axis=1, keepdims=True)
     shapes = (budget.outline, 6), (budget.inner, 6), (budget.pairs, 2, 7)
     samples = Samples(places / distances, *(np.zeros((len(places), *shape), np.float32) for shape in shapes))
@@ -95,7 +95,7 @@ def pair_pixels(mask: Flags, grey: NDArray, normals: Floats | None, count: int) 
 
 
 def silhouette(mesh: Mesh, place: Doubles, span: int) -> list[Doubles]:
-    """Closed lines of (n, 3) points, at which the mesh ends for a camera at a place."""
+    """The silhouette that a camera at `place` sees, as closed lines of (n, 3) points on the mesh."""
     surface, pose, camera = _seen(mesh, place, span)
     lines = contour_generator(z=ndimage.gaussian_filter(np.float32(surface.depth > 0), 0.7)).lines(0.5)
     depth = ndimage.minimum_filter(np.where(surface.depth > 0, surface.depth, np.inf), 3)
@@ -130,7 +130,7 @@ def _points(columns: NDArray, rows: NDArray, depth: NDArray, pose: RigidPose, ca
 
 
 def _spread(total: int, count: int) -> NDArray[np.intp]:
-    """At most `count` of `total` indices, in an order whose every start covers them evenly."""
+    """At most `count` of `total` indices, ordered so that every prefix covers the range evenly."""
     if total <= count:
         return np.argsort(np.arange(total) * GOLDEN % 1)
     return (np.arange(count) * GOLDEN % 1 * total).astype(np.intp)

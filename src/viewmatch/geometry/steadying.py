@@ -12,7 +12,7 @@ LEAST_SHARE = 0.25
 
 
 def steadied(pose: RigidPose, previous: RigidPose, centre: Doubles, radius: float) -> RigidPose:
-    """Between the two: near `previous` if the move is small, and at `pose` if it is large, so that nothing lags."""
+    """Interpolate between two poses: near `previous` after a small move, and at `pose` after a large one."""
     before, now = previous.apply(centre), pose.apply(centre)
     turn = Rotation.from_matrix(pose.rotation @ previous.rotation.T).as_rotvec()
     shift = facing(before) @ (now - before) / np.array([radius, radius, np.linalg.norm(before)])

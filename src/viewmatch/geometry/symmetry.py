@@ -10,7 +10,7 @@ from viewmatch.geometry.mesh import Mesh
 from viewmatch.geometry.rigid import RigidPose, facing, rotation_about
 
 TOLERANCE = 0.01
-"""Radii by which a turn may move any point off the surface: more than a cylinder's facets, and less than a keyway."""
+"""How far a symmetry may move a point off the surface, in radii: more than a facet's sag, less than a keyway."""
 SAME_COLOUR, OTHER_COLOURS = 40, 0.003
 """The grey levels within which colours agree, and the share of the surface on which they need not."""
 SAMPLES, PROBES, MOST_TRIED = 60_000, 6000, 4000
@@ -21,9 +21,9 @@ class Symmetry(NamedTuple):
     turns: Doubles
     """(n, 3, 3), the identity first."""
     axes: Doubles
-    """(0, 3), (1, 3) or (3, 3): those about which it turns freely, as a rod or a ball does."""
+    """The axes of continuous symmetry: (0, 3) for none, (1, 3) for a rod, or (3, 3) for a ball."""
     centre: Doubles
-    """The point that stays."""
+    """The point that all symmetries leave in place."""
 
     def nearest(self, pose: RigidPose, other: Doubles) -> RigidPose:
         """Of the poses that equal `pose`, the one whose rotation is nearest to `other`."""
@@ -39,7 +39,7 @@ class Symmetry(NamedTuple):
         return RigidPose(rotation, pose.apply(self.centre) - rotation @ self.centre)
 
     def cosines(self, rotations: Doubles) -> Doubles:
-        """(n, n): of the least angle between each two of (n, 3, 3) rotations."""
+        """(n, n): the cosine of the least angle between each pair of (n, 3, 3) rotations, allowing for symmetry."""
         turned = rotations[:, None] @ self.turns
         if len(self.axes) == 3:
             return np.ones((len(rotations),) * 2)

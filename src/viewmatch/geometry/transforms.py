@@ -19,12 +19,12 @@ def stretch(across: float, down: float, x: float = 0, y: float = 0) -> Doubles:
 
 
 def corners(left: float, top: float, width: float, height: float) -> Doubles:
-    """(4, 2) of a rectangle, clockwise from the top left."""
+    """The (4, 2) corners of a rectangle, clockwise from the top left."""
     return np.array([[left, top], [left + width, top], [left + width, top + height], [left, top + height]], np.float64)
 
 
 def transformed(matrix: NDArray[np.floating], points: ArrayLike) -> Doubles:
-    """Where (points, 2) land."""
+    """Apply a homography to (points, 2)."""
     lifted = np.asarray(points) @ matrix[:, :2].T + matrix[:, 2]
     return lifted[..., :2] / lifted[..., 2:]
 

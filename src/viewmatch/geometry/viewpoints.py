@@ -19,7 +19,7 @@ from viewmatch.media.transform import trim
 SPACING = 15.0
 """Degrees between neighbouring views. At 22.5, with under half as many, a fifth fewer real things were found."""
 DISTANCE = 10.0
-"""In radii of the mesh."""
+"""The distance of the camera, in radii of the mesh."""
 PLAIN_SIDE, TEXTURED_SIDE = 192, 256
 """The pixels that the mesh's bounding sphere spans."""
 UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
@@ -27,7 +27,7 @@ UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
 
 @dataclass(frozen=True)
 class Sides:
-    """From where a mesh may be seen. By default, from everywhere."""
+    """The directions from which a mesh may be seen. By default, all."""
 
     up: str | None = None
     """The axis that points up when the thing stands. Giving it leaves out the views from below."""
@@ -80,7 +80,7 @@ class RenderedView(NamedTuple):
 
 
 def render_views(mesh: Mesh, sides: Sides) -> Iterator[RenderedView | None]:
-    """One for each viewpoint: None where it looks like an earlier one, as on a symmetric part, or is only an edge."""
+    """Render each viewpoint. Yields None for one that repeats an earlier view by symmetry, or is seen edge-on."""
     side = PLAIN_SIDE if mesh.textures is None else TEXTURED_SIDE
     focal, middle = side / 2 * (DISTANCE**2 - 1) ** 0.5, (side - 1) / 2
     camera, detail = Camera(focal, focal, middle, middle), mesh.simplified(side)

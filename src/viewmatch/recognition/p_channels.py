@@ -37,7 +37,7 @@ from viewmatch.recognition.results import Match
 
 MEASURES = ("kl", "svd", "ridge")
 RIDGE = 0.001
-"""The roots of a density have length 1, so this is a share of one view."""
+"""The ridge penalty. The square roots of a density have length 1, so it is relative to one view."""
 
 MIN_CONTRAST = 8
 """A picture in which no colour varies by this many levels shows nothing to recognise."""

@@ -1,4 +1,4 @@
-"""The taught receptive field histograms of a gallery, and the questions that they answer."""
+"""Matching pictures against the receptive field histograms of a gallery."""
 
 import struct
 from collections import defaultdict
@@ -47,7 +47,7 @@ class _Taught(NamedTuple):
 
 
 def summarize(picture: Picture, vector: FieldVector, steering: Steering) -> bytes:
-    """What a matcher needs of a view; nothing for a blank one, which must not spoil a gallery."""
+    """A view's descriptor. It is empty for a blank view, which would otherwise match every blank picture."""
     picture = shrink(picture, TAUGHT_SIDE)
     try:
         _refuse_blank(picture)

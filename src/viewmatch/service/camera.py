@@ -1,4 +1,4 @@
-"""One camera's thread: from its stream to events."""
+"""The thread that reads one camera's stream and turns it into events."""
 
 import logging
 import threading
@@ -22,14 +22,14 @@ _log = logging.getLogger(__name__)
 
 
 class CameraWorker:
-    """Whatever fails makes the camera "offline", and is tried again. Only a recording ends."""
+    """Watches one camera. After any failure it reports "offline" and tries again, unless the stream is a recording."""
 
     def __init__(
         self, name: str, config: CameraConfig, gallery: Gallery, outputs: Sequence[Output], snapshots: Snapshots | None
     ) -> None:
         self.thread = threading.Thread(target=self._run, name=f"viewmatch camera {name}", daemon=True)
         self.answered = 0
-        """Frames so far."""
+        """The number of frames that have been processed."""
         self.failed = False
         """Whether a recording could not be read to its end."""
         self._name, self._config, self._outputs, self._snapshots = name, config, outputs, snapshots
@@ -47,7 +47,7 @@ class CameraWorker:
                 self._refresh()  # So that its entities are known even while the camera is down.
                 self._follow()
             except Exception as error:
-                # Our own messages hold no secret. Of others only the kind is shown.
+                # Our own messages contain no secrets. Other exceptions might, so only their type is shown.
                 known = str(error) if isinstance(error, ViewmatchError) else getattr(error, "strerror", None)
                 self._go_offline(known or f"it failed with {type(error).__name__}")
                 self.failed = self._config.is_recording
@@ -82,9 +82,13 @@ class CameraWorker:
                 for output in self._outputs:
                     output.announce(self._name, entities)
                 if missing := set(self._config.only or ()) - {entity.name for entity in entities}:
-                    _log.warning("camera %s: not taught so far: %s", self._name, ", ".join(sorted(missing)))
+                    _log.warning(
+                        "camera %s: the gallery does not yet have these names from `only`: %s",
+                        self._name,
+                        ", ".join(sorted(missing)),
+                    )
                 elif not entities:
-                    _log.warning("camera %s: its gallery has nothing to watch so far", self._name)
+                    _log.warning("camera %s: its gallery does not yet have anything to watch", self._name)
         return self._holds
 
     def _answer(self, frame: Frame, now: float) -> None:

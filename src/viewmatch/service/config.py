@@ -1,4 +1,4 @@
-"""The service's TOML file. A complaint names the key and never quotes its value, which may be a secret."""
+"""The service's TOML file. An error message names the key and never quotes its value, which may be a secret."""
 
 import difflib
 import os
@@ -73,7 +73,7 @@ class _Table(BaseModel):
 
 
 class _Mistake(ValueError):
-    """About one key of the table that is being checked."""
+    """An error in one key of the table that is being validated."""
 
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
@@ -238,7 +238,7 @@ class Config(_Table):
 
 
 def read_config(path: Path, environment: Mapping[str, str] = os.environ) -> Config:
-    """Paths in the file count from its folder, and `${NAME}` in a text stands for a variable of the environment."""
+    """Read and validate the file. Paths are relative to its folder, and `${NAME}` is an environment variable."""
     try:
         with path.open("rb") as file:
             content = file.read(_LARGEST_FILE + 1)
@@ -293,5 +293,5 @@ def _complaint(error: Any) -> str:
 
 
 def _dotted(key: Any) -> str:
-    """Entries of a list count from 1."""
+    """A key's path, such as `webhooks[1].url`. The entries of a list are numbered from 1."""
     return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key).removeprefix(".")

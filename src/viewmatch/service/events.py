@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 
 class Entity(NamedTuple):
-    """Something of a camera that has a state."""
+    """Something that has a state: a camera, or a zone, an object or the place that it sees."""
 
     kind: Literal["camera", "zone", "object", "place"]
     name: str | None = None
-    """Of the zone or the object."""
+    """The name of the zone or the object."""
 
 
 def _now() -> str:

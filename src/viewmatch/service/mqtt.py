@@ -22,9 +22,9 @@ _POLL = 0.1
 
 
 class Mqtt(Output):
-    """The broker is brought up to date with a table of retained messages, and gets the events in their order.
+    """Keeps the broker's retained messages up to date, and publishes the events in order.
 
-    Each connection has a new client. One that reconnected would send its old states again after the present ones.
+    Each connection uses a new client, because a reconnected client would resend old states after the current ones.
     """
 
     def __init__(self, config: MqttConfig, cameras: Sequence[str]) -> None:
@@ -83,7 +83,7 @@ class Mqtt(Output):
             wait = min(2 * wait, LONGEST_WAIT)
 
     def _client(self) -> Client:
-        # Under a lasting name, a new connection ends the old one, whose will cannot then arrive late.
+        # With a fixed client id, a new connection ends the old one, whose last will cannot then arrive late.
         name = f"viewmatch{hashlib.sha256(self._config.topic.encode()).hexdigest()[:12]}"
         client = Client(CallbackAPIVersion.VERSION2, name, reconnect_on_failure=False)
         client.will_set(self._topics.status, "offline", qos=1, retain=True)
@@ -99,7 +99,7 @@ class Mqtt(Output):
             self._is_stale = True
 
     def _serve(self, client: Client) -> None:
-        """Until the service ends, or the connection fails."""
+        """Publish until the service ends or the connection fails."""
         client.subscribe([(topic, 0) for topic in self._topics.of_entities])
         published: dict[str, str] = {}
         self._unconfirmed, self._is_stale = deque((event, None) for event, _ in self._unconfirmed), True
@@ -121,14 +121,14 @@ class Mqtt(Output):
         client.disconnect()
 
     def _news(self, published: dict[str, str]) -> list[tuple[str, str]]:
-        """The retained messages that have yet to be sent. "Online" comes after the states that it vouches for."""
+        """The retained messages that have yet to be sent. "online" comes last, after the current states."""
         with self._changed:
             if not self._is_stale:
                 return []
             self._is_stale = False
             for topic in list(self._leftovers):
                 camera, entity = self._topics.parse(topic)
-                if camera not in self._watched:  # It has left the file, perhaps only for a while.
+                if camera not in self._watched:  # The camera is no longer in the configuration, but may return.
                     self._retained[self._topics.state(camera, Entity("camera"))] = "offline"
                 elif camera not in self._announced:
                     continue

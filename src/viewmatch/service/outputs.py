@@ -1,4 +1,4 @@
-"""Where events go. Each output has a thread and a bounded queue, so that none can hold up a camera or another."""
+"""The destinations of events. Each has its own thread and a bounded queue, so none can delay a camera or another."""
 
 import logging
 import os
@@ -16,13 +16,13 @@ QUEUED_EVENTS = 1000
 FIRST_RETRY, LAST_RETRY = 0.5, 15.0
 """Seconds. The wait doubles with each failure."""
 PATIENCE = 600.0
-"""Seconds for which a webhook is offered one event."""
+"""The seconds for which the delivery of one event is retried."""
 
 _log = logging.getLogger(__name__)
 
 
 class Trouble:
-    """Says once that something fails, and once that it works again."""
+    """Logs a failure once, however often it recurs, and logs once when it is over."""
 
     def __init__(self, subject: str) -> None:
         self._subject, self._cause = subject, ""
@@ -39,7 +39,7 @@ class Trouble:
 
 
 class Output:
-    """When its queue is full, the oldest event goes."""
+    """A thread that delivers queued events. When the queue is full, the oldest event is dropped."""
 
     def __init__(self, name: str) -> None:
         self.thread = threading.Thread(target=self._run, name=f"viewmatch {name}", daemon=True)
@@ -48,7 +48,7 @@ class Output:
         self._changed, self._closing = threading.Condition(), threading.Event()
 
     def announce(self, camera: str, entities: Sequence[Entity]) -> None:
-        """All that a camera now watches."""
+        """Take note of all the entities that a camera now watches."""
 
     def send(self, event: Event) -> None:
         with self._changed:
@@ -61,7 +61,7 @@ class Output:
             self._overflow.clear()
 
     def close(self) -> None:
-        """The thread ends when what waits has been delivered, or fails once more."""
+        """Let the thread end once the queue is empty, or as soon as a delivery fails again."""
         with self._changed:
             self._closing.set()
             self._changed.notify()
@@ -81,12 +81,15 @@ class Output:
                 wait = min(2 * wait, LAST_RETRY)
 
     def _deliver(self, event: Event) -> bool:
-        """False if it is worth another try."""
+        """Deliver one event. Returns False if that failed and should be retried."""
         raise NotImplementedError
 
 
 class Lines(Output):
-    """One line of JSON for each event. It bypasses Python's buffer, whose lock a stalled pipe would keep for ever."""
+    """Writes one line of JSON for each event.
+
+    It bypasses Python's buffer, because a stalled pipe would hold that buffer's lock for ever.
+    """
 
     def __init__(self, descriptor: int) -> None:
         super().__init__("standard output")

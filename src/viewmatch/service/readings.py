@@ -11,13 +11,13 @@ from viewmatch.service.events import Entity
 
 PLACE = Entity("place")
 _CLOCK_TICK = 2.0
-"""Seconds: the coarsest in which a file system notes a change."""
+"""The coarsest resolution of a file system's modification times, in seconds."""
 
 
 class Reading(NamedTuple):
     closest: str | None
     confidence: float | None
-    """None where `closest` needs no threshold."""
+    """None if no threshold is to be applied to `closest`."""
 
 
 class FrameReader:
@@ -32,7 +32,7 @@ class FrameReader:
         self._objects = self._gallery.watcher(locate=True, min_confidence=self._config.min_confidence)
 
     def refresh(self) -> bool:
-        """Follow what has been taught and forgotten, and say whether the gallery was read anew."""
+        """Update `entities` if the gallery's file may have changed. Returns whether it was read again."""
         stat = self._gallery.path.stat()
         version = stat.st_ino, stat.st_size, stat.st_mtime_ns, abs(time.time() - stat.st_mtime) < _CLOCK_TICK
         if version == self._version:

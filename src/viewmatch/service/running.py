@@ -12,11 +12,11 @@ from viewmatch.service.outputs import Lines, Output, Webhook
 from viewmatch.service.snapshots import Snapshots
 
 CAMERA_GRACE, OUTPUT_GRACE = 2.0, 3.0
-"""Seconds for which a stop waits."""
+"""How many seconds `stop` waits for the cameras, and then for the outputs."""
 
 
 class Runner:
-    """`descriptor` is that of the file which gets the lines of JSON."""
+    """All cameras and outputs. The lines of JSON are written to the file descriptor `descriptor`."""
 
     def __init__(self, config: Config, descriptor: int) -> None:
         self._lines = Lines(descriptor)
@@ -42,7 +42,10 @@ class Runner:
         return is_heard and any(camera.thread.is_alive() for camera in self.cameras)
 
     def stop(self) -> bool:
-        """Deliver what waits. False if a thread is stuck, as in a connection or the compiler, and was left behind."""
+        """Stop the cameras and deliver the queued events.
+
+        Returns False if a thread was left running because it is stuck, for example in a connection or in the compiler.
+        """
         for camera in self.cameras:
             camera.stop()
         if cameras_ended := _joined((camera.thread for camera in self.cameras), CAMERA_GRACE):

@@ -17,7 +17,7 @@ from viewmatch.service.outputs import Trouble
 
 SIDE = 1280
 _OURS = re.compile(r"viewmatch-\d{8}-\d{6}-\d{6}Z-[\w-]*\.jpg")
-"""No other file is counted or deleted."""
+"""The names of snapshots. No other file is counted or deleted."""
 
 
 class Snapshots:
@@ -28,7 +28,7 @@ class Snapshots:
         self._size = 0
 
     def save(self, camera: str, picture: Picture) -> str | None:
-        """The path of the new file, for which the oldest make room. None if it cannot be written."""
+        """Write a snapshot, deleting the oldest ones to make room. Returns its path, or None if writing failed."""
         Image.fromarray(shrink(picture, SIDE).pixels).save(jpeg := BytesIO(), "JPEG", quality=85)
         name = re.sub(r"[^\w-]+", "_", camera)[:40]
         with self._lock:

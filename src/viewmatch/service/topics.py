@@ -19,7 +19,7 @@ def level(name: str) -> str:
 
 
 def _identifier(topic: str) -> str:
-    """Discovery allows only ASCII letters, digits, - and _. The hash keeps apart the names that lose the rest."""
+    """An id for Home Assistant, which allows only ASCII letters, digits, - and _. The hash keeps it unique."""
     return f"{re.sub(r'[^a-zA-Z0-9]+', '_', topic)[:60]}_{hashlib.sha256(topic.encode()).hexdigest()[:8]}"
 
 

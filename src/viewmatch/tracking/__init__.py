@@ -1,1 +1,1 @@
-"""Answers over time: following objects, and steadying labels and poses."""
+"""Tracking objects from frame to frame, and filtering labels and poses over time."""

@@ -1,8 +1,8 @@
-"""Following one box from frame to frame, by what it held when it was given and has held since.
+"""Tracking one box from frame to frame by the appearance of its contents.
 
-A correlation filter and the thing's colours find the shift. Aligning a running template then gives the zoom, the aspect
-and the turn, and the spread of the colours keeps these from drifting. Nothing is learnt from a frame in which the thing
-is probably not seen, so the box does not settle on the backdrop or on what covers the thing.
+A correlation filter and a colour model find the translation. Aligning a running template then gives the scale, the
+aspect ratio and the rotation, and the spread of the object's colours keeps these from drifting. Nothing is learnt from
+a frame in which the object is probably not visible, so the box does not lock on to the background or an occluder.
 """
 
 import math
@@ -25,13 +25,16 @@ from viewmatch.tracking.correlation import CorrelationFilter, shifts
 from viewmatch.tracking.patches import AROUND, CELLS, CORE, INNER, RotatedBox, deformation, likeness, sample
 
 HELD = 0.15
-"""From this confidence on, the box moves and learns. A thing that changes fast is doubtful, yet must be kept."""
+"""From this confidence up, the box moves and the models are updated.
+
+It is low, because an object that changes fast has a low confidence and must still be followed.
+"""
 SAME_PLACE = 0.5
-"""The overlap from which two boxes hold one thing."""
+"""The intersection over union from which two boxes are taken to hold the same object."""
 
 _COLOUR_WEIGHT = 0.2
 _DISTANCE_COST = 0.06
-"""Of a peak's height, for each side of the box that it lies from where it was expected."""
+"""The penalty on a peak's height for each box side of distance from the expected position."""
 _WEAK = 0.6
 """A peak below this share of the usual height may be another thing's, so a wider area is searched."""
 _ALIGNING_GAINS = np.array([0.5, 0.5, 0.8, 0.4, 0.5])
@@ -41,9 +44,9 @@ _ASPECT_GAIN = 0.02
 _CONFIRMED_EVERY = 2
 _LIKELY_PLACES = 3
 _FIRST_PEAK, _GOOD_FIT = 0.5, 0.8
-"""The usual height of a peak until one has been seen, and the likeness from which an alignment is wholly trusted."""
+"""The assumed peak height until one has been seen, and the correlation from which an alignment is fully trusted."""
 _GLIMPSED = 0.02
-"""A sighting that is too doubtful to go to is looked at again in the next frame, from this confidence on."""
+"""A sighting below `HELD` but above this confidence is where the search starts in the next frame."""
 
 
 class Sighting(NamedTuple):
@@ -55,22 +58,22 @@ class Sighting(NamedTuple):
     terms: dict[str, float]
     peak: float
     stillness: float
-    """The likeness of its surroundings to the recent ones: near 1 if it does not move against its backdrop."""
+    """The correlation of the surroundings with recent ones. It is near 1 if the box is not moving on its background."""
 
 
 class BoxTracker:
-    """Start it with a picture and a box, and give `follow` each picture after that.
+    """Tracks one box. Create it with a picture and a box, and pass each later picture to `follow`.
 
-    `follow` is `look`, and then `settle` or `confirm`. These are for a caller that has other evidence too.
+    `follow` calls `look` and then `settle`. A caller with other evidence can use those two and `confirm` directly.
     """
 
     def __init__(self, picture: Picture | Features, box: Sequence[float], model: Logistic | None = None) -> None:
         if isinstance(picture, Picture):
-            crop(picture, box)  # It refuses what is no box, or holds none of the picture.
+            crop(picture, box)  # This raises an error if the box is invalid or outside the picture.
         frame = Features(picture) if isinstance(picture, Picture) else picture
         self.region = RotatedBox.of(Box(*map(float, box)))
         self.confidence = 1.0
-        """That of the last frame's sighting."""
+        """The confidence of the sighting in the last frame."""
         self.misses = 0
         """Frames since the thing was last seen."""
         self._model = model or fitted("tracking", "on_the_thing")
@@ -82,7 +85,7 @@ class BoxTracker:
         self._glimpse: RotatedBox | None = None
 
     def follow(self, picture: Picture, min_confidence: float = MIN_CONFIDENCE) -> Box | None:
-        """The box in the next picture, cut to it. None while the thing is lost; it is still looked for."""
+        """The box in the next picture, clipped to it. None while the object is lost, although the search goes on."""
         frame = Features(picture)
         self.settle(frame, seen := self.look(frame))
         return within(seen.region.box, picture) if seen.confidence >= min_confidence else None
@@ -94,7 +97,7 @@ class BoxTracker:
         return self.region._replace(x=self.region.x + right, y=self.region.y + down)
 
     def look(self, frame: Features, taken: Sequence[Box] = ()) -> Sighting:
-        """The thing is not looked for where other things have `taken` the place."""
+        """Find the most likely position of the object, outside the boxes that other objects have `taken`."""
         expected = self.expected
         peak, region = self._peak(frame, self._glimpse or expected, CELLS, taken)
         peak -= self._cost(region)
@@ -115,7 +118,8 @@ class BoxTracker:
         # A template that fits poorly shrinks onto whichever part of it still does.
         right, down, zoom, aspect, turn = change * min(max(terms["likeness"], 0) / _GOOD_FIT, 1) ** 2
         change = np.array([right, down, zoom + aspect, zoom - aspect])
-        if not any(region.changed(0, 0, 0.4, 0.4).box.overlap(box) for box in taken):  # Or its colours would pull.
+        # A neighbour's colours would attract the box.
+        if not any(region.changed(0, 0, 0.4, 0.4).box.overlap(box) for box in taken):
             change += _COLOUR_GAINS * self._colours.deformation(owned)
         # The aspect is the least certain, so it is drawn back to the last one that was known.
         change[2:] += np.array([1, -1]) * _ASPECT_GAIN * math.log(self._aspect * region.height / region.width)
@@ -125,7 +129,7 @@ class BoxTracker:
         return Sighting(region, confidence, terms, peak, likeness(patch.channels, self._template, AROUND))
 
     def settle(self, frame: Features, seen: Sighting) -> None:
-        """Go to the sighting and learn what is there, unless it is probably not the thing."""
+        """Move to the sighting and update the models, unless it is probably not the object."""
         self.confidence = seen.confidence
         if seen.confidence >= HELD:
             self._usual_peak = max(0.9 * self._usual_peak + 0.1 * seen.peak, 0.05)
@@ -150,7 +154,7 @@ class BoxTracker:
         self.region, self.misses, self._moves, self._glimpse = region, 0, self._moves + 1, None
 
     def _learn(self, frame: Features, frames: int, verified: bool) -> None:
-        """The frame stands for so many `frames`. The first few count for more, as in a plain mean."""
+        """Update the models as if from this many `frames`. The first few frames count for more, as in a plain mean."""
         patch, early = sample(frame, self.region), 1 / (self._moves + 3)
         self._colours.learn(patch, verified)
         self._template = self._template + frames * max(_TEMPLATE_RATE, early) * (patch.channels - self._template)
@@ -158,14 +162,14 @@ class BoxTracker:
             self._filter.learn(patch.channels, frames * max(_FILTER_RATE, early))
 
     def _surprise(self, region: RotatedBox) -> float:
-        """The distance from where it was or was going. The longer it is out of sight, the farther it may have gone."""
+        """The distance from the last or the predicted position, discounted by how long the object has been lost."""
         return min(self.expected.distance(region), self.region.distance(region)) / (1 + self.misses) ** 0.7
 
     def _cost(self, region: RotatedBox) -> float:
         return _DISTANCE_COST * self._surprise(region)
 
     def _where_else(self, frame: Features) -> RotatedBox:
-        """In turns: where the thing was, where it was going, and where the frame has most of its colours."""
+        """Where to search next: in turn the last position, the predicted one, and the best colour match."""
         rank, turn = divmod(self.misses, 3)
         if turn == 2:
             return self._colours.likely_place(frame, self.region, rank % _LIKELY_PLACES)
@@ -195,7 +199,7 @@ def within(box: Box, picture: Picture) -> Box:
 
 
 def _fitted_to(region: RotatedBox, box: Box) -> RotatedBox:
-    """The region with its turn, at the place and about the size of an upright box."""
+    """The region, keeping its rotation, moved to an upright box and resized to about that box's size."""
     target, now, share = RotatedBox.of(box), region.box, math.cos(region.angle) ** 2
     wider, higher = math.log(target.width / now.width), math.log(target.height / now.height)
     resized = region.changed(0, 0, share * wider + (1 - share) * higher, share * higher + (1 - share) * wider)
@@ -209,7 +213,7 @@ def _core_spectrum(cells: int) -> NDArray[np.complex64]:
 
 @cache
 def _costs(cells: int) -> Floats:
-    """Of each shift. One that takes the box over the patch's edge is out of the question."""
+    """The penalty of each shift. One that takes the box over the patch's edge is ruled out."""
     steps = abs(shifts(cells))
     beyond = np.maximum(steps, steps[:, None]) > cells / 2 - 4
     return (_DISTANCE_COST * np.hypot(steps, steps[:, None]) / INNER + beyond).astype(np.float32)

@@ -1,4 +1,4 @@
-"""The colours that tell a thing from its surroundings, which last while it turns, bends or blurs."""
+"""A colour model that separates an object from its surroundings, and survives rotation, deformation and blur."""
 
 import math
 
@@ -18,7 +18,7 @@ _NEAR = 1 / (1 + np.exp(8 * (RADII - 1.45)))
 _WEIGHTS = [np.kron(cells, np.ones((2, 2))).ravel() for cells in (CORE, AROUND)]
 _RATE, _FIRST_SHARE = 0.025, 0.2
 _UNSEEN = 0.3
-"""The probability of the thing beyond the picture's border."""
+"""The probability of the object that is assumed for pixels outside the picture."""
 
 
 class ColourModel:
@@ -41,7 +41,7 @@ class ColourModel:
         self._settle(bins)
 
     def ownership(self, patch: Patch) -> Floats:
-        """For each cell, the probability by its colours that it is of the thing."""
+        """For each cell, the probability that it belongs to the object, judging by its colours."""
         return _cells(self._posterior[_bins(patch)])
 
     def terms(self, owned: Floats) -> dict[str, float]:
@@ -52,15 +52,18 @@ class ColourModel:
         }
 
     def deformation(self, owned: Floats) -> Doubles:
-        """The shift and the stretch of the thing's colours against how they lay in its first box.
+        """The shift and the stretch of the object's colours, relative to how they lay in the first box.
 
-        They are weighted by how well the colours stand out. Unlike a step from frame to frame, they do not drift.
+        They are weighted by the contrast with the surroundings. Unlike changes from frame to frame, they do not drift.
         """
         inside, ring = _inside_and_ring(owned)
         return (self._moments(owned) - self._first_moments).clip(-0.3, 0.3) * max(inside - ring, 0)
 
     def likely_place(self, frame: Features, region: RotatedBox, rank: int) -> RotatedBox:
-        """Of the regions of this size in the whole frame, that with the most of the colours, or the `rank` next."""
+        """The region of this size, anywhere in the frame, that has most of the colours.
+
+        `rank` 1 gives the next best.
+        """
         scale, (left, top) = frame.picture.scale, frame.picture.origin
         area = 16 * frame.width * frame.height * scale**2 / (region.width * region.height)
         pixels = frame.pyramid.level_of(min(area, 160**2))
@@ -80,7 +83,7 @@ class ColourModel:
         self._level = (self._usual + ring) / 2
 
     def _moments(self, owned: Floats) -> Doubles:
-        """The mean, and the logarithm of the deviation, across and down."""
+        """The mean and the log standard deviation of the object's cells, in x and in y."""
         mass = np.maximum(owned - self._level, 0) * _NEAR
         profiles = np.array([mass.sum(axis=0), mass.sum(axis=1)], np.float64) / (mass.sum() + 1e-6)
         means = profiles @ OFFSETS
@@ -97,7 +100,7 @@ def _bins(patch: Patch) -> NDArray[np.int32]:
 
 
 def _histogram(bins: NDArray[np.int32], weights: Doubles) -> Doubles:
-    """Spread to the neighbouring bins, since the light changes as the thing moves."""
+    """A colour histogram, smoothed across neighbouring bins because the light changes as the object moves."""
     counts: NDArray = np.bincount(bins.ravel(), weights, _LEVELS**3 + 1)[:-1]
     for _ in range(3):
         counts = _SPREAD @ counts.reshape(-1, _LEVELS).T

@@ -18,7 +18,7 @@ _PENALTY = (0.008 + 0.02 * RADII**2) ** 2
 _EDGE_PENALTY = 0.028**2
 _TAPER = 1 / np.sqrt(1 + _PENALTY / (200 * _EDGE_PENALTY))
 _FIRST_SHARE = 0.15
-"""Of the first patch in all that is remembered, which is the only one that is known to show the thing."""
+"""The weight that the first patch keeps for good, since it alone is known to show the object."""
 _FIRST_ITERATIONS, _ITERATIONS = 16, 3
 
 
@@ -47,7 +47,7 @@ class CorrelationFilter:
         self._iterations = min(self._iterations + _ITERATIONS, _FIRST_ITERATIONS)  # Solved only when needed.
 
     def response(self, channels: Floats) -> Floats:
-        """For each shift of a patch of any size; about 1 where the thing is as it was learnt."""
+        """The response at each shift of a patch of any size. It is about 1 where the object looks as it was learnt."""
         if self._iterations:
             self._solve()
         cells = channels.shape[1]

@@ -1,13 +1,13 @@
-"""A state over time, measured in seconds: it changes when another has lasted."""
+"""Debouncing by time: a state changes only after the new one has lasted for some seconds."""
 
 import math
 
 
 class Hold:
-    """A label shows once it has been seen for `seconds`, with no other in between.
+    """A label becomes the state once it has been seen for `seconds`, with no other label in between.
 
-    Frames that name nothing do not interrupt a label, or one near the threshold would never show. "Unknown" shows when
-    nothing has been named for `seconds`, or labels have taken turns for twice as long without the shown one.
+    Frames without a label do not interrupt this, or a label near the threshold would never be reported. The state
+    becomes unknown when no label has been seen for `seconds`, or when other labels have alternated for twice as long.
     """
 
     def __init__(self, seconds: float) -> None:
@@ -17,12 +17,12 @@ class Hold:
         self.interrupt()
 
     def interrupt(self) -> None:
-        """The frames have a gap. The state stays, but nothing that was seen counts towards a change."""
+        """Note a gap in the frames. The state stays, but nothing that was seen so far counts towards a change."""
         self._candidate: str | None = None
         self._candidate_since = self._unknown_since = self._doubted_since = math.inf
 
     def changes(self, label: str | None, time: float) -> bool:
-        """Take a frame's answer, and say whether `state` is new. The first state is."""
+        """Take a frame's label, and return whether `state` has changed. The first state counts as a change."""
         if self._has_state and label is not None and label == self.state:
             self.interrupt()
             return False

@@ -15,10 +15,10 @@ from viewmatch.recognition.extraction import Features
 CELLS, INNER = 32, 10
 """Cells across a patch, and across the thing's box in the middle of it."""
 OFFSETS = ((np.arange(CELLS) - (CELLS - 1) / 2) / (INNER / 2)).astype(np.float32)
-"""Of each row or column from the middle. The box reaches from -1 to 1."""
+"""The offset of each row or column from the centre. The box reaches from -1 to 1."""
 RADII = np.hypot(OFFSETS, OFFSETS[:, None])
 CORE = np.maximum(1.1 - RADII**2, 0) / np.maximum(1.1 - RADII**2, 0).sum()
-"""Weights of the cells that are of the thing. Few things fill the corners of their box."""
+"""The weights of the object's cells. They fall off with the radius, as few objects fill the corners of their box."""
 REACH = np.maximum(abs(OFFSETS), abs(OFFSETS[:, None]))
 AROUND = ((REACH > 1.05) & (REACH < 2.2)).astype(np.float32)
 """Weights of the surroundings."""
@@ -45,7 +45,7 @@ class RotatedBox(NamedTuple):
 
     @property
     def box(self) -> Box:
-        """Around the ellipse within it."""
+        """The upright box around the ellipse that is inscribed in this rectangle."""
         cosine, sine = math.cos(self.angle), math.sin(self.angle)
         width = math.hypot(self.width * cosine, self.height * sine)
         height = math.hypot(self.width * sine, self.height * cosine)
@@ -60,13 +60,13 @@ class RotatedBox(NamedTuple):
     def changed(
         self, right: float, down: float, widen: float = 0, heighten: float = 0, turn: float = 0
     ) -> "RotatedBox":
-        """Moved by halves of its own sides, stretched by logarithms, and turned by radians."""
+        """A changed copy. The shifts are in half sides, the stretches are logarithms, and the turn is in radians."""
         x, y, _ = (self.matrix @ (right, down, 1)).tolist()
         width, height = self.width * math.exp(widen), self.height * math.exp(heighten)
         return RotatedBox(x, y, max(width, _LEAST_SIDE), max(height, _LEAST_SIDE), self.angle + float(turn))
 
     def distance(self, other: "RotatedBox") -> float:
-        """Between the middles, in sides of this one."""
+        """The distance between the centres, in units of this box's mean side."""
         return math.hypot(self.x - other.x, self.y - other.y) / math.sqrt(self.width * self.height)
 
 

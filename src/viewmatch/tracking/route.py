@@ -1,7 +1,7 @@
-"""The order of a route: frames that agree with one steady walk along it strengthen each other.
+"""Sequence filtering for places: frames that are consistent with a steady walk along a route support each other.
 
-A frame borrows only from what earlier frames saw by themselves, so an error cannot keep itself alive. A frame that
-fits no walk keeps its own confidence, which is how the walk is found again after a jump.
+Only the unfiltered confidences of earlier frames give support, so an error cannot sustain itself. A frame that fits no
+walk keeps its own confidence, which is how the position is found again after a jump.
 """
 
 import math
@@ -29,7 +29,7 @@ class _Step(NamedTuple):
     number: int
     label: str
     place: float
-    """Along the route, counted in taught views."""
+    """The position along the route, in taught views."""
     confidence: float
 
 
@@ -74,13 +74,13 @@ class RouteFilter:
         return _Step(self._number, first.label, place, match.confidence)
 
     def _belief(self, now: _Step) -> float:
-        """That the best steady walk which ends at this step is real."""
+        """The probability that the best steady walk which ends at this step is real."""
         past = [step for step in self._steps if step.label == now.label]
         paces = [(now.place - step.place) / (now.number - step.number) for step in past]
         best = 0.0
         for pace in paces:
-            # A look-alike that is looked at for a while is one mistake, not many: each taught view speaks once, and
-            # the present one only if it was named by itself.
+            # Many frames of one look-alike are one mistake, so each taught view counts once. The current view
+            # counts only if it was accepted without support.
             weights: dict[int, float] = {}
             for step in past:
                 age = now.number - step.number

@@ -1,7 +1,7 @@
-"""The search for new things, which takes longer than a frame may, and so runs beside the frames that follow.
+"""The search for new objects, which takes longer than a frame and so runs in a second thread.
 
-Its answer is taken a fixed number of frames later, however soon it is there. So the clock decides how long each frame
-waits, and never what it shows.
+Its result is used a fixed number of frames later, even if it is ready sooner. The machine's speed therefore affects how
+long a frame waits, but never its answer.
 """
 
 import time
@@ -18,7 +18,7 @@ from viewmatch.recognition.results import Detection
 DELAY = 6
 """Frames from the one that is searched to the one that gets the answer."""
 SHORT_WAIT, LONG_WAIT = 10, 22
-"""Frames from one search to the next: while something is missing and the picture changes, and otherwise."""
+"""The frames between searches: while an object is missing and the picture changes, and at all other times."""
 _CHANGED_LEVELS, _CHANGED_SHARE = 24, 0.002
 
 
@@ -30,7 +30,7 @@ class Searcher:
         self._searched = np.empty(0, np.int16)
 
     def now(self, picture: Picture) -> list[Detection]:
-        """For a first frame, which has nothing else to show."""
+        """Search synchronously. This is for the first frame, in which there is nothing to track yet."""
         self._searched = _samples(picture)
         return self._timed(picture)
 
@@ -50,7 +50,7 @@ class Searcher:
         if self._running is None:
             return None
         if self._waited < DELAY:
-            # Where frames come faster than the search goes, each waits its share, and the last not for all of it.
+            # If frames come faster than the search runs, the wait is spread over them and not left to the last.
             wait([self._running], self._seconds / DELAY)
             return None
         running, self._running = self._running, None

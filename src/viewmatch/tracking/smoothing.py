@@ -1,7 +1,7 @@
 """Filtering answers over time.
 
-Felsberg and Hedborg saw almost never two wrong frames in a row, so one frame of delay is enough to tell a slip from a
-change. Here only an answer that disagrees with the past waits for that frame; any other goes out at once.
+Felsberg and Hedborg saw almost never two wrong frames in a row, so one frame of delay is enough to tell an outlier from
+a change. Here only an answer that disagrees with the past waits for that frame; any other goes out at once.
 
     the frames alone   shown
     A A x A A          A A A A A   A lone frame never shows.
@@ -36,12 +36,12 @@ class Filter(Protocol[FrameAnswer]):
         ...
 
     def settle(self, now: Numbered[FrameAnswer], following: Numbered[FrameAnswer] | None) -> FrameAnswer:
-        """`following` is None where there is no doubt, or no frame to come."""
+        """The answer to show. `following` is None if `doubts` was false, or if no frame follows."""
         ...
 
 
 class MatchFilter:
-    """A label shows if it showed in the frame before, or is seen again in the frame after."""
+    """A label is shown if it was shown in the previous frame, or is seen again in the next one."""
 
     def __init__(self) -> None:
         self._seen: Match | None = None
@@ -64,14 +64,14 @@ class MatchFilter:
                 self._pose = SteadyPose()
             self._shown = replace(before, pose=self._pose.settle(now.frame, halfway(before.pose, after.pose), None))
         elif not _agree(before, self._shown):
-            # The past is shown once more at most. Two frames that both contradict it leave nothing to believe.
+            # The old label is repeated for one frame at most. After two that contradict it, the answer is unknown.
             self._shown = replace(UNKNOWN, confidence=match.confidence, candidates=match.candidates)
         assert self._shown is not None
         return self._shown
 
 
 class DetectionFilter:
-    """The same rule for each tracked object: one found in a single frame never shows, nor does a single miss."""
+    """The same rule for each tracked object: neither a detection in a single frame nor a single miss is shown."""
 
     def __init__(self) -> None:
         self._shown: dict[int | None, tuple[Detection, SteadyPose]] = {}

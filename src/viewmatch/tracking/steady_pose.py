@@ -1,7 +1,7 @@
-"""A pose freed of jitter, without falling behind a steady motion.
+"""Removing the jitter from a pose without lagging behind a steady motion.
 
-On each axis, a straight line is fitted through the latest values and read off at the newest. A value far from that
-line is either a slip or the start of another motion, and the next frame tells which.
+On each axis, a straight line is fitted to the latest values and evaluated at the newest frame. A value far from that
+line is either an outlier or the start of another motion, and the next frame tells which.
 """
 
 from collections import deque
@@ -11,10 +11,13 @@ from viewmatch.media.poses import WRAPPING_AXES
 from viewmatch.recognition.results import Pose
 
 _RUN = 16
-"""Frames in a fit. It leaves about half of the jitter."""
+"""The number of frames in a fit. It removes about half of the jitter."""
 _JITTER_FRAMES = 31
 _TOLERANCE = 5
-"""In medians of a value's distance from the line between its neighbours: four standard deviations of Gaussian noise."""
+"""The outlier threshold, in medians of a value's distance from the line between its neighbours.
+
+For Gaussian noise, that is four standard deviations.
+"""
 
 Sample = tuple[int, float]
 """A frame's number and a value, unwrapped."""

@@ -1,4 +1,4 @@
-"""One followed thing: what it was last verified as, where it is now, and how sure that makes its label."""
+"""One tracked object: its last verified detection, its current position, and the confidence of its label."""
 
 import math
 from dataclasses import replace
@@ -17,7 +17,7 @@ _RETRY = 4
 """Frames between attempts to verify a thing that no taught view has fitted of late."""
 _STILL, _UNCHANGED = 0.8, 0.02
 _FADING = 0.05
-"""Log odds that a label loses in each unverified frame in which its box does not move against the backdrop."""
+"""The log odds that a label loses in each unverified frame in which its box does not move on the background."""
 _AGREEING = 0.7
 
 
@@ -39,17 +39,17 @@ class Track:
 
     @property
     def likely_region(self) -> RotatedBox:
-        """While it is lost: in turns, where it was going and where it was last seen."""
+        """Where to try the view of a lost object: alternately its predicted and its last position."""
         return self.box_tracker.region if self._unfitted % (3 * _RETRY) == 0 else self.box_tracker.expected
 
     def anchor(self, found: Detection, region: RotatedBox) -> None:
-        """An accepted detection, and the region that was followed in its frame."""
+        """Record an accepted detection, and the tracked region in the same frame."""
         self._found, self._region, self._unfitted = found, region, 0
         confidence = min(max(found.confidence, 1e-4), 1 - 1e-4)
         self._odds = max(self._odds, math.log(confidence / (1 - confidence)))
 
     def carried(self, region: RotatedBox) -> Detection:
-        """The last verified detection, moved along. Which side it shows is no longer known."""
+        """The last verified detection, moved to `region`. It has no pose, because the viewpoint may have changed."""
         found, before = self._found, self._region
         corners = transformed(region.matrix @ np.linalg.inv(before.matrix), np.array(found.corners, np.float64))
         angle = (found.angle + math.degrees(region.angle - before.angle) + 180) % 360 - 180
@@ -65,12 +65,15 @@ class Track:
         self._show(found)
 
     def follow(self, frame: Features, seen: Sighting, fitted: Detection | None, threshold: float) -> None:
-        """`fitted` is a taught view that was not accepted. It still gives the pose, where it agrees with the box."""
+        """Follow the object by its appearance.
+
+        `fitted` is a detection below the threshold. It still gives the pose if it agrees with the tracked box.
+        """
         if seen.stillness > _STILL:
             self._odds -= _FADING
             stayed = self._region.distance(seen.region) < 2 * _UNCHANGED
             if self.is_verified and self._stood_still and stayed and fitted is None:
-                self._odds = -math.inf  # It has not turned or blurred but changed, as a button's text does.
+                self._odds = -math.inf  # It has not moved, so its content has changed, as a button's text can.
         self.box_tracker.settle(frame, seen)
         self.is_verified, self._unfitted = False, self._unfitted + 1
         confidence = float(sigmoid(self._odds)) * seen.confidence
@@ -83,7 +86,7 @@ class Track:
             self._show(replace(self.carried(seen.region), confidence=confidence, box=self.box(frame.picture)))
 
     def skip(self, frame: Features) -> None:
-        """For a frame that has no time for it."""
+        """Count the object as unseen in a frame in which it was not looked for, or another took its place."""
         self.follow(frame, Sighting(self.box_tracker.region, 0.0, {}, 0.0, 0.0), None, 1.0)
 
     def box(self, picture: Picture) -> Box:

@@ -1,4 +1,4 @@
-"""Following all the objects of a video, with ids that last."""
+"""Tracking all the objects in a video, each with a persistent id."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -20,9 +20,9 @@ from viewmatch.tracking.track import Track
 MEMORY = 30
 """Frames for which a lost object keeps its id."""
 _FITTING_CONFIDENCE = 0.15
-"""From this on, a taught view that is not accepted may still say how a followed thing lies."""
+"""From this confidence up, a detection that is not accepted may still give a tracked object's pose."""
 _MOST_FOLLOWED = 8
-"""Things that are followed by their appearance in one frame, which bounds its time."""
+"""The most objects in one batch of tracking by appearance, which bounds the time that a frame takes."""
 
 
 class Locate(Protocol):
@@ -32,7 +32,7 @@ class Locate(Protocol):
 
 
 class Tracker:
-    """Any detection starts a track. While a taught view fits, that places it; otherwise its own appearance does."""
+    """Every detection starts a track. It is placed by a taught view while one fits, and else by its own appearance."""
 
     def __init__(self, locate: Locate, threshold: float = MIN_CONFIDENCE, limit: int | None = None) -> None:
         self._locate, self._threshold, self._limit = locate, threshold, limit
@@ -63,7 +63,7 @@ class Tracker:
         return self._shown()
 
     def start_afresh(self) -> None:
-        """After a gap in the video. No id is given twice."""
+        """Drop all tracks after a gap in the video. Their ids are not used again."""
         self._searcher.rest()
         self._searcher, self._tracks, self._has_begun = Searcher(self._search), [], False
         self._since_search, self._at_search = [], {}
@@ -77,7 +77,7 @@ class Tracker:
         return sorted(shown, key=lambda found: -found.confidence)[: self._limit]
 
     def _advance(self, frame: Features) -> None:
-        # The surest come first, so that of two like things the one in front keeps a place that both could claim.
+        # The most confident come first, so that of two similar objects the one in front keeps a contested place.
         tracks = sorted(self._tracks, key=lambda one: (not one.is_verified, one.hidden, -one.box_tracker.confidence))
         guesses = {track: track.box_tracker.expected for track in tracks if track.is_verified}
         taken = [region.box for region in guesses.values()]
@@ -112,7 +112,10 @@ class Tracker:
         return {tracks[column]: found[row] for row, column in _pairs(costs)}
 
     def _admit(self, found: list[Detection]) -> None:
-        """What the search found some frames ago confirms a track, or is followed up to the present as a new one."""
+        """Take in the result of a search that began some frames ago.
+
+        Each detection either confirms a track, or starts a new one that is then tracked up to the current frame.
+        """
         (searched, *later), self._since_search, new = self._since_search, [], []
         for one in found:
             same = [track for track, region in self._at_search.items() if _is_at(one, track, region)]
@@ -126,7 +129,7 @@ class Tracker:
         held = [track for track in self._tracks if track.shown]
         arrived = [(track, track.carried(track.box_tracker.region)) for track in new]
         arrived = [(track, one) for track, one in arrived if not any(_is_at(one, old) for old in held)]
-        # A track that has slipped to a part of its thing, or beside it, gives way like one that is lost.
+        # An unverified track may have drifted off its object, so a new detection can take over its id.
         unsure = [track for track in self._tracks if not track.is_verified]
         costs = [[_cost_of_return(one, old) for old in unsure] for _, one in arrived]
         heirs = {row: unsure[column] for row, column in _pairs(costs)}
@@ -148,7 +151,7 @@ def _is_at(found: Detection, track: Track, region: RotatedBox | None = None) -> 
 
 
 def _cost(found: Detection, track: Track, places: list[RotatedBox]) -> float:
-    """The distance from the nearest of the places; from 1 on, it is another object."""
+    """The cost of assigning a detection to a track: its distance from the nearest place. From 1 up, they differ."""
     if found.label != track.label:
         return 1.0
     # Each axis has its own reach, or a tall thing's id could jump to its neighbour on the shelf.
@@ -164,7 +167,7 @@ def _cost_of_return(found: Detection, track: Track) -> float:
 
 
 def _pairs(costs: list[list[float]]) -> list[tuple[int, int]]:
-    """Rows and columns, each once, at the least total cost."""
+    """The assignment of rows to columns with the least total cost, without pairs that cost 1 or more."""
     if not costs:
         return []
     rows, columns = linear_sum_assignment(np.minimum(costs, 1))

@@ -1,4 +1,4 @@
-"""Zones over time: a state changes when several frames in a row say so, and so does not flicker."""
+"""Debouncing the states of zones: a state changes only when several consecutive frames agree."""
 
 from collections.abc import Mapping
 from dataclasses import replace

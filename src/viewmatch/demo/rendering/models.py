@@ -70,7 +70,7 @@ def _teapot() -> list[TexturedSurface]:
 
 
 def _duck() -> list[TexturedSurface]:
-    """The plain one: a shape with almost no print."""
+    """The textureless object: a shape with almost no print."""
     yellow = "#ffcf1f"
     tail = [(0.3, -0.42, 0.4), (0.72, -0.3, 0.3), (0.92, 0.0, 0.14), (0.97, 0.16, 0.005)]
     return [

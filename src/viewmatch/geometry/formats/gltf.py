@@ -16,13 +16,13 @@ from viewmatch.geometry.formats.parts import Opener, Polygons, Texture, checked,
 
 GLOSSY = "KHR_materials_pbrSpecularGlossiness"
 EXTENSIONS = {"KHR_mesh_quantization", "KHR_texture_transform", "KHR_materials_unlit", "EXT_texture_webp", GLOSSY}
-"""Those that a file may require."""
+"""The extensions that a file may require."""
 _COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
 _TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 _WRAPS = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
 TRIANGLES, STRIP = 4, 5
-"""Modes. Those before are points and lines, and the one after is a fan."""
+"""Primitive modes. Lower numbers are points and lines, and 6 is a fan."""
 
 
 def read_gltf(data: bytes, open_file: Opener) -> list[Polygons]:
@@ -57,7 +57,7 @@ class _File:
             raise SourceError(f"the mesh requires the extension {min(unknown)!r:.80}; export it without")
 
     def nodes(self) -> Iterator[tuple[dict[str, Any], Doubles]]:
-        """Those of the scene that is shown, each with its 4 x 4 placement."""
+        """The nodes of the default scene, each with its 4 x 4 transform."""
         nodes = self.tree.get("nodes", [])
         roots = sorted(set(range(len(nodes))) - {child for node in nodes for child in node.get("children", ())})
         if self.tree.get("scenes"):
@@ -137,7 +137,7 @@ class _File:
         return memoryview(data)[view.get("byteOffset", 0) : end]
 
     def _content(self, kind: str, number: int) -> bytes | None:
-        """Of one of the buffers or images."""
+        """The bytes of a buffer or an image, or None if its file is missing."""
         if (kind, number) not in self._contents:
             entry, data = self.tree[kind][number], None
             if (uri := entry.get("uri")) is None:

@@ -31,7 +31,7 @@ class Property(NamedTuple):
     name: str
     type: str
     length_type: str | None
-    """Of a list."""
+    """The type of a list's length, or None for a scalar."""
 
 
 def read_ply(data: bytes, open_file: Opener) -> list[Polygons]:

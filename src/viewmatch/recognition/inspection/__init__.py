@@ -1,1 +1,1 @@
-"""Inspection: a part is laid on its good examples, and compared with them patch by patch."""
+"""Inspection: a part is aligned with its good examples, and compared with them patch by patch."""

@@ -29,15 +29,18 @@ from viewmatch.verification.comparison import PRODUCT, SEEN_ENERGY, TAUGHT_ENERG
 from viewmatch.verification.overlay import COUNTS, MARGIN, PRIOR, Template
 
 POINTS, STEPS = (500, 3000, 14_000), (10, 6, 4)
-"""Of the grids for aligning. All placements go on the first, the finalists on the second, and one on the last."""
+"""The points and the Gauss-Newton steps of three alignment grids.
+
+All placements are aligned on the first, the finalists on the second, and the winner on the last.
+"""
 FINALISTS, SAME_PLACE = 3, 0.03
 KEYPOINT_AREA, KEYPOINTS, MATCHED_VIEWS = 70_000, 200, 8
 RUNAWAY = 1.4
 """An alignment that changes the size by more than this factor is dropped."""
 POOR, OTHER_SIZES = 0.35, (0.75, 1, 1.33)
-"""If nothing agrees better than this, the part is sought again at these sizes, and in any colours."""
+"""If no agreement reaches `POOR`, the search is repeated at these relative sizes, and without colour."""
 IN_FRAME = 0.85
-"""So much of a view counts as all of it, since turning it takes its corners out of a picture of the same size."""
+"""A view counts as fully visible if this fraction is. Rotation moves its corners out of a picture of equal size."""
 _AGREEMENT = attrgetter("agreement")
 
 
@@ -51,11 +54,11 @@ class PartFit(NamedTuple):
 class _Example(NamedTuple):
     templates: list[Template]
     keypoints: Keypoints
-    """In the shared coordinates."""
+    """The view's keypoints, in the coordinates that all views of the part share."""
 
 
 class Finder:
-    """The good views of one part, numbered in the order in which they are added. The first must be added too."""
+    """Finds a part by its good views, which are numbered in the order of `add`. `first` must be added too."""
 
     def __init__(self, layout: Layout, first: Photo) -> None:
         self._layout, self._examples, self._thumbnails = layout, list[_Example](), list[Floats]()
@@ -73,7 +76,7 @@ class Finder:
         self._thumbnails.append(self._thumbnail(view, placement))
 
     def find(self, picture: Photo, views: Sequence[int]) -> PartFit:
-        """The best placement by these views, however poor it is."""
+        """The best placement that these views give, however poor it is."""
         best = self._best(picture, views, (1,), grey=False)
         if best.agreement < POOR:
             best = max(best, self._best(picture, views, OTHER_SIZES, grey=True), key=_AGREEMENT)
@@ -92,7 +95,7 @@ class Finder:
         return similarity(picture.width / 2 - middle[0], picture.height / 2 - middle[1], size)
 
     def nearest(self, picture: Photo, placement: Doubles, views: Sequence[int]) -> list[int]:
-        """The views in the order of their likeness to the placed part, at a glance."""
+        """The views, sorted by how similar their thumbnails are to the placed part."""
         likeness = np.array([self._thumbnails[view] for view in views]) @ self._thumbnail(picture, placement)
         return [views[row] for row in np.argsort(-likeness)]
 
@@ -111,7 +114,11 @@ class Finder:
         return max(closer, key=_AGREEMENT)
 
     def _searched(self, picture: Photo, factors: Sequence[float]) -> Iterator[Doubles]:
-        """The part is taken to be as large as it was taught or, in a picture of the same shape, to fill as much."""
+        """Propose placements by the edge search.
+
+        The part is assumed to have its taught size in pixels or, in a picture of the same shape, its taught share of
+        it.
+        """
         yield (in_place := self.in_place(picture))
         frame, sizes = self._layout.frame, [self._size / picture.picture.scale]
         is_same_shape = abs(math.log(picture.width / picture.height * frame.height / frame.width)) < 0.02
@@ -162,7 +169,10 @@ class Finder:
 
 
 def _averaged(rough: PartFit, fine: PartFit) -> PartFit:
-    """Parts that differ by nature agree only roughly, and a nearly symmetric one shows its angle only in detail."""
+    """Average the coarse and the fine agreement.
+
+    Naturally varying parts agree only coarsely, while a nearly symmetric part shows its angle only in the details.
+    """
     return fine._replace(agreement=(rough.agreement + fine.agreement) / 2)
 
 

@@ -20,14 +20,17 @@ from viewmatch.recognition.extraction import Features
 from viewmatch.verification.overlay import CENTRE_SPREAD
 
 RIM = 0.08
-"""So much around a cut-out counts as the part: the outline needs both its sides, and other parts may be larger."""
+"""The margin around a cut-out that is inspected too. An edge needs both its sides, and other parts may be larger."""
 FILLING = 0.6
-"""A view that its cut-out fills further is inspected whole: what looks like a backdrop may be the part's plain edge."""
+"""If the cut-out fills more than this fraction of a view, the whole view is inspected.
+
+What looks like background may then be the part's own plain border.
+"""
 
 
 class SampleGrid(NamedTuple):
     matrix: Doubles
-    """From its points into the shared coordinates."""
+    """The matrix from the grid's points to the shared coordinates."""
     columns: int
     rows: int
 
@@ -49,7 +52,7 @@ class SampleGrid(NamedTuple):
         return SampleGrid(self.matrix @ stretch(1 / times, 1 / times), times * self.columns, times * self.rows)
 
     def spread(self, values: Floats, other: "SampleGrid") -> Floats:
-        """Values on this grid, as the nearest gives them to each point of another."""
+        """Resample values from this grid to another, by nearest neighbour."""
         columns, rows = (
             ((places - self.matrix[axis, 2]) / self.spacing).astype(np.int64).clip(0, count - 1)
             for axis, (places, count) in enumerate(zip(other.axes, self[1:], strict=True))
@@ -57,7 +60,7 @@ class SampleGrid(NamedTuple):
         return values[rows][:, columns]
 
     def sample(self, pyramid: Pyramid, placement: Doubles) -> Floats:
-        """(5, rows, columns), as `Pyramid.warp` has them, except that what is transparent is not SHOWN."""
+        """The (5, rows, columns) planes of `Pyramid.warp`, except that transparent pixels do not count as SHOWN."""
         planes = pyramid.warp(placement @ self.matrix, self.columns, self.rows)
         planes[SHOWN] *= planes[ALPHA]
         return planes.reshape(5, self.rows, self.columns)
@@ -71,7 +74,7 @@ def grid_over(box: Box, spacing: float, margin: int = 0) -> SampleGrid:
 
 
 class Photo(Features):
-    """A good view or a query. What is transparent in it stays so in its pyramid."""
+    """A good view or a query. Its pyramid `layers` keeps the picture's transparency."""
 
     @cached_property
     def layers(self) -> Pyramid:
@@ -112,13 +115,13 @@ class Layout:
         return np.asarray(image, np.float32)
 
     def prior(self, grid: SampleGrid) -> Floats:
-        """(rows, columns): how likely each point is to be of the part. One that is not cut out is near the middle."""
+        """(rows, columns): how likely each point is to be on the part. Without a cut-out, the centre is favoured."""
         if self.is_cut_out:
             return np.ones((grid.rows, grid.columns), np.float32)
         across, down = (np.exp(-((np.linspace(-0.5, 0.5, n) / CENTRE_SPREAD) ** 2) / 2) for n in grid[1:])
         return np.outer(down, across).astype(np.float32)
 
     def opaque(self, grid: SampleGrid) -> Floats:
-        """(rows, columns): 1 in the first view, but 0 at its edge and where it is transparent, as anything may be."""
+        """(rows, columns): 1 inside the first view, and 0 at its border and where it is transparent."""
         shown = np.pad(grid.sample(*self._first)[SHOWN], 1)
         return (smoothed(smoothed(shown))[1:-1, 1:-1] > 0.99).astype(np.float32)

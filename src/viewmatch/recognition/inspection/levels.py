@@ -15,26 +15,29 @@ from viewmatch.recognition.inspection.patches import channel_cells, padded, patc
 from viewmatch.recognition.learned.extraction import load_network
 
 COARSEST, FINEST = 128, 720
-"""The sides of squares with as many samples as a level has. None is finer than the first view's pixels."""
+"""The number of samples along a side at the coarsest and the finest level, if the part were square.
+
+No level is finer than the first view's pixels.
+"""
 STEP = 2.6
-"""About so many times as fine is each level as the one before."""
+"""The approximate ratio of resolution between one level and the next."""
 TOKENS = 20**2
 MIDDLE = 0.7
-"""So much of a view's width and height is the part for certain, and so may not be out of the picture."""
+"""This central fraction of a view's width and height is surely the part, so it is a defect if it is not visible."""
 
 
 @dataclass(frozen=True)
 class Comparing:
     name: str
     reach: int
-    """In cells: how far a piece may be from its place."""
+    """How many cells a patch may be displaced."""
     stride: int
-    """From one cell of a patch to the next."""
+    """The distance between the cells of a patch."""
     chroma: float
     views: int
-    """So many good views are compared, the most alike at a glance."""
+    """The number of good views that are compared. Those with the most similar thumbnails are chosen."""
     consistency: float
-    """A view's patches count as further away by this many times what the whole view is, beyond the closest view.
+    """The weight of a penalty on the patches of a view that, as a whole, is further away than the closest view.
 
     Without it, the label of one good variant would pass on the bottle of another.
     """
@@ -65,7 +68,7 @@ class Level:
     ) -> tuple[Floats, Flags]:
         """For each cell how far it is from the nearest of these views, and whether it is inspected."""
         cells, counts = self._describe(picture, placement, light)
-        # A part is whole in its good pictures, so what they often leave out is its surroundings.
+        # Good pictures show the whole part, so a cell that some of them lack is background.
         counts = self._on_part & (self._is_cut_out | self._middle | counts & (self._times_shown == len(self._views)))
         how = self.comparing
         squares = np.array([patch_distances(cells, self._views[n], how.reach, how.stride) for n in views[: how.views]])
@@ -85,7 +88,7 @@ class Level:
 
 
 class NetworkLevel(Level):
-    """Its cells are the patch tokens of DINOv2-small, at a length of 1."""
+    """A level whose cells are the patch tokens of DINOv2-small, normalised to unit length."""
 
     def __init__(self, layout: Layout) -> None:
         spacing = math.sqrt(layout.bounds.width * layout.bounds.height / TOKENS) / CELL
@@ -104,7 +107,7 @@ class NetworkLevel(Level):
 
 
 def make_levels(layout: Layout, learned: bool) -> list[Level]:
-    """The finest comes last."""
+    """The levels of a part, with the finest last."""
     side = math.sqrt(layout.bounds.width * layout.bounds.height)
     coarsest, finest = (max(side / samples, layout.pixel) for samples in (COARSEST, FINEST))
     steps = max(round(math.log(coarsest / finest, STEP)), 1)

@@ -1,4 +1,4 @@
-"""The light on a part, as against that on a good view. Only so much is forgiven as a lamp or an exposure explains."""
+"""Compensating the light on a part relative to a good view, within what a lamp or the exposure can explain."""
 
 import numpy as np
 
@@ -8,9 +8,9 @@ from viewmatch.recognition.inspection.layout import SampleGrid
 from viewmatch.verification.overlay import COUNTS, Template, fit_gains
 
 MOST_EXPOSURE, MOST_TINT, MOST_SLOPE = np.log([1.6, 1.1, 1.2])
-"""The slope is from the part's middle to its rim."""
+"""The largest log gains that are compensated. The slope is measured from the part's centre to its rim."""
 SCATTER = 0.05
-"""A point whose brightness is so much off the fit has half its weight."""
+"""A point whose log brightness has this residual gets half its weight in the fit."""
 
 
 def fit_light(picture: Pyramid, template: Template, placement: Doubles) -> Doubles:
@@ -32,7 +32,7 @@ def fit_light(picture: Pyramid, template: Template, placement: Doubles) -> Doubl
 
 
 def undo_light(colours: Floats, grid: SampleGrid, light: Doubles) -> None:
-    """Of (3, rows, columns) samples, in place."""
+    """Remove the fitted light from (3, rows, columns) samples, in place."""
     xs, ys = grid.axes
     colours *= np.exp(-light[:3, None, None] - light[4] * ys[:, None]).astype(np.float32)
     colours *= np.exp(-light[3] * xs).astype(np.float32)

@@ -1,4 +1,4 @@
-"""How far a good part may deviate at each place, from how far each good view is from the others."""
+"""The limit of the deviation at each place, estimated from the leave-one-out distances of the good views."""
 
 import json
 import math
@@ -13,49 +13,49 @@ from scipy import ndimage
 from viewmatch.arrays import Floats
 
 LOCAL, VERY_LOCAL = 0.5, 0.95
-"""The share of a place's limit that comes from what varied there. The rest comes from the worst place."""
+"""The fraction of a cell's limit that comes from the variation around that cell. The rest is from the worst place."""
 TIGHTER = 1.5
-"""The higher share is taken if it makes the limits so much tighter: where the views differ only at some places."""
+"""`VERY_LOCAL` is used if it tightens the limits by this factor, as it does if the views differ in few places."""
 ODD = 1.3
-"""The worst view counts as no more than so many times the second worst."""
+"""The worst view's distance is clipped to this multiple of the second worst."""
 
 
 class Allowance(NamedTuple):
     floor: float
     """The distance that another photograph of the very same part stays below. No limit is lower."""
     margin: float
-    """From the root of a poor good part's distance to that of the limit, if there are many views."""
+    """What is added to the square root of a poor good part's distance to get that of the limit, given many views."""
 
 
 @cache
 def allowance(level: str) -> Allowance:
-    """As `benchmarks.calibration.inspection` has fitted it."""
+    """The allowance of a level, as fitted by `benchmarks.calibration.inspection`."""
     fitted = json.loads(files("viewmatch.recognition").joinpath("weights", "inspection.json").read_text())
     return Allowance(fitted["floors"][level], fitted["margin"])
 
 
 def limits(left_out: Sequence[Floats], allowed: Allowance) -> Floats | np.float32:
-    """For each cell. `left_out` holds each view's distances from the others, and is empty if there is only one."""
+    """The limit for each cell. `left_out` holds each view's distances from the others, and is empty for one view."""
     if not left_out:
         return np.float32(allowed.floor)
     return widened(poor_distances(left_out), len(left_out), allowed)
 
 
 def widened(poor: Floats, views: int, allowed: Allowance) -> Floats:
-    """Few views show little of what may vary, and so get a wider margin.
+    """Add the margin, which is wider for few views because they show less of what may vary.
 
-    It is added to the root of the distance. A factor would give too little to parts that vary little, and too much to
-    those that vary a lot.
+    It is added to the square root of the distance. A factor would give too little to parts that vary little, and too
+    much to those that vary a lot.
     """
     margin = allowed.margin * math.sqrt(1 + 8 / views)
     return np.maximum((np.sqrt(poor) + np.float32(margin)) ** 2, np.float32(allowed.floor))
 
 
 def poor_distances(left_out: Sequence[Floats]) -> Floats:
-    """For each cell, the distance that the worst third of the views reach somewhere, on average.
+    """For each cell, the mean of the peak distances of the worst third of the views, scaled to that cell.
 
-    The best views say nothing, as they may be twins. The very worst is clipped, so that one odd view, such as a false
-    alarm that was taught as good, does not blunt the limit.
+    The best views are ignored, since they may be near-duplicates. The very worst is clipped, so that one outlier, such
+    as a false alarm that was taught as good, does not raise the limit much.
     """
     maps = np.array(left_out) + np.float32(1e-4)
     usual = np.median(maps.max(axis=(1, 2)))

@@ -17,19 +17,19 @@ from viewmatch.recognition.inspection.limits import allowance, limits
 from viewmatch.recognition.inspection.results import Defect, DeviationMap, Inspection
 
 LEAST_AGREEMENT = 0.25
-"""Below this, nothing in the picture is the part, not even a broken one."""
+"""Below this agreement, the picture does not show the part, not even a broken one."""
 SAME_SURFACE = 0.25
-"""Nine tenths of a surface's patches are nearer than this to a good view's, if it is the same kind of surface."""
+"""A surface counts as the taught one if nine tenths of its patches are nearer than this to a good view's."""
 OTHER_VARIANT = 0.9
-"""A view that is so far from all others is the only one of its variant, and says nothing about what may vary."""
+"""A view this far from all others is the only one of its variant, and is not used to set the limits."""
 LEFT_OUT = 24
-"""Of more views than this, an even sample gives the limits."""
+"""If there are more views than this, an evenly spaced sample of them sets the limits."""
 MOST_DEFECTS = 50
 CORE = 0.6
-"""A defect's box holds the cells that reach this share of its worst. The others have only been touched by a patch."""
+"""A defect's box holds the cells that reach this fraction of its peak. The others merely share a patch with it."""
 
 Loader = Callable[[], Picture]
-"""Gives a good view. Its pixels are needed twice, and are too many to keep."""
+"""Loads a good view. Its pixels are needed twice, and take too much memory to keep."""
 
 
 class PartModel:
@@ -50,7 +50,10 @@ class PartModel:
         return True
 
     def find(self, picture: Photo, without: int | None = None) -> PartFit:
-        """A plain or evenly textured surface has no structure that could agree. It is found where it was taught."""
+        """Find the part, optionally `without` one of the views.
+
+        A plain or evenly textured surface has no structure to align, so it is assumed to lie where it was taught.
+        """
         views = self._views(without)
         found = self.finder.find(picture, views)
         if found.agreement < LEAST_AGREEMENT and not self._is_cut_out:
@@ -63,7 +66,7 @@ class PartModel:
         return found
 
     def distances(self, picture: Photo, found: PartFit, without: int | None = None) -> list[tuple[Floats, Flags]]:
-        """At each level, as `Level.distances` gives them."""
+        """The result of `Level.distances` for each level."""
         views, light = self.finder.nearest(picture, found.placement, self._views(without)), self._light(picture, found)
         return [level.distances(picture, found.placement, light, views) for level in self.levels]
 
@@ -84,7 +87,7 @@ class PartModel:
 
     def inspect(self, picture: Photo, found: PartFit, tolerance: float) -> Inspection:
         measured, finest = self.distances(picture, found), self.levels[-1].grid.cells
-        if not measured[-1][1].any():  # A part of a few pixels has no cell to compare, and must not pass for that.
+        if not measured[-1][1].any():  # A part of a few pixels has no cell to compare, and must not pass by default.
             return Inspection()
         values = np.zeros((finest.rows, finest.columns), np.float32)
         for level, (distances, _), limit in zip(self.levels, measured, self.limits, strict=True):
@@ -106,7 +109,10 @@ class PartModel:
             level.add(view, placement, light)
 
     def _light(self, picture: Photo, found: PartFit) -> Doubles:
-        """As against the first view, by way of the closest, whose colours are the most like the picture's."""
+        """The light relative to the first view.
+
+        It is fitted to the closest view, whose colours are the most similar.
+        """
         template = self.finder.template(found.closest)
         return self._lights[found.closest] + fit_light(picture.pyramid, template, found.placement)
 
@@ -122,7 +128,10 @@ def learn_parts(label: str, views: Sequence[Loader], learned: bool) -> list[Part
 
 
 def inspect(parts: Sequence[PartModel], picture: Picture, tolerance: float) -> Inspection:
-    """As the part that the picture deviates least from, of those that are found about as well as any."""
+    """Inspect the picture as each part that is found about as well as the best.
+
+    A result that passes is preferred, and then the one whose part agrees best.
+    """
     photo = Photo(picture)
     found = [(part, part.find(photo)) for part in parts]
     least = max([LEAST_AGREEMENT, *(0.85 * place.agreement for _, place in found)])

@@ -10,11 +10,11 @@ from viewmatch.jit import summing_kernel
 OPPONENTS = np.array([[0.3, 0.5, 0.2], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
 """Lightness, red against green, and yellow against blue."""
 BLACK, FAINT = np.float32(0.3), 0.08
-"""What is added to lightness before its logarithm, and the slope of that at which an edge counts half."""
+"""The offset added to lightness before its logarithm, and the gradient at which an edge gets half its weight."""
 NOISE = np.float32(0.1)
 """The channels are square roots, which would blow up the noise of a plain surface below this level."""
 TOGETHER = 4
-"""Channels are summed so many at a time."""
+"""The kernel sums this many channels at a time."""
 
 
 def channel_cells(colours: Floats, shown: Floats, chroma: float) -> Floats:
@@ -28,7 +28,7 @@ def channel_cells(colours: Floats, shown: Floats, chroma: float) -> Floats:
 
 
 def padded(cells: Floats, reach: int, stride: int) -> Floats:
-    """As `patch_distances` takes them: with a margin of zeros that holds every displaced patch."""
+    """Pad cells for `patch_distances`, with a margin of zeros that is wide enough for every displaced patch."""
     (channels, rows, columns), margin = cells.shape, reach + stride
     result = np.zeros((channels + -channels % TOGETHER, rows + 2 * margin, columns + 2 * margin), np.float32)
     result[:channels, margin:-margin, margin:-margin] = cells

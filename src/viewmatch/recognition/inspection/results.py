@@ -23,7 +23,7 @@ class DeviationMap(NamedTuple):
     values: Floats
     """(rows, columns) of cells on the part: 1 at the limit, and NaN where nothing is inspected."""
     matrix: Doubles
-    """From the cells' coordinates, which run along their edges, into the picture."""
+    """The matrix from the cells' coordinates, in which cell edges are whole numbers, to the picture's pixels."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Inspection:
 
     label: str | None = None
     deviation: float | None = None
-    """That of the worst place: 1 at the limit."""
+    """The deviation of the worst place. It is 1 at the limit."""
     defects: tuple[Defect, ...] = ()
     """The worst first."""
     map: DeviationMap | None = field(default=None, repr=False, compare=False)
@@ -47,7 +47,7 @@ class Inspection:
 
     @property
     def shown_deviation(self) -> str:
-        """As a person reads it, or empty where there is no part."""
+        """The deviation as text, or an empty string if no part was found."""
         return "" if self.deviation is None else f"{_rounded_up(self.deviation, 2):.2f}"
 
     def to_json(self) -> dict[str, Any]:
@@ -60,5 +60,5 @@ class Inspection:
 
 
 def _rounded_up(deviation: float, digits: int = 3) -> float:
-    """So that a part which fails never shows a deviation of 1."""
+    """Round up, so that a part which fails never shows a deviation of 1."""
     return math.ceil(deviation * 10**digits) / 10**digits

@@ -15,15 +15,15 @@ from viewmatch.image.pyramid import SHOWN, build_pyramid
 from viewmatch.recognition.inspection.layout import Layout, Photo, SampleGrid, grid_over
 
 AREA, MOST_AREA = 20**2, 320**2
-"""The pixels of the part in the search for its edges, and the most that the whole picture may have there."""
+"""The part's area in pixels during the edge search, and the largest area of the whole picture at that scale."""
 ANGLES, PEAKS = 32, 3
 RINGS, TURNS = 32, 360
 SYMMETRIC = 0.7
-"""A part that correlates so well with itself at another angle is easily taken for it."""
+"""A part whose correlation with a rotated copy of itself exceeds this needs a search for its exact angle."""
 
 
 class EdgeSearch:
-    """For the edges of a view, at every place and angle."""
+    """Searches for the edges of a view at every position and angle."""
 
     def __init__(self, layout: Layout, view: Photo, placement: Doubles) -> None:
         bounds = layout.bounds
@@ -46,7 +46,7 @@ class EdgeSearch:
         self._spectra = lru_cache(3)(lambda shape: fft.rfft2(patterns[:, ::-1, ::-1], shape))
 
     def placements(self, picture: Photo, size: float) -> Iterator[Doubles]:
-        """The likeliest, where a unit of the part is `size` pixels."""
+        """The best placements, at the scale at which one unit of the part's coordinates is `size` pixels."""
         step, half = size * self._spacing, self._side // 2
         columns, rows = math.ceil(picture.width / step), math.ceil(picture.height / step)
         if columns * rows > MOST_AREA or min(columns, rows) < 4:
@@ -63,7 +63,7 @@ class EdgeSearch:
 
 
 class AngleSearch:
-    """For the angle of a nearly symmetric part, such as a gear with a keyway, once its middle is known."""
+    """Searches for the angle of a nearly symmetric part, such as a gear with a keyway, once its centre is known."""
 
     def __init__(self, layout: Layout, view: Photo, placement: Doubles) -> None:
         radius = 1.0 if layout.is_cut_out else min(layout.bounds[2:]) / 2
@@ -87,7 +87,7 @@ class AngleSearch:
 
 
 def _edges(picture: Photo, placement: Doubles, grid: SampleGrid) -> Floats:
-    """How steep the colours are around each point. Roots let dark glass count beside print."""
+    """The smoothed gradient magnitude. Square roots make faint edges, as in dark glass, count beside bold print."""
     roots = np.sqrt(grid.finer(2).sample(picture.layers, placement)[:3] + np.float32(0.01))
     across, down = np.diff(roots, axis=2, append=roots[:, :, -1:]), np.diff(roots, axis=1, append=roots[:, -1:])
     slopes = np.sqrt(np.sqrt((across * across + down * down).sum(axis=0)) + np.float32(0.02))

@@ -3,7 +3,7 @@
 - Extract: log brightness becomes orientation channels, each gradient weighed against those around it. Patches of them
   become binary codes, whitened by the frame's own statistics. Keypoints are found after local contrast is evened out.
   A fisheye's border, black bars and transparent pixels are left out.
-- Propose: a coarse layout finds the closest views. If the place stays in doubt, keypoints propose homographies.
+- Propose: a coarse layout finds the closest views. If the confidence stays low, keypoints propose homographies.
 - Verify: patches count if they are mutual nearest neighbours, stand out from their runner-up, and move like those
   around them.
 - Decide: the probability rises with these, and falls with what other places and the frame's own mirror image score, so

@@ -1,4 +1,4 @@
-"""Verify: one query beside one taught view. Each figure is worked out when it is first asked for."""
+"""Verify: comparing a query with one taught view. The costly measurements are computed on first use."""
 
 import math
 from functools import cached_property
@@ -24,7 +24,7 @@ _WEIGHT_OF_LAYOUT = 8
 class Alignment(NamedTuple):
     warp: Warp
     correlation: float
-    """Of the cells that fit best, so it stays high when a part of the scene is hidden."""
+    """The correlation of the best-fitting cells, which stays high when a part of the scene is occluded."""
 
 
 class ViewComparison:
@@ -37,7 +37,7 @@ class ViewComparison:
         self.likeness = math.log(self.share + LEAST_SHARE)
         (columns, rows), (own_columns, own_rows) = query.grid, taught.grid
         self.extent = columns / own_columns, rows / own_rows
-        """The query's width and height in the view's frame, if both have one lens."""
+        """The query's width and height in the view's coordinates, assuming that both were taken with the same lens."""
         self._centre = (columns / 2 - across) / own_columns - 0.5, (rows / 2 - down) / own_rows - 0.5
         self.cells_shifted = math.hypot(self._centre[0] * COLUMNS, self._centre[1] * ROWS)
         self.closeness = self.likeness - _COST_OF_A_CELL * self.cells_shifted
@@ -48,7 +48,7 @@ class ViewComparison:
 
     @property
     def resemblance(self) -> float:
-        """The likeness, and that of the layouts, which changes more slowly along a route."""
+        """The likeness of the patches plus that of the layouts, which changes more slowly along a route."""
         return self.likeness + _WEIGHT_OF_LAYOUT * self.layout_likeness
 
     @cached_property
@@ -59,7 +59,7 @@ class ViewComparison:
 
     @property
     def strain(self) -> float:
-        """The roll and the relative zoom of the alignment, together."""
+        """The combined size of the alignment's roll and relative zoom."""
         (a, b), (c, d) = self.alignment.warp[:2, :2] / self.extent
         aspect = self.taught.size[0] / self.taught.size[1]
         return math.hypot((a + d) / 2 - 1, (b * aspect - c / aspect) / 2)

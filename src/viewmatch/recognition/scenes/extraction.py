@@ -26,7 +26,7 @@ from viewmatch.recognition.extraction import Features
 
 _HEADER = struct.Struct("<2f3H")
 _SHIFTS = range(-4, 5)
-"""Sideways, in cells of the layout."""
+"""The horizontal shifts that are tried, in cells of the layout."""
 _BLANK = 0.05
 _WIDEST = 6
 """A frame more than this many times as wide as high, or the reverse, is squeezed."""
@@ -35,9 +35,9 @@ _WIDEST = 6
 @dataclass(frozen=True)
 class SceneExtractor:
     coarse_area: int = 256 * 144
-    """Pixels from which the layout and the patches are made."""
+    """The area in pixels at which the layout and the patches are computed."""
     fine_area: int = 90_000
-    """Likewise for the keypoints."""
+    """The area in pixels at which keypoints are detected."""
     faint: float = 0.02
     """A gradient of log brightness that is mostly noise."""
     stride: int = 1
@@ -48,7 +48,7 @@ class SceneExtractor:
         return "-".join(map(str, (2, *vars(self).values())))
 
     def of_view(self, view: Features) -> "SeenScene":
-        """A view keeps a quarter of the patches, since a query has one at every cell to meet them."""
+        """The scene of a taught view. It keeps a quarter of the patches, which is enough since a query has them all."""
         return view.extracted(replace(self, stride=2 * self.stride, keypoints=5 * self.keypoints // 7))
 
     def __call__(self, features: Features) -> "SeenScene":
@@ -63,7 +63,7 @@ class Scene:
     grid: tuple[int, int]
     """Columns and rows of coarse orientation cells."""
     cells: Floats
-    """The layout's."""
+    """The cells of the layout."""
     patches: PatchCodes
 
     @cached_property
@@ -108,7 +108,7 @@ class TaughtScene(Scene):
 
 
 class SeenScene(Scene):
-    """Made from pixels."""
+    """A scene that is computed from a picture's pixels."""
 
     def __init__(self, picture: Picture, settings: SceneExtractor) -> None:
         self.picture, self._settings = picture, settings
@@ -129,7 +129,7 @@ class SeenScene(Scene):
 
     @cached_property
     def mirrored(self) -> PatchCodes:
-        """Those that a view of the frame's mirror image would have."""
+        """The patches that a taught view of the frame's mirror image would have."""
         directions = (DIRECTIONS // 2 - np.arange(DIRECTIONS)) % DIRECTIONS
         cells, shown = self._orientations[directions, :, ::-1].copy(), self._shown_cells[:, ::-1].copy()
         return patch_codes(cells, shown, 2 * self._settings.stride)
@@ -149,7 +149,10 @@ class SeenScene(Scene):
         return _HEADER.pack(*self.size, *self.grid, count) + record.tobytes()
 
     def warped(self, matrix: Doubles, size: tuple[float, float]) -> Picture:
-        """As another camera would see it. `matrix` leads from that one's frame, which has this shape, into this."""
+        """The picture as another camera would see it.
+
+        `matrix` maps that camera's frame, of this `size`, to this one.
+        """
         width, height = (CELL * cells for cells in _grid(size, self._settings.fine_area))
         rows, columns, _ = self.picture.pixels.shape
         onto = stretch(columns, rows, columns / 2, rows / 2) @ matrix @ stretch(1 / width, 1 / height, -0.5, -0.5)
@@ -168,7 +171,10 @@ class SeenScene(Scene):
 
     @cached_property
     def _pyramid(self) -> Pyramid:
-        """A border is transparent in it, since a warp would hide it from the search for one."""
+        """The picture's pyramid.
+
+        Any black border is made transparent, because it could not be detected after a warp.
+        """
         height, width, _ = self.picture.pixels.shape
         return build_pyramid(np.dstack([self.picture.pixels, self._shown_at(width, height) * np.uint8(255)]))
 

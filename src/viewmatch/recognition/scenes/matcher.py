@@ -35,9 +35,11 @@ class Scenes:
     )
     decision: Decision = field(default_factory=lambda: calibrated("places"))
     most_strain: float = 0.18
-    """A frame that fits only under so much roll, in radians, or zoom, is turned upright for its pose and its state."""
+    """A frame that needs more roll, in radians, or zoom than this is warped upright before its pose and state are
+    found.
+    """
     hopeless: float = 0.2
-    """Below this confidence it is not worth that."""
+    """Below this confidence, the frame is not warped."""
 
     @property
     def key(self) -> str:
@@ -82,7 +84,7 @@ class SceneMatcher:
                 upright = self._upright(query, compare.scene, best, leader.hypothesis)
         first = upright(Hypothesis(best.view.id, UNMOVED))
         closest = sorted(upright.unmoved.values(), key=lambda found: -found.closeness)
-        # The states of one place are no rivals for whether it is that place.
+        # Different states of one place must not lower the confidence that it is that place.
         states = state_shares(first, closest, self.views)
         verdict = settings.decision.decide(
             [one._replace(label=leader.label) if one.label in states else one for one in evidence]
@@ -106,7 +108,10 @@ class SceneMatcher:
         return Match(label, shares[label], pose, tuple(listed), *geometry(best))
 
     def _upright(self, query: Query, scene: SeenScene, found: ViewComparison, hypothesis: Hypothesis) -> Comparisons:
-        """With the frame as it is without the camera's roll and zoom. It looks the same way, so its pose stays."""
+        """Compare again after removing the camera's roll and zoom.
+
+        The viewing direction, and so the pose, is unchanged.
+        """
         _, _, zoom, roll = nearest_similarity(hypothesis.matrix)
         turn = scene.from_keypoints @ similarity(0, 0, zoom, roll) @ np.linalg.inv(found.taught.from_keypoints)
         query = query._replace(features=Features(scene.warped(turn, found.taught.size)))

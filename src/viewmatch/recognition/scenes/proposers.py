@@ -17,22 +17,22 @@ from viewmatch.recognition.proposers.protocol import Hypothesis, ProposerIndex, 
 from viewmatch.recognition.scenes.extraction import SceneExtractor
 
 UNMOVED = np.eye(3)
-"""The matrix of a view that is compared with the frame as that is."""
+"""The matrix of a hypothesis for which the frame is compared without any warp."""
 
 _PACKING = Packing(CHANNELS * ROWS * COLUMNS // 4, BinaryCodes())
 
 
 @dataclass(frozen=True)
 class SceneLayouts:
-    """Views from about the same standpoint, in any light."""
+    """Proposes views from about the same standpoint, in any light."""
 
     extractor: SceneExtractor = SceneExtractor()
     hypotheses: int = 32
     searched: int = 256
-    """Far more, so that a label with many views of one place does not hide its rival."""
+    """The length of the shortlist. It is long, so that a label with many views of one place cannot hide its rival."""
     labels: int = 5
     rivals: int = 12
-    """Labels that come within `margin` of the closest are proposed too, up to so many, and with two views each."""
+    """Up to this many labels within `margin` of the closest are proposed too, with two views each."""
     margin: float = 0.3
 
     @property
@@ -76,7 +76,7 @@ class SceneLayoutIndex(ProposerIndex):
 
 @dataclass(frozen=True)
 class SceneKeypoints:
-    """Views under any roll, zoom and slant."""
+    """Proposes views under any roll, zoom and slant."""
 
     extractor: SceneExtractor = SceneExtractor()
     hypotheses: int = 3
@@ -85,7 +85,7 @@ class SceneKeypoints:
     least_support: float = 5.0
     most_distortion: float = 0.6
     least_warp: float = 0.08
-    """Patches allow for any shift, and for this much roll, zoom and slant."""
+    """Below this much roll, zoom and slant the frame is not warped, since the patches tolerate that and any shift."""
 
     @property
     def key(self) -> str:

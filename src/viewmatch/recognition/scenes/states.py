@@ -1,4 +1,4 @@
-"""Which of the labels that were taught from one standpoint is right, given that the place is."""
+"""Choosing among labels that were taught from one standpoint, once the place itself has been recognised."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -12,13 +12,13 @@ from viewmatch.recognition.zones.spots import as_the_view
 VIEWS_OF_A_STATE = 2
 
 _CLEAR_LEAD = 0.9
-"""A lead in likeness that no spot can explain."""
+"""A lead in likeness that is too large to come from a difference in one spot."""
 
 
 def state_shares(leader: ViewComparison, closest: Sequence[ViewComparison], views: SceneViews) -> dict[str, float]:
-    """For the leader's label and each other state of its place, its chance against its strongest rival.
+    """The probability of the leader's label, and of each other state of its place, against its strongest rival.
 
-    Labels whose views differ in no spot are no states, and are left out: they are rivals for the place itself.
+    Labels whose views do not differ in a spot are not states. They are left out, and remain rivals for the place.
     """
     champion, spots = leader.view.label, views.spots
     close: dict[str, list[int]] = {champion: [leader.view.id]}

@@ -1,4 +1,4 @@
-"""Verify: how many of a view's patches are found in the frame, against how many any other place's are."""
+"""Verify: the share of a view's patches that are found in the frame, compared with the shares of other places."""
 
 import math
 from collections.abc import Sequence
@@ -24,11 +24,11 @@ class SceneVerifier:
     unrelated: float = 0.005
     """The share of patches that unrelated places have in common."""
     most_chance: float = 0.014
-    """Beyond this share, other views more likely show the same place."""
+    """The upper bound of the chance level. Other views with a larger share probably show the same place."""
     same_sight: float = 0.85
     """The correlation of two views' layouts above which they show one place."""
     chance_ranks: tuple[int, int] = (2, 8)
-    """Of the other views, those whose shares are the level of chance. The best may be the same place from nearby."""
+    """The ranks of the other views whose shares give the chance level. The best may show the same place from nearby."""
     middling_rank: int = 12
     """A view's neighbours on a route should fit better than the view of this rank."""
 
@@ -61,12 +61,12 @@ class SceneVerification:
         return [self._evidence(found, chance, middling, found.share >= ranked[0].share / 2) for found in ranked]
 
     def usual(self, evidence: Evidence) -> Measurements | None:
-        """A place's own views speak through `continuity`."""
+        """Places need no comparison with their label's other views, which count through `continuity` instead."""
         return None
 
     @cached_property
     def _asymmetry(self) -> float:
-        """A frame's mirror image is another place with the same fittings, even where no other has been taught."""
+        """How little the frame matches its own mirror image, which stands in for an untaught similar place."""
         return -_log(coherence(self.compare.scene.mirrored, self.compare.scene.patches).share)
 
     def _add(self, hypotheses: Sequence[Hypothesis]) -> None:
@@ -90,8 +90,11 @@ class SceneVerification:
         return Evidence(hypothesis, found.view.label, measured)
 
     def _chance(self, leader: ViewComparison) -> float:
-        """What other places share with the picture. That is much where all have the same fittings, or where a part of
-        the frame belongs to the camera. Unrelated views, and missing ones, count alike."""
+        """The chance level: the log share of patches that other places have in common with the picture.
+
+        It is high if all places have the same fittings, or if a part of the frame is attached to the camera. Unrelated
+        views count the same as missing ones.
+        """
         settings, (first, stop) = self._settings, self._settings.chance_ranks
         near = [leader.view, *self._views.neighbours(leader.view, self._query.exclude)]
         nearby = {other.id for view in near for other in (view, *self._views.neighbours(view, self._query.exclude))}
@@ -110,7 +113,7 @@ class SceneVerification:
 
 
 class Comparisons:
-    """Of one query with the views, each made once."""
+    """The comparisons of one query with the views, each computed once."""
 
     def __init__(self, scene: SeenScene, views: SceneViews, extractor: SceneExtractor) -> None:
         self.scene, self._views, self._extractor = scene, views, extractor

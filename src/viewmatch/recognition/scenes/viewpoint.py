@@ -12,19 +12,20 @@ from viewmatch.recognition.results import Corners, Pose
 from viewmatch.recognition.scenes.comparison import ViewComparison
 
 Around = Callable[[ViewComparison], list[ViewComparison]]
-"""The query's comparisons with the views next to one in pose."""
+"""Gives the query's comparisons with those views that neighbour a given view in pose."""
 
 _ROUGHLY_ALIGNED, _WELL_ALIGNED = 0.5, 0.8
 _STILL = 0.5
-"""Cells of motion that may stay unexplained by the neighbours."""
+"""The residual motion, in cells, that the mixture of neighbours may leave."""
 _HALF_CELL_LOSS = 0.25
 _RESEMBLANCE_SCALE, _STILL_ALIKE = 0.35, 1.5
 
 
 def scene_pose(best: ViewComparison, closest: Sequence[ViewComparison], around: Around) -> Pose | None:
-    """The pose among one label's views, which come closest first, around the `best`.
+    """Interpolate the pose around the `best` view. `closest` are the views of its label, the closest first.
 
-    It comes from the picture's motion where the camera only turned or slid, and else from how alike the views are.
+    If the camera only rotated or moved sideways, the pose comes from the image motion. Otherwise the views are weighted
+    by their similarity to the query.
     """
     if not best.view.pose:
         return None
@@ -67,7 +68,7 @@ def _blend(views: list[ViewComparison], weights: Doubles) -> Pose:
 
 
 def _pose_by_likeness(best: ViewComparison, around: Around) -> Pose:
-    """On a walk, shifts come from the swaying camera and say nothing of the way; but near views look more alike."""
+    """Weight the views by similarity. On a walk, image shifts come from the camera's sway and not from progress."""
     views = [best, *around(best)]
     for found in views:  # Grows along the route for as long as the views stay alike.
         if found.resemblance > best.resemblance - _STILL_ALIKE and len(views) < 9:

@@ -1,4 +1,4 @@
-"""The taught scenes of a gallery, and what is worked out about the most recent ones."""
+"""The taught places of a gallery, with caches for the most recently used ones."""
 
 from collections.abc import Collection
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Copies of taught views under other light, from which a regression learns what does not tell a state."""
+"""Data augmentation: copies of the taught views in other light, which teach the regression what to ignore."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from viewmatch.density.zone_cells import SIDE, zone_cells
 from viewmatch.recognition.zones.extraction import Crops
 
 COPIES = 32
-"""The least number for each label of a zone, however few its views."""
+"""The least number of copies for each label of a zone, however few views it has."""
 SHADED = 0.4
 """The share of the copies on which a shadow falls."""
 _SKYLIGHT = np.array([1, 0.95, 0.85], np.float32)[:, None, None]
@@ -19,9 +19,9 @@ _OFFSETS = np.linspace(-1, 1, SIDE, dtype=np.float32)
 
 
 def augmented(views: Sequence[Crops], grey: bool, seed: int) -> Floats:
-    """The cells of the views as they are, then of copies of each in turn.
+    """The cells of the unchanged views, followed by those of augmented copies of each in turn.
 
-    The labels of a zone share a seed. They then differ in nothing but their views, and chance teaches nothing.
+    The labels of a zone share a seed. They get the same augmentations, so the regression cannot learn from the noise.
     """
     random, count = np.random.default_rng(seed), max(COPIES, 2 * len(views))
 
@@ -56,7 +56,7 @@ def augmented(views: Sequence[Crops], grey: bool, seed: int) -> Floats:
 
 
 def intruded(views: Sequence[Crops], grey: bool, seed: int) -> Floats:
-    """The cells of copies in whose middle stands something that was never taught: blotches of any colour."""
+    """The cells of copies whose centre is covered by something that was never taught: blotches of random colours."""
     random, count = np.random.default_rng(seed), COPIES * len(views)
     logs = np.concatenate([view.logs(grey) for view in views] * COPIES)
     covered = np.hypot(_OFFSETS[:, None], _OFFSETS) + 0.2 * _blotches(random, count) < random.uniform(

@@ -1,4 +1,4 @@
-"""The whole frame of a fixed camera, coarsely: whether it is that camera's, how it has shifted, and how it is lit."""
+"""A coarse model of a fixed camera's frame: whether a frame is from that camera, its shift, and its lighting."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -19,16 +19,16 @@ from viewmatch.verification.registration import Warp, register, resample
 
 WIDTH, HEIGHT = 112, 80
 SAME_CAMERA = 0.16
-"""The likeness from which two frames are of one camera."""
+"""The correlation of edges from which two frames are taken to come from the same camera."""
 GREATEST_SHIFT = 0.15
-"""The furthest that a camera is followed, as a share of its frame."""
+"""The largest camera shift that is compensated, as a fraction of the frame."""
 KEPT_FRAMES = 16
 
 Kept = TypeVar("Kept")
 
 
 def thinned(items: Sequence[Kept], most: int) -> Sequence[Kept]:
-    """The newest half of `most`, which are the user's latest corrections, and an even sample of the older ones."""
+    """At most `most` items: half are the newest, which hold the user's corrections, and half a sample of the rest."""
     if len(items) <= most:
         return items
     older = np.linspace(0, len(items) - most // 2 - 1, most - most // 2).round().astype(int)
@@ -59,7 +59,7 @@ class Edgels(NamedTuple):
     """Orientations without their sign, since a window is lighter than its wall by day and darker by night."""
 
     channels: Floats
-    """(DIRECTIONS / 2, cells), less each cell's mean."""
+    """(DIRECTIONS / 2, cells), with each cell's mean subtracted."""
     shown: Floats
     """(cells,)"""
 
@@ -71,28 +71,28 @@ def _edgels(light: Floats) -> Edgels:
 
 
 class Registration(NamedTuple):
-    """A frame, laid over its camera's first."""
+    """A frame, registered with the first frame of its camera."""
 
     warp: Warp
-    """From the camera's first frame into this one. Both run from -0.5 to 0.5."""
+    """The warp from the camera's first frame to this one. The coordinates of both run from -0.5 to 0.5."""
     likeness: float
     """The correlation of its edges with those of the most similar taught frame."""
     edges: Edgels
 
 
 class FixedCamera:
-    """The frames that were taught with some zones, all laid over the first."""
+    """The frames that were taught with the zones of one camera, all registered with the first."""
 
     def __init__(self, first: CoarseFrame) -> None:
         self.first = first
         self._keep([first.edges])
 
     def learn(self, placements: Sequence[Registration]) -> None:
-        """Know the scene also as these frames show it."""
+        """Keep these registered frames as further references for how the scene can look."""
         self._keep([self.first.edges, *(one.edges for one in thinned(placements, KEPT_FRAMES))])
 
     def place(self, frame: CoarseFrame) -> Registration:
-        """By cross-correlation, then an affine fit. If that explains little or no more, the camera has stayed."""
+        """Register a frame by cross-correlation and an affine fit. If that does not improve the match, use no shift."""
         products = fft.irfft2(frame.spectrum * self.first.spectrum.conj(), (HEIGHT, WIDTH))
         down, across = (
             np.arange(-reach, reach + 1) for reach in (GREATEST_SHIFT * np.array(products.shape)).astype(int)
@@ -107,7 +107,10 @@ class FixedCamera:
         return Registration(np.eye(3), still, frame.edges)
 
     def lighting(self, frame: CoarseFrame) -> Floats:
-        """The log of each colour's gain since the first frame. A median, so that lamps and cars have no say."""
+        """The log gain of each colour since the first frame.
+
+        It is a median, so that lamps and cars do not affect it.
+        """
         sample = np.s_[..., 1::CELL, 1::CELL]
         gains = (frame.logs[sample] - self.first.logs[sample])[:, frame.shown[sample] * self.first.shown[sample] > 0]
         return np.sort(gains)[:, gains.shape[1] // 2] if gains.size else np.zeros(3, np.float32)
@@ -132,7 +135,7 @@ class FixedCamera:
 
 
 def _pattern(edges: Edgels) -> Floats:
-    """Without each orientation's local mean: every street has upright edges at its sides, and level ones between."""
+    """The edges minus each orientation's local mean. All streets share the same coarse layout of orientations."""
     planes = edges.channels.reshape(-1, HEIGHT // CELL, WIDTH // CELL)
     return edges.channels - np.reshape([smoothed(smoothed(plane)) for plane in planes], edges.channels.shape)
 

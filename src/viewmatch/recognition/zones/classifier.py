@@ -1,4 +1,4 @@
-"""Verify: how a zone's cells score for each label, by what the zones of one camera were taught."""
+"""Verify: scoring each zone's cells for each label, by ridge regression over the zones of one camera."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -14,12 +14,12 @@ from viewmatch.recognition.zones.augmentation import augmented, intruded
 from viewmatch.recognition.zones.extraction import Crops
 
 GAINS = np.array([1.5] * DIRECTIONS + [0.5] * LEVELS + [2, 2] + [0.5] * 3, np.float32)[:, None]
-"""Of each channel. Brightness and tint change most with the weather, so they decide only where nothing else differs."""
+"""The gain of each channel. Brightness and tint vary most with the weather, so they get little weight."""
 RIDGE = 5.0
 AGREEMENT = 1.5
-"""Its weight beside the regression, whose targets are 0 and 1."""
+"""The weight of the agreement of edges, which is added to a regression whose targets are 0 and 1."""
 OWN_GAIN = 0.15
-"""Of a zone's single cells, beside the pooled channels from which zones learn together."""
+"""The gain of a zone's individual cells, relative to the pooled channels whose weights the zones share."""
 
 _OFFSETS = (np.arange(CELLS) + 0.5) * 2 / CELLS - 1
 
@@ -38,7 +38,7 @@ def _pools() -> Floats:
 
 _POOLS = _pools()
 _MIDDLE = _bell(0.5)
-"""Neighbours reach into a zone's rim."""
+"""Weights that favour a zone's centre, because neighbouring objects reach into its rim."""
 
 
 class Example(NamedTuple):
@@ -51,7 +51,7 @@ class Scored(NamedTuple):
     """One entry for each zone."""
 
     labels: list[str]
-    """The best of the zone's own."""
+    """The best of each zone's own labels."""
     views: list[int]
     """The closest view of that label."""
     has_rival: Flags
@@ -94,7 +94,7 @@ class StateClassifier:
         self._is_own[*self._owners] = True
 
     def score(self, cells: Floats) -> Scored:
-        """Of (zones, CHANNELS, CELLS²) cells."""
+        """Score the (zones, CHANNELS, CELLS²) cells of one frame."""
         rows, of_views = np.arange(len(cells)), _fits(cells * GAINS, self._cells, self._pairs)
         fits = self._usual.copy()
         fits[*self._owners] = np.maximum.reduceat(of_views, self._starts)
@@ -132,7 +132,7 @@ class StateClassifier:
             slots = np.repeat(list(copies), [len(cells) for cells in copies.values()])
             parts, targets = list(copies.values()), np.eye(len(labels))[slots]
             if min(counts[label] for label in zone) == 1:
-                # Else whatever lacks the details of that one view would pass for the other label.
+                # Without these, anything that lacks the details of that one view would pass for the other label.
                 parts.append(intruded([own[-1].crop for own in zone.values()], grey, seed))
                 targets = np.vstack([targets, np.full((len(parts[-1]), len(labels)), 1 / len(labels))])
             tasks.append(Task(*_features(np.concatenate(parts)), targets))
@@ -173,7 +173,7 @@ def _fits(seen: Floats, views: Floats, pairs: Integers) -> Floats:
 
 
 def _sharing_labels(zones: Sequence[Mapping[str, object]]) -> list[tuple[list[int], list[str]]]:
-    """The zones that labels connect, with all their labels."""
+    """The groups of zones that are connected by shared labels, each with all its labels."""
     labels = sorted({label for zone in zones for label in zone})
     has = np.array([[label in zone for label in labels] for zone in zones], np.float32)
     count, group_of = connected_components(has @ has.T > 0, directed=False)

@@ -15,7 +15,7 @@ from viewmatch.recognition.zones.extraction import Crops, seen_crops, shifted
 
 
 def confidence(terms: Mapping[str, Doubles], has_rival: np.ndarray) -> Doubles:
-    """A zone whose label has no rival can only be as it was taught, or not."""
+    """The confidence of each zone. Without a rival label, it depends on the distance from the taught views."""
     state = np.where(
         has_rival, fitted("zones", "state").probability(terms), fitted("zones", "alone").probability(terms)
     )
@@ -23,7 +23,7 @@ def confidence(terms: Mapping[str, Doubles], has_rival: np.ndarray) -> Doubles:
 
 
 class CameraZones:
-    """`places` are (zones, 2, 2) rectangles in the camera's first frame, and `zones` their views by label."""
+    """The zones of one camera. `places` are (zones, 2, 2) rectangles in its first frame, and `zones` their views."""
 
     def __init__(self, camera: FixedCamera, places: Doubles, zones: Sequence[Mapping[str, Sequence[Example]]]) -> None:
         self._camera, self._places, self._around = camera, places, surroundings(places)
@@ -36,7 +36,7 @@ class CameraZones:
         self._lock = threading.Lock()
 
     def states(self, picture: Picture, frame: CoarseFrame) -> list[ZoneState]:
-        """Each names its closest label, unless it is out of the picture or the frame is another camera's."""
+        """The state of each zone, without a threshold. It has no label if it is out of view or on another camera."""
         places, found = self.examine(picture, frame)
         corners = (places + 0.5) * picture.pixels.shape[1::-1] * picture.scale + picture.origin
         boxes = [Box(left, top, right - left, bottom - top) for (left, top), (right, bottom) in corners.tolist()]
@@ -47,7 +47,7 @@ class CameraZones:
         return [states.get(row) or ZoneState(None, 0.0, None, None, box) for row, box in enumerate(boxes)]
 
     def examine(self, picture: Picture, frame: CoarseFrame) -> tuple[Doubles, list[tuple[list[int], Scored]]]:
-        """Where the zones lie, and their scores in colour or in grey, each with the zones for which they hold."""
+        """Where the zones lie, and their scores in colour and in grey, each with the zones that it applies to."""
         placement = self._camera.place(frame)
         if placement.likeness < SAME_CAMERA:
             return self._places, []

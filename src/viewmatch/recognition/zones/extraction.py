@@ -1,4 +1,4 @@
-"""Extract: the pixels of zones, where the camera's shift has put them and with the frame's lighting taken out."""
+"""Extract: the pixels of the zones, corrected for the camera's shift and the frame's lighting."""
 
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ class Crops(NamedTuple):
 
 
 def taught_crop(view: Picture, place: Doubles, warp: Warp) -> Floats:
-    """Of a view that was cut from a frame at `place`, while `warp` had moved the zone from there."""
+    """The pixels of a view that was cut at `place`, corrected for the camera shift `warp` of its frame."""
     colours = reduce(view.pixels, SIDE, SIDE)
     across, down = SIDE * (place - shifted(place, warp))[0] / np.maximum(place[1] - place[0], 1e-6)
     if abs(across) + abs(down) > 0.5:
@@ -58,7 +58,7 @@ def taught_crop(view: Picture, place: Doubles, warp: Warp) -> Floats:
 
 
 def seen_crops(picture: Picture, places: Doubles) -> tuple[Floats, Flags]:
-    """Of (zones, 2, 2) places, and whether enough of each is in the picture."""
+    """The pixels of (zones, 2, 2) rectangles, and whether enough of each lies in the picture."""
     height, width, _ = picture.pixels.shape
     wanted = np.rint((places + 0.5) * (width, height)).astype(int)
     inside = np.clip(wanted, 0, (width, height))

@@ -18,7 +18,7 @@ from viewmatch.recognition.zones.extraction import Crops, rectangle, shifted, ta
 from viewmatch.verification.registration import Warp
 
 KEPT_VIEWS = 64
-"""Of one label in one zone."""
+"""The most views of one label in one zone that the regression uses."""
 
 
 class ZoneMatcher:
@@ -46,7 +46,7 @@ class ZoneMatcher:
         return max((SIDE * max(zone.frame_size) / min(zone.box.width, zone.box.height) for zone in zones), default=0)
 
     def states(self, picture: Picture, exclude: Collection[int] = ()) -> dict[str, ZoneState]:
-        """Each names its closest label: the gallery applies the threshold for "unknown"."""
+        """The state of each zone, with its closest label. The gallery applies the threshold for "unknown"."""
         left_out = frozenset(view for view in exclude if view in self.views)
         if len(left_out) == len(self.views):
             return {}

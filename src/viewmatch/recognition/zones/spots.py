@@ -18,15 +18,15 @@ from viewmatch.recognition.zones.extraction import Crops, seen_crops, shifted
 from viewmatch.verification.registration import Warp, resample
 
 ONE_STANDPOINT = 0.55
-"""The likeness from which two views are taken to differ by a spot at most. Parallax lowers it."""
+"""The correlation from which two views are taken to differ in one spot at most. Parallax lowers it."""
 VISIBLE = 0.12
 """The least difference in log colour that is not noise."""
 _SIZE = 3 * WIDTH, 3 * HEIGHT
-"""At which a query is laid over a view. A spot a tenth of the frame wide then has the pixels of a zone."""
+"""The size at which a query is warped onto a view. A spot a tenth of the frame wide then has enough pixels."""
 
 
 class Spots:
-    """What has been worked out about the most recent views. Replace it when a view is forgotten."""
+    """A cache of registrations and zones for the most recent views. Replace it when a view is forgotten."""
 
     def __init__(self, picture: Callable[[int], Picture]) -> None:
         self._picture = picture
