@@ -1,10 +1,10 @@
-"""The kernels of the template scan, and the elimination that both solvers share, against plain NumPy."""
+"""The kernels of the template scan, and the solution for a homography, against plain NumPy."""
 
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from viewmatch.geometry import homography, scan, solver
+from viewmatch.geometry import homography, scan
 from viewmatch.geometry.close_up import DIRECTIONS
 from viewmatch.geometry.scan import AREA, BOUNDARY, CELL, EDGE, INSIDE, OUTLINE, ROLLS, WINDOW
 
@@ -47,11 +47,8 @@ def test_the_scan_finds_the_best_sum_of_responses_at_each_roll_and_size(x, y):
     np.testing.assert_allclose(scan._scan(responses, places, angles, zooms, x, y), expected, rtol=1e-5)
 
 
-def test_both_solvers_solve_their_normal_equations_as_numpy_does():
+def test_a_homographys_normal_equations_are_solved_as_numpy_solves_them():
     jacobian = np.random.default_rng(0).normal(size=(40, 9))
     system = jacobian[:, :8].T @ jacobian
     expected = np.linalg.solve(system[:, :8] + 0.1 * np.eye(8), system[:, 8])
     np.testing.assert_allclose(homography.solve(system.copy(), 0.1), np.eye(3) + np.append(expected, 0).reshape(3, 3))
-    smaller, step = system[:6, :7].copy(), np.empty(6)
-    solver._solve_system(smaller.copy(), step)
-    np.testing.assert_allclose(step, np.linalg.solve(smaller[:, :6], smaller[:, 6]))

@@ -101,7 +101,7 @@ def _solve(
                     for j in range(7):
                         system[i, j] = fixed[i, j]
                 _add_edges(likelihoods[:count], jacobians, move, stride, spread, system)
-                _solve_system(system, move)
+                _eliminate(system, move)
             _move(pose, move)
     return terms, colours
 
@@ -157,7 +157,7 @@ def _add_row(system: Doubles, jacobian: Doubles, residual: float, weight: float)
 
 
 @summing_kernel
-def _solve_system(system: Doubles, solution: Doubles) -> None:
+def _eliminate(system: Doubles, solution: Doubles) -> None:
     size = len(system)
     gauss_jordan(system, size)
     for i in range(size):
@@ -342,7 +342,7 @@ def _add_appearance(pose: Doubles, pairs: Floats, grey: Floats, focal: float, tr
             for i in range(count):
                 _add_row(normal, rows[i, 6:], rows[i, 10], weights[i])
             _add_row(normal, mean, mean[4], LEVEL * count)  # The light must also explain how bright the thing is.
-            _solve_system(normal, light)
+            _eliminate(normal, light)
     both, first, second, faint = 0.0, 0.0, 0.0, (FAINT * mean[4] + 1) ** 2
     for i in range(count):
         _add_row(system, rows[i], -residuals[i], trust * weights[i] / spread**2)
