@@ -91,3 +91,9 @@ def test_steering_in_scale_comes_close_to_resizing_the_picture(filters, scale):
 def test_a_thin_mask_survives_the_smallest_scale():
     (histogram,) = vector("MD").steered(as_picture(blobs(8, (80, 80)), np.eye(80, dtype=bool)), [0.25], [0])
     assert histogram.pixels >= 10
+
+
+def test_the_axis_of_a_histogram_keeps_its_name_of_the_first_release():
+    from viewmatch.density.histogram import Axis
+
+    assert cells_of([np.array([0.1, 0.6])], [Axis(0, 1, 4)]).tolist() == [0, 2]

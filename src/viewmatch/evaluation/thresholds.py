@@ -85,7 +85,8 @@ def advice_text(advice: Advice) -> str:
     )
     if advice.threshold is None:
         return f"No threshold keeps wrong answers within {wanted}. Even at {TRIED[-1]}, {measured}."
-    text = f"For at most {wanted} wrong answers, the lowest --min-confidence is {advice.threshold:g}: there {measured}."
+    text = f"For at most {wanted} wrong answers, the lowest --min-confidence is {advice.threshold:g}."
+    text += f" At that value, {measured}."
     if advice.safe_threshold is not None:
         return f"{text} From {advice.safe_threshold:g}, the whole interval is within {wanted}."
     if advice.pictures < advice.pictures_needed:
