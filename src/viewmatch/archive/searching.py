@@ -1,4 +1,4 @@
-"""One query: a shortlist by votes, a second one with what the first hits add, verification, and ranges of time."""
+"""Running one query: a shortlist by votes, query expansion, verification, and the time ranges of videos."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -9,28 +9,31 @@ import numpy as np
 from viewmatch.archive.inverted_file import NEAREST, InvertedFile
 from viewmatch.archive.query import OWN, KeypointPool, Sought, joined
 from viewmatch.archive.store import SUMMARY_BYTES, Transaction
-from viewmatch.archive.verifier import Verdict, verify
+from viewmatch.archive.verifier import PictureScore, verify
 from viewmatch.arrays import Floats
 
 LENDERS, BORROWED = 4, 600
-"""So many of the first hits lend the query so many keypoints between them."""
+"""Query expansion takes up to `BORROWED` keypoints in all, from the best `LENDERS` hits."""
 FIRST_VERIFIED, MOST_VERIFIED = 6, 50
-"""Before the lending and after it, unless more hits are wanted. The frames of one range count as one."""
+"""How many pictures are verified before query expansion, and at most after it unless more hits are wanted.
+
+The frames of one range count as one.
+"""
 PATIENCE, HOPELESS = 6, 0.05
-"""Once there are enough hits, verifying stops after so many in a row whose confidence is so low."""
+"""Once there are enough hits, verification stops after `PATIENCE` in a row with a confidence below `HOPELESS`."""
 SHOWN = 0.5
-"""The confidence from which a picture lends keypoints."""
+"""The confidence from which a hit is used for query expansion."""
 LONGEST_GAP = 1.5
-"""Seconds. A range goes on past one frame without the thing, such as a blurred one, if that stands for no longer."""
+"""A range bridges one frame without the object, such as a blurred one, if that covers at most this many seconds."""
 
 
-class Found(NamedTuple):
-    """Pictures by their ids: the best, and the first and the last of its range."""
+class FrameRange(NamedTuple):
+    """The ids of the best, the first and the last picture of a range, and the score of the best."""
 
     best: int
     first: int
     last: int
-    verdict: Verdict
+    verdict: PictureScore
 
 
 class Catalogue:
@@ -41,19 +44,19 @@ class Catalogue:
         self.lists = InvertedFile(transaction.summaries(self.ids), len(self.ids) * SUMMARY_BYTES)
 
 
-class Search:
+class QueryRun:
     def __init__(self, catalogue: Catalogue, transaction: Transaction, sought: Sought) -> None:
         self._catalogue, self._transaction, self._sought = catalogue, transaction, sought
         self._keypoints = {OWN: sought.keypoints}
         self._pool = KeypointPool(self._keypoints)
         self._done = np.zeros(len(catalogue.ids), np.bool_)
         self._still = lru_cache(256)(transaction.still)
-        self._first: dict[int, Verdict] = {}
-        self._verdicts: dict[int, Verdict] = {}
+        self._first: dict[int, PictureScore] = {}
+        self._verdicts: dict[int, PictureScore] = {}
 
-    def run(self, top: int) -> list[Found]:
+    def run(self, top: int) -> list[FrameRange]:
         """Every picture or range that was verified, the best first."""
-        found: list[Found] = []
+        found: list[FrameRange] = []
         for picture in self._shortlist(max(MOST_VERIFIED, top)):
             found.append(self._range_around(picture))
             latest = [each.verdict.confidence for each in found[-PATIENCE:]]
@@ -68,14 +71,14 @@ class Search:
         while not self._done.all():
             for picture in self._ranked(support, batch):
                 yield picture
-                # The frames of long ranges took the votes that other pictures would have had.
+                # Vote again without the finished frames, which have taken votes away from the other pictures.
                 if (done := int(np.count_nonzero(self._done))) > voted + NEAREST * 3 // 4:
                     support = self._catalogue.lists.support(self._sought.keypoints, self._done)
                     support, voted = support + self._borrowed_support(), done
                     break
 
     def _ranked(self, support: Floats, count: int) -> Iterator[int]:
-        """The pictures of most support, less those that have been dealt with by the time that their turn comes."""
+        """The `count` pictures with the most support. Any that becomes part of a range in the meantime is skipped."""
         rows = np.flatnonzero(~self._done)
         if len(rows) > count:
             rows = np.sort(rows[np.argpartition(-support[rows], count)[:count]])
@@ -83,7 +86,7 @@ class Search:
             if not self._done[row]:
                 yield int(self._catalogue.ids[row])
 
-    def _verdict(self, picture: int) -> Verdict:
+    def _verdict(self, picture: int) -> PictureScore:
         if picture not in self._verdicts:
             first = self._first.get(picture)
             likeness = first.likeness if first and first.confidence >= SHOWN else None
@@ -106,15 +109,18 @@ class Search:
         parts = [part for picture, part in self._keypoints.items() if picture != OWN]
         return self._catalogue.lists.support(joined(parts), self._done) if parts else 0.0
 
-    def _range_around(self, picture: int) -> Found:
-        """A small thing is never as sure as a large one, so each frame is held to half the confidence of this one."""
+    def _range_around(self, picture: int) -> FrameRange:
+        """Grow a range of frames around a picture.
+
+        The threshold is half of this picture's confidence and not a constant, because a small object never scores high.
+        """
         pictures, confidence = [picture], self._verdict(picture).confidence
         if confidence >= HOPELESS:
             whole, least = self._transaction.file_of(picture)[2], max(confidence / 2, HOPELESS)
             pictures += [*self._walk(picture, -1, whole, least), *self._walk(picture, 1, whole, least)]
         self._done[self._row(min(pictures)) : self._row(max(pictures)) + 1] = True
         best = max(pictures, key=lambda each: self._verdict(each).confidence)
-        return Found(best, min(pictures), max(pictures), self._verdict(best))
+        return FrameRange(best, min(pictures), max(pictures), self._verdict(best))
 
     def _walk(self, picture: int, step: int, whole: range, least: float) -> Iterator[int]:
         """The frames in one direction for as long as they show the thing, and belong to no other hit."""

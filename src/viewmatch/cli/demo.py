@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from viewmatch.cli.answers import percent
-from viewmatch.cli.output import StreamedTable, counted, print_line, printable, progress_bar
+from viewmatch.cli.output import StreamedTable, box_text, counted, print_line, printable, progress_bar
 from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.results import Detection, Match
 
 if TYPE_CHECKING:
-    from viewmatch.demo.tour import Answer
+    from viewmatch.demo.tour import DemoQuery
     from viewmatch.geometry.rigid import RigidPose
 
 FolderArgument = Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to leave the pictures and the gallery.")]
 
 
 def demo(folder: FolderArgument = Path("viewmatch-demo")) -> None:
-    """Teach, recognise, locate and inspect a few rendered objects, and leave a gallery to play with.
+    """Teach, recognise, locate and inspect a few rendered objects, and leave a gallery to try.
 
-    Nothing is downloaded, and nothing is overwritten: if FOLDER is in use, the results go into a new folder inside it.
+    Nothing is downloaded or overwritten. If FOLDER is not empty, the results go into a new folder inside it.
 
     Examples:
       viewmatch demo
@@ -68,7 +68,7 @@ def demo(folder: FolderArgument = Path("viewmatch-demo")) -> None:
     print_line(f"  viewmatch serve {gallery_file}")
 
 
-def _print_answers(answers: Sequence["Answer"]) -> None:
+def _print_answers(answers: Sequence["DemoQuery"]) -> None:
     table = StreamedTable({"object": 6, "picture": 9, "yaw": 4, "answer": 7, "confidence": 0, "its yaw": 0, "": 0})
     for answer in answers:
         verdict = "" if answer.is_right else "wrong" if answer.match.label else "missed"
@@ -79,7 +79,7 @@ def _print_answers(answers: Sequence["Answer"]) -> None:
 def _print_detections(detections: Sequence[Detection]) -> None:
     table = StreamedTable({"found": 6, "confidence": 0, "yaw": 4, "box": 0})
     for detection in detections:
-        table.add_row(*_cells(detection), ",".join(f"{number:.0f}" for number in detection.box))
+        table.add_row(*_cells(detection), box_text(detection.box))
     print_line(f"\nFound {counted(len(detections), 'object')}.")
 
 
@@ -95,13 +95,13 @@ def _print_poses(detections: Sequence[Detection], truth: "RigidPose") -> None:
         turn = degrees_between(np.array(found.rotation), truth.rotation)
         print_line(f"The {found.label} is at {place} mm, which is {off:.1f} mm and {turn:.1f}° from the truth.")
     if not posed:
-        print_line("It was not found.")
+        print_line("The part's pose was not found.")
 
 
 def _print_inspections(inspections: Mapping[str, Inspection]) -> None:
     table = StreamedTable({"picture": max(map(len, inspections)), "result": 7, "deviation": 0, "worst defect": 0})
     for name, found in inspections.items():
-        box = ",".join(f"{number:.0f}" for number in found.defects[0].box) if found.defects else ""
+        box = box_text(found.defects[0].box) if found.defects else ""
         table.add_row(name, found.verdict, found.shown_deviation, box)
 
 

@@ -10,7 +10,7 @@ import typer
 from viewmatch.cli import options
 from viewmatch.cli.answers import percent
 from viewmatch.cli.index import IndexArgument
-from viewmatch.cli.output import complain, print_json, print_table, say
+from viewmatch.cli.output import box_text, complain, print_json, print_table, say
 from viewmatch.cli.output_files import check_output
 from viewmatch.errors import UsageError
 from viewmatch.media.frames import clock_text
@@ -23,24 +23,24 @@ def search(
     archive: IndexArgument,
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="QUERY...", help="Pictures, folders or manifests of what to find; or a gallery."),
+        typer.Argument(metavar="QUERY", help="What to find: pictures, folders, manifests or a gallery."),
     ] = None,
     box: options.BoxOption = None,
     labels: Annotated[
         list[str] | None,
         typer.Option(
-            "--label", metavar="LABEL", help="Find this label of the gallery (default: each). May be repeated."
+            "--label", metavar="LABEL", help="Find this label of the gallery (default: all). May be repeated."
         ),
     ] = None,
-    top: Annotated[int, typer.Option("--top", min=1, metavar="N", help="Give so many hits for each query.")] = 10,
+    top: Annotated[int, typer.Option("--top", min=1, metavar="N", help="The number of hits for each query.")] = 10,
     as_json: options.JsonOption = False,
     report: Annotated[
         Path | None,
-        typer.Option("--report", metavar="OUT.html", help="Write a page of thumbnails that lead to the files."),
+        typer.Option("--report", metavar="OUT.html", help="Write an HTML page of thumbnails that link to the files."),
     ] = None,
     force: options.ForceOption = False,
 ) -> None:
-    """Find a thing or a place in the photos and videos of an index. The best hit comes first.
+    """Find an object or a place in the photos and videos of an index. The best hit comes first.
 
     Examples:
       viewmatch search family.index cover.jpg
@@ -84,5 +84,4 @@ def search(
 def _rows_of(result: "Searched") -> Iterator[list[str]]:
     for hit in result.hits:
         time = "-" if hit.start is None or hit.end is None else f"{clock_text(hit.start)}-{clock_text(hit.end)}"
-        box = ",".join(str(round(number)) for number in hit.box)
-        yield [result.label or result.source, percent(hit.confidence), hit.source, time, box]
+        yield [result.label or result.source, percent(hit.confidence), hit.source, time, box_text(hit.box)]

@@ -1,11 +1,11 @@
-"""The demonstration's last step: a plain part, taught from its mesh, and found in millimetres."""
+"""The demo's metric pose: a textureless part is taught from its mesh, and located in millimetres."""
 
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
+from viewmatch.arrays import Bytes
 from viewmatch.demo.rendering import clutter
 from viewmatch.drawing.annotate import annotate
 from viewmatch.gallery import Gallery
@@ -37,8 +37,8 @@ def write_bracket(path: Path) -> None:
     util.concatenate(pieces).export(path)
 
 
-def on_bench(mesh: Mesh, pose: RigidPose, seed: int = 2) -> NDArray[np.uint8]:
-    """Painted, and lit from another side than the views that are taught."""
+def on_bench(mesh: Mesh, pose: RigidPose, seed: int = 2) -> Bytes:
+    """A picture of the part before clutter. It is painted, and lit from another side than the taught views."""
     drawn = photograph(mesh, pose, CAMERA, 640, 480, light=(0.45, -0.6, -0.66))
     opacity = drawn[..., 3:] / 255
     return (drawn[..., :3] * PAINT * opacity + clutter(640, 480, seed) * (1 - opacity)).clip(0, 255).astype(np.uint8)

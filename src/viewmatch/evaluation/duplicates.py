@@ -1,4 +1,4 @@
-"""Which views would give a left-out view away: its near-duplicates, and its neighbours in a video.
+"""The views that would make a leave-one-out test too easy: near-duplicates, and neighbours in a video.
 
 Near-duplicates look alike at 16×16 pixels, after allowing for exposure and a shift of about 2%.
 """
@@ -8,29 +8,32 @@ from collections.abc import Mapping
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
+from viewmatch.arrays import Flags, Floats
 from viewmatch.media.picture import Picture
 
 SMALL_SIDE = 100
 SHAKE = 2
-"""In pixels of the small picture, so per cent."""
+"""The largest shift, in pixels of the small picture, which equal percent of its side."""
 CELLS = 16
 MIN_CONTRAST = 8
 """Keeps the noise of a flat picture from counting as its pattern."""
 MAX_TYPICAL_DIFFERENCE = 0.16
 MAX_CELL_DIFFERENCE = 0.9
-"""Both in units of a picture's contrast. The second keeps a small change before a large, fixed backdrop apart."""
+"""Both are in units of a picture's contrast.
+
+The second keeps pictures apart that differ only in a small part of a large, fixed background.
+"""
 NEIGHBOURING_FRAMES = 10
 
 
-def signature(picture: Picture) -> NDArray[np.float32]:
+def signature(picture: Picture) -> Floats:
     """A tiny copy with a mean of 0 and a contrast of 1, which resizing, compression and exposure hardly change."""
     return _signature(_small(picture), 0, 0)
 
 
-def are_duplicates(picture: Picture, signatures: NDArray[np.float32]) -> NDArray[np.bool_]:
+def are_duplicates(picture: Picture, signatures: Floats) -> Flags:
     """Whether the picture, shifted by up to the shake of a hand, looks like each row of a table of signatures."""
     image = _small(picture)
     found = np.zeros(len(signatures), dtype=bool)
@@ -45,7 +48,7 @@ def _small(picture: Picture) -> Image.Image:
     return Image.fromarray(picture.pixels).resize((SMALL_SIDE, SMALL_SIDE), Image.Resampling.BOX)
 
 
-def _signature(image: Image.Image, across: int, down: int) -> NDArray[np.float32]:
+def _signature(image: Image.Image, across: int, down: int) -> Floats:
     inner = (SHAKE + across, SHAKE + down, SMALL_SIDE - SHAKE + across, SMALL_SIDE - SHAKE + down)
     cells = np.asarray(image.resize((CELLS, CELLS), Image.Resampling.BILINEAR, inner), np.float32).ravel()
     return (cells - cells.mean()) / max(cells.std(), np.float32(MIN_CONTRAST))

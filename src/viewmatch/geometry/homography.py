@@ -7,6 +7,7 @@ normal equations, with their right side as the last column.
 import numpy as np
 
 from viewmatch.arrays import Doubles
+from viewmatch.geometry.elimination import gauss_jordan
 from viewmatch.jit import kernel
 
 
@@ -25,7 +26,7 @@ def prefer_similarity(system: Doubles, so_far: Doubles, stiffness: float) -> Non
         system[second, first] += sign * stiffness
         system[first, 8] -= stiffness * present
         system[second, 8] -= sign * stiffness * present
-    # Perspective is rarer than slant, and throws the corners further.
+    # Perspective is rarer than slant and moves the corners further, so its penalty is higher.
     for row, present in ((6, g), (7, h)):
         system[row, row] += 4 * stiffness
         system[row, 8] -= 4 * stiffness * present
@@ -33,15 +34,10 @@ def prefer_similarity(system: Doubles, so_far: Doubles, stiffness: float) -> Non
 
 @kernel
 def solve(system: Doubles, damping: float) -> Doubles:
-    """The matrix of least squares. The system is used up."""
+    """Solve the system, which is overwritten, and return the homography."""
     for row in range(8):
         system[row, row] += damping
-    for row in range(8):
-        for other in range(8):
-            if other != row:
-                factor = system[other, row] / system[row, row]
-                for column in range(row, 9):
-                    system[other, column] -= factor * system[row, column]
+    gauss_jordan(system, 8)
     matrix = np.empty((3, 3))
     for row in range(8):
         matrix[row // 3, row % 3] = system[row, 8] / system[row, row] + (row % 4 == 0)

@@ -10,7 +10,7 @@ from mapbox_earcut import triangulate_float64
 from numpy.typing import NDArray
 from PIL import Image
 
-from viewmatch.arrays import Doubles
+from viewmatch.arrays import Bytes, Doubles, Integers
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.geometry.formats.gltf import read_gltf
 from viewmatch.geometry.formats.obj import read_obj
@@ -30,10 +30,10 @@ FORMATS = {
     ".step": (read_step, "mm"),
     ".stp": (read_step, "mm"),
 }
-"""Each one's reader, and the unit of what that gives, if the format states one."""
+"""For each suffix, its reader and the unit of the reader's output, if the format defines one."""
 MILLIMETRES = {"um": 0.001, "mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4}
 PLAUSIBLE = (2, 5000)
-"""The millimetres that a part's longest side may have, if its unit is only a guess."""
+"""The range of a part's longest side, in millimetres, that is accepted if its unit is only assumed."""
 TEXTURE_SIDE = 1024
 """All textures together keep about as many pixels as four of this side."""
 
@@ -50,7 +50,7 @@ class MeshFile(NamedTuple):
 
 
 def read_mesh(path: Path, units: str | None = None) -> MeshFile:
-    """The file may name others in or below its own folder."""
+    """Read a mesh. It may refer to other files in or below its own folder."""
     try:
         return _parse(_contents(path, MAX_MESH_BYTES), path.suffix, units, path.parent.resolve())
     except OSError as error:
@@ -58,7 +58,7 @@ def read_mesh(path: Path, units: str | None = None) -> MeshFile:
 
 
 def parse_mesh(data: bytes, name: str, units: str | None = None) -> MeshFile:
-    """An upload, whose name gives its format. No file that it names is opened."""
+    """Parse an uploaded mesh, whose `name` gives its format. No file that it refers to is opened."""
     if len(data) > MAX_MESH_BYTES:
         raise _too_large()
     return _parse(data, PureWindowsPath(name).suffix, units, None)
@@ -159,7 +159,7 @@ def _assemble(parts: list[Polygons], millimetres: float) -> Mesh:
     return Mesh(vertices, faces, *_paint(parts, triangles))
 
 
-def _triangles(points: Doubles, sizes: NDArray, corners: NDArray) -> NDArray[np.int64]:
+def _triangles(points: Doubles, sizes: NDArray, corners: NDArray) -> Integers:
     """(m, 3) indices of `corners`. A polygon becomes a fan, unless that would fold over."""
     starts, found = sizes.cumsum() - sizes, [np.zeros((0, 3), np.int64)]
     for size in np.unique(sizes[sizes >= 3]).tolist():
@@ -200,7 +200,7 @@ def _paint(parts: list[Polygons], triangles: list[NDArray]) -> tuple[Any, ...]:
     return colours, np.array(pictures), face_textures, uv.astype(np.float32)
 
 
-def _corner_colours(part: Polygons) -> NDArray[np.uint8]:
+def _corner_colours(part: Polygons) -> Bytes:
     usual = 255 if part.texture else PLAIN_GREY
     colours = np.asarray(usual if part.colours is None else part.colours)
     if colours.dtype != np.uint8:
@@ -208,8 +208,8 @@ def _corner_colours(part: Polygons) -> NDArray[np.uint8]:
     return np.broadcast_to(colours, (len(part.corners), 3))
 
 
-def _repeating(texture: Texture, uv: Doubles, side: int) -> tuple[NDArray[np.uint8], Doubles]:
-    """A picture and places in it that give the same colours if it repeats, which is all that the renderer knows."""
+def _repeating(texture: Texture, uv: Doubles, side: int) -> tuple[Bytes, Doubles]:
+    """A texture and uv coordinates that give the same colours under "repeat", the renderer's only wrap mode."""
     pixels = _pixels(texture.data, side)
     for axis, wrap in enumerate(texture.wraps):
         low, high = uv[..., axis].min(initial=0), uv[..., axis].max(initial=1)
@@ -222,8 +222,8 @@ def _repeating(texture: Texture, uv: Doubles, side: int) -> tuple[NDArray[np.uin
     return pixels, uv
 
 
-def _pixels(data: bytes, side: int) -> NDArray[np.uint8]:
-    """Unlike a photograph, a texture is never turned upright."""
+def _pixels(data: bytes, side: int) -> Bytes:
+    """Decode a texture. Unlike a photograph, it is never rotated by its EXIF orientation."""
     try:
         image: Image.Image = Image.open(io.BytesIO(data))
         refuse_huge(*image.size)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from viewmatch.arrays import Doubles
+from viewmatch.arrays import Bytes, Doubles, Flags, Floats
 from viewmatch.errors import UsageError
 from viewmatch.geometry.camera import Camera
 from viewmatch.geometry.mesh import Mesh
@@ -20,7 +19,7 @@ from viewmatch.media.transform import trim
 SPACING = 15.0
 """Degrees between neighbouring views. At 22.5, with under half as many, a fifth fewer real things were found."""
 DISTANCE = 10.0
-"""In radii of the mesh."""
+"""The distance of the camera, in radii of the mesh."""
 PLAIN_SIDE, TEXTURED_SIDE = 192, 256
 """The pixels that the mesh's bounding sphere spans."""
 UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
@@ -28,7 +27,7 @@ UP_AXES = ("x", "y", "z", "-x", "-y", "-z")
 
 @dataclass(frozen=True)
 class Sides:
-    """From where a mesh may be seen. By default, from everywhere."""
+    """The directions from which a mesh may be seen. By default, all."""
 
     up: str | None = None
     """The axis that points up when the thing stands. Giving it leaves out the views from below."""
@@ -47,7 +46,7 @@ class Sides:
     def _pitches(self) -> tuple[float, float]:
         return self.elevation or (0 if self.up else -90, 90)
 
-    def allow(self, eyes: Doubles) -> NDArray[np.bool_]:
+    def allow(self, eyes: Doubles) -> Flags:
         """Which of (n, 3) directions toward a camera are among these sides, or no further off than the next view."""
         pitches = np.degrees(np.arcsin((eyes @ -self.rotation(0, 0)[1]).clip(-1, 1)))
         return (pitches >= self._pitches[0] - SPACING) & (pitches <= self._pitches[1] + SPACING)
@@ -81,11 +80,11 @@ class RenderedView(NamedTuple):
 
 
 def render_views(mesh: Mesh, sides: Sides) -> Iterator[RenderedView | None]:
-    """One for each viewpoint: None where it looks like an earlier one, as on a symmetric part, or is only an edge."""
+    """Render each viewpoint. Yields None for one that repeats an earlier view by symmetry, or is seen edge-on."""
     side = PLAIN_SIDE if mesh.textures is None else TEXTURED_SIDE
     focal, middle = side / 2 * (DISTANCE**2 - 1) ** 0.5, (side - 1) / 2
     camera, detail = Camera(focal, focal, middle, middle), mesh.simplified(side)
-    earlier: list[NDArray[np.float32]] = []
+    earlier: list[Floats] = []
     for yaw, pitch in sides.viewpoints():
         rotation = sides.rotation(yaw, pitch)
         pose = RigidPose(rotation, (0, 0, DISTANCE * mesh.radius) - rotation @ mesh.centre)
@@ -102,11 +101,11 @@ def render_views(mesh: Mesh, sides: Sides) -> Iterator[RenderedView | None]:
         yield RenderedView(Picture(picture.pixels, picture.mask), cropped, pose, yaw, pitch)
 
 
-def _thumbnail(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+def _thumbnail(pixels: Bytes) -> Floats:
     return np.mean([pixels[row::4, column::4] for row in range(4) for column in range(4)], axis=0, dtype=np.float32)
 
 
-def _alike(first: NDArray[np.float32], second: NDArray[np.float32]) -> bool:
+def _alike(first: Floats, second: Floats) -> bool:
     """Facets may move an outline by a part of a pixel, but no spot may differ by more."""
     differences = np.abs(first - second)
     return bool(differences.max() < 70 and differences.sum() < 2 * 4 * first[..., 3].sum() / 255)

@@ -1,4 +1,4 @@
-"""One camera's thread: from its stream to events."""
+"""The thread that reads one camera's stream and turns it into events."""
 
 import logging
 import threading
@@ -13,27 +13,27 @@ from viewmatch.media.frames import Frame, Status
 from viewmatch.service.config import CameraConfig
 from viewmatch.service.events import Entity, Event
 from viewmatch.service.outputs import Output, Trouble
-from viewmatch.service.readings import Reader
+from viewmatch.service.readings import FrameReader
 from viewmatch.service.snapshots import Snapshots
 from viewmatch.tracking.holding import Hold
-from viewmatch.tracking.zone_states import Debouncing
+from viewmatch.tracking.zone_states import HYSTERESIS
 
 _log = logging.getLogger(__name__)
 
 
 class CameraWorker:
-    """Whatever fails makes the camera "offline", and is tried again. Only a recording ends."""
+    """Watches one camera. After any failure it reports "offline" and tries again, unless the stream is a recording."""
 
     def __init__(
         self, name: str, config: CameraConfig, gallery: Gallery, outputs: Sequence[Output], snapshots: Snapshots | None
     ) -> None:
         self.thread = threading.Thread(target=self._run, name=f"viewmatch camera {name}", daemon=True)
         self.answered = 0
-        """Frames so far."""
+        """The number of frames that have been processed."""
         self.failed = False
         """Whether a recording could not be read to its end."""
         self._name, self._config, self._outputs, self._snapshots = name, config, outputs, snapshots
-        self._reader, self._trouble = Reader(gallery, config), Trouble(f"camera {name}")
+        self._reader, self._trouble = FrameReader(gallery, config), Trouble(f"camera {name}")
         self._holds: dict[Entity, Hold] | None = None
         self._status: str | None = None
         self._stopping = threading.Event()
@@ -47,7 +47,7 @@ class CameraWorker:
                 self._refresh()  # So that its entities are known even while the camera is down.
                 self._follow()
             except Exception as error:
-                # Our own messages hold no secret. Of others only the kind is shown.
+                # Our own messages contain no secrets. Other exceptions might, so only their type is shown.
                 known = str(error) if isinstance(error, ViewmatchError) else getattr(error, "strerror", None)
                 self._go_offline(known or f"it failed with {type(error).__name__}")
                 self.failed = self._config.is_recording
@@ -82,9 +82,13 @@ class CameraWorker:
                 for output in self._outputs:
                     output.announce(self._name, entities)
                 if missing := set(self._config.only or ()) - {entity.name for entity in entities}:
-                    _log.warning("camera %s: not taught so far: %s", self._name, ", ".join(sorted(missing)))
+                    _log.warning(
+                        "camera %s: the gallery does not yet have these names from `only`: %s",
+                        self._name,
+                        ", ".join(sorted(missing)),
+                    )
                 elif not entities:
-                    _log.warning("camera %s: its gallery has nothing to watch so far", self._name)
+                    _log.warning("camera %s: its gallery does not yet have anything to watch", self._name)
         return self._holds
 
     def _answer(self, frame: Frame, now: float) -> None:
@@ -96,7 +100,7 @@ class CameraWorker:
         for entity, (closest, confidence) in readings.items():
             hold = holds[entity]
             previous = hold.state
-            needed = self._config.min_confidence * (Debouncing.holding if closest == previous else 1)
+            needed = self._config.min_confidence * (HYSTERESIS if closest == previous else 1)
             if hold.changes(closest if confidence is None or confidence >= needed else None, now):
                 sureness = round(confidence, 4) if hold.state and confidence is not None else None
                 changes.append((*entity, hold.state, previous, sureness))

@@ -1,4 +1,4 @@
-"""The service's TOML file. A complaint names the key and never quotes its value, which may be a secret."""
+"""The service's TOML file. An error message names the key and never quotes its value, which may be a secret."""
 
 import difflib
 import os
@@ -51,8 +51,8 @@ def _topic(text: str) -> str:
     return text
 
 
-Location = Annotated[Path, BeforeValidator(_beside_the_file)]
-File = Annotated[Location, AfterValidator(_existing)]
+ConfigPath = Annotated[Path, BeforeValidator(_beside_the_file)]
+ExistingFile = Annotated[ConfigPath, AfterValidator(_existing)]
 Name = Annotated[str, AfterValidator(clean_label)]
 Topic = Annotated[str, AfterValidator(_topic)]
 Watched = Literal["zones", "objects", "place"]
@@ -73,7 +73,7 @@ class _Table(BaseModel):
 
 
 class _Mistake(ValueError):
-    """About one key of the table that is being checked."""
+    """An error in one key of the table that is being validated."""
 
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
@@ -82,7 +82,7 @@ class _Mistake(ValueError):
 
 class CameraConfig(_Table):
     stream: str = Field(repr=False)
-    gallery: File
+    gallery: ExistingFile
     watch: list[Watched] = Field(["zones", "objects", "place"], min_length=1)
     only: list[Name] | None = Field(None, min_length=1)
     fps: float = Field(5, ge=0.001)
@@ -138,7 +138,7 @@ def _authority(path: Path) -> Path:
     return path
 
 
-Authority = Annotated[File, AfterValidator(_authority)]
+Authority = Annotated[ExistingFile, AfterValidator(_authority)]
 
 
 class MqttConfig(_Table):
@@ -148,8 +148,8 @@ class MqttConfig(_Table):
     password: str | None = Field(None, repr=False)
     tls: bool | None = None
     trust: Authority | None = None
-    cert: File | None = None
-    key: File | None = None
+    cert: ExistingFile | None = None
+    key: ExistingFile | None = None
     topic: Topic = "viewmatch"
     discovery: bool = True
     discovery_prefix: Topic = "homeassistant"
@@ -218,7 +218,7 @@ class WebhookConfig(_Table):
 
 
 class SnapshotConfig(_Table):
-    folder: Location
+    folder: ConfigPath
     megabytes: float = Field(100, ge=1)
 
     @field_validator("folder")
@@ -238,7 +238,7 @@ class Config(_Table):
 
 
 def read_config(path: Path, environment: Mapping[str, str] = os.environ) -> Config:
-    """Paths in the file count from its folder, and `${NAME}` in a text stands for a variable of the environment."""
+    """Read and validate the file. Paths are relative to its folder, and `${NAME}` is an environment variable."""
     try:
         with path.open("rb") as file:
             content = file.read(_LARGEST_FILE + 1)
@@ -293,5 +293,5 @@ def _complaint(error: Any) -> str:
 
 
 def _dotted(key: Any) -> str:
-    """Entries of a list count from 1."""
+    """A key's path, such as `webhooks[1].url`. The entries of a list are numbered from 1."""
     return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key).removeprefix(".")

@@ -18,10 +18,8 @@ _PENALTY = (0.008 + 0.02 * RADII**2) ** 2
 _EDGE_PENALTY = 0.028**2
 _TAPER = 1 / np.sqrt(1 + _PENALTY / (200 * _EDGE_PENALTY))
 _FIRST_SHARE = 0.15
-"""Of the first patch in all that is remembered, which is the only one that is known to show the thing."""
+"""The weight that the first patch keeps for good, since it alone is known to show the object."""
 _FIRST_ITERATIONS, _ITERATIONS = 16, 3
-
-Spectrum = NDArray[np.complex64]
 
 
 @cache
@@ -38,7 +36,7 @@ class CorrelationFilter:
         self._covariances, self._targets = _normal_equations(channels)
         self._first = _FIRST_SHARE * self._covariances, _FIRST_SHARE * self._targets
         self._filter = np.zeros_like(channels)
-        self._spectra: dict[int, Spectrum] = {}
+        self._spectra: dict[int, NDArray[np.complex64]] = {}
         self._iterations = _FIRST_ITERATIONS
 
     def learn(self, channels: Floats, rate: float) -> None:
@@ -49,7 +47,7 @@ class CorrelationFilter:
         self._iterations = min(self._iterations + _ITERATIONS, _FIRST_ITERATIONS)  # Solved only when needed.
 
     def response(self, channels: Floats) -> Floats:
-        """For each shift of a patch of any size; about 1 where the thing is as it was learnt."""
+        """The response at each shift of a patch of any size. It is about 1 where the object looks as it was learnt."""
         if self._iterations:
             self._solve()
         cells = channels.shape[1]
@@ -79,12 +77,12 @@ class CorrelationFilter:
         self._iterations, self._spectra = 0, {}
 
 
-def _spectrum(channels: Floats) -> Spectrum:
+def _spectrum(channels: Floats) -> NDArray[np.complex64]:
     centred = (channels - channels.mean(axis=(1, 2), keepdims=True)) / CELLS
     return fft.rfft2(centred * _WINDOW if channels.shape[1] == CELLS else centred)
 
 
-def _normal_equations(channels: Floats) -> tuple[Spectrum, Spectrum]:
+def _normal_equations(channels: Floats) -> tuple[NDArray[np.complex64], NDArray[np.complex64]]:
     """For each frequency, the products of all pairs of channels, and of each with the wanted response."""
     spectrum = _spectrum(channels)
     return spectrum[:, None] * spectrum.conj(), spectrum * _PEAK

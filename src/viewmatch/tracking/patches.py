@@ -15,10 +15,10 @@ from viewmatch.recognition.extraction import Features
 CELLS, INNER = 32, 10
 """Cells across a patch, and across the thing's box in the middle of it."""
 OFFSETS = ((np.arange(CELLS) - (CELLS - 1) / 2) / (INNER / 2)).astype(np.float32)
-"""Of each row or column from the middle. The box reaches from -1 to 1."""
+"""The offset of each row or column from the centre. The box reaches from -1 to 1."""
 RADII = np.hypot(OFFSETS, OFFSETS[:, None])
 CORE = np.maximum(1.1 - RADII**2, 0) / np.maximum(1.1 - RADII**2, 0).sum()
-"""Weights of the cells that are of the thing. Few things fill the corners of their box."""
+"""The weights of the object's cells. They fall off with the radius, as few objects fill the corners of their box."""
 REACH = np.maximum(abs(OFFSETS), abs(OFFSETS[:, None]))
 AROUND = ((REACH > 1.05) & (REACH < 2.2)).astype(np.float32)
 """Weights of the surroundings."""
@@ -30,7 +30,7 @@ _MIDDLE = np.s_[CELLS // 2 - INNER // 2 - 3 : CELLS // 2 + INNER // 2 + 3]
 _FITTED = np.s_[CELLS // 2 - INNER // 2 - 2 : CELLS // 2 + INNER // 2 + 2]
 
 
-class Region(NamedTuple):
+class RotatedBox(NamedTuple):
     """A rectangle in the user's pixels, by its middle, turned anticlockwise by `angle` radians."""
 
     x: float
@@ -40,12 +40,12 @@ class Region(NamedTuple):
     angle: float = 0.0
 
     @classmethod
-    def of(cls, box: Box) -> "Region":
+    def of(cls, box: Box) -> "RotatedBox":
         return cls(box.left + box.width / 2, box.top + box.height / 2, max(box.width, 1), max(box.height, 1))
 
     @property
     def box(self) -> Box:
-        """Around the ellipse within it."""
+        """The upright box around the ellipse that is inscribed in this rectangle."""
         cosine, sine = math.cos(self.angle), math.sin(self.angle)
         width = math.hypot(self.width * cosine, self.height * sine)
         height = math.hypot(self.width * sine, self.height * cosine)
@@ -57,14 +57,16 @@ class Region(NamedTuple):
         cosine, sine, across, down = math.cos(self.angle), math.sin(self.angle), self.width / 2, self.height / 2
         return np.array([[cosine * across, sine * down, self.x], [-sine * across, cosine * down, self.y], [0, 0, 1]])
 
-    def changed(self, right: float, down: float, widen: float = 0, heighten: float = 0, turn: float = 0) -> "Region":
-        """Moved by halves of its own sides, stretched by logarithms, and turned by radians."""
+    def changed(
+        self, right: float, down: float, widen: float = 0, heighten: float = 0, turn: float = 0
+    ) -> "RotatedBox":
+        """A changed copy. The shifts are in half sides, the stretches are logarithms, and the turn is in radians."""
         x, y, _ = (self.matrix @ (right, down, 1)).tolist()
         width, height = self.width * math.exp(widen), self.height * math.exp(heighten)
-        return Region(x, y, max(width, _LEAST_SIDE), max(height, _LEAST_SIDE), self.angle + float(turn))
+        return RotatedBox(x, y, max(width, _LEAST_SIDE), max(height, _LEAST_SIDE), self.angle + float(turn))
 
-    def distance(self, other: "Region") -> float:
-        """Between the middles, in sides of this one."""
+    def distance(self, other: "RotatedBox") -> float:
+        """The distance between the centres, in units of this box's mean side."""
         return math.hypot(self.x - other.x, self.y - other.y) / math.sqrt(self.width * self.height)
 
 
@@ -77,7 +79,7 @@ class Patch(NamedTuple):
     """(2 × cells, 2 × cells), 1 within the picture and 0 beyond it."""
 
 
-def sample(frame: Features, region: Region, cells: int = CELLS) -> Patch:
+def sample(frame: Features, region: RotatedBox, cells: int = CELLS) -> Patch:
     side, step = CELL * cells, 2 / (INNER * CELL)
     grid = np.array([[step, 0, -step * side / 2], [0, step, -step * side / 2], [0, 0, 1]])
     matrix = np.linalg.solve(frame.to_user, region.matrix @ grid)
@@ -103,7 +105,7 @@ def likeness(first: Floats, second: Floats, weights: Floats = CORE) -> float:
 def deformation(channels: Floats, template: Floats, aspect: float) -> Doubles:
     """One robust Gauss-Newton step that lays the template on the channels.
 
-    It is a shift right and down, a zoom, a change of aspect and a turn, in the units of `Region.changed`.
+    It is a shift right and down, a zoom, a change of aspect and a turn, in the units of `RotatedBox.changed`.
     """
     mean = (channels[:, _MIDDLE, _MIDDLE] + template[:, _MIDDLE, _MIDDLE]) * np.float32(INNER / 8)
     across, down = mean[:, 1:-1, 2:] - mean[:, 1:-1, :-2], mean[:, 2:, 1:-1] - mean[:, :-2, 1:-1]

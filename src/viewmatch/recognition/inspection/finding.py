@@ -21,26 +21,30 @@ from viewmatch.image.pyramid import ALPHA, SHOWN
 from viewmatch.matching.correspondences import mutual_matches
 from viewmatch.media.picture import Box
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.inspection.layout import Grid, Layout, Photo, grid_over
+from viewmatch.recognition.inspection.layout import Layout, Photo, SampleGrid, grid_over
 from viewmatch.recognition.inspection.searching import AngleSearch, EdgeSearch
+from viewmatch.recognition.keypoint_extraction import placed
 from viewmatch.verification.alignment import align
 from viewmatch.verification.comparison import PRODUCT, SEEN_ENERGY, TAUGHT_ENERGY, WEIGHT, compare
 from viewmatch.verification.overlay import COUNTS, MARGIN, PRIOR, Template
 
 POINTS, STEPS = (500, 3000, 14_000), (10, 6, 4)
-"""Of the grids for aligning. All placements go on the first, the finalists on the second, and one on the last."""
+"""The points and the Gauss-Newton steps of three alignment grids.
+
+All placements are aligned on the first, the finalists on the second, and the winner on the last.
+"""
 FINALISTS, SAME_PLACE = 3, 0.03
 KEYPOINT_AREA, KEYPOINTS, MATCHED_VIEWS = 70_000, 200, 8
 RUNAWAY = 1.4
 """An alignment that changes the size by more than this factor is dropped."""
 POOR, OTHER_SIZES = 0.35, (0.75, 1, 1.33)
-"""If nothing agrees better than this, the part is sought again at these sizes, and in any colours."""
+"""If no agreement reaches `POOR`, the search is repeated at these relative sizes, and without colour."""
 IN_FRAME = 0.85
-"""So much of a view counts as all of it, since turning it takes its corners out of a picture of the same size."""
+"""A view counts as fully visible if this fraction is. Rotation moves its corners out of a picture of equal size."""
 _AGREEMENT = attrgetter("agreement")
 
 
-class Found(NamedTuple):
+class PartFit(NamedTuple):
     placement: Doubles
     agreement: float
     """The correlation of the picture's structure with that of the closest view: 1 for the same, and 0 for none."""
@@ -50,11 +54,11 @@ class Found(NamedTuple):
 class _Example(NamedTuple):
     templates: list[Template]
     keypoints: Keypoints
-    """In the shared coordinates."""
+    """The view's keypoints, in the coordinates that all views of the part share."""
 
 
 class Finder:
-    """The good views of one part, numbered in the order in which they are added. The first must be added too."""
+    """Finds a part by its good views, which are numbered in the order of `add`. `first` must be added too."""
 
     def __init__(self, layout: Layout, first: Photo) -> None:
         self._layout, self._examples, self._thumbnails = layout, list[_Example](), list[Floats]()
@@ -71,8 +75,8 @@ class Finder:
         self._examples.append(_Example(templates, found._replace(frames=frames.astype(np.float32))))
         self._thumbnails.append(self._thumbnail(view, placement))
 
-    def find(self, picture: Photo, views: Sequence[int]) -> Found:
-        """The best placement by these views, however poor it is."""
+    def find(self, picture: Photo, views: Sequence[int]) -> PartFit:
+        """The best placement that these views give, however poor it is."""
         best = self._best(picture, views, (1,), grey=False)
         if best.agreement < POOR:
             best = max(best, self._best(picture, views, OTHER_SIZES, grey=True), key=_AGREEMENT)
@@ -91,18 +95,18 @@ class Finder:
         return similarity(picture.width / 2 - middle[0], picture.height / 2 - middle[1], size)
 
     def nearest(self, picture: Photo, placement: Doubles, views: Sequence[int]) -> list[int]:
-        """The views in the order of their likeness to the placed part, at a glance."""
+        """The views, sorted by how similar their thumbnails are to the placed part."""
         likeness = np.array([self._thumbnails[view] for view in views]) @ self._thumbnail(picture, placement)
         return [views[row] for row in np.argsort(-likeness)]
 
     def template(self, view: int) -> Template:
         return self._examples[view].templates[1]
 
-    def _best(self, picture: Photo, views: Sequence[int], sizes: Sequence[float], grey: bool) -> Found:
+    def _best(self, picture: Photo, views: Sequence[int], sizes: Sequence[float], grey: bool) -> PartFit:
         tried = [self._tried(picture, placement, views, 0, grey) for placement in self._searched(picture, sizes)]
         nearest = self.nearest(picture, max(tried, key=_AGREEMENT).placement, views)[:MATCHED_VIEWS]
         tried += [self._tried(picture, placement, views, 0, grey) for placement in self._matched(picture, nearest)]
-        finalists: list[Found] = []
+        finalists: list[PartFit] = []
         for found in sorted(tried, key=_AGREEMENT, reverse=True):
             if all(_distance(found.placement, other.placement) > SAME_PLACE for other in finalists):
                 finalists.append(found)
@@ -110,7 +114,11 @@ class Finder:
         return max(closer, key=_AGREEMENT)
 
     def _searched(self, picture: Photo, factors: Sequence[float]) -> Iterator[Doubles]:
-        """The part is taken to be as large as it was taught or, in a picture of the same shape, to fill as much."""
+        """Propose placements by the edge search.
+
+        The part is assumed to have its taught size in pixels or, in a picture of the same shape, its taught share of
+        it.
+        """
         yield (in_place := self.in_place(picture))
         frame, sizes = self._layout.frame, [self._size / picture.picture.scale]
         is_same_shape = abs(math.log(picture.width / picture.height * frame.height / frame.width)) < 0.02
@@ -128,14 +136,14 @@ class Finder:
         for matrix in find_homographies(owners, known, frames, np.ones(len(owners), np.float32), 2, 4.0).matrices:
             yield similarity(*nearest_similarity(matrix))
 
-    def _tried(self, picture: Photo, placement: Doubles, views: Sequence[int], level: int, grey: bool) -> Found:
+    def _tried(self, picture: Photo, placement: Doubles, views: Sequence[int], level: int, grey: bool) -> PartFit:
         closest = self.nearest(picture, placement, views)[0]
         placement = self._aligned(picture, closest, level, placement, grey)
         cells, _, in_frame, *_ = compare(picture.pyramid, self._examples[closest].templates[level], placement, 0, grey)
         # A cell counts by its contrast, and not by the square of that, or one bright label would outweigh its bottle.
         contrast = np.sqrt((cells[TAUGHT_ENERGY] + cells[SEEN_ENERGY]) / 2 + np.float32(1e-9))
         correlation = np.vdot(cells[WEIGHT], cells[PRODUCT] / contrast) / (np.vdot(cells[WEIGHT], contrast) + 1e-9)
-        return Found(placement, float(correlation * min(in_frame / IN_FRAME, 1)), closest)
+        return PartFit(placement, float(correlation * min(in_frame / IN_FRAME, 1)), closest)
 
     def _aligned(self, picture: Photo, view: int, level: int, placement: Doubles, grey: bool) -> Doubles:
         matrix = align(picture.pyramid, self._examples[view].templates[level], placement, STEPS[level], grey, True)
@@ -143,7 +151,7 @@ class Finder:
         has_run_away = not 1 / RUNAWAY < size / nearest_similarity(placement)[2] < RUNAWAY
         return placement if has_run_away else similarity(x, y, size, angle)
 
-    def _template(self, view: Photo, placement: Doubles, grid: Grid) -> Template:
+    def _template(self, view: Photo, placement: Doubles, grid: SampleGrid) -> Template:
         samples, planes = grid.sample(view.layers, placement), np.zeros((6, grid.rows, grid.columns), np.float32)
         planes[: ALPHA + 1], inner = samples[: ALPHA + 1], np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
         if masked := view.picture.mask is not None:
@@ -160,8 +168,11 @@ class Finder:
         return vector / (np.linalg.norm(vector) + np.float32(1e-9))
 
 
-def _averaged(rough: Found, fine: Found) -> Found:
-    """Parts that differ by nature agree only roughly, and a nearly symmetric one shows its angle only in detail."""
+def _averaged(rough: PartFit, fine: PartFit) -> PartFit:
+    """Average the coarse and the fine agreement.
+
+    Naturally varying parts agree only coarsely, while a nearly symmetric part shows its angle only in the details.
+    """
     return fine._replace(agreement=(rough.agreement + fine.agreement) / 2)
 
 
@@ -173,5 +184,4 @@ def _distance(first: Doubles, second: Doubles) -> float:
 def _keypoints(picture: Features) -> Keypoints:
     grey, placing = picture.lightness(Box(0, 0, picture.width, picture.height), KEYPOINT_AREA, 2.0)
     blobs, space = find_blobs(grey)
-    found = describe_blobs(strongest(blobs, KEYPOINTS), space)
-    return found._replace(frames=(found.frames * np.tile(placing[2:], 2) + (*placing[:2], 0, 0)).astype(np.float32))
+    return placed(describe_blobs(strongest(blobs, KEYPOINTS), space), placing)

@@ -1,22 +1,22 @@
-"""The light on a part, as against that on a good view. Only so much is forgiven as a lamp or an exposure explains."""
+"""Compensating the light on a part relative to a good view, within what a lamp or the exposure can explain."""
 
 import numpy as np
 
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid
-from viewmatch.recognition.inspection.layout import Grid
+from viewmatch.recognition.inspection.layout import SampleGrid
 from viewmatch.verification.overlay import COUNTS, Template, fit_gains
 
 MOST_EXPOSURE, MOST_TINT, MOST_SLOPE = np.log([1.6, 1.1, 1.2])
-"""The slope is from the part's middle to its rim."""
+"""The largest log gains that are compensated. The slope is measured from the part's centre to its rim."""
 SCATTER = 0.05
-"""A point whose brightness is so much off the fit has half its weight."""
+"""A point whose log brightness has this residual gets half its weight in the fit."""
 
 
 def fit_light(picture: Pyramid, template: Template, placement: Doubles) -> Doubles:
     """The logarithms of the gains of red, green and blue, and the slopes of all three along x and y."""
     taught = template.planes
-    grid = Grid(template.matrix, template.columns, taught.shape[1] // template.columns)
+    grid = SampleGrid(template.matrix, template.columns, taught.shape[1] // template.columns)
     seen = picture.warp(placement @ grid.matrix, grid.columns, grid.rows)
     gains = np.log(fit_gains(taught, seen))
     known, shown = (planes[:3].mean(axis=0) + 0.02 for planes in (taught, seen))
@@ -31,8 +31,8 @@ def fit_light(picture: Pyramid, template: Template, placement: Doubles) -> Doubl
     return np.concatenate([exposure + tint, plane[1:].clip(-MOST_SLOPE, MOST_SLOPE)])
 
 
-def undo_light(colours: Floats, grid: Grid, light: Doubles) -> None:
-    """Of (3, rows, columns) samples, in place."""
+def undo_light(colours: Floats, grid: SampleGrid, light: Doubles) -> None:
+    """Remove the fitted light from (3, rows, columns) samples, in place."""
     xs, ys = grid.axes
     colours *= np.exp(-light[:3, None, None] - light[4] * ys[:, None]).astype(np.float32)
     colours *= np.exp(-light[3] * xs).astype(np.float32)

@@ -9,7 +9,7 @@ from scipy import ndimage
 from viewmatch.arrays import Doubles, Flags, Floats
 from viewmatch.geometry.transforms import corners, transformed
 from viewmatch.media.picture import Box, Picture
-from viewmatch.recognition.inspection.finding import Finder, Found
+from viewmatch.recognition.inspection.finding import Finder, PartFit
 from viewmatch.recognition.inspection.layout import Layout, Photo
 from viewmatch.recognition.inspection.levels import LAYOUT, make_levels
 from viewmatch.recognition.inspection.lighting import fit_light
@@ -17,22 +17,22 @@ from viewmatch.recognition.inspection.limits import allowance, limits
 from viewmatch.recognition.inspection.results import Defect, DeviationMap, Inspection
 
 LEAST_AGREEMENT = 0.25
-"""Below this, nothing in the picture is the part, not even a broken one."""
+"""Below this agreement, the picture does not show the part, not even a broken one."""
 SAME_SURFACE = 0.25
-"""Nine tenths of a surface's patches are nearer than this to a good view's, if it is the same kind of surface."""
+"""A surface counts as the taught one if nine tenths of its patches are nearer than this to a good view's."""
 OTHER_VARIANT = 0.9
-"""A view that is so far from all others is the only one of its variant, and says nothing about what may vary."""
+"""A view this far from all others is the only one of its variant, and is not used to set the limits."""
 LEFT_OUT = 24
-"""Of more views than this, an even sample gives the limits."""
+"""If there are more views than this, an evenly spaced sample of them sets the limits."""
 MOST_DEFECTS = 50
 CORE = 0.6
-"""A defect's box holds the cells that reach this share of its worst. The others have only been touched by a patch."""
+"""A defect's box holds the cells that reach this fraction of its peak. The others merely share a patch with it."""
 
 Loader = Callable[[], Picture]
-"""Gives a good view. Its pixels are needed twice, and are too many to keep."""
+"""Loads a good view. Its pixels are needed twice, and take too much memory to keep."""
 
 
-class Part:
+class PartModel:
     def __init__(self, label: str, first: Photo, load: Loader, learned: bool) -> None:
         layout = Layout(first)
         self.label, self.finder, self.levels = label, Finder(layout, first), make_levels(layout, learned)
@@ -49,21 +49,24 @@ class Part:
         self._add(view, load, found.placement, self._light(view, found))
         return True
 
-    def find(self, picture: Photo, without: int | None = None) -> Found:
-        """A plain or evenly textured surface has no structure that could agree. It is found where it was taught."""
+    def find(self, picture: Photo, without: int | None = None) -> PartFit:
+        """Find the part, optionally `without` one of the views.
+
+        A plain or evenly textured surface has no structure to align, so it is assumed to lie where it was taught.
+        """
         views = self._views(without)
         found = self.finder.find(picture, views)
         if found.agreement < LEAST_AGREEMENT and not self._is_cut_out:
             place = self.finder.in_place(picture)
             views = self.finder.nearest(picture, place, views)
-            surface = Found(place, LEAST_AGREEMENT, views[0])
+            surface = PartFit(place, LEAST_AGREEMENT, views[0])
             distances, counts = self._coarsest.distances(picture, place, self._light(picture, surface), views)
             if np.count_nonzero(distances > SAME_SURFACE) < 0.1 * np.count_nonzero(counts):
                 return surface
         return found
 
-    def distances(self, picture: Photo, found: Found, without: int | None = None) -> list[tuple[Floats, Flags]]:
-        """At each level, as `Level.distances` gives them."""
+    def distances(self, picture: Photo, found: PartFit, without: int | None = None) -> list[tuple[Floats, Flags]]:
+        """The result of `Level.distances` for each level."""
         views, light = self.finder.nearest(picture, found.placement, self._views(without)), self._light(picture, found)
         return [level.distances(picture, found.placement, light, views) for level in self.levels]
 
@@ -82,9 +85,9 @@ class Part:
         pairs = zip(self.left_out(), self.levels, strict=True)
         return [limits(maps, allowance(level.comparing.name)) for maps, level in pairs]
 
-    def inspect(self, picture: Photo, found: Found, tolerance: float) -> Inspection:
+    def inspect(self, picture: Photo, found: PartFit, tolerance: float) -> Inspection:
         measured, finest = self.distances(picture, found), self.levels[-1].grid.cells
-        if not measured[-1][1].any():  # A part of a few pixels has no cell to compare, and must not pass for that.
+        if not measured[-1][1].any():  # A part of a few pixels has no cell to compare, and must not pass by default.
             return Inspection()
         values = np.zeros((finest.rows, finest.columns), np.float32)
         for level, (distances, _), limit in zip(self.levels, measured, self.limits, strict=True):
@@ -105,24 +108,30 @@ class Part:
         for level in self.levels:
             level.add(view, placement, light)
 
-    def _light(self, picture: Photo, found: Found) -> Doubles:
-        """As against the first view, by way of the closest, whose colours are the most like the picture's."""
+    def _light(self, picture: Photo, found: PartFit) -> Doubles:
+        """The light relative to the first view.
+
+        It is fitted to the closest view, whose colours are the most similar.
+        """
         template = self.finder.template(found.closest)
         return self._lights[found.closest] + fit_light(picture.pyramid, template, found.placement)
 
 
-def learn_parts(label: str, views: Sequence[Loader], learned: bool) -> list[Part]:
+def learn_parts(label: str, views: Sequence[Loader], learned: bool) -> list[PartModel]:
     """A label's good views, sorted into the sides that they show."""
-    parts: list[Part] = []
+    parts: list[PartModel] = []
     for load in views:
         view = Photo(load())
         if not any(part.adopts(view, load) for part in parts):
-            parts.append(Part(label, view, load, learned))
+            parts.append(PartModel(label, view, load, learned))
     return parts
 
 
-def inspect(parts: Sequence[Part], picture: Picture, tolerance: float) -> Inspection:
-    """As the part that the picture deviates least from, of those that are found about as well as any."""
+def inspect(parts: Sequence[PartModel], picture: Picture, tolerance: float) -> Inspection:
+    """Inspect the picture as each part that is found about as well as the best.
+
+    A result that passes is preferred, and then the one whose part agrees best.
+    """
     photo = Photo(picture)
     found = [(part, part.find(photo)) for part in parts]
     least = max([LEAST_AGREEMENT, *(0.85 * place.agreement for _, place in found)])

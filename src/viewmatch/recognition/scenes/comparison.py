@@ -1,4 +1,4 @@
-"""Verify: one query beside one taught view. Each figure is worked out when it is first asked for."""
+"""Verify: comparing a query with one taught view. The costly measurements are computed on first use."""
 
 import math
 from functools import cached_property
@@ -24,20 +24,20 @@ _WEIGHT_OF_LAYOUT = 8
 class Alignment(NamedTuple):
     warp: Warp
     correlation: float
-    """Of the cells that fit best, so it stays high when a part of the scene is hidden."""
+    """The correlation of the best-fitting cells, which stays high when a part of the scene is occluded."""
 
 
-class Pair:
-    """Two scenes, compared in grey if either has no colour."""
+class ViewComparison:
+    """A query and one view of the gallery. They are compared in grey if either has no colour."""
 
-    def __init__(self, query: Scene, taught: Scene) -> None:
-        self.query, self.taught = query, taught
+    def __init__(self, query: SeenScene, view: View, taught: Scene) -> None:
+        self.query, self.view, self.taught = query, view, taught
         self.in_grey = query.is_grey or taught.is_grey
         self.share, (across, down) = coherence(taught.patches, query.patches)
         self.likeness = math.log(self.share + LEAST_SHARE)
         (columns, rows), (own_columns, own_rows) = query.grid, taught.grid
         self.extent = columns / own_columns, rows / own_rows
-        """The query's width and height in the view's frame, if both have one lens."""
+        """The query's width and height in the view's coordinates, assuming that both were taken with the same lens."""
         self._centre = (columns / 2 - across) / own_columns - 0.5, (rows / 2 - down) / own_rows - 0.5
         self.cells_shifted = math.hypot(self._centre[0] * COLUMNS, self._centre[1] * ROWS)
         self.closeness = self.likeness - _COST_OF_A_CELL * self.cells_shifted
@@ -48,7 +48,7 @@ class Pair:
 
     @property
     def resemblance(self) -> float:
-        """The likeness, and that of the layouts, which changes more slowly along a route."""
+        """The likeness of the patches plus that of the layouts, which changes more slowly along a route."""
         return self.likeness + _WEIGHT_OF_LAYOUT * self.layout_likeness
 
     @cached_property
@@ -59,7 +59,7 @@ class Pair:
 
     @property
     def strain(self) -> float:
-        """The roll and the relative zoom of the alignment, together."""
+        """The combined size of the alignment's roll and relative zoom."""
         (a, b), (c, d) = self.alignment.warp[:2, :2] / self.extent
         aspect = self.taught.size[0] / self.taught.size[1]
         return math.hypot((a + d) / 2 - 1, (b * aspect - c / aspect) / 2)
@@ -67,13 +67,3 @@ class Pair:
     @property
     def is_aligned(self) -> bool:
         return self.alignment.correlation >= ALIGNED
-
-
-class Comparison(Pair):
-    """A query and a view of the gallery."""
-
-    query: SeenScene
-
-    def __init__(self, query: SeenScene, view: View, taught: Scene) -> None:
-        super().__init__(query, taught)
-        self.view = view

@@ -15,7 +15,7 @@ from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
 from viewmatch.recognition.pipeline import Pipeline, PipelineIndex
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.results import NOTHING, Candidate, Match
-from viewmatch.recognition.scenes.comparison import Comparison
+from viewmatch.recognition.scenes.comparison import ViewComparison
 from viewmatch.recognition.scenes.extraction import SeenScene
 from viewmatch.recognition.scenes.proposers import UNMOVED, SceneKeypoints, SceneLayouts
 from viewmatch.recognition.scenes.states import state_shares
@@ -35,9 +35,11 @@ class Scenes:
     )
     decision: Decision = field(default_factory=lambda: calibrated("places"))
     most_strain: float = 0.18
-    """A frame that fits only under so much roll, in radians, or zoom, is turned upright for its pose and its state."""
+    """A frame that needs more roll, in radians, or zoom than this is warped upright before its pose and state are
+    found.
+    """
     hopeless: float = 0.2
-    """Below this confidence it is not worth that."""
+    """Below this confidence, the frame is not warped."""
 
     @property
     def key(self) -> str:
@@ -82,7 +84,7 @@ class SceneMatcher:
                 upright = self._upright(query, compare.scene, best, leader.hypothesis)
         first = upright(Hypothesis(best.view.id, UNMOVED))
         closest = sorted(upright.unmoved.values(), key=lambda found: -found.closeness)
-        # The states of one place are no rivals for whether it is that place.
+        # Different states of one place must not lower the confidence that it is that place.
         states = state_shares(first, closest, self.views)
         verdict = settings.decision.decide(
             [one._replace(label=leader.label) if one.label in states else one for one in evidence]
@@ -93,7 +95,7 @@ class SceneMatcher:
         if label != leader.label:
             best = first = own[0]
 
-        def around(found: Comparison) -> list[Comparison]:
+        def around(found: ViewComparison) -> list[ViewComparison]:
             return [upright(Hypothesis(view.id, UNMOVED)) for view in self.views.neighbours(found.view, query.exclude)]
 
         pose = scene_pose(first, own, around)
@@ -105,8 +107,11 @@ class SceneMatcher:
         listed = sorted(candidates.values(), key=lambda candidate: -candidate.score)[:top]
         return Match(label, shares[label], pose, tuple(listed), *geometry(best))
 
-    def _upright(self, query: Query, scene: SeenScene, found: Comparison, hypothesis: Hypothesis) -> Comparisons:
-        """With the frame as it is without the camera's roll and zoom. It looks the same way, so its pose stays."""
+    def _upright(self, query: Query, scene: SeenScene, found: ViewComparison, hypothesis: Hypothesis) -> Comparisons:
+        """Compare again after removing the camera's roll and zoom.
+
+        The viewing direction, and so the pose, is unchanged.
+        """
         _, _, zoom, roll = nearest_similarity(hypothesis.matrix)
         turn = scene.from_keypoints @ similarity(0, 0, zoom, roll) @ np.linalg.inv(found.taught.from_keypoints)
         query = query._replace(features=Features(scene.warped(turn, found.taught.size)))

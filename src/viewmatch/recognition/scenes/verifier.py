@@ -1,4 +1,4 @@
-"""Verify: how many of a view's patches are found in the frame, against how many any other place's are."""
+"""Verify: the share of a view's patches that are found in the frame, compared with the shares of other places."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ import numpy as np
 from viewmatch.recognition.evidence import Evidence, Likeness, Measurements
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
-from viewmatch.recognition.scenes.comparison import LEAST_SHARE, Comparison
+from viewmatch.recognition.scenes.comparison import LEAST_SHARE, ViewComparison
 from viewmatch.recognition.scenes.extraction import SceneExtractor, SeenScene
 from viewmatch.recognition.scenes.proposers import UNMOVED
 from viewmatch.recognition.scenes.views import SceneViews
@@ -24,11 +24,11 @@ class SceneVerifier:
     unrelated: float = 0.005
     """The share of patches that unrelated places have in common."""
     most_chance: float = 0.014
-    """Beyond this share, other views more likely show the same place."""
+    """The upper bound of the chance level. Other views with a larger share probably show the same place."""
     same_sight: float = 0.85
     """The correlation of two views' layouts above which they show one place."""
     chance_ranks: tuple[int, int] = (2, 8)
-    """Of the other views, those whose shares are the level of chance. The best may be the same place from nearby."""
+    """The ranks of the other views whose shares give the chance level. The best may show the same place from nearby."""
     middling_rank: int = 12
     """A view's neighbours on a route should fit better than the view of this rank."""
 
@@ -48,7 +48,7 @@ class SceneVerification:
         self._settings, self._query, self._likeness = settings, query, likeness
         self._views = cast(SceneViews, query.views)
         self.compare = Comparisons(query.features.extracted(settings.extractor), self._views, settings.extractor)
-        self._found: dict[Comparison, Hypothesis] = {}
+        self._found: dict[ViewComparison, Hypothesis] = {}
 
     def verify(self, hypotheses: Sequence[Hypothesis], finalists: int, everywhere: bool) -> list[Evidence]:
         self._add([*hypotheses, *(Hypothesis(one.view, UNMOVED) for one in hypotheses)])
@@ -61,22 +61,22 @@ class SceneVerification:
         return [self._evidence(found, chance, middling, found.share >= ranked[0].share / 2) for found in ranked]
 
     def usual(self, evidence: Evidence) -> Measurements | None:
-        """A place's own views speak through `continuity`."""
+        """Places need no comparison with their label's other views, which count through `continuity` instead."""
         return None
 
     @cached_property
     def _asymmetry(self) -> float:
-        """A frame's mirror image is another place with the same fittings, even where no other has been taught."""
+        """How little the frame matches its own mirror image, which stands in for an untaught similar place."""
         return -_log(coherence(self.compare.scene.mirrored, self.compare.scene.patches).share)
 
     def _add(self, hypotheses: Sequence[Hypothesis]) -> None:
         for hypothesis in hypotheses:
             self._found.setdefault(self.compare(hypothesis), hypothesis)
 
-    def _around(self, found: Comparison) -> list[Hypothesis]:
+    def _around(self, found: ViewComparison) -> list[Hypothesis]:
         return [Hypothesis(view.id, UNMOVED) for view in self._views.neighbours(found.view, self._query.exclude)]
 
-    def _evidence(self, found: Comparison, chance: float, middling: float, is_close: bool) -> Evidence:
+    def _evidence(self, found: ViewComparison, chance: float, middling: float, is_close: bool) -> Evidence:
         hypothesis, known = self._found[found], self.compare.unmoved
         around = sorted(known[one.view].share for one in self._around(found) if one.view in known) if is_close else []
         measured = Measurements(
@@ -89,9 +89,12 @@ class SceneVerification:
         )
         return Evidence(hypothesis, found.view.label, measured)
 
-    def _chance(self, leader: Comparison) -> float:
-        """What other places share with the picture. That is much where all have the same fittings, or where a part of
-        the frame belongs to the camera. Unrelated views, and missing ones, count alike."""
+    def _chance(self, leader: ViewComparison) -> float:
+        """The chance level: the log share of patches that other places have in common with the picture.
+
+        It is high if all places have the same fittings, or if a part of the frame is attached to the camera. Unrelated
+        views count the same as missing ones.
+        """
         settings, (first, stop) = self._settings, self._settings.chance_ranks
         near = [leader.view, *self._views.neighbours(leader.view, self._query.exclude)]
         nearby = {other.id for view in near for other in (view, *self._views.neighbours(view, self._query.exclude))}
@@ -110,14 +113,14 @@ class SceneVerification:
 
 
 class Comparisons:
-    """Of one query with the views, each made once."""
+    """The comparisons of one query with the views, each computed once."""
 
     def __init__(self, scene: SeenScene, views: SceneViews, extractor: SceneExtractor) -> None:
         self.scene, self._views, self._extractor = scene, views, extractor
-        self.unmoved: dict[int, Comparison] = {}
-        self._warped: dict[int, Comparison] = {}
+        self.unmoved: dict[int, ViewComparison] = {}
+        self._warped: dict[int, ViewComparison] = {}
 
-    def __call__(self, hypothesis: Hypothesis) -> Comparison:
+    def __call__(self, hypothesis: Hypothesis) -> ViewComparison:
         view, matrix = hypothesis.view, hypothesis.matrix
         known = self.unmoved if matrix is UNMOVED else self._warped
         if view not in known:
@@ -126,7 +129,7 @@ class Comparisons:
                 between = seen.from_keypoints @ matrix @ np.linalg.inv(taught.from_keypoints)
                 seen = SeenScene(seen.warped(between, taught.size), self._extractor)
                 seen.to_user = self.scene.to_user @ between
-            known[view] = Comparison(seen, self._views[view], taught)
+            known[view] = ViewComparison(seen, self._views[view], taught)
         return known[view]
 
 

@@ -9,13 +9,13 @@ from viewmatch.arrays import Doubles
 from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.logistic import fitted
 from viewmatch.recognition.results import ZoneState
-from viewmatch.recognition.zones.camera import SAME_CAMERA, Camera, Overview, surroundings
+from viewmatch.recognition.zones.camera import SAME_CAMERA, CoarseFrame, FixedCamera, surroundings
 from viewmatch.recognition.zones.classifier import Example, Scored, StateClassifier
 from viewmatch.recognition.zones.extraction import Crops, seen_crops, shifted
 
 
 def confidence(terms: Mapping[str, Doubles], has_rival: np.ndarray) -> Doubles:
-    """A zone whose label has no rival can only be as it was taught, or not."""
+    """The confidence of each zone. Without a rival label, it depends on the distance from the taught views."""
     state = np.where(
         has_rival, fitted("zones", "state").probability(terms), fitted("zones", "alone").probability(terms)
     )
@@ -23,9 +23,9 @@ def confidence(terms: Mapping[str, Doubles], has_rival: np.ndarray) -> Doubles:
 
 
 class CameraZones:
-    """`places` are (zones, 2, 2) rectangles in the camera's first frame, and `zones` their views by label."""
+    """The zones of one camera. `places` are (zones, 2, 2) rectangles in its first frame, and `zones` their views."""
 
-    def __init__(self, camera: Camera, places: Doubles, zones: Sequence[Mapping[str, Sequence[Example]]]) -> None:
+    def __init__(self, camera: FixedCamera, places: Doubles, zones: Sequence[Mapping[str, Sequence[Example]]]) -> None:
         self._camera, self._places, self._around = camera, places, surroundings(places)
         self._zones = zones
         # A label that was only seen in night mode has no colours to compare.
@@ -35,8 +35,8 @@ class CameraZones:
         self._classifiers: dict[bool, StateClassifier] = {}
         self._lock = threading.Lock()
 
-    def states(self, picture: Picture, frame: Overview) -> list[ZoneState]:
-        """Each names its closest label, unless it is out of the picture or the frame is another camera's."""
+    def states(self, picture: Picture, frame: CoarseFrame) -> list[ZoneState]:
+        """The state of each zone, without a threshold. It has no label if it is out of view or on another camera."""
         places, found = self.examine(picture, frame)
         corners = (places + 0.5) * picture.pixels.shape[1::-1] * picture.scale + picture.origin
         boxes = [Box(left, top, right - left, bottom - top) for (left, top), (right, bottom) in corners.tolist()]
@@ -46,8 +46,8 @@ class CameraZones:
             states |= {row: ZoneState(labels[row], sureness[row], labels[row], views[row], boxes[row]) for row in rows}
         return [states.get(row) or ZoneState(None, 0.0, None, None, box) for row, box in enumerate(boxes)]
 
-    def examine(self, picture: Picture, frame: Overview) -> tuple[Doubles, list[tuple[list[int], Scored]]]:
-        """Where the zones lie, and their scores in colour or in grey, each with the zones for which they hold."""
+    def examine(self, picture: Picture, frame: CoarseFrame) -> tuple[Doubles, list[tuple[list[int], Scored]]]:
+        """Where the zones lie, and their scores in colour and in grey, each with the zones that it applies to."""
         placement = self._camera.place(frame)
         if placement.likeness < SAME_CAMERA:
             return self._places, []

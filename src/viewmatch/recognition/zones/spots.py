@@ -11,36 +11,36 @@ from viewmatch.arrays import Doubles, Floats
 from viewmatch.image.local_contrast import smoothed
 from viewmatch.image.reduction import reduce
 from viewmatch.media.picture import Picture
-from viewmatch.recognition.zones.camera import HEIGHT, WIDTH, Camera, Overview
+from viewmatch.recognition.zones.camera import HEIGHT, WIDTH, CoarseFrame, FixedCamera
 from viewmatch.recognition.zones.classifier import Example
 from viewmatch.recognition.zones.decision import CameraZones
 from viewmatch.recognition.zones.extraction import Crops, seen_crops, shifted
 from viewmatch.verification.registration import Warp, resample
 
 ONE_STANDPOINT = 0.55
-"""The likeness from which two views are taken to differ by a spot at most. Parallax lowers it."""
+"""The correlation from which two views are taken to differ in one spot at most. Parallax lowers it."""
 VISIBLE = 0.12
 """The least difference in log colour that is not noise."""
 _SIZE = 3 * WIDTH, 3 * HEIGHT
-"""At which a query is laid over a view. A spot a tenth of the frame wide then has the pixels of a zone."""
+"""The size at which a query is warped onto a view. A spot a tenth of the frame wide then has enough pixels."""
 
 
 class Spots:
-    """What has been worked out about the most recent views. Replace it when a view is forgotten."""
+    """A cache of registrations and zones for the most recent views. Replace it when a view is forgotten."""
 
     def __init__(self, picture: Callable[[int], Picture]) -> None:
         self._picture = picture
-        self._frame = lru_cache(64)(lambda view: Overview(picture(view)))
+        self._frame = lru_cache(64)(lambda view: CoarseFrame(picture(view)))
         self.share_a_standpoint = lru_cache(8192)(self._share_a_standpoint)
         self.zone = lru_cache(64)(self._zone)
 
     def _share_a_standpoint(self, first: int, second: int) -> bool:
-        return first == second or Camera(self._frame(first)).place(self._frame(second)).likeness >= ONE_STANDPOINT
+        return first == second or FixedCamera(self._frame(first)).place(self._frame(second)).likeness >= ONE_STANDPOINT
 
     def _zone(self, *labels: tuple[str, tuple[int, ...]]) -> CameraZones | None:
         """The zone that tells two labels apart, each with its views. None if they differ nowhere."""
         frames = {view: self._frame(view) for _, views in labels for view in views}
-        camera = Camera(frames[min(frames)])
+        camera = FixedCamera(frames[min(frames)])
         placements = {view: camera.place(frame) for view, frame in frames.items()}
         camera.learn(list(placements.values()))
         grey = any(frame.is_grey for frame in frames.values())
