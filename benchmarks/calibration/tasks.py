@@ -33,9 +33,12 @@ PLACES = Form(
 )
 LOCATE = Form(
     "structure light colour amount tint edges hue visible inliers copy",
-    {"print": "inliers agreement distinct", "contour": "contour print contrast resolution colour lead"},
-    {"flaws": "consistency light lead", "rival": "margin spot"},
-    unknown_weight=1.2,
+    {
+        "keypoints": "inliers distinct pattern",
+        "pixels": "closeness rigidity copy",
+        "contour": "lead intricacy enclosure contrast pattern kept_pattern print",
+    },
+    {"appearance": "surface colour hue inliers resolution", "flaws": "consistency light", "rival": "margin spot"},
 )
 
 

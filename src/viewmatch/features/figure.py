@@ -21,7 +21,7 @@ ROUNDS = 3
 SAME_COLOUR = np.float32(0.09)
 """The width of the kernel of both colour densities."""
 LENGTH_COST, EDGE_GAIN, FIGURE_PRIOR = 0.5, 3.0, 0.2
-LEAST_GROUND, LEAST_EXTENT, LEAST_SEPARATION = 0.12, 0.65, 0.45
+LEAST_GROUND, LEAST_EXTENT, LEAST_SEPARATION = 0.12, 0.72, 0.45
 """An outline is believed if it cuts off this share of the box, spans this share of each side, and parts the colours."""
 
 _OPPONENTS = np.array([[0.2, 0.2, 0.2], [0.7, -0.7, 0], [0.4, 0.4, -0.8]], np.float32)

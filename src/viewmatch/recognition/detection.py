@@ -28,8 +28,8 @@ from viewmatch.recognition.reasons import OUT_OF_RANGE, UNVERIFIED, reason_for
 from viewmatch.recognition.suppression import SAME_PLACE, is_part_of, overlaps
 from viewmatch.verification.contour import COVER_STEP, MEASUREMENTS, nothing_covered
 
-CHANCE_PLACES, CHANCE_ODDS = 2, (-9.0, 0.0)
-"""What a label reaches by chance is the mean of its best few other places. Better odds than these are another copy's."""
+CHANCE_ODDS = (-9.0, -2.0)
+"""The range of what a contour reaches by chance. A place with better odds may well hold another copy of the thing."""
 APART = 0.2
 """The intersection over union below which two boxes are different places."""
 
@@ -107,7 +107,7 @@ class FrameSearch:
         self.hypotheses: list[Hypothesis] = []
         self.contours, self.boxes = np.empty((0, len(MEASUREMENTS))), np.empty((0, 4))
         self._odds, self._is_trusted = np.empty(0), np.empty(0, np.bool_)
-        self._labels, self._is_taken = np.empty(0, object), np.empty(0, np.bool_)
+        self._labels = np.empty(0, object)
         self.found: list[Verdict] = []
         self.failed: list[list[Evidence]] = []
         """The rivals at each place that was verified in vain."""
@@ -124,8 +124,6 @@ class FrameSearch:
             self.hypotheses += hypotheses
             self._labels = np.append(self._labels, [self._query.views[one.view].label for one in hypotheses])
             self.boxes = np.vstack([self.boxes, self._boxes_of(hypotheses)])
-            taken = [overlaps(self.boxes[rows], box) > APART for box in self._found_boxes]
-            self._is_taken = np.append(self._is_taken, np.reshape(taken, (-1, len(rows))).any(axis=0))
             self.contours = np.vstack([self.contours, self._contours_of(hypotheses)])
             self._is_trusted = np.append(self._is_trusted, [trusted or one.exact for one in hypotheses])
             self._odds = np.append(self._odds, self._odds_of(rows))
@@ -172,8 +170,7 @@ class FrameSearch:
         y, x = (np.mgrid[top:bottom, left:right] + 0.5) * COVER_STEP
         points = transformed(np.linalg.inv(best.hypothesis.matrix), np.column_stack([x.ravel(), y.ravel()]))
         self._covered[top:bottom, left:right] |= cutout.opacity(points).reshape(x.shape) > 0.5
-        self._is_taken |= (shared := overlaps(self.boxes, box)) > APART
-        if len(rows := np.flatnonzero((shared > 0) & (self._odds > -np.inf))):
+        if len(rows := np.flatnonzero((overlaps(self.boxes, box) > 0) & (self._odds > -np.inf))):
             self.contours[rows] = self._contours_of([self.hypotheses[row] for row in rows])
             self._odds[rows] = self._odds_of(rows)
         return True
@@ -201,28 +198,23 @@ class FrameSearch:
         evidence = self.verification.examine(screened.hypothesis, True if self.with_keypoints else None)
         contours = np.array([self.contours[row], *self._contours_of([evidence.hypothesis])])
         odds = self._settings.by_contour.log_odds(_named(contours))
-        better, contour = int(odds.argmax()), float(odds.max())
+        better = int(odds.argmax())
         hypothesis = evidence.hypothesis if better or is_placed(evidence.measured) else start
         measured = dict(zip(MEASUREMENTS, contours[better].tolist(), strict=True))
-        measured |= {"contour": contour, "lead": contour - self._chance(row)}
+        measured["lead"] = float(odds[better]) - self._chance(row)
         return evidence._replace(hypothesis=hypothesis, measured=evidence.measured._replace(**measured))
 
     def _chance(self, row: int) -> float:
-        """The odds that this label's contours reach elsewhere in the frame, over all views, angles and sizes.
+        """The best odds that this label's contours reach elsewhere in the frame, over all views, angles and sizes.
 
         In clutter, or for a shape as common as a box, they are high, and a fit must be that much better to count.
         """
         assert self._query.search
         if not self._query.search.everywhere:
             return self._settings.least_odds
-        rows = np.flatnonzero(self._labels == self._labels[row])
-        odds, boxes = self._settings.by_contour.log_odds(_named(self.contours[rows])), self.boxes[rows]
-        odds[(overlaps(boxes, self.boxes[row]) > APART) | self._is_taken[rows]] = -np.inf
-        best = []
-        for _ in range(CHANCE_PLACES):
-            best.append(odds.max())
-            odds[overlaps(boxes, boxes[odds.argmax()]) > APART] = -np.inf
-        return float(np.clip(best, *CHANCE_ODDS).mean())
+        elsewhere = (self._labels == self._labels[row]) & (overlaps(self.boxes, self.boxes[row]) < APART)
+        odds = self._settings.by_contour.log_odds(_named(self.contours[elsewhere]))
+        return min(float(odds.max(initial=CHANCE_ODDS[0])), CHANCE_ODDS[1])
 
     def _odds_of(self, rows: Integers) -> Doubles:
         votes = {"votes": np.log1p([self.hypotheses[row].votes for row in rows])}

@@ -57,7 +57,7 @@ class Measurements(NamedTuple):
     continuity: float = 0.0
     """How far the views on both sides of it in pose fit better than the general run of views."""
 
-    # Of an object's contour, in a search. `contour.MEASUREMENTS` describes all but the last two.
+    # Of an object's contour, in a search. `contour.MEASUREMENTS` describes all but the last.
     edges: float = 0.0
     edgels: float = 0.0
     enclosure: float = 0.0
@@ -71,10 +71,8 @@ class Measurements(NamedTuple):
     visible: float = 0.0
     resolution: float = 0.0
     standing: float = 0.0
-    contour: float = 0.0
-    """The log odds of the hypothesis by those measurements alone."""
     lead: float = 0.0
-    """How far those odds are above what its label reaches by chance, elsewhere in this frame."""
+    """How far the log odds by those measurements are above what its label reaches by chance, elsewhere in this frame."""
 
 
 class Evidence(NamedTuple):
