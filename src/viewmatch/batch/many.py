@@ -69,6 +69,7 @@ def locate_many(
     min_confidence: float | None = None,
     every: float | None = None,
     draw: str | os.PathLike[str] | None = None,
+    explain: str | os.PathLike[str] | None = None,
     draw_hits_only: bool = False,
     force: bool = False,
     jobs: int | None = None,
@@ -76,13 +77,25 @@ def locate_many(
 ) -> Generator[Answer, None, None]:
     """`Gallery.locate` of each picture and each frame, like `recognize_many`. `draw` is a folder for the drawings.
 
+    With a folder `explain` in its place, each drawing also shows the matched views and the rejected candidates.
     A manifest's boxes say where the objects are, not where to look, so only `box` narrows the search.
     """
+    if draw is not None and explain is not None:
+        raise UsageError("choose either draw or explain; an explanation shows the boxes too")
+    draw = explain if draw is None else draw
     items = partial(_each_picture_once, box=None if box is None else clean_box(box), output=draw, every=every)
     narrowing = clean_angles(angles), clean_scales(scales), clean_labels(labels), clean_limit(limit)
     camera = None if camera is None else read_camera(camera)
     within = clean_distance(distance, camera)
-    question = Location(min_confidence, draw is not None, camera, *narrowing, methods.locating_method(method), within)
+    question = Location(
+        min_confidence,
+        draw is not None,
+        camera,
+        *narrowing,
+        methods.locating_method(method),
+        within,
+        explain is not None,
+    )
     return answers(gallery, question, sources, items, draw, force, jobs, scheduler, draw_hits_only)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 from PIL import Image
@@ -61,6 +62,7 @@ class Location:
     limit: int | None = None
     method: Method | None = None
     distance: Range | None = None
+    explained: bool = False
 
     def ask(self, gallery: Gallery, picture: PictureLike, box: Box | None, blank: Answer) -> Answer:
         found = gallery.locate(
@@ -79,9 +81,21 @@ class Location:
 
     def draw(self, gallery: Gallery, picture: PictureLike, box: Box | None, answer: Answer) -> Image.Image:
         from viewmatch.drawing.annotate import annotate
+        from viewmatch.drawing.explain_detections import explain_detections
 
-        whole = shrink(read_picture(picture, side=DRAWN_SIDE), DRAWN_SIDE)
-        return annotate(whole.pixels, answer.detections or [], whole.scale)
+        whole, found = shrink(read_picture(picture, side=DRAWN_SIDE), DRAWN_SIDE), answer.detections or []
+        if not self.explained:
+            return annotate(whole.pixels, found, whole.scale)
+        rejected = gallery.rejected(
+            picture,
+            box=box,
+            min_confidence=self.min_confidence,
+            angles=self.angles,
+            scales=self.scales,
+            labels=self.labels,
+            method=self.method,
+        )
+        return explain_detections(whole, found, rejected, cache(gallery.picture))
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,14 @@ def locate(
     draw: Annotated[
         Path | None, typer.Option("--draw", metavar="FOLDER", help="Write the pictures with their boxes and labels.")
     ] = None,
+    explain: Annotated[
+        Path | None,
+        typer.Option(
+            "--explain",
+            metavar="FOLDER",
+            help="Draw each detection beside its view, and the best rejected candidates with their reasons.",
+        ),
+    ] = None,
     coco: Annotated[
         Path | None, typer.Option("--coco", metavar="OUT.json", help="Write the boxes to a COCO file.")
     ] = None,
@@ -45,6 +53,7 @@ def locate(
     Examples:
       viewmatch locate things.gallery shelf.jpg
       viewmatch locate things.gallery photos --json --draw found
+      viewmatch locate things.gallery shelf.jpg --explain why
       viewmatch locate things.gallery walk.mp4 --every 0.5 --hits-only
       viewmatch locate things.gallery instances_val.json --coco results.json
       viewmatch locate buttons.gallery screen.png --angles 0 --scales 1 --label Save --limit 1
@@ -68,6 +77,7 @@ def locate(
             min_confidence=min_confidence,
             every=every,
             draw=draw,
+            explain=explain,
             draw_hits_only=hits_only,
             force=force,
             jobs=jobs,
@@ -78,7 +88,7 @@ def locate(
         if coco is not None:
             answers = written_as_coco(answers, coco, opened, sources, force)
         if not print_answers(
-            answers, sources, draw, as_json=as_json, titles=titles, rows_of=rows_of, hits_only=hits_only
+            answers, sources, draw or explain, as_json=as_json, titles=titles, rows_of=rows_of, hits_only=hits_only
         ):
             raise typer.Exit(1)
 

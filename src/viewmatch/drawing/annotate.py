@@ -14,6 +14,8 @@ from viewmatch.recognition.results import Detection, Match, ZoneState
 
 AXIS_COLOURS = (255, 60, 50), (60, 220, 70), (70, 130, 255)
 """x, y and z, as in most 3-D programs."""
+HIDDEN = 0.1
+"""The share of a tag that may lie on other things and tags."""
 
 
 def annotate(pixels: NDArray[np.uint8], answer: Match | Sequence[Detection], scale: float = 1.0) -> Image.Image:
@@ -40,13 +42,7 @@ def annotate(pixels: NDArray[np.uint8], answer: Match | Sequence[Detection], sca
             for line in detection.fit.outline or [detection.corners]:
                 draw_outline(image, np.array(line) / scale, label_colour(detection.label))
             _draw_axes(image, np.array(detection.fit.axes) / scale)
-    # Tags come last, so that no line crosses them, and each takes the place where it hides the least of the others.
-    tags: list[Box] = []
-    for detection, box in zip(answer, boxes, strict=True):
-        tops = (box.top - line_height(size), box.top + box.height, box.top, box.top + line_height(size))
-        places = [_tag_box(image, detection, size, box.left, top) for top in tops]
-        tags.append(min(places, key=lambda place: sum(map(place.overlap, tags))))
-        _draw_tag(image, tags[-1], detection, size)
+    _draw_tags(image, answer, boxes, size)  # Last, so that no line crosses them.
     return image
 
 
@@ -77,6 +73,40 @@ def _draw_line(image: Image.Image, places: NDArray[np.floating], colour: Colour)
     pen = ImageDraw.Draw(image)
     pen.line(points, INK, width + 2, joint="curve")
     pen.line(points, colour, width, joint="curve")
+
+
+def _draw_tags(image: Image.Image, found: Sequence[Detection], boxes: Sequence[Box], size: int) -> None:
+    """Each takes the place where it hides least. Where there is no room, as on a full shelf, it keeps to its own box."""
+    tags: list[Box] = []
+    for detection, box in zip(found, boxes, strict=True):
+        width = _tag_box(image, detection, size, 0, 0).width
+        tops = box.top - line_height(size), box.top + box.height
+        places = [
+            _tag_box(image, detection, size, x, y) for y in tops for x in (box.left, box.left + box.width - width)
+        ]
+        others = np.reshape([*tags, *(other for other in boxes if other is not box)], (-1, 4))
+        hidden = [_shared_area(place, others) for place in places]
+        place = places[int(np.argmin(hidden))]
+        if min(hidden) > HIDDEN * place.width * place.height:
+            place = _draw_label_within(image, detection.label, box, size)
+        else:
+            _draw_tag(image, place, detection, size)
+        tags.append(place)
+
+
+def _shared_area(box: Box, others: NDArray[np.floating]) -> float:
+    ends = np.minimum(others[:, :2] + others[:, 2:], np.add(box[:2], box[2:]))
+    return float(np.maximum(ends - np.maximum(others[:, :2], box[:2]), 0).prod(axis=1).sum())
+
+
+def _draw_label_within(image: Image.Image, label: str, box: Box, size: int) -> Box:
+    """In small letters along the lower edge of the box."""
+    small, room = max(9, min(size, round(min(box.height, box.width) / 7))), max(round(box.width) - 4, 12)
+    strip = Box(box.left, box.top + box.height - small - 3, text_width(label, small, room) + 3, small + 3)
+    edges = strip.left, strip.top, strip.left + strip.width, strip.top + strip.height
+    ImageDraw.Draw(image).rectangle(edges, label_colour(label))
+    draw_text(image, (strip.left + 2, strip.top - small // 5), label, small, INK, room)
+    return strip
 
 
 def _draw_zones(image: Image.Image, zones: Mapping[str, ZoneState], scale: float, size: int) -> None:

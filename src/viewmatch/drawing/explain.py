@@ -18,7 +18,7 @@ from viewmatch.media.transform import shrink, to_image
 from viewmatch.recognition.dense import DenseVerifier
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.placement import matrix_of
-from viewmatch.recognition.results import Match
+from viewmatch.recognition.results import Detection, Match
 from viewmatch.verification.comparison import SEEN_ENERGY, TAUGHT_ENERGY, compare
 from viewmatch.verification.overlay import CELL, grid_spacing, make_template
 from viewmatch.verification.photometric import FAINT, correlations
@@ -49,7 +49,7 @@ def explain(query: Picture, taught: Picture, match: Match, *, narrow: bool = Fal
     elif view.mask is not None:
         # A plain backdrop took no part in the alignment, so it should neither agree nor differ.
         taught = Picture(taught.pixels * view.mask[..., None], view.mask)
-    warped = _warp(taught, corners, size)
+    warped = warp_view(taught, corners, size)
     shared = (np.asarray(shown)[..., 3] >= 128) & (np.asarray(warped)[..., 3] >= 128)
     extent = float(np.linalg.norm(corners[2] - corners[0]))
     agreeing = agreement(np.asarray(shown)[..., :3], np.asarray(warped)[..., :3], shared, extent / DETAIL / 2)
@@ -64,7 +64,7 @@ def explain(query: Picture, taught: Picture, match: Match, *, narrow: bool = Fal
     share = f"{np.mean(agreeing[shared] >= 0.5):.0%} of it agrees" if shared.any() else "they do not overlap"
     panels = [
         (shown, f"query\n{caption(match)}"),
-        (warped, f"{name}\n{_placement(match) if is_aligned else 'not aligned: stretched over the query'}"),
+        (warped, f"{name}\n{placement_text(match) if is_aligned else 'not aligned: stretched over the query'}"),
         (tinted, f"{share}\nteal agrees, orange differs"),
     ]
     sheet = contact_sheet([[panel] for panel in panels] if narrow else [panels], SIDE)
@@ -123,7 +123,7 @@ def _corners_in_panel(query: Picture, match: Match, size: tuple[int, int]) -> ND
     return corners if abs(area) >= 1 else None
 
 
-def _warp(taught: Picture, corners: NDArray[np.float64], size: tuple[int, int]) -> Image.Image:
+def warp_view(taught: Picture, corners: NDArray[np.float64], size: tuple[int, int]) -> Image.Image:
     image = to_image(taught).convert("RGBA")
     # The warp takes single samples, so a view that it makes smaller is smoothed first.
     reduction = float(np.hypot(*image.size) / np.linalg.norm(corners[2] - corners[0]))
@@ -139,7 +139,7 @@ def _tinted(query: Image.Image, agreeing: NDArray[np.float64], shared: NDArray[n
     return Image.fromarray(np.where(shared[..., None], 0.6 * tint + 0.4 * grey, 170 + 0.3 * grey).astype(np.uint8))
 
 
-def _placement(match: Match) -> str:
+def placement_text(match: Match | Detection) -> str:
     if match.angle is None or match.scale is None:
         return "aligned"
     return f"turned by {round(match.angle)}°, at {match.scale:.2f}× its size"

@@ -33,7 +33,7 @@ from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition import methods
 from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.method import Kind, Locator, Matcher, Method, View
-from viewmatch.recognition.results import Detection, Match, ZoneState
+from viewmatch.recognition.results import Detection, Match, Rejection, ZoneState
 from viewmatch.recognition.search import Search, clean_angles, clean_distance, clean_labels, clean_limit, clean_scales
 
 if TYPE_CHECKING:
@@ -238,6 +238,27 @@ class Gallery:
         query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
         found = self._follower(methods.make_method(method)).ask(lambda matcher: _locator(matcher).locate(query, wanted))
         return self._measured(found, query if camera is None else whole, camera, near, wanted.min_confidence, within)
+
+    def rejected(
+        self,
+        picture: PictureLike,
+        *,
+        box: Sequence[float] | None = None,
+        bgr: bool = False,
+        min_confidence: float | None = None,
+        angles: float | Sequence[float] | None = None,
+        scales: float | Sequence[float] | None = None,
+        labels: str | Collection[str] | None = None,
+        top: int = 6,
+        method: str | Method | None = None,
+    ) -> list[Rejection]:
+        """The `top` best candidates that `locate` does not report with the same options, each with its reason."""
+        ranges = clean_angles(angles), clean_scales(scales)
+        wanted = Search(_threshold(min_confidence), (), True, *ranges, clean_labels(labels), clean_limit(top))
+        query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
+        return self._follower(methods.make_method(method)).ask(
+            lambda matcher: _locator(matcher).rejected(query, wanted)
+        )
 
     def inspect(
         self,

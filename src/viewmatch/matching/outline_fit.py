@@ -11,7 +11,6 @@ from viewmatch.features.outlines import UNIT, Templates
 from viewmatch.jit import inline, summing_kernel
 from viewmatch.matching.wide_words import WINDOW, crests_in_window
 
-
 _TOLERANCE = 40
 """Between the orientations of a point and its edge: 28 degrees."""
 _OTHER_COLOUR, _SAME_OUTSIDE = 0.3, 0.8

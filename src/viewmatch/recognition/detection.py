@@ -55,9 +55,10 @@ class Detector:
         found = self._searched(index, query, known).found
         return sorted((one for one in found if _is_in_range(query, one)), key=lambda verdict: -verdict.confidence)
 
-    def rejected(self, index: PipelineIndex, query: Query, count: int) -> list[tuple[Verdict, str]]:
+    def rejected(self, index: PipelineIndex, query: Query) -> list[tuple[Verdict, str]]:
         """The best places that `detect` does not report, each with its reason."""
-        frame = self._searched(index, query, ())
+        assert query.search and query.search.limit
+        frame, count, labels = self._searched(index, query, ()), query.search.limit, query.search.labels
         usual = frame.verification.usual
         rejected = [(one, OUT_OF_RANGE) for one in frame.found if not _is_in_range(query, one)]
         for verdict in sorted(
@@ -68,7 +69,8 @@ class Detector:
         kept: list[tuple[Verdict, str]] = []
         for verdict, reason in chain(rejected, ((one, UNVERIFIED) for one in islice(unverified, 2 * count))):
             others = [one for one in frame.found if one is not verdict] + [one for one, _ in kept]
-            if not any(is_part_of(query, verdict.ranked[0], other.ranked[0]) for other in others):
+            is_sought = labels is None or verdict.ranked[0].label in labels
+            if is_sought and not any(is_part_of(query, verdict.ranked[0], other.ranked[0]) for other in others):
                 kept.append((verdict, reason))
             if len(kept) == count:
                 break

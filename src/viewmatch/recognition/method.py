@@ -138,8 +138,8 @@ class Locator(Matcher, Protocol):
         """The surest first."""
         ...
 
-    def rejected(self, picture: Picture, search: Search, count: int) -> list[Rejection]:
-        """The best `count` candidates that `locate` does not report."""
+    def rejected(self, picture: Picture, search: Search) -> list[Rejection]:
+        """The best candidates that `locate` does not report, up to the search's limit."""
         ...
 
 

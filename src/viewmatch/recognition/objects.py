@@ -101,9 +101,9 @@ class ObjectMatcher:
         wanted = [one for one in verdicts if search.labels is None or one.ranked[0].label in search.labels]
         return [self._detection(query, *thing) for thing in join_faces(query, wanted)[: search.limit]]
 
-    def rejected(self, picture: Picture, search: Search, count: int) -> list[Rejection]:
+    def rejected(self, picture: Picture, search: Search) -> list[Rejection]:
         query, rejections = self._searching(picture, search), []
-        for verdict, reason in self._settings.detector.rejected(self.index, query, count) if query.views.views else ():
+        for verdict, reason in self._settings.detector.rejected(self.index, query) if query.views.views else ():
             view, matrix, *_ = verdict.ranked[0].hypothesis
             laid = query.features, query.cutout(view), matrix
             label, pose = query.views[view].label, query.views[view].pose

@@ -57,5 +57,5 @@ class RobustMatcher:
     def locate(self, picture: Picture, search: Search) -> list[Detection]:
         return self._objects.locate(picture, search)
 
-    def rejected(self, picture: Picture, search: Search, count: int) -> list[Rejection]:
-        return self._objects.rejected(picture, search, count)
+    def rejected(self, picture: Picture, search: Search) -> list[Rejection]:
+        return self._objects.rejected(picture, search)
