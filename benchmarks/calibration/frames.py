@@ -200,7 +200,7 @@ def glyphs(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
 
 
 def rooms(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
-    """A thing is turned in a loose box before a fixed camera. Then it stands elsewhere, or another does, or nothing."""
+    """A thing is taught in a loose box before a fixed camera. Then it moves, is replaced or is taken away."""
     random, room = stage.random, stage.backdrop(480, 360)
     own, other = random.permutation(100)[:2] + 1
 
@@ -209,23 +209,41 @@ def rooms(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
         boxes = [(str(number), stage.paste(pixels, stage.cut_out(number, yaw), centre, 1.2))] if number else []
         return Frame(Picture(as_bytes(pixels + random.normal(0, 2, pixels.shape))), boxes)
 
-    shots = [frame(own, yaw, random.normal((240, 180), 4)) for yaw in range(0, 360, 30)]
+    shots = [frame(own, yaw, random.normal((240, 180), 4)) for yaw in range(0, 360, random.choice([30, 360]))]
     taught = [(str(own), Picture(shot.picture.pixels[85:275, 145:335].copy())) for shot in shots]
     shown = (0, (240, 180)), (other, (240, 180)), (own, (85, 260)), (own, (390, 100))
-    return taught, [frame(number, 5 * random.integers(72), np.array(centre)) for number, centre in shown]
+    yaws = 30 * random.integers(len(shots), size=4) + 5 * random.integers(-2, 3, 4)
+    return taught, [
+        frame(number, yaw % 360, np.array(centre)) for (number, centre), yaw in zip(shown, yaws, strict=True)
+    ]
+
+
+def glows(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
+    """On a plain wall: a thing itself, and patches of light in its colour and about its shape."""
+    random, frames = stage.random, []
+    number = random.integers(1, 101)
+    for is_there in (True, False, False, False):
+        pixels = np.full((240, 320, 3), random.integers(10, 120) if stage.chance(0.7) else 235, np.uint8)
+        box = stage.paste(pixels, stage.cut_out(number, 5 * random.integers(-2, 3) % 360), (160, 120), 1.1)
+        if not is_there:
+            pixels = cv2.GaussianBlur(pixels, (0, 0), random.uniform(14, 30))
+        frames.append(Frame(Picture(stage.photograph(pixels, 0.2)), [(str(number), box)] * is_there))
+    return [(str(number), Picture(stage.view(number, yaw))) for yaw in range(0, 360, 90)], frames
 
 
 def meshes(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
-    """A part without colours, made of a few blocks. Half of the frames do not show it."""
+    """A part without colours, made of a few blocks. Most frames do not show it."""
     random = stage.random
     sizes = random.uniform(8, 90, (random.integers(1, 4), 3))
     part = trimesh.util.concatenate([trimesh.creation.box(bounds=[(0, 0, 0), size]) for size in sizes])
     with tempfile.TemporaryDirectory() as folder, Gallery(Path(folder) / "gallery") as gallery:
         views = gallery.teach_mesh(part.export(file_type="stl"), "part", name="part.stl", up="z").views
         pictures, frames = [gallery.picture(taught.view) for taught in views], []
-    photos = sorted(path for name in ("loop", "months") for path in (stage.data / name).glob("t*/*.jpg"))
-    for number in range(6):
-        pixels, boxes = read_rgb(random.choice(photos)) if number % 2 else stage.backdrop(640, 480), []
+    sets = [
+        sorted((stage.data / name).glob("test/*.jpg")) for name in ("loop", "months", "tabletop", "pills", "shelves")
+    ]
+    for number in range(10):
+        pixels, boxes = read_rgb(random.choice(sets[number // 2])) if number % 2 else stage.backdrop(640, 480), []
         if number == 2:
             pixels = np.full_like(pixels, random.integers(20, 110))
         if number in (0, 2, 4):
@@ -245,8 +263,9 @@ def searches(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Fram
         (objects, "COIL-100", 10),
         (copies, "drawn look-alikes", 20),
         (glyphs, "drawn look-alikes", 30),
-        (rooms, "COIL-100", 8),
-        (meshes, "drawn parts", 8),
+        (rooms, "COIL-100", 20),
+        (glows, "COIL-100", 10),
+        (meshes, "drawn parts", 14),
         (prints, "staged prints", 2),
         (parts, "drawn parts", 8),
         (mouldings, "drawn parts", 16),

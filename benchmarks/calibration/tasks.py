@@ -32,13 +32,17 @@ PLACES = Form(
     unrelated=0.25,
 )
 LOCATE = Form(
-    "structure light colour amount tint edges hue visible inliers copy",
+    "structure inliers copy colour hue tint light edges pattern lead",
     {
-        "keypoints": "inliers distinct pattern",
+        "keypoints": "inliers hue",
         "pixels": "closeness rigidity copy",
-        "contour": "lead intricacy enclosure contrast pattern kept_pattern print",
+        "contour": "lead intricacy enclosure contrast pattern kept_pattern print inliers",
     },
-    {"appearance": "surface colour hue inliers resolution", "flaws": "consistency light", "rival": "margin spot"},
+    {
+        "appearance": "surface colour hue closeness inliers resolution",
+        "flaws": "consistency light middle",
+        "rival": "margin spot",
+    },
 )
 
 

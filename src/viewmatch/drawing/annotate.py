@@ -76,7 +76,7 @@ def _draw_line(image: Image.Image, places: NDArray[np.floating], colour: Colour)
 
 
 def _draw_tags(image: Image.Image, found: Sequence[Detection], boxes: Sequence[Box], size: int) -> None:
-    """Each takes the place where it hides least. Where there is no room, as on a full shelf, it keeps to its own box."""
+    """Each takes the place where it hides least. Without room, as on a full shelf, it keeps to its own box."""
     tags: list[Box] = []
     for detection, box in zip(found, boxes, strict=True):
         width = _tag_box(image, detection, size, 0, 0).width

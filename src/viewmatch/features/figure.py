@@ -21,8 +21,9 @@ ROUNDS = 3
 SAME_COLOUR = np.float32(0.09)
 """The width of the kernel of both colour densities."""
 LENGTH_COST, EDGE_GAIN, FIGURE_PRIOR = 0.5, 3.0, 0.2
-LEAST_GROUND, LEAST_EXTENT, LEAST_SEPARATION = 0.12, 0.72, 0.45
-"""An outline is believed if it cuts off this share of the box, spans this share of each side, and parts the colours."""
+LEAST_GROUND, LEAST_SEPARATION, LEAST_EXTENT = 0.12, 0.45, 1.05
+"""An outline is believed if it cuts off this share of the box, and separates the colours this well, from 0 to 1.
+It must also span this share of each side, less half of the separation. A smaller one may be a mark on the thing."""
 
 _OPPONENTS = np.array([[0.2, 0.2, 0.2], [0.7, -0.7, 0], [0.4, 0.4, -0.8]], np.float32)
 """Lightness counts for less than colour, so that a thing's shadow stays with the ground."""
@@ -66,7 +67,8 @@ def find_outline(pixels: Bytes) -> NDArray[np.complex128] | None:
         return None
     inside, outside = (np.average(votes[part], weights=_AREAS[part]) for part in (figure, ground))
     corners = (_ENDS[np.arange(RAYS), ends] + 1 + 1j) / 2
-    if (inside - outside) / 2 < LEAST_SEPARATION or min(np.ptp(corners.real), np.ptp(corners.imag)) < LEAST_EXTENT:
+    separation, extent = (inside - outside) / 2, min(np.ptp(corners.real), np.ptp(corners.imag))
+    if separation < LEAST_SEPARATION or extent < LEAST_EXTENT - separation / 2:
         return None
     return (np.roll(corners, 1) + 2 * corners + np.roll(corners, -1)) / 4
 

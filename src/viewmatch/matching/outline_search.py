@@ -61,7 +61,7 @@ def search_outlines(
     scales: Doubles | None = None,
     settings: OutlineSearch = OutlineSearch(),
 ) -> OutlineHypotheses:
-    """`angles` are degrees anticlockwise. `scales` has, for each template, the least and most pixels for one of its own.
+    """`angles` are degrees anticlockwise. `scales` has the least and the greatest magnification of each template.
 
     Templates with the same number in `groups` show one thing, and compete for a place.
     """

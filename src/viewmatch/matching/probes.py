@@ -6,7 +6,7 @@ Nearly every place fails on the first probes, which are tried for a whole row of
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.arrays import Bytes, Flags, Floats, Integers
+from viewmatch.arrays import Bytes, Flags, Floats, Integers, Words
 from viewmatch.image.pyramid import Pyramid
 from viewmatch.instructions import LANES, places_below
 from viewmatch.jit import kernel
@@ -17,6 +17,7 @@ PROBE = np.dtype([("x", "<u2"), ("y", "<u2"), ("colour", "u1", 3), ("slope", "u1
 LEAST_CONTRAST, ON_EDGES = 12, 24
 MISSES = 6
 """So many of the later probes may fail, as under a pointer."""
+ANCHORS, RUN, HASH_BITS = 6, 6, 24
 
 
 def choose_probes(pixels: Bytes, solid: Flags) -> NDArray[np.void]:
@@ -73,6 +74,33 @@ def colours_present(planes: Bytes, probes: NDArray[np.void]) -> Integers:
     present = np.zeros(2**18, np.bool_)
     present[bins(*planes)] = True
     return present[bins(*probes["colour"].transpose(2, 0, 1))].sum(axis=1)
+
+
+def choose_anchors(pyramid: Pyramid, solid: Flags) -> Words:
+    """The hashes of a few runs of pixels, far apart and each as varied as can be. A copy has them all."""
+    hashes, width = _run_hashes(pyramid), pyramid.width
+    steps = np.diff(pyramid.level(0)[..., :3].sum(axis=2, dtype=np.int16), axis=1, append=0) != 0
+    inside, changes = (np.convolve(plane.ravel(), np.ones(RUN), "valid") for plane in (solid, steps))
+    merits = (1 + changes) * (inside == RUN) * (np.arange(len(hashes)) % width <= width - RUN)
+    best = [rows[merits[rows].argmax()] for rows in np.array_split(np.flatnonzero(merits), ANCHORS) if len(rows)]
+    return np.resize(hashes[best], ANCHORS)
+
+
+def anchors_present(pyramid: Pyramid, anchors: Words) -> Integers:
+    """For each row of `anchors`, how many occur in the picture. The time hardly depends on the number of rows."""
+    present = np.zeros(2**HASH_BITS, np.bool_)
+    present[_run_hashes(pyramid)] = True
+    return present[anchors].sum(axis=1)
+
+
+def _run_hashes(pyramid: Pyramid) -> Words:
+    """Of each pixel with the next few in reading order, by multiplicative hashing."""
+    words = pyramid.words[: pyramid.width * pyramid.height]
+    hashes = np.zeros(max(len(words) - RUN + 1, 0), np.uint32)
+    for step in range(RUN):
+        hashes += words[step:][: len(hashes)]
+        hashes *= np.uint32(2654435761)
+    return hashes >> np.uint32(32 - HASH_BITS)
 
 
 def find_copies(planes: Bytes, probes: NDArray[np.void], zooms: Floats, tolerance: int) -> Integers:

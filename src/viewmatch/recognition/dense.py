@@ -24,7 +24,7 @@ from viewmatch.verification.alignment import align
 from viewmatch.verification.comparison import compare
 from viewmatch.verification.correspondence import inliers
 from viewmatch.verification.overlay import Template, grid_spacing, make_template
-from viewmatch.verification.photometric import Photometric, light, measure, placed_support
+from viewmatch.verification.photometric import Photometric, light, measure, middle, placed_support
 from viewmatch.verification.silhouette import overlap, prominence
 
 MOST_DISTORTION, LEAST_RADIUS, LEAST_IN_FRAME = 0.75, 6.0, 0.3
@@ -131,6 +131,7 @@ class DenseVerification:
         measured = Measurements(
             **photometric._asdict(),
             light=light(comparison, cutout),
+            middle=0.0 if cutout.masked or cutout.has_still_backdrop else middle(cells),
             inliers=math.log1p(count),
             rigidity=-distortion(matrix),
             copy=float(hypothesis.exact),

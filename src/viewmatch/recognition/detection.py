@@ -7,8 +7,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import chain, islice
 from typing import cast
 
 import numpy as np
@@ -24,11 +22,10 @@ from viewmatch.recognition.pipeline import PipelineIndex
 from viewmatch.recognition.proposers.keypoints import KeypointMatches
 from viewmatch.recognition.proposers.outlines import OutlineIndex, Outlines
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
-from viewmatch.recognition.reasons import OUT_OF_RANGE, UNVERIFIED, reason_for
 from viewmatch.recognition.suppression import SAME_PLACE, is_part_of, overlaps
 from viewmatch.verification.contour import COVER_STEP, MEASUREMENTS, nothing_covered
 
-CHANCE_ODDS = (-9.0, -2.0)
+CHANCE_ODDS = (-5.0, -2.0)
 """The range of what a contour reaches by chance. A place with better odds may well hold another copy of the thing."""
 APART = 0.2
 """The intersection over union below which two boxes are different places."""
@@ -50,33 +47,8 @@ class Detector:
     several: int = 4
     """A view that is found so many times may be there any number of times, so it gets a search of its own."""
 
-    def detect(self, index: PipelineIndex, query: Query, known: Sequence[Hypothesis]) -> list[Verdict]:
-        """The surest first. `known` are the things of the frame before."""
-        found = self._searched(index, query, known).found
-        return sorted((one for one in found if _is_in_range(query, one)), key=lambda verdict: -verdict.confidence)
-
-    def rejected(self, index: PipelineIndex, query: Query) -> list[tuple[Verdict, str]]:
-        """The best places that `detect` does not report, each with its reason."""
-        assert query.search and query.search.limit
-        frame, count, labels = self._searched(index, query, ()), query.search.limit, query.search.labels
-        usual = frame.verification.usual
-        rejected = [(one, OUT_OF_RANGE) for one in frame.found if not _is_in_range(query, one)]
-        for verdict in sorted(
-            map(partial(self.decision.decide, usual=usual), frame.failed), key=lambda one: -one.confidence
-        ):
-            rejected.append((verdict, reason_for(self.decision.weakest_term(verdict, usual), verdict)))
-        unverified = (self.decision.decide(rivals, usual)._replace(confidence=0) for rivals in frame.places(-np.inf))
-        kept: list[tuple[Verdict, str]] = []
-        for verdict, reason in chain(rejected, ((one, UNVERIFIED) for one in islice(unverified, 2 * count))):
-            others = [one for one in frame.found if one is not verdict] + [one for one, _ in kept]
-            is_sought = labels is None or verdict.ranked[0].label in labels
-            if is_sought and not any(is_part_of(query, verdict.ranked[0], other.ranked[0]) for other in others):
-                kept.append((verdict, reason))
-            if len(kept) == count:
-                break
-        return kept
-
-    def _searched(self, index: PipelineIndex, query: Query, known: Sequence[Hypothesis]) -> "FrameSearch":
+    def search(self, index: PipelineIndex, query: Query, known: Sequence[Hypothesis]) -> "FrameSearch":
+        """`known` are the things of the frame before."""
         search = query.search
         assert search
         # Where only the place is sought, outlines try every one, and keypoints are needed only for what they miss.
@@ -111,8 +83,8 @@ class FrameSearch:
         self._odds, self._is_trusted = np.empty(0), np.empty(0, np.bool_)
         self._labels = np.empty(0, object)
         self.found: list[Verdict] = []
-        self.failed: list[list[Evidence]] = []
-        """The rivals at each place that was verified in vain."""
+        self.failed: list[Verdict] = []
+        """Of each place that was verified in vain. Its confidence may be too high."""
         self._found_boxes = np.empty((0, 4))
 
     def add(self, hypotheses: Sequence[Hypothesis], trusted: bool = False) -> None:
@@ -135,11 +107,12 @@ class FrameSearch:
         decide, least, failures = self._settings.decision.decide, self._query.search.min_confidence, 0
         for rivals in self.places(self._settings.least_odds):
             # What is usual for a label takes time to find out, and can only make up for so much.
-            is_possible = decide(rivals, self._most_lenient).confidence >= least
-            verdict = decide(rivals, self.verification.usual) if is_possible else None
-            is_accepted = verdict and verdict.confidence >= least and self.accept(verdict)
-            if not verdict or verdict.confidence < least:
-                self.failed.append(rivals)
+            verdict = decide(rivals, self._most_lenient)
+            if verdict.confidence >= least:
+                verdict = decide(rivals, self.verification.usual)
+            if verdict.confidence < least:
+                self.failed.append(verdict)
+            is_accepted = verdict.confidence >= least and self.accept(verdict)
             if (failures := 0 if is_accepted else failures + 1) == self._settings.most_failures:
                 break
 
@@ -245,7 +218,7 @@ def _named(contours: Doubles) -> dict[str, Doubles]:
     return dict(zip(MEASUREMENTS, contours.T, strict=True))
 
 
-def _is_in_range(query: Query, verdict: Verdict) -> bool:
+def is_in_range(query: Query, verdict: Verdict) -> bool:
     """A thing at an angle or a size that was not asked for fills its place all the same, so this is asked last."""
     assert query.search
     hypothesis = verdict.ranked[0].hypothesis

@@ -26,6 +26,8 @@ class Measurements(NamedTuple):
     printed: float = 0.0
     light: float = 0.0
     """Less, the more its colours have changed before a backdrop that has not."""
+    middle: float = 0.0
+    """Less, the more only the rim of an uncut view agrees."""
     rigidity: float = 0.0
     copy: float = 0.0
 
@@ -72,7 +74,7 @@ class Measurements(NamedTuple):
     resolution: float = 0.0
     standing: float = 0.0
     lead: float = 0.0
-    """How far the log odds by those measurements are above what its label reaches by chance, elsewhere in this frame."""
+    """How far the log odds by those measurements are above what its label reaches by chance in this frame."""
 
 
 class Evidence(NamedTuple):

@@ -39,8 +39,9 @@ class _Face(NamedTuple):
     shortening: float
 
 
-def join_faces(query: Query, verdicts: Sequence[Verdict]) -> list[Thing]:
-    """Of verdicts in their order, each with a box that takes in those later ones that are its other faces."""
+def join_faces(query: Query, found: Sequence[Verdict], failed: Sequence[Verdict]) -> list[Thing]:
+    """Each found thing, with a box that takes in its other faces. A face need only be likelier than not."""
+    verdicts = [*found, *(one for one in failed if one.confidence > 0.5 and is_placed(one.ranked[0].measured))]
     hypotheses = [verdict.ranked[0].hypothesis for verdict in verdicts]
     views = np.array([one.view for one in hypotheses])
     labels = np.array([verdict.ranked[0].label for verdict in verdicts])
@@ -51,7 +52,7 @@ def join_faces(query: Query, verdicts: Sequence[Verdict]) -> list[Thing]:
         owner = next(
             (other for other in near.tolist() if _are_one_thing(query, hypotheses[other], hypotheses[row])), None
         )
-        kept[row] = owner is None and not (len(near) and _is_poor_fit(verdicts[row]))
+        kept[row] = row < len(found) and owner is None and not (len(near) and _is_poor_fit(verdicts[row]))
         if owner is not None:
             both = boxes[[owner, row]]
             low = both[:, :2].min(axis=0)

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from viewmatch.errors import UsageError
 from viewmatch.media.picture import Box, Picture
 from viewmatch.recognition.cascade import Cascade, Stage
 from viewmatch.recognition.decision import Decision, Verdict, calibrated
 from viewmatch.recognition.dense import DenseVerifier, is_placed
-from viewmatch.recognition.detection import Detector
+from viewmatch.recognition.detection import Detector, is_in_range
 from viewmatch.recognition.evidence import Evidence
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.faces import join_faces
@@ -21,6 +22,7 @@ from viewmatch.recognition.proposers.keypoints import KeypointMatches
 from viewmatch.recognition.proposers.layouts import Layouts
 from viewmatch.recognition.proposers.outlines import Outlines
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
+from viewmatch.recognition.rejections import rejections
 from viewmatch.recognition.results import NOTHING, Candidate, Detection, Match, Rejection
 from viewmatch.recognition.search import Search
 from viewmatch.recognition.viewpoint import Viewpoints
@@ -97,19 +99,16 @@ class ObjectMatcher:
         known = [Hypothesis(one.view, matrix_of(features, query.cutout(one.view), one.corners)) for one in near]
         if not views.views or not (near or search.everywhere):
             return []
-        verdicts = self._settings.detector.detect(self.index, query, known)
-        wanted = [one for one in verdicts if search.labels is None or one.ranked[0].label in search.labels]
-        return [self._detection(query, *thing) for thing in join_faces(query, wanted)[: search.limit]]
+        frame = self._settings.detector.search(self.index, query, known)
+        wanted = [one for one in frame.found if search.labels is None or one.ranked[0].label in search.labels]
+        wanted = sorted((one for one in wanted if is_in_range(query, one)), key=lambda one: -one.confidence)
+        return [self._detection(query, *thing) for thing in join_faces(query, wanted, frame.failed)[: search.limit]]
 
     def rejected(self, picture: Picture, search: Search) -> list[Rejection]:
-        query, rejections = self._searching(picture, search), []
-        for verdict, reason in self._settings.detector.rejected(self.index, query) if query.views.views else ():
-            view, matrix, *_ = verdict.ranked[0].hypothesis
-            laid = query.features, query.cutout(view), matrix
-            label, pose = query.views[view].label, query.views[view].pose
-            candidate = Detection(label, verdict.confidence, bounds(*laid), pose, view, *placement(*laid))
-            rejections.append(Rejection(candidate, reason))
-        return rejections
+        query, detector = self._searching(picture, search), self._settings.detector
+        if not query.views.views:
+            return []
+        return list(islice(rejections(detector.search(self.index, query, ()), detector.decision, query), search.limit))
 
     def _searching(self, picture: Picture, search: Search) -> Query:
         if unknown := sorted(set(search.labels or ()) - self.index.views.labels.keys()):

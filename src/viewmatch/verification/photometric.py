@@ -91,6 +91,18 @@ def unshared(own: Support, other: Support | None) -> float:
     return _unshared(own.cells, other.cells[1], np.linalg.inv(other.matrix) @ own.matrix)
 
 
+def middle(cells: Floats) -> float:
+    """From -1 to 0: how much worse the middle of a `Support` agrees than the rest.
+
+    A view that was taught in a loose box still matches its own backdrop after the thing has been taken away.
+    """
+    down, across = (np.linspace(-1, 1, side, dtype=np.float32) ** 2 for side in cells.shape[1:])
+    squares = down[:, None] + across
+    inner, outer = cells[0] * np.exp(-8 * squares), cells[0] * (squares > 0.5)
+    near, far = (float(np.vdot(weights, cells[1]) / (weights.sum() + 1e-3)) for weights in (inner, outer))
+    return min(near - far, 0.0)
+
+
 def light(comparison: Comparison, view: Cutout) -> float:
     """From -1 to 0: how far the thing's colours have changed, as far as an unchanged backdrop rules out the light."""
     if not any(view.backdrop):

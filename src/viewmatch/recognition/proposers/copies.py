@@ -9,29 +9,42 @@ import numpy as np
 from viewmatch.arrays import Bytes, Flags, Integers
 from viewmatch.features.cutout import Cutout
 from viewmatch.geometry.transforms import stretch, transformed
-from viewmatch.matching.probes import PROBE, PROBES, choose_probes, colour_planes, colours_present, find_copies
+from viewmatch.matching.probes import (
+    ANCHORS,
+    PROBE,
+    PROBES,
+    anchors_present,
+    choose_anchors,
+    choose_probes,
+    colour_planes,
+    colours_present,
+    find_copies,
+)
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.proposers.protocol import Hypothesis, ProposerIndex, Query
 
-RECORD = np.dtype([("probes", PROBE, PROBES), ("circle", "<f4", 3), ("scale", "<f4")])
+RECORD = np.dtype([("probes", PROBE, PROBES), ("anchors", "<u4", ANCHORS), ("circle", "<f4", 3), ("scale", "<f4")])
 
 
 @dataclass(frozen=True)
 class Copies:
     tolerance: int = 28
     """Of a probe's colour, from 0 to 255."""
-    most_work: int = 400_000_000
-    """Views times pixels. Beyond that, the views with most of their colours in the picture are tried."""
+    shortlist: int = 128
+    """In a larger gallery, an index finds every exact copy. A lossy one is sought only for so many views: those with
+    most of their colours in the picture. Keypoints and outlines find the others."""
 
-    key = "copies-2"
+    key = "copies-3"
 
     def describe(self, view: Features) -> bytes:
         record, matrix = np.zeros((), RECORD), view.from_cutout
-        record["probes"], record["scale"] = (
-            choose_probes(view.picture.pixels, _counted(view.picture, view.cutout)),
-            view.picture.scale,
+        counted = _counted(view.picture, view.cutout)
+        record["probes"], record["anchors"] = (
+            choose_probes(view.picture.pixels, counted),
+            choose_anchors(view.pyramid, counted),
         )
+        record["scale"] = view.picture.scale
         record["circle"] = *matrix[:2, 2], matrix[0, 0]
         return record.tobytes()
 
@@ -58,8 +71,12 @@ class CopyIndex(ProposerIndex):
         views = query.views.sought(search.labels, query.exclude)
         records = np.frombuffer(b"".join(self._records[view] for view in views), RECORD)
         planes = colour_planes(features.pyramid)
-        if len(views) > (most := self._settings.most_work // (features.width * features.height) + 1):
-            rows = np.argsort(colours_present(planes, records["probes"]), kind="stable")[-most:]
+        if len(views) > self._settings.shortlist:
+            likely = np.argsort(colours_present(planes, records["probes"]), kind="stable")[-self._settings.shortlist :]
+            # A pointer may cover one of a copy's anchors.
+            rows = np.union1d(
+                likely, np.flatnonzero(anchors_present(features.pyramid, records["anchors"]) >= ANCHORS - 1)
+            )
             views, records = [views[row] for row in rows], records[rows]
         zooms = records["scale"] / features.picture.scale
         found = find_copies(planes, records["probes"], zooms, self._settings.tolerance)
