@@ -1,7 +1,7 @@
 """A hierarchy of outline templates, after Gavrila (1998), so that a search need not scan with every one.
 
-Prototypes are scanned over the frame, and the templates around a prototype are tried only where it fits. There are
-about as many prototypes as templates around each, so both costs grow with the root of the number of templates.
+Prototypes are scanned over the frame, and the templates around a prototype are tried only where it fits. That misses a
+few things that the templates themselves would find, so it is used only in large galleries.
 """
 
 from typing import NamedTuple
@@ -12,12 +12,11 @@ from viewmatch.arrays import Floats, Integers
 from viewmatch.features.colour_classes import CLASSES, HUES
 from viewmatch.features.outlines import UNIT, Templates
 
-PROTOTYPES = 22.0
-"""Times the root of the number of templates. Up to the square of this, each is its own prototype."""
-OVERLAP = 2
-"""A template belongs to so many prototypes: its closest one may miss what it would find."""
-COLOUR = 0.7
-_SIDE, _DIRECTIONS, _CHUNK = 5, 6, 1024
+ALL_SCANNED = 512
+"""Up to so many templates are each their own prototype. Beyond that, prototypes grow with the cube root."""
+OVERLAP = 3
+"""A template belongs to so many prototypes, since its closest one may miss what it would find."""
+_SIDE, _DIRECTIONS, _CHUNK = 6, 6, 1024
 
 
 class Clusters(NamedTuple):
@@ -27,23 +26,43 @@ class Clusters(NamedTuple):
     """The other templates around each prototype."""
 
 
-def cluster_outlines(templates: Templates, rows: Integers) -> Clusters:
-    """Of the templates in these rows. Each next prototype is the farthest from all before it, so none is left alone."""
+def cluster_outlines(templates: Templates, rows: Integers, all_scanned: int = ALL_SCANNED) -> Clusters:
+    """Of the templates in these rows. Those without edges are left out."""
     rows = rows[templates["size"][rows] > 0]
-    if len(rows) <= (count := round(PROTOTYPES * len(rows) ** 0.5)):
+    if len(rows) <= (count := round(all_scanned * (len(rows) / all_scanned) ** (1 / 3))):
         return Clusters(rows, {})
     vectors = np.concatenate([_channels(templates[rows[n : n + _CHUNK]]) for n in range(0, len(rows), _CHUNK)])
-    chosen, closest = [0], np.full(len(rows), -np.inf, np.float32)
-    while len(chosen) < count:
-        np.maximum(closest, vectors @ vectors[chosen[-1]], out=closest)
-        closest[chosen[-1]] = np.inf
-        chosen.append(int(closest.argmin()))
-    others, centres = np.setdiff1d(np.arange(len(rows)), chosen), vectors[chosen].T
-    parts = (vectors[others[n : n + _CHUNK]] @ centres for n in range(0, len(others), _CHUNK))
-    owners = np.concatenate([np.argpartition(-part, OVERLAP)[:, :OVERLAP].ravel() for part in parts])
+    chosen = _medoids(vectors, _farthest_first(vectors, count))
+    others = np.setdiff1d(np.arange(len(rows)), chosen)
+    owners = _closest(vectors[others], vectors[chosen], OVERLAP).ravel()
     order = np.argsort(owners, kind="stable")
     members = np.split(rows[others[order // OVERLAP]], np.searchsorted(owners[order], np.arange(1, count)))
     return Clusters(rows[chosen], dict(zip(rows[chosen].tolist(), members, strict=True)))
+
+
+def _farthest_first(vectors: Floats, count: int) -> Integers:
+    """Each next row is the least like all before it, so a template that resembles no other gets its own cluster."""
+    chosen, closest = np.zeros(count, np.int64), np.full(len(vectors), -np.inf, np.float32)
+    for number in range(1, count):
+        np.maximum(closest, vectors @ vectors[chosen[number - 1]], out=closest)
+        closest[chosen[number - 1]] = np.inf
+        chosen[number] = closest.argmin()
+    return chosen
+
+
+def _medoids(vectors: Floats, seeds: Integers) -> Integers:
+    """The most typical row of the cluster around each seed."""
+    owners, sums = _closest(vectors, vectors[seeds], 1)[:, 0], np.zeros_like(vectors[seeds])
+    owners[seeds] = np.arange(len(seeds))
+    np.add.at(sums, owners, vectors)
+    order = np.lexsort((-np.einsum("nd,nd->n", vectors, sums[owners]), owners))
+    return order[np.searchsorted(owners[order], np.arange(len(seeds)))]
+
+
+def _closest(vectors: Floats, centres: Floats, count: int) -> Integers:
+    """(vectors, count) rows of the centres."""
+    products = (vectors[n : n + _CHUNK] @ centres.T for n in range(0, len(vectors), _CHUNK))
+    return np.concatenate([np.argpartition(-part, count)[:, :count] for part in products])
 
 
 def _channels(templates: Templates) -> Floats:
@@ -54,7 +73,7 @@ def _channels(templates: Templates) -> Floats:
     palette[:HUES, :HUES] += 0.5 * (np.roll(palette[:HUES, :HUES], 1, 1) + np.roll(palette[:HUES, :HUES], -1, 1))
     shape = _pooled(templates["edge"], directions, _SIDE)
     colours = _pooled(templates["surface"], palette[templates["surface_class"][:, 0]], 2)
-    return np.hstack([shape, COLOUR * colours]).astype(np.float32)
+    return np.hstack([shape, colours]).astype(np.float32)
 
 
 def _pooled(places: Integers, values: Floats, side: int) -> Floats:

@@ -32,7 +32,7 @@ class OutlineSearch:
     peaks: int = 3000
     """Of the scan, shared among the prototypes."""
     peaks_per_template: int = 150
-    opened: int = 120
+    opened: int = 150
     """The best fits of prototypes, at which the members of their clusters are tried."""
     refined: int = 300
     hypotheses: int = 120
