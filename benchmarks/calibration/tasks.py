@@ -36,10 +36,10 @@ LOCATE = Form(
     {
         "keypoints": "inliers hue",
         "pixels": "closeness rigidity copy",
-        "contour": "lead intricacy enclosure contrast pattern kept_pattern print inliers",
+        "contour": "lead edges intricacy contrast pattern kept_pattern print inliers",
     },
     {
-        "appearance": "surface colour hue closeness inliers resolution",
+        "appearance": "colour hue closeness inliers resolution lead grey_outline",
         "flaws": "consistency light middle",
         "rival": "margin spot",
     },

@@ -131,6 +131,7 @@ class DenseVerification:
         measured = Measurements(
             **photometric._asdict(),
             light=light(comparison, cutout),
+            coloured=float(not grey),
             middle=0.0 if cutout.masked or cutout.has_still_backdrop else middle(cells),
             inliers=math.log1p(count),
             rigidity=-distortion(matrix),

@@ -26,6 +26,8 @@ class Measurements(NamedTuple):
     printed: float = 0.0
     light: float = 0.0
     """Less, the more its colours have changed before a backdrop that has not."""
+    coloured: float = 0.0
+    """1 if both have colours to compare."""
     middle: float = 0.0
     """Less, the more only the rim of an uncut view agrees."""
     rigidity: float = 0.0

@@ -13,6 +13,8 @@ Score = Callable[[Measurements], float]
 
 CLEAR_STRUCTURE = 1.8
 """What a print should reach, unless the views of its label agree less among themselves."""
+CLEAR_CLOSURE = 2.0
+"""What the outline should reach where no colours speak for a match, as with a plain mesh or a grey camera."""
 USUAL_OVERLAP, CLOSE_OVERLAP = 1.5, 2.5
 """Foregrounds that speak neither for nor against a match, and the most that is ever expected."""
 
@@ -23,6 +25,7 @@ def terms_of(best: Evidence, rival: Evidence | None, usual: Measurements | None,
     derived = {
         "structure": math.log(own.structure + 0.2),
         "silhouette": own.plainness * (own.overlap - USUAL_OVERLAP),
+        "grey_outline": (1 - own.coloured) * min(own.closure - CLEAR_CLOSURE, 0),
     }
     return own._asdict() | derived | _against_the_rival(best, rival, score) | _against_its_label(own, usual, score)
 
