@@ -12,7 +12,7 @@ from viewmatch.arrays import Floats, Integers
 from viewmatch.features.colour_classes import CLASSES, HUES
 from viewmatch.features.outlines import UNIT, Templates
 
-ALL_SCANNED = 512
+ALL_SCANNED = 1024
 """Up to so many templates are each their own prototype. Beyond that, prototypes grow with the cube root."""
 OVERLAP = 3
 """A template belongs to so many prototypes, since its closest one may miss what it would find."""

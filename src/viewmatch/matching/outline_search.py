@@ -29,14 +29,14 @@ _REFIT = np.array([0.12, 0.08, 0.06, 0.04, 0.03])
 class OutlineSearch:
     """How much is looked at. Time grows with each."""
 
-    peaks: int = 3000
-    """Of the scan, shared among the prototypes."""
-    peaks_per_template: int = 150
+    peaks: int = 5000
+    peaks_per_template: int = 120
+    """The scan keeps so many for each prototype, up to so many in all."""
     opened: int = 150
     """The best fits of prototypes, at which the members of their clusters are tried."""
-    refined: int = 300
-    hypotheses: int = 120
-    """So many are fitted closely, and so many given, besides those that are `convincing`."""
+    peaks_per_hypothesis: int = 20
+    least_hypotheses: int = 100
+    """So many are given, besides those that are `convincing`. Three times as many are fitted closely."""
     convincing: float = 0.8
     rivals: int = 4
     """Hypotheses of one group that may share a place."""
@@ -78,6 +78,10 @@ def search_outlines(
         least, most = sizes[np.append(members, prototype)].T
         scanned[prototype] = least.min(), most.max()
     quota = min(max(settings.peaks // max(len(clusters.prototypes), 1), 4), settings.peaks_per_template)
+    count = max(
+        min(quota * len(clusters.prototypes), settings.peaks) // settings.peaks_per_hypothesis,
+        settings.least_hypotheses,
+    )
     indices, poses = _scan_sizes(frame, templates, clusters.prototypes, turns, scanned, quota)
     scores = _fit(frame, templates, indices, poses, limits, 48, _ROUGH_FIT)
     if clusters.members and len(indices):
@@ -87,12 +91,12 @@ def search_outlines(
         places[:, 4:] = 0
         scores = np.append(scores, _fit(frame, templates, more, places, limits, 48, _ROUGH_FIT))
         indices, poses = np.append(indices, more), np.vstack([poses, places])
-    best = _best(groups[indices], poses, scores, settings.refined, settings.convincing, 3 * settings.rivals)
+    best = _best(groups[indices], poses, scores, 3 * count, settings.convincing, 3 * settings.rivals)
     indices, poses = indices[best], poses[best]
     scores = _fit(frame, templates, indices, poses, limits, POINTS, _FINE_FIT)
     distinct = _distinct(indices, poses, np.argsort(-scores, kind="stable"), 1, 0.3, len(scores), scores > 0)
     indices, poses, scores = indices[distinct], poses[distinct], scores[distinct]
-    best = _best(groups[indices], poses, scores, settings.hypotheses, settings.convincing, settings.rivals)
+    best = _best(groups[indices], poses, scores, count, settings.convincing, settings.rivals)
     return OutlineHypotheses(indices[best], _matrices(templates[indices[best]], poses[best]), scores[best])
 
 

@@ -183,11 +183,17 @@ class FrameSearch:
         """The best odds that this label's contours reach elsewhere in the frame, over all views, angles and sizes.
 
         In clutter, or for a shape as common as a box, they are high, and a fit must be that much better to count.
+        Copies that have been found are no chance fits, and where there are several, the other places hold more.
         """
         assert self._query.search
         if not self._query.search.everywhere:
             return self._settings.least_odds
-        elsewhere = (self._labels == self._labels[row]) & (overlaps(self.boxes, self.boxes[row]) < APART)
+        copies = self._found_boxes[[one.ranked[0].label == self._labels[row] for one in self.found]]
+        if len(copies) >= self._settings.several:
+            return CHANCE_ODDS[0]
+        elsewhere = self._labels == self._labels[row]
+        for box in (self.boxes[row], *copies):
+            elsewhere &= overlaps(self.boxes, box) < APART
         odds = self._settings.by_contour.log_odds(_named(self.contours[elsewhere]))
         return min(float(odds.max(initial=CHANCE_ODDS[0])), CHANCE_ODDS[1])
 

@@ -98,10 +98,8 @@ class OutlineIndex(ProposerIndex):
         table, settings, count = self._table(query), self._settings.search, len(found)
         row = table.rows[found[0].view]
         sizes = [nearest_similarity(one.matrix)[2] / table.from_cutout[row, 0, 0] for one in found]
-        peaks, hypotheses = 5000 + 40 * count, 250 + 4 * count
-        budget = replace(
-            settings, peaks=peaks, peaks_per_template=peaks, refined=3 * hypotheses, hypotheses=hypotheses, rivals=2
-        )
+        peaks = settings.peaks + 80 * count
+        budget = replace(settings, peaks=peaks, peaks_per_template=peaks, rivals=2)
         only, angles = np.zeros(1, np.int64), query.search.angles if query.search else None
         templates, scales = table.templates[row : row + 1], np.array([[0.9 * min(sizes), 1.1 * max(sizes)]])
         more = search_outlines(query.features.edges, templates, Clusters(only, {}), only, angles, scales, budget)
