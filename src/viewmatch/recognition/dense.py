@@ -23,7 +23,7 @@ from viewmatch.recognition.views import Appearance
 from viewmatch.verification.alignment import align
 from viewmatch.verification.comparison import compare
 from viewmatch.verification.correspondence import inliers
-from viewmatch.verification.overlay import Template, grid_spacing, make_template
+from viewmatch.verification.overlay import Template, flat_share, grid_spacing, make_template
 from viewmatch.verification.photometric import Photometric, light, measure, middle, placed_support
 from viewmatch.verification.silhouette import overlap, prominence
 
@@ -32,6 +32,8 @@ MOST_DISTORTION, LEAST_RADIUS, LEAST_IN_FRAME = 0.75, 6.0, 0.3
 ANCHORED = 6
 """So many keypoints fix a homography well enough that a coarse alignment could only harm."""
 KEPT_POINTS = 800
+DRAWING = 0.3
+"""The `flat_share` from which a view is taken for a drawing."""
 CENTRE_SPREAD = 0.9
 """In an uncut view, a keypoint this far from the middle counts a quarter, since it may be backdrop."""
 
@@ -50,6 +52,8 @@ class DenseVerifier:
     """The points by which each cell may be displaced."""
     rigid_within: float = 0.8
     """Pixels. A homography this near to a similarity is taken for one, in which noise has fewer numbers to move."""
+    drawing_rigid_within: float = 3.0
+    """The same for a drawing, whose lines snap to other pixels at another display scaling."""
     views_of_a_label: int = 3
     reach: float = 2.5
     """How far a finalist's merit may be below the best."""
@@ -103,7 +107,7 @@ class DenseVerification:
         comparison = compare(features.pyramid, template, matrix, slip, grey)
         if comparison.in_frame < LEAST_IN_FRAME:
             return None
-        return Screened(hypothesis._replace(matrix=matrix), measure(comparison, grey)[0])
+        return Screened(hypothesis._replace(matrix=matrix), measure(comparison, grey, 0.0)[0])
 
     def examine(self, hypothesis: Hypothesis, everywhere: bool | None) -> Evidence:
         """A fine alignment and comparison. `everywhere` says which keypoints of the picture to use, if any."""
@@ -116,12 +120,13 @@ class DenseVerification:
         matrix = self._aligned(hypothesis, cutout, (settings.fine,), region)
         # What the keypoints mark may be little more than a logo, which sister products share, so all is compared.
         template = _template(cutout, settings.compared, matrix, region if query.search else None)
-        if not hypothesis.exact and distortion(matrix) * nearest_similarity(matrix)[2] < settings.rigid_within:
+        # A mesh's even faces make it no drawing, which would have to match exactly.
+        flat = 0.0 if query.views[hypothesis.view].mesh else flat_share(template)
+        within = settings.drawing_rigid_within if flat > DRAWING else settings.rigid_within
+        if not hypothesis.exact and distortion(matrix) * nearest_similarity(matrix)[2] < within:
             matrix = align(features.pyramid, template, matrix, 3, grey, rigid=True)
         comparison = compare(features.pyramid, template, matrix, settings.slip, grey)
-        if query.views[hypothesis.view].mesh:  # Its even faces make it no drawing, which would have to match exactly.
-            comparison = comparison._replace(uniform=0)
-        (photometric, cells), count = measure(comparison, grey), 0.0
+        (photometric, cells), count = measure(comparison, grey, flat), 0.0
         if everywhere is not None:
             weights, places = inliers(taught, settings.extractor.seen(features, everywhere), matrix)
             weights, places = weights[rows := np.flatnonzero(weights)], places[rows]

@@ -41,8 +41,6 @@ class Comparison(NamedTuple):
     """The share of the view that lies within the picture."""
     surroundings: Floats
     """The picture's mean red, green and blue just outside a cut-out, and how far they deviate there."""
-    uniform: Real
-    """The share of the thing's points that have just the colour of the next ones, as in a drawing."""
 
 
 def compare(picture: Pyramid, template: Template, matrix: Doubles, slip: int, grey: bool) -> Comparison:
@@ -61,7 +59,7 @@ def _compare(
     matrix: Doubles,
     slip: int,
     grey: bool,
-) -> tuple[Floats, Floats, Real, Floats, Real]:
+) -> tuple[Floats, Floats, Real, Floats]:
     count = taught.shape[1]
     seen, expected = np.empty((5, count), np.float32), np.empty((3, count), np.float32)
     warp(words, levels, product(matrix, grid), columns, seen)
@@ -97,16 +95,7 @@ def _compare(
     _correlate(shown, shown, 0, columns, cells[SEEN_ENERGY])
     _correlate(known, shown, 0, columns, cells[PRODUCT])
     _slip(known, shown, slip, columns, cells)
-    return cells, gains, inside / whole, surroundings, _uniform(taught[1], solid[0], columns)
-
-
-@summing_kernel
-def _uniform(green: Floats, weights: Floats, columns: int) -> Real:
-    right, below, same, total = green[1:], green[columns:], np.float32(0), np.float32(1e-6)
-    for i in range(len(below)):
-        same += weights[i] * np.float32(abs(green[i] - right[i]) + abs(green[i] - below[i]) < np.float32(0.001))
-        total += weights[i]
-    return same / total
+    return cells, gains, inside / whole, surroundings
 
 
 @summing_kernel

@@ -13,7 +13,7 @@ from viewmatch.arrays import Doubles, Floats
 from viewmatch.features.cutout import Cutout
 from viewmatch.geometry.transforms import stretch
 from viewmatch.image.filters import blur
-from viewmatch.image.pyramid import ALPHA, SHOWN
+from viewmatch.image.pyramid import ALPHA, GREEN, SHOWN
 from viewmatch.jit import inline, summing_kernel
 from viewmatch.media.picture import Box
 
@@ -71,6 +71,15 @@ def make_template(view: Cutout, spacing: float, region: Doubles | None = None) -
     if region is not None:
         _favour(planes[PRIOR], columns, region @ matrix)
     return Template(planes, columns, matrix, view.masked)
+
+
+def flat_share(template: Template) -> float:
+    """The share of the thing's points that have just the colour of the next ones, as in a drawing."""
+    planes, row = template.planes, template.columns
+    green, alpha = planes[GREEN], planes[ALPHA, :-row] ** 2
+    weights = planes[COUNTS, :-row] * planes[PRIOR, :-row] * alpha * alpha
+    is_flat = abs(green[:-row] - green[1 : 1 - row]) + abs(green[:-row] - green[row:]) < 0.001
+    return float(weights @ is_flat / (weights.sum() + 1e-6))
 
 
 @summing_kernel

@@ -71,11 +71,14 @@ def sharpened(likeness: float) -> float:
     return -math.log(1.02 - min(max(likeness, 0.0), 1.0))
 
 
-def measure(comparison: Comparison, grey: bool) -> tuple[Photometric, Floats]:
-    """Also gives the cells of its `Support`. Without colours, lightness stands in for them."""
+def measure(comparison: Comparison, grey: bool, flat: float) -> tuple[Photometric, Floats]:
+    """Also gives the cells of its `Support`. Without colours, lightness stands in for them.
+
+    `flat` is the view's `flat_share`: a drawing must match more exactly than a photograph.
+    """
     _, rows, columns = comparison.cells.shape
     cells, support = comparison.cells.reshape(-1, rows * columns), np.empty((2, rows * columns), np.float32)
-    found = _measure(cells, columns, comparison.gains, float(comparison.uniform), grey, support)
+    found = _measure(cells, columns, comparison.gains, flat, grey, support)
     return Photometric(*found), support.reshape(2, rows, columns)
 
 
@@ -159,9 +162,7 @@ def _chromaticities(colours: Floats, gains: Floats) -> Floats:
 
 
 @summing_kernel
-def _measure(
-    cells: Floats, columns: int, gains: Floats, uniform: float, grey: bool, support: Floats
-) -> tuple[float, ...]:
+def _measure(cells: Floats, columns: int, gains: Floats, flat: float, grey: bool, support: Floats) -> tuple[float, ...]:
     slipped, fixed, solid = _correlations(cells, SLIPPED), _correlations(cells, PRODUCT), cells[SOLID]
     zero, one, count = np.float32(0), np.float32(1), len(fixed)
     importance, good, agreeing = support[0], np.empty(count, np.float32), np.empty(count, np.float32)
@@ -204,7 +205,7 @@ def _measure(
 
     # Where the best third of a thing is exact, so should the rest be. So should a drawing, unless local displacements
     # mend it, as when it is of a solid that has turned. Nothing hides the whole of a print and leaves all its outline.
-    is_drawn = _ramp(uniform, 0.1, 0.3)
+    is_drawn = _ramp(flat, 0.1, 0.3)
     is_exact = _ramp(-np.log(_usual_miss(cells, fixed, importance) + 0.002), 3.3, 4.0)
     exact = max(is_exact, is_drawn * _ramp(-_sharp(structure / inner), -2.0, -1.6))
     misprinted = _ramp(closure, 1.5, 1.9) * _ramp(inside / area, 0.12, 0.25) * _ramp(-rigid / inner, -0.57, -0.41)

@@ -59,10 +59,11 @@ class LearnedObjectMatcher(ObjectMatcher):
         query, views = self.index.query(features := Features(part)), self.index.views
         if (verdict := Cascade(self.index, self._settings.stages, query).verdict(self._settings.decision)) is None:
             return None
-        best = verdict.ranked[0]
+        if is_placed((best := verdict.ranked[0]).measured):
+            return None  # It fits a homography, so the search of the frame has already judged it, and more strictly.
         view, seen = views[best.hypothesis.view], features.extracted(self._patches.settings.extractor)
         if not (regions := list(self._regions.of(features, seen.patches, self._patches.patches[view.id]))):
             return None
-        matrix = best.hypothesis.matrix if is_placed(best.measured) else self._patches.matrix(query, view.id)
+        matrix = self._patches.matrix(query, view.id)
         where = placement(features, query.cutout(view.id), matrix)
         return Detection(view.label, verdict.confidence, max(regions)[1], view.pose, view.id, *where)

@@ -52,11 +52,12 @@ class KeypointMatchIndex(ProposerIndex):
         seen = settings.extractor.seen(query.features, is_search)
         pairs = self._index.search(seen, settings.views_of_a_keypoint, settings.slack, query.exclude)
         weights = np.minimum((FARTHEST + 4 - pairs.distances) / 32, 1).astype(np.float32)
-        most = settings.searched_hypotheses + len(weights) // 200 if is_search else 3 * settings.hypotheses
-        found = homographies(query.views, pairs, seen, weights, most, 2.0 if is_search else 1.0)
+        wanted = settings.searched_hypotheses + len(weights) // 200 if is_search else settings.hypotheses
+        found = homographies(query.views, pairs, seen, weights, 3 * wanted, 2.0 if is_search else 1.0)
         rows = np.argsort(-found.support)
-        if not is_search:
-            rows = rows[query.views.spread(found.views[rows].tolist(), settings.views_of_a_label, settings.hypotheses)]
+        spread = query.views.spread(found.views[rows].tolist(), settings.views_of_a_label, wanted)
+        # A search takes the best whatever their labels too, since a thing may be there many times.
+        rows = rows[sorted({*spread, *range(min(wanted, len(rows)) if is_search else 0)})]
         regions = [None if is_search else region_of(pairs.frames[found.owners == row]) for row in rows]
         return [
             Hypothesis(int(found.views[row]), found.matrices[row], float(found.support[row]), region=region)
