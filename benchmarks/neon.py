@@ -11,6 +11,7 @@ import numba
 from benchmarks.staging import Stage
 from benchmarks.timing import Figure
 from viewmatch.demo.rehearsal import STEPS
+from viewmatch.jit import Kernel
 
 NEON, AVX2 = ("aarch64-unknown-linux-gnu", "cortex-a76"), ("x86_64-unknown-linux-gnu", "haswell")
 
@@ -39,7 +40,7 @@ def vectorised(stage: Stage, folder: Path) -> Iterator[Figure]:
     llvm.initialize_all_asmprinters()
     for step in STEPS:
         step()
-    kernels = [one for one in gc.get_objects() if type(one).__name__ == "_Kernel" and one.signatures]
+    kernels = [one for one in gc.get_objects() if type(one) is Kernel and one.signatures]
     counts = {kernel: (vector_loops(kernel, *NEON), vector_loops(kernel, *AVX2)) for kernel in kernels}
     for kernel, (neon, avx2) in counts.items():
         if avx2 and not neon:

@@ -24,7 +24,7 @@ from urllib.parse import urlsplit
 from PIL import Image
 
 from viewmatch import Gallery
-from viewmatch.batch.pool import usable_cores
+from viewmatch.cores import usable_cores
 from viewmatch.demo.rendering import OBJECTS, clutter, paste, render
 
 CLIENTS = 16

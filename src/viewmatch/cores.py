@@ -14,6 +14,13 @@ Result = TypeVar("Result")
 _helpers: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("helpers", default=(None, 1))
 
 
+def usable_cores() -> int:
+    """The cores that this process may run on, which `taskset` or a container's quota may have cut down."""
+    from loky import cpu_count  # Commands that ask no question never get here.
+
+    return cpu_count()
+
+
 @contextmanager
 def using_cores(count: int) -> Iterator[None]:
     """Within this block, each question that this thread asks is spread over so many cores.

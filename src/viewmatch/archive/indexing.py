@@ -11,9 +11,9 @@ from typing import Any, Literal, NamedTuple
 from viewmatch.archive.stills import Described, Part, describe_parts
 from viewmatch.archive.store import File, IndexFile, Still, Version
 from viewmatch.batch.ordering import run_ahead
-from viewmatch.batch.pool import usable_cores
 from viewmatch.batch.sources import Source, count_answers, items_of
 from viewmatch.batch.threads import MAX_JOBS
+from viewmatch.cores import usable_cores
 from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.media.items import Failure, Item
 from viewmatch.media.reading import describe_failure

@@ -11,10 +11,10 @@ from typing import Any
 
 from viewmatch.batch.answer import Answer
 from viewmatch.batch.output_folder import OutputFolder
-from viewmatch.batch.pool import usable_cores
 from viewmatch.batch.questions import Location, PartCheck, Question, Recognition, Reply
 from viewmatch.batch.sources import Source, Sources, each_source, items_of
 from viewmatch.batch.threads import MAX_JOBS, ask_threads
+from viewmatch.cores import usable_cores
 from viewmatch.errors import GalleryError, UsageError, ViewmatchError
 from viewmatch.gallery import Gallery
 from viewmatch.gallery.inspecting import inspecting

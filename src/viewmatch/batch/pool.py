@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from viewmatch.batch.workers import Result, Task, Workers
+from viewmatch.cores import usable_cores
 from viewmatch.gallery import Gallery
 
 LONG_JOB = 150
@@ -15,13 +16,6 @@ MOST_COPIED_VIEWS = 20_000
 """Each process holds the gallery's descriptors, so a larger gallery is left to threads, which share them."""
 TASKS_PER_WORKER = 2
 """A worker finds its next task waiting, so it never idles while loky's threads queue for the parent's GIL."""
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on, which `taskset` or a container's quota may have cut down."""
-    from loky import cpu_count  # Commands that ask no question never get here.
-
-    return cpu_count()
 
 
 class Pool:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from viewmatch.cli import manage
-from viewmatch.cli.compile import compile_
+from viewmatch.cli.compile import compile_, showing_compilation
 from viewmatch.cli.demo import demo
 from viewmatch.cli.evaluate import evaluate
 from viewmatch.cli.heatmap import heatmap
@@ -33,7 +33,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A label may be in a script that the locale lacks.
     try:
-        return app(arguments, prog_name="viewmatch", standalone_mode=False, windows_expand_args=False) or 0
+        with showing_compilation():
+            return app(arguments, prog_name="viewmatch", standalone_mode=False, windows_expand_args=False) or 0
     except typer.TyperException as error:
         complain(error.format_message())
         return error.exit_code

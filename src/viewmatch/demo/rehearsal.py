@@ -29,18 +29,34 @@ def _gallery() -> Iterator[Gallery]:
         yield gallery
 
 
-def objects() -> None:
+def _teach_objects(gallery: Gallery) -> list[np.ndarray]:
+    """Returns pictures to ask about."""
     scene, _ = tour.cluttered_scene()
+    for yaw in tour.TAUGHT_YAWS:
+        gallery.teach(on_backdrop(render("box", yaw, size=tour.SIDE)), "box", pose={"yaw": yaw}, size=80)
+        gallery.teach(render("mug", yaw, size=tour.SIDE), "mug", pose={"yaw": yaw})
+    for left in (0, 20):
+        gallery.teach(scene, "shelf", box=(left, 240, 300, 240))
+    alone = on_backdrop(render("box", 10, size=tour.SIDE))
+    return [alone, scene, scene[240:, 10:310], scene[..., 1], clutter(640, 480, 5)]
+
+
+def first_answer() -> None:
     with _gallery() as gallery:
-        for yaw in tour.TAUGHT_YAWS:
-            gallery.teach(on_backdrop(render("box", yaw, size=tour.SIDE)), "box", pose={"yaw": yaw}, size=80)
-            gallery.teach(render("mug", yaw, size=tour.SIDE), "mug", pose={"yaw": yaw})
-        for left in (0, 20):
-            gallery.teach(scene, "shelf", box=(left, 240, 300, 240))
-        alone = on_backdrop(render("box", 10, size=tour.SIDE))
-        for picture in (alone, scene, scene[240:, 10:310], scene[..., 1], clutter(640, 480, 5)):
+        gallery.teach(on_backdrop(render("box", 0, size=tour.SIDE)), "box")
+        gallery.recognize(on_backdrop(render("box", 10, size=tour.SIDE)))
+
+
+def objects() -> None:
+    with _gallery() as gallery:
+        for picture in _teach_objects(gallery):
             match = gallery.recognize(picture)
             explain(read_picture(picture), gallery.picture(match.candidates[0].view), match)
+
+
+def locating() -> None:
+    with _gallery() as gallery:
+        for picture in _teach_objects(gallery):
             gallery.locate(picture, camera=(700, 700, 360, 240))
         frames = [clutter(320, 240, 2) for _ in range(8)]
         for number, frame in enumerate(frames):
@@ -111,7 +127,9 @@ def patches() -> None:
 
 
 STEPS: tuple[Callable[[], None], ...] = (
+    first_answer,
     objects,
+    locating,
     places,
     zones,
     meshes,

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from viewmatch.compiling.expectation import FIRST_ANSWER, expecting
 from viewmatch.errors import GalleryError
 from viewmatch.gallery import attachments, caches, changes, erasures, records
 from viewmatch.gallery.database import Database, Unwritable
@@ -103,7 +104,8 @@ class Store:
         known = rows[0][0] if rows else None
         kind = view.kind or known or self.kind(view.label) or DEFAULT_KIND
         # A zone's views are compared from their pixels, and no method needs to describe them.
-        descriptors = {} if kind == known or "zone" in view.extras else {kind: method.describe(view.picture, kind)}
+        with expecting(FIRST_ANSWER if kind == "object" and "mesh" not in view.extras else None):
+            descriptors = {} if kind == known or "zone" in view.extras else {kind: method.describe(view.picture, kind)}
         detailed = view.detailed() if kind == "object" != known else b""
         return Entry(view, records.pack_picture(view.picture) + detailed, descriptors)
 

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 from fastapi import Response
 
-from viewmatch.batch.pool import Pool, usable_cores
+from viewmatch.batch.pool import Pool
+from viewmatch.cores import usable_cores
 from viewmatch.gallery import Gallery
 from viewmatch.gallery.editor import Editor
 from viewmatch.geometry.transforms import corners, transformed
