@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import (
     catalogue,
     inspection,
+    interfaces,
     learned,
     locating,
     metric_poses,
@@ -50,6 +51,7 @@ PARTS = {
     "one-frame": speed.one_frame,
     "two-cores": speed.two_cores,
     "serving": speed.served,
+    "interfaces": interfaces.table,
     "scale": scale.growing,
     "catalogue": catalogue.among_many,
     "starting": starting.starting,

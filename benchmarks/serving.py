@@ -48,7 +48,7 @@ def measure(requests: int = 2400) -> dict[str, float]:
         shutil.copy(local, served)
 
         local_seconds = _in_process(local, photos, queries, lessons)
-        with _server(served) as port:
+        with running_server(served) as (port, _):
             seconds, errors = asyncio.run(asyncio.wait_for(_load(port, photos, queries, lessons), DEADLINE_SECONDS))
         with Gallery(served) as gallery:
             lost = views_before + len(lessons) - len(gallery)
@@ -80,16 +80,17 @@ def _in_process(path: Path, warm_up: list[bytes], queries: list[bytes], lessons:
 
 
 @contextmanager
-def _server(path: Path) -> Iterator[int]:
-    command = [sys.executable, "-m", "viewmatch", "serve", str(path), "--port", "0", "--no-token"]
+def running_server(path: Path, *options: str) -> Iterator[tuple[int, int]]:
+    """Its port and its process id."""
+    command = [sys.executable, "-m", "viewmatch", "serve", str(path), "--port", "0", "--no-token", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
         try:
-            yield urlsplit(run.stdout.readline()).port
+            yield urlsplit(run.stdout.readline()).port, run.pid
         finally:
             run.terminate()
 
 
-def _request(action: str, jpeg: bytes, **fields: str) -> bytes:
+def form_request(action: str, jpeg: bytes, **fields: str) -> bytes:
     boundary = b"between-the-parts-of-a-form"
     parts = [f'name="{name}"\r\n\r\n{value}'.encode() for name, value in fields.items()]
     parts.append(b'name="image"; filename="frame.jpg"\r\n\r\n' + jpeg)
@@ -113,14 +114,14 @@ async def _send_all(port: int, requests: Iterator[bytes]) -> int:
 
 
 async def _load(port: int, warm_up: list[bytes], queries: list[bytes], lessons: list[bytes]) -> tuple[float, int]:
-    prepared = {jpeg: _request("recognize", jpeg) for jpeg in warm_up}
+    prepared = {jpeg: form_request("recognize", jpeg) for jpeg in warm_up}
     errors = await _send_all(port, iter(prepared.values()))
     teaching = []
 
     def work() -> Iterator[bytes]:
         for index, jpeg in enumerate(queries):
             if index % QUERIES_PER_LESSON == 0:
-                lesson = _request("teach", lessons[index // QUERIES_PER_LESSON], label="duck")
+                lesson = form_request("teach", lessons[index // QUERIES_PER_LESSON], label="duck")
                 teaching.append(asyncio.create_task(_send_all(port, iter([lesson]))))
             yield prepared[jpeg]
 

@@ -8,9 +8,11 @@ import gc
 import os
 import sys
 from contextlib import suppress
+from functools import cache
 
 from numba.core import event
 from numba.core.compiler import Flags
+from numba.core.typing import npydecl
 
 from viewmatch.compiling.plan import Specialisation
 
@@ -21,6 +23,9 @@ def _tune() -> None:
     # The flags are part of the key of each typing cache, and Numba reads them property by property for each look-up.
     defaults = {name: option.default for name, option in Flags.options.items()}
     Flags.values = lambda flags: defaults | flags._values
+    # This search for the loop of a ufunc is run for every arithmetic operator, with the same few types.
+    find_loop = cache(npydecl.ufunc_find_matching_loop)
+    npydecl.ufunc_find_matching_loop = lambda ufunc, kinds: find_loop(ufunc, tuple(kinds))
     # Each call into LLVM would tell Numba's timers.
     event.broadcast = lambda event: None
 
