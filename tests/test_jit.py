@@ -34,7 +34,10 @@ def test_the_run_that_compiles_answers_to_the_last_digit_as_those_that_load_from
 def test_a_kernel_is_compiled_anew_when_a_constant_two_imports_away_changes(tmp_path):
     package = tmp_path / "viewmatch"
     package.mkdir()
-    shutil.copy(Path(viewmatch.__file__).with_name("jit.py"), package)
+    source = Path(viewmatch.__file__).parent
+    for name in ("jit.py", "cores.py", "errors.py"):
+        shutil.copy(source / name, package)
+    shutil.copytree(source / "compiling", package / "compiling")
     (package / "__init__.py").touch()
     (package / "middle.py").write_text("from viewmatch import far\nSTEP = far.STEP\n")
     (package / "near.py").write_text(
@@ -60,7 +63,7 @@ def test_python_is_told_once_why_it_waits_and_not_when_it_does_not(tmp_path):
 
 
 INTERRUPTED = """
-import signal, sys
+import os, signal, sys, threading
 from typing import NamedTuple
 import numpy as np
 from numba.core.codegen import JITCodeLibrary
@@ -86,17 +89,21 @@ def nested(steps): return Pair(spin(steps), np.zeros(3)), np.zeros(3)
 
 def interrupt(function):
     try:
-        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        threading.Timer(0.02, os.kill, [os.getpid(), signal.SIGINT]).start()
         function(30_000_000)
     except KeyboardInterrupt:
         print("interrupted")
 
-signal.signal(signal.SIGALRM, signal.default_int_handler)
-arrays.compile("(int64,)")
-interrupt(arrays)  # Its first result.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 for function in (arrays, named, nested):
-    function(1)
-    interrupt(function)
+    if sys.argv[1] == "compile":
+        function(1)
+    else:
+        function.targetctx.refresh()  # So that loading from the cache is quick.
+        interrupt(function)  # Its first result.
+        interrupt(function)
+if sys.argv[1] == "compile":
+    sys.exit()
 
 def when_compiled(module, code, keep=JITCodeLibrary._object_compiled_hook):
     signal.raise_signal(signal.SIGINT)
@@ -110,14 +117,13 @@ except KeyboardInterrupt:
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it has no timer that signals")
+@pytest.mark.skipif(sys.platform == "win32", reason="a process cannot send itself Ctrl-C there")
 def test_ctrl_c_in_a_kernel_or_in_the_compiler_is_a_plain_interrupt(tmp_path):
     (tmp_path / "kernels.py").write_text(INTERRUPTED)
-    done = subprocess.run([sys.executable, "kernels.py"], cwd=tmp_path, text=True, capture_output=True)
-    # From Python 3.15 on, an interrupt is lost while a kernel makes its very first result, so Ctrl-C is needed again.
-    counts = {5} if sys.version_info < (3, 15) else {4, 5}
+    subprocess.run([sys.executable, "kernels.py", "compile"], cwd=tmp_path, check=True)
+    done = subprocess.run([sys.executable, "kernels.py", "interrupt"], cwd=tmp_path, text=True, capture_output=True)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.split().count("interrupted") in counts
+    assert done.stdout.split().count("interrupted") == 7
     assert "Traceback" not in done.stderr
 
 

@@ -54,7 +54,7 @@ class _Bar(logging.Handler):
             self._progress = progress_bar()
             self._progress.add_task("Compiling kernels", total=total)
             self._progress.start()
-        self._progress.update(self._progress.task_ids[0], completed=done)
+        self._progress.update(self._progress.task_ids[0], completed=done, refresh=True)
         if done == total:
             self.stop()
 
