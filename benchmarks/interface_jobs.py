@@ -60,7 +60,9 @@ def jobs(stage: Stage, folder: Path) -> Iterator[Job]:
                 views,
                 sets.gallery(data, views),
                 sets.photos(data),
-                lambda gallery, action=action, method=method: lambda path: getattr(gallery, action)(path, method=method),
+                lambda gallery, action=action, method=method: (
+                    lambda path: getattr(gallery, action)(path, method=method)
+                ),
                 [action, "--method", method, "--jobs", "1"],
                 (action, {"method": method}),
                 {"method": method} | ({} if action == "recognize" else {action: True}),
@@ -150,7 +152,9 @@ class _Sets:
     def new_photos(self) -> Pictures:
         """All different, since a gallery skips pixels that it already has."""
         photos = [read_rgb(row["path"]) for row in self._rows("dvds", "test")]
-        return {size: self._files("new", size, photos[:count]) for size, count in zip(SIZES, (200, 100, 16), strict=True)}
+        return {
+            size: self._files("new", size, photos[:count]) for size, count in zip(SIZES, (200, 100, 16), strict=True)
+        }
 
     def _unrelated_objects(self) -> Path:
         taught(path := self._folder / "objects.gallery", scale.lessons(self._stage.data, MANY - FEW)).close()
@@ -180,7 +184,7 @@ class _Sets:
         return [row | {"path": folder / row["path"]} for row in rows]
 
     def _files(self, name: str, size: str, photos: Sequence[np.ndarray]) -> list[Path]:
-        """Enlarged photos get a sensor's noise, and every other one is stored sideways, as a phone held upright does."""
+        """Enlarged photos get a sensor's noise, and every other one is stored sideways, as phones often do."""
         paths = [self._folder / f"{name} {size} {number}.jpg" for number in range(len(photos))]
         for number, (path, photo) in enumerate(zip(paths, photos, strict=True)):
             factor, exif = (SIZES[size] / photo[..., 0].size) ** 0.5, Image.Exif()

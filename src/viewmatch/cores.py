@@ -1,4 +1,4 @@
-"""Letting one picture's work use several cores. The answers are the same as on one."""
+"""Spreading the work on one picture over several cores. The answers are the same as on one."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from viewmatch.errors import UsageError
 
-Item = TypeVar("Item")
+Given = TypeVar("Given")
 Result = TypeVar("Result")
 
 _helpers: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("helpers", default=(None, 1))
@@ -16,20 +16,20 @@ _helpers: ContextVar[tuple[ThreadPoolExecutor | None, int]] = ContextVar("helper
 
 def usable_cores() -> int:
     """The cores that this process may run on, which `taskset` or a container's quota may have cut down."""
-    from loky import cpu_count  # Commands that ask no question never get here.
+    from loky import cpu_count  # Imported here to keep the start of other commands quick.
 
     return cpu_count()
 
 
 @contextmanager
 def using_cores(count: int) -> Iterator[None]:
-    """Within this block, each question that this thread asks is spread over so many cores.
+    """Within this block, each query that this thread makes is spread over `count` cores.
 
-    That shortens the delay of one answer. Many pictures are answered faster side by side, as `viewmatch.batch` does.
+    This shortens the latency of one answer. For throughput, answer pictures in parallel, as `viewmatch.batch` does.
     """
     if not isinstance(count, int) or count < 1:
         raise UsageError("the number of cores must be a whole number from 1 up")
-    # One more than is needed, to stand in for the caller while it waits.
+    # The caller works too. The pool has one spare thread, which takes its place while it waits.
     with ThreadPoolExecutor(count, "core") as threads:
         token = _helpers.set((threads, count))
         try:
@@ -42,8 +42,8 @@ def core_count() -> int:
     return _helpers.get()[1]
 
 
-def spread(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`function` of each item, in their order. The caller works too, and so never waits for a helper to be free."""
+def spread(function: Callable[[Given], Result], items: Sequence[Given]) -> list[Result]:
+    """Apply `function` to each item, and keep their order. The caller works too, so it never waits for a thread."""
     threads, count = _helpers.get()
     if threads is None or min(count, len(items)) < 2:
         return [function(item) for item in items]

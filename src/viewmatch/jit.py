@@ -27,7 +27,7 @@ serialize._numba_unpickle = cache(serialize._numba_unpickle)
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL while it runs."""
-    return _compiled(function, fastmath=False)  # Left unsaid, it would be taken from whichever kernel calls first.
+    return _compiled(function, fastmath=False)  # If unset, it would be inherited from the first calling kernel.
 
 
 def summing_kernel(function: Function) -> Function:

@@ -7,7 +7,7 @@ from PIL import Image
 from video_files import pan, write_video
 
 from viewmatch import Gallery
-from viewmatch.batch.teaching import write_sheet
+from viewmatch.batch.sheets import write_sheet
 from viewmatch.demo.rendering import clutter, on_backdrop, paste, render
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.gallery.clips import teach_video

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from viewmatch.media.labels import clean_label
-from viewmatch.media.manifest import Row, write_manifest
+from viewmatch.media.manifest import ManifestRow, write_manifest
 from viewmatch.media.picture import Box
 from viewmatch.media.sources import Failure, walk
 
@@ -155,7 +155,7 @@ def test_what_is_written_comes_back_unchanged_and_holds_no_formula(read, tmp_pat
     labels = ["../x", "=1+1", "'=x", "''-x", "'tis", "@a", "path", 'a;b,"c"', "x;0,5;", "1,5", "NA", "ǅ§±¶©®"]
     labels += [clean_label("".join(random.choice(list("='+-@\",;\\|é杯x"), 4))) for _ in range(200)]
     rows = [
-        Row(
+        ManifestRow(
             "=c.jpg",
             label,
             "scene",
@@ -164,11 +164,11 @@ def test_what_is_written_comes_back_unchanged_and_holds_no_formula(read, tmp_pat
             Box(0, 1, 2, 3),
         )
         for label in labels
-    ] + [Row("sub/a.jpg", None)]
+    ] + [ManifestRow("sub/a.jpg", None)]
     write_manifest(tmp_path / "out.csv", rows)
     items = list(walk([tmp_path / "out.csv"]))
     assert [
-        Row(item.relative.as_posix(), item.label, item.kind, item.pose, item.scale, item.box) for item in items
+        ManifestRow(item.relative.as_posix(), item.label, item.kind, item.pose, item.scale, item.box) for item in items
     ] == rows
     with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
         assert not any(cell.startswith(tuple("=+-@")) for row in csv.reader(file) for cell in row[:3])

@@ -75,7 +75,7 @@ def test_recognize_answers_alike_everywhere(server, tmp_path, options):
 
     over_http = server.post("recognize", picture.read_bytes(), **options).json()
     assert over_http == {"source": "query.jpg", "frame": None} | expected
-    assert answers.Recognized(**over_http).model_dump(mode="json", exclude_unset=True) == over_http
+    assert answers.RecognizedJson(**over_http).model_dump(mode="json", exclude_unset=True) == over_http
     flags = [f"--{name}={value}" for name, value in options.items()]
     assert command_line("recognize", server.gallery, picture, *flags) == over_http | {"source": str(picture)}
     with frames_of(server) as socket:
@@ -95,7 +95,7 @@ def test_locate_answers_alike_everywhere(server, tmp_path):
 
     over_http = server.post("locate", picture.read_bytes()).json()
     assert over_http["detections"] == expected
-    assert answers.Located(**over_http).model_dump(mode="json", exclude_unset=True) == over_http
+    assert answers.LocatedJson(**over_http).model_dump(mode="json", exclude_unset=True) == over_http
     assert command_line("locate", server.gallery, picture)["detections"] == expected
     with frames_of(server) as socket:
         socket.send('{"locate": true}')
@@ -111,10 +111,10 @@ def test_locate_answers_alike_everywhere(server, tmp_path):
 
 def test_teach_keeps_pose_kind_and_box(server):
     fields = {"label": " hall ", "kind": "scene", "pose": ["yaw=30", "x=1.5"], "box": "10,20,100,80"}
-    taught = answers.Taught(**server.post("teach", photo("can"), **fields).json())
+    taught = answers.TaughtJson(**server.post("teach", photo("can"), **fields).json())
     assert (taught.label, taught.outcome) == ("hall", "added")
     newest = server.client.get("/api/views", params={"limit": 1}).json()
-    view = answers.View(**newest[0])
+    view = answers.ViewJson(**newest[0])
     assert (view.view, view.label, view.kind, view.pose) == (taught.view, "hall", "scene", {"yaw": 30, "x": 1.5})
     for query, size in (("", (100, 80)), ("?side=50", (50, 40))):
         assert Image.open(BytesIO(server.client.get(f"/api/views/{taught.view}/picture{query}").content)).size == size
@@ -230,14 +230,14 @@ def test_an_option_in_the_wrong_place_is_refused_rather_than_ignored(server):
 
 
 def test_a_client_can_keep_a_copy_change_only_what_it_saw_and_undo(server):
-    overview = answers.Overview(**server.client.get("/api/gallery").json())
+    overview = answers.OverviewJson(**server.client.get("/api/gallery").json())
     assert server.client.get("/api/gallery", params={"seen": overview.stamp}).json()["labels"] is None
     box, jar, _ = overview.labels
     assert server.client.delete("/api/labels", params={"label": "box", "seen": jar.stamp}).status_code == 409
     assert server.client.delete("/api/labels", params={"label": "box", "seen": box.stamp, "undo": "k"}).is_success
     assert server.post("teach", photo("can"), label="can", undo="k").is_success
     assert server.client.post("/api/undo", data={"undo": "k"}).json() == {"views": 3}
-    assert answers.Overview(**server.client.get("/api/gallery").json()).labels == overview.labels
+    assert answers.OverviewJson(**server.client.get("/api/gallery").json()).labels == overview.labels
     assert server.client.post("/api/undo", data={"undo": "k"}).status_code == 404
 
 
@@ -334,7 +334,7 @@ def test_an_uploaded_mesh_opens_no_file_that_it_names(server, tmp_path):
     corners = "v 0 0 0\nv 40 0 0\nv 0 30 0\nv 0 0 20\nusemtl red\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
     upload = {"mesh": (str(tmp_path / "wedge.obj"), f"mtllib {tmp_path / 'red.mtl'}\n{corners}".encode())}
     fields = {"label": "wedge", "units": "cm", "up": "z", "elevation": "80,90"}
-    taught = answers.TaughtMesh(**server.client.post("/api/teach-mesh", files=upload, data=fields).json())
+    taught = answers.TaughtMeshJson(**server.client.post("/api/teach-mesh", files=upload, data=fields).json())
     assert (taught.extent, taught.coloured, taught.missing) == ([400, 300, 200], False, [str(tmp_path / "red.mtl")])
     assert (taught.outcome, taught.views) == ("added", server.counts()["wedge"])
     assert server.client.post("/api/teach-mesh", files={"mesh": ("a.ply", b"ply")}, data=fields).status_code == 422
@@ -367,7 +367,7 @@ def test_inspect_answers_alike_everywhere(server, tmp_path):
     options = {"label": ["tea", "jar"], "tolerance": 1.1}
     over_http = server.post("inspect", picture.read_bytes(), **options).json()
     assert over_http == {"source": "query.jpg", "frame": None} | expected
-    assert answers.Inspected(**over_http).model_dump(mode="json", exclude_unset=True) == over_http
+    assert answers.InspectedJson(**over_http).model_dump(mode="json", exclude_unset=True) == over_http
     assert Image.open(BytesIO(server.post("draw-defects", picture.read_bytes()).content)).size == (320, 320)
     for fields, status in (({"tolerance": 0}, 422), ({"method": "p-channels"}, 422), ({"label": "none"}, 409)):
         assert server.post("inspect", picture.read_bytes(), **fields).status_code == status

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 from viewmatch.archive.stills import Described, Part, describe_parts
 from viewmatch.archive.store import File, IndexFile, Still, Version
 from viewmatch.batch.ordering import run_ahead
-from viewmatch.batch.sources import Source, count_answers, items_of
+from viewmatch.batch.sources import SourcePath, count_answers, items_of
 from viewmatch.batch.threads import MAX_JOBS
 from viewmatch.cores import usable_cores
 from viewmatch.errors import UsageError, ViewmatchError
@@ -47,7 +47,7 @@ class _Task(NamedTuple):
 
 
 def update(
-    index: IndexFile, sources: Sequence[Source], every: float | None, jobs: int | None, scheduler: str | None
+    index: IndexFile, sources: Sequence[SourcePath], every: float | None, jobs: int | None, scheduler: str | None
 ) -> Generator[Indexed, None, None]:
     run, known = _runner(jobs, scheduler), {}
     if index.exists():
@@ -154,7 +154,7 @@ def _on_threads(tasks: Iterable[list[Part]], jobs: int) -> Generator[list[Descri
         threads.shutdown(wait=False, cancel_futures=True)  # One may be compiling, which Ctrl-C must not wait for.
 
 
-def _absolute(path: Source) -> str:
+def _absolute(path: SourcePath) -> str:
     """The same for every way to a folder. A link to a file stays a file of its own."""
     whole = Path(path).absolute()
     with suppress(OSError, ValueError):

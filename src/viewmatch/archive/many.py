@@ -9,7 +9,7 @@ from typing import Any
 
 from viewmatch.archive.archive import QUERY_SIDE, TOP, Archive
 from viewmatch.archive.hits import Hit
-from viewmatch.batch.sources import Source, Sources, each_source, items_of
+from viewmatch.batch.sources import SourcePath, Sources, each_source, items_of
 from viewmatch.errors import GalleryError, SourceError, UsageError
 from viewmatch.gallery import Gallery
 from viewmatch.media.items import PICTURE_SUFFIXES, Failure, Item
@@ -93,7 +93,7 @@ def _of_gallery(archive: Archive, path: str, labels: Sequence[str] | None, top: 
         yield Searched(path, error=str(error))
 
 
-def _is_gallery(source: Source) -> bool:
+def _is_gallery(source: SourcePath) -> bool:
     """By its name, or else by whether it opens as one."""
     path = Path(source)
     if path.suffix.lower() == ".gallery":

@@ -4,7 +4,7 @@ Each worker gets one copy of the gallery, as it was when the job began, and dele
 back to the client, which writes them.
 
 - If a worker dies, its tasks run again elsewhere. If all die, the job waits for new ones.
-- If one task kills worker after worker, its pictures or the rest of its video get an error, and the job goes on.
+- If one task crashes its workers repeatedly, its pictures or the rest of its video get an error, and the job goes on.
 - A scheduler that cannot be reached, or is lost, is an error after Dask's `distributed.comm.timeouts.connect`. The
   answers until then are good.
 """
@@ -50,8 +50,8 @@ MAX_GALLERY_BYTES = 2_000_000_000
 """Dask's messages hold no single string of bytes above 2 GiB."""
 
 
-class Task(NamedTuple):
-    """A few pictures, or one stretch of one video."""
+class ClusterTask(NamedTuple):
+    """A few pictures, or one range of frames of one video."""
 
     items: list[Item | Failure]
     start: int = 0
@@ -59,7 +59,7 @@ class Task(NamedTuple):
 
 
 class GalleryCopy(WorkerPlugin):
-    """The scheduler hands a plugin to each worker once, also to those that join or restart later."""
+    """Opens a copy of the gallery on each worker. As a plugin, it also reaches those that join or restart later."""
 
     def __init__(self, content: bytes) -> None:
         self.content = content
@@ -88,14 +88,14 @@ def ask_cluster(
             yield from _replies(_started(client, partial(_work, plugin, question), _tasks(items)))
         finally:
             if client.status == "running":
-                with suppress(Exception):  # Whatever went wrong before says more than this could.
+                with suppress(Exception):  # An error here would hide the one that ended the job.
                     client.unregister_worker_plugin(plugin)
 
 
 def map_on_cluster(
     work: Callable[[Given], Result], tasks: Iterable[Given], address: str, lost: Callable[[Given], Result]
 ) -> Generator[Result, None, None]:
-    """`work` of each task, in order; or `lost` of one that killed worker after worker."""
+    """Yield `work(task)` for each task, in order, or `lost(task)` for one that made its workers crash repeatedly."""
     with _joined(address) as client:
         for task, future in _started(client, work, tasks):
             try:
@@ -153,12 +153,12 @@ def _check_members(client: Client) -> None:
 
 
 def _snapshot(gallery: Gallery) -> bytes:
-    """The gallery at one instant, which a copy of the file is not while somebody is teaching."""
+    """A consistent copy of the gallery. Copying the file would not give one while another process teaches."""
     with closing(sqlite3.connect(uri(gallery.path.resolve(), "mode=ro"), timeout=PATIENCE, uri=True)) as database:
         return database.serialize()
 
 
-def _tasks(items: Iterable[Item | Failure]) -> Iterator[Task]:
+def _tasks(items: Iterable[Item | Failure]) -> Iterator[ClusterTask]:
     # A worker has another current folder.
     anchored = (item._replace(path=item.path.absolute()) if isinstance(item, Item) else item for item in items)
     for is_video, run in groupby(anchored, lambda item: isinstance(item, Item) and item.is_video):
@@ -167,24 +167,24 @@ def _tasks(items: Iterable[Item | Failure]) -> Iterator[Task]:
                 yield from _stretches(video)
         else:
             while pictures := list(islice(run, PICTURES_PER_TASK)):
-                yield Task(pictures)
+                yield ClusterTask(pictures)
 
 
-def _stretches(video: Item | Failure) -> Iterator[Task]:
+def _stretches(video: Item | Failure) -> Iterator[ClusterTask]:
     cuts = range(FRAMES_PER_TASK, count_answers(video), FRAMES_PER_TASK)
     # The last stretch has no end, in case the file holds more frames than it says.
     for start, stop in zip([0, *cuts], [*cuts, None], strict=True):
-        yield Task([video], start, stop)
+        yield ClusterTask([video], start, stop)
 
 
-def _work(plugin: str, question: Question, task: Task) -> list[Reply]:
+def _work(plugin: str, question: Question, task: ClusterTask) -> list[Reply]:
     gallery = cast(GalleryCopy, get_worker().plugins[plugin]).gallery
     return [
         reply(gallery, question, item, frame) for item in task.items for frame in frames_of(item, task.start, task.stop)
     ]
 
 
-def _replies(started: Iterable[tuple[Task, Future]]) -> Iterator[Reply]:
+def _replies(started: Iterable[tuple[ClusterTask, Future]]) -> Iterator[Reply]:
     broken = False
     for task, future in started:
         if broken and task.start:

@@ -13,10 +13,10 @@ from viewmatch.media.reading import picture_size
 
 
 class CocoResults:
-    """With the COCO file that was the source, a list of results under its ids, as COCO's scoring takes them.
+    """Collects detections. Given the ground-truth file, it writes COCO's list of results, with the ids of that file.
 
-    Without one there are no ids to refer to, so the content is a whole COCO file, whose categories are `labels` and
-    whose pictures are named relative to `folder`.
+    Without one there are no ids to refer to, so it writes a whole COCO file, whose categories are `labels` and whose
+    pictures are named relative to `folder`.
     """
 
     def __init__(self, truth: str | os.PathLike[str] | None, labels: Iterable[str], folder: Path) -> None:

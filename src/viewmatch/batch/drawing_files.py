@@ -11,7 +11,7 @@ from viewmatch.media.sources import Item
 FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
 MARK = b"A drawing by viewmatch"
 _MARK_WITHIN = 128
-"""Bytes. Both formats have their comment right after a short header."""
+"""The mark lies within this many bytes. Both formats have their comment right after a short header."""
 
 
 def drawing_name(item: Item, frame: int | None) -> Path:

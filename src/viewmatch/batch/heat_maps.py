@@ -7,7 +7,7 @@ from typing import Any
 from viewmatch.batch.answer import Answer
 from viewmatch.batch.many import answers
 from viewmatch.batch.questions import HeatMap
-from viewmatch.batch.sources import Source, Sources, items_of
+from viewmatch.batch.sources import SourcePath, Sources, items_of
 from viewmatch.errors import GalleryError
 from viewmatch.gallery import Gallery
 from viewmatch.matching.bayes import all_priors
@@ -19,7 +19,7 @@ from viewmatch.recognition.receptive_fields_matcher import clean_priors
 def draw_heat_maps(
     gallery: Gallery,
     sources: Sources,
-    folder: Source,
+    folder: SourcePath,
     *,
     label: str | None = None,
     priors: Mapping[str, float] | None = None,

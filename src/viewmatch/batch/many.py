@@ -12,7 +12,7 @@ from typing import Any
 from viewmatch.batch.answer import Answer
 from viewmatch.batch.output_folder import OutputFolder
 from viewmatch.batch.questions import Location, PartCheck, Question, Recognition, Reply
-from viewmatch.batch.sources import Source, Sources, each_source, items_of
+from viewmatch.batch.sources import SourcePath, Sources, each_source, items_of
 from viewmatch.batch.threads import MAX_JOBS, ask_threads
 from viewmatch.cores import usable_cores
 from viewmatch.errors import GalleryError, UsageError, ViewmatchError
@@ -106,7 +106,7 @@ def inspect_many(
 
 
 def _each_picture_once(
-    sources: Sources, box: Box | None, output: Source | None, every: float | None
+    sources: Sources, box: Box | None, output: SourcePath | None, every: float | None
 ) -> Iterator[Item | Failure]:
     """A manifest has a row with a box for each object in a picture, one after the other."""
     previous = None

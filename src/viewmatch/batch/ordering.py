@@ -1,4 +1,4 @@
-"""Work that runs ahead, but not far, and comes back in order."""
+"""Keeping a bounded number of tasks in flight, and taking their results in order."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator

@@ -1,4 +1,4 @@
-"""A folder of drawings that mirrors the input, and in which no file takes another's place by accident.
+"""A folder of drawings that mirrors the input's structure, and in which no file is overwritten by accident.
 
 The drawing of sub/a.jpg or sub/a.png has the same name, that of a.heic is a.heic.jpg, and that of frame 12 of walk.mp4
 is walk.mp4/000012.jpg. A file that is in the way stays, and is the answer's `drawing_error`, unless `force` is given.
@@ -14,11 +14,12 @@ from pathlib import Path
 from viewmatch.batch.drawing_files import drawing_name
 from viewmatch.errors import ViewmatchError
 from viewmatch.media.sources import Item
+from viewmatch.media.writing import write_whole
 
 
 class OutputFolder:
     def __init__(self, folder: Path, force: bool, inputs: Iterable[Path]) -> None:
-        """No drawing replaces one of `inputs`, which are gone through only when a file is about to be replaced."""
+        """No drawing replaces one of `inputs`, which are iterated only when a file is about to be replaced."""
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -41,9 +42,7 @@ class OutputFolder:
             raise ViewmatchError(f"its drawing would take the place of the input {path}; choose another folder")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            if self._force:
-                path.unlink(missing_ok=True)  # Writing through a link would change the file that it leads to.
-            _write_new(path, content)
+            write_whole(path, content, self._force)
         except OSError as error:
             if isinstance(error, FileExistsError) and os.path.lexists(path):
                 raise ViewmatchError(f"{path} exists; --force overwrites it") from error
@@ -59,7 +58,7 @@ class OutputFolder:
         return bool(self._names.execute("SELECT 1 FROM inputs WHERE identity = ?", (identity,)).fetchall())
 
     def _free_path(self, wanted: Path) -> Path:
-        """`wanted`, or a-2.jpg and so on where that is the drawing of a namesake."""
+        """`wanted`, or a-2.jpg and so on if another source of the same name has taken that path."""
         paths = (wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted for number in count(1))
         return next(filter(self._claim, paths))
 
@@ -70,18 +69,8 @@ class OutputFolder:
 
 
 def _identity(path: Path) -> str | None:
-    """The same for a file under every link to it, and every spelling of its name."""
+    """A text that identifies a file, whichever link or spelling of its name leads to it."""
     with suppress(OSError, ValueError):
         status = path.stat()
         return f"{status.st_dev} {status.st_ino}"
     return None
-
-
-def _write_new(path: Path, content: bytes) -> None:
-    file = path.open("xb")
-    try:
-        with file:
-            file.write(content)
-    except BaseException:
-        path.unlink()  # Half a picture would stand in the way of the next run.
-        raise

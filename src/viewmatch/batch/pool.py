@@ -1,17 +1,16 @@
-"""Questions from several threads at once, with worker processes behind the threads once the load has lasted."""
+"""Answering queries from several threads. Under sustained load, the threads hand them on to worker processes."""
 
 import sys
 import threading
 from contextlib import suppress
 from typing import Any
 
-from viewmatch.batch.workers import Result, Task, Workers
+from viewmatch.batch.workers import GalleryTask, Result, Workers
 from viewmatch.cores import usable_cores
 from viewmatch.gallery import Gallery
 
 LONG_JOB = 150
-"""Tasks that met another under way, after which more are likely enough to repay the second that a process takes to
-start."""
+"""Workers start once this many tasks have overlapped with another. A shorter job would not repay their start."""
 MOST_COPIED_VIEWS = 20_000
 """Each process holds the gallery's descriptors, so a larger gallery is left to threads, which share them."""
 TASKS_PER_WORKER = 2
@@ -32,7 +31,7 @@ class Pool:
         self._is_closed = False
         self._counting, self._starting = threading.Lock(), threading.Lock()
 
-    def run(self, task: Task[Result]) -> Result:
+    def run(self, task: GalleryTask[Result]) -> Result:
         with self._counting:
             if self._busy:
                 self._crowded += 1
@@ -46,7 +45,7 @@ class Pool:
             with self._counting:
                 self._busy -= 1
 
-    def run_here(self, task: Task[Result]) -> Result:
+    def run_here(self, task: GalleryTask[Result]) -> Result:
         with self._here:
             return task(self._gallery)
 
@@ -56,16 +55,16 @@ class Pool:
             if self._workers:
                 self._workers.close()
 
-    def _start_workers(self, example: Task[Any]) -> None:
-        """Until they have answered the example, and whenever they fail, the threads do the work."""
+    def _start_workers(self, example: GalleryTask[Any]) -> None:
+        """Start the workers. The threads do the work until these have answered the example, and whenever they fail."""
         with self._starting, suppress(Exception):
             if not self._is_closed and len(self._gallery) <= MOST_COPIED_VIEWS:
                 self._workers = Workers(self._gallery.path, self._size, example)
                 for warm_up in self._workers.warm_ups:
                     warm_up.add_done_callback(lambda _: self._at_workers.release(TASKS_PER_WORKER))
 
-    def _ask_worker(self, task: Task[Result]) -> Result | None:
-        """None if none is free, or if it failed. The thread will then meet the fault too, and report it properly."""
+    def _ask_worker(self, task: GalleryTask[Result]) -> Result | None:
+        """None if no worker is free, or if the task failed. The thread then runs it, and reports any error properly."""
         if self._workers is None or not self._at_workers.acquire(blocking=False):
             return None
         try:

@@ -13,20 +13,20 @@ from viewmatch.media.frames import clean_every
 from viewmatch.media.sources import Failure, Item, walk
 from viewmatch.media.transform import clean_box
 
-Source = str | os.PathLike[str]
-Sources = Source | Iterable[Source]
+SourcePath = str | os.PathLike[str]
+Sources = SourcePath | Iterable[SourcePath]
 """Pictures, videos, folders and manifests: one, or any number."""
 NAMED_FOLDERS = 5
 
 
-def each_source(sources: Sources) -> Iterable[Source]:
+def each_source(sources: Sources) -> Iterable[SourcePath]:
     return [sources] if isinstance(sources, str | os.PathLike) else sources
 
 
 def items_of(
     sources: Sources,
     box: Sequence[float] | None = None,
-    output: Source | None = None,
+    output: SourcePath | None = None,
     label_level: int | None = None,
     every: float | None = None,
     **labelling: bool,
@@ -48,7 +48,7 @@ def items_of(
 def items_to_teach(
     sources: Sources, box: Sequence[float] | None, label: str | None, label_level: int | None, label_from_name: bool
 ) -> Iterator[Item | Failure]:
-    """With the boxes that labelling tools have left, unless the label is given. A picture of nothing is passed over."""
+    """The items to teach. Without `label`, annotated boxes are used, and a picture that has none is skipped."""
     if label is not None and label_from_name:
         raise UsageError("give --label or --label-from-name, not both")
     if label is None and label_level is None and not label_from_name:
@@ -58,8 +58,8 @@ def items_to_teach(
     return (item for item in items if isinstance(item, Failure) or item.label or not item.is_annotated)
 
 
-def refuse_namesake_folders(sources: Iterable[Source]) -> None:
-    """photos/mug/front and photos/jar/front would give one label, and only the user knows whether that is meant."""
+def refuse_namesake_folders(sources: Iterable[SourcePath]) -> None:
+    """Refuse folders such as mug/front and jar/front, which would share a label, perhaps by mistake."""
     folders: dict[str, dict[str, Path]] = defaultdict(dict)
     items = (item for item in items_of(filter(os.path.isdir, sources), labelled=True) if isinstance(item, Item))
     items = (item for item in items if not item.is_annotated)
@@ -78,7 +78,7 @@ def refuse_namesake_folders(sources: Iterable[Source]) -> None:
 
 
 def count_answers(item: Item | Failure) -> int:
-    """One for a picture or a fault, and for a video the number of its frames."""
+    """How many answers an item gives: one for a picture or a failure, and one for each frame of a video."""
     if isinstance(item, Item) and item.is_video:
         from viewmatch.media.video import count_frames
 
@@ -87,7 +87,7 @@ def count_answers(item: Item | Failure) -> int:
     return 1
 
 
-def _inside(source: Source, output: Source) -> Path | None:
+def _inside(source: SourcePath, output: SourcePath) -> Path | None:
     if not os.path.isdir(source):  # noqa: PTH112 (`Path.is_dir` raises for a name that is too long)
         return None
     outer, inner = Path(os.path.realpath(source)), Path(os.path.realpath(output))

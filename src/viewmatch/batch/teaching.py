@@ -1,13 +1,10 @@
 """Teaching from any mix of pictures, videos, folders and manifests."""
 
-import math
-import os
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, tee
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from viewmatch.batch.drawing_files import FORMATS, encode_drawing, is_drawing
 from viewmatch.batch.sources import Sources, items_to_teach
 from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.gallery import Gallery, Lesson, Taught
@@ -16,21 +13,18 @@ from viewmatch.media.items import is_mesh
 from viewmatch.media.labels import clean_label
 from viewmatch.media.poses import clean_pose
 from viewmatch.media.sources import Failure, Item
-from viewmatch.media.transform import shrink, to_image
 from viewmatch.recognition.method import Kind, Zone
-
-SHEET_VIEWS = 400
 
 
 class TaughtSource(NamedTuple):
-    """What came of one picture, or of one frame that was kept of a video: `taught` or `error`."""
+    """The result of teaching one picture, mesh or keyframe of a video. It has either `taught` or `error`."""
 
     source: str
     label: str | None
     taught: Taught | None = None
     error: str | None = None
     mesh: TaughtMesh | None = None
-    """All that came of a mesh, whose first view is `taught`."""
+    """For a mesh, the whole result. `taught` is then its first view."""
 
     def to_json(self) -> dict[str, Any]:
         if self.taught is None:
@@ -62,7 +56,7 @@ def teach_sources(
 ) -> Generator[TaughtSource, None, None]:
     """Teach as the result is iterated. A view is on the disk when it is yielded, and a bad source stops no other.
 
-    The arguments win over what a manifest or a folder says; `pose` does so axis by axis. With `turntable`, each source
+    The arguments override what a manifest or a folder says; `pose` does so axis by axis. With `turntable`, each source
     must be a video of one full turn. `label_level` says which folder names the label: 0 is the source, 1 those in it.
     Without it, that is each file's own, and different folders of one name are refused before anything is taught.
     With `label_from_name`, the label is the file's name without its extension.
@@ -110,32 +104,6 @@ def teach_sources(
                 yield _teach_mesh(gallery, item, progress)
             else:
                 yield from _teach_video(gallery, item, turntable)
-
-
-def check_sheet(path: Path) -> None:
-    """Refuse a name for a contact sheet before anything is taught. Only an earlier drawing is ever replaced."""
-    if path.suffix.lower() not in FORMATS:
-        raise UsageError(f"{path}: the name of a contact sheet must end in .jpg or .png")
-    if os.path.lexists(path) and not is_drawing(path):
-        raise UsageError(f"{path} exists, and is no drawing of viewmatch's; choose another name")
-    if not path.parent.is_dir():
-        raise UsageError(f"the folder {path.parent} does not exist")
-
-
-def write_sheet(gallery: Gallery, views: Collection[int], path: Path) -> None:
-    """A contact sheet of these views, with their ids for `forget`. Of very many, it shows an even sample."""
-    from viewmatch.drawing.sheet import contact_sheet, in_rows
-
-    check_sheet(path)
-    origins, shown = gallery.origins(), [view for view in gallery.views() if view.id in views]
-    cells = []
-    for view in shown[:: math.ceil(len(shown) / SHEET_VIEWS) or 1]:
-        frame = f", frame {origins[view.id][1]}" if view.id in origins else ""
-        cells.append((to_image(shrink(gallery.picture(view.id), 320)), f"{view.label}\nview {view.id}{frame}"))
-    try:
-        path.write_bytes(encode_drawing(contact_sheet(in_rows(cells)), path))
-    except OSError as error:
-        raise ViewmatchError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _is_picture(item: Item | Failure) -> bool:

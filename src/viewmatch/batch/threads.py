@@ -1,4 +1,4 @@
-"""Answers from this machine's cores: threads, which start at once, and processes behind them if the job is long."""
+"""Answering a batch on this machine: with threads, which start at once, and also processes if the job is long."""
 
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""Worker processes, by loky. Threads take turns at the Python between the kernels; processes do not.
+"""Worker processes, started by loky. Unlike threads, they do not share the GIL for the Python between kernels.
 
 `multiprocessing` would either fork a program that has threads and an open database, or import the user's script anew.
 """
@@ -20,8 +20,8 @@ from viewmatch.errors import ViewmatchError
 from viewmatch.gallery import Gallery
 
 Result = TypeVar("Result")
-Task = Callable[[Gallery], Result]
-"""A question that can be pickled, may be asked twice, and is never answered with None."""
+GalleryTask = Callable[[Gallery], Result]
+"""A function of the gallery. It must be picklable, safe to run twice, and never return None."""
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _ENVIRONMENT = {
@@ -36,10 +36,10 @@ _starting = threading.Lock()
 
 
 class Workers:
-    """Each keeps the gallery open from task to task. Make them on a thread of their own, which then ignores Ctrl-C."""
+    """Processes that each keep the gallery open. Create them on a separate thread, which then ignores Ctrl-C."""
 
-    def __init__(self, gallery: Path, count: int, example: Task[Any]) -> None:
-        from loky import ProcessPoolExecutor  # Commands that ask no question never get here.
+    def __init__(self, gallery: Path, count: int, example: GalleryTask[Any]) -> None:
+        from loky import ProcessPoolExecutor  # Imported here to keep the start of other commands quick.
 
         self._gallery = gallery.absolute()
         with _starting, _environment():
@@ -50,7 +50,7 @@ class Workers:
             self._executor = ProcessPoolExecutor(count, initializer=_prepare, initargs=[os.getpid()], env=_OF_WORKERS)
             self.warm_ups = [self.submit(example) for _ in range(count)]
 
-    def submit(self, task: Task[Result]) -> Future[Result | None]:
+    def submit(self, task: GalleryTask[Result]) -> Future[Result | None]:
         """The result is None if the task was refused."""
         return self._executor.submit(_answer, self._gallery, Path.cwd(), task)
 
@@ -88,7 +88,7 @@ def _end_with(parent: int) -> None:
     os._exit(0)
 
 
-def _answer(gallery: Path, folder: Path, task: Task[Result]) -> Result | None:
+def _answer(gallery: Path, folder: Path, task: GalleryTask[Result]) -> Result | None:
     os.chdir(folder)
     try:
         return task(_opened(gallery))

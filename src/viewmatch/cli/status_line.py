@@ -1,4 +1,4 @@
-"""How a watch looks to a person: lines of plain text, and a line at the bottom of the terminal that keeps changing."""
+"""The output of `watch` for people: lines of plain text, and a status line at the bottom of the terminal."""
 
 import sys
 import time
@@ -14,7 +14,7 @@ from viewmatch.gallery.watching import Observation
 
 
 def plain_line(seen: Observation) -> str:
-    """The time, the answer, its confidence, its pose and each zone, with tabs between them. No empty end."""
+    """The time, the answer, its confidence, its pose and each zone, separated by tabs, without trailing ones."""
     return "\t".join([f"{seen.time:.3f}", *_fields(seen)]).rstrip("\t")
 
 
@@ -33,7 +33,7 @@ def _fields(seen: Observation) -> list[str]:
 
 
 class StatusLine:
-    """The newest answer and the frame rate, on a terminal only. At the end comes a summary, on any standard error."""
+    """Shows the newest answer and the frame rate on a terminal. A final summary goes to standard error in any case."""
 
     def __init__(self) -> None:
         self._latest: Observation | None = None

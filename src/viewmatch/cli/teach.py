@@ -96,8 +96,8 @@ def teach(
       viewmatch teach a.gallery shelf.jpg --zone bay1 --box 9,9,80,60 --label free
     """
     from viewmatch.batch import teach_sources
+    from viewmatch.batch.sheets import check_sheet, write_sheet
     from viewmatch.batch.sources import items_of
-    from viewmatch.batch.teaching import check_sheet, write_sheet
     from viewmatch.gallery import Gallery
 
     if sheet:

@@ -1,4 +1,4 @@
-"""Bytes that views share, such as a mesh: kept once under their checksum, for as long as a view refers to them."""
+"""Data that views share, such as a mesh. It is stored once under its checksum, for as long as a view refers to it."""
 
 import sqlite3
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ def key_of(data: bytes) -> str:
 
 def save(connection: sqlite3.Connection, attachments: Mapping[str, bytes]) -> None:
     for key, data in attachments.items():
-        # Asked first, since binding a mesh copies it, and each of its views brings it along.
+        # Checked first, because passing a mesh to SQLite copies it, and every one of its views carries it.
         if not connection.execute("SELECT 1 FROM attachments WHERE key = ?", (key,)).fetchall():
             connection.execute("INSERT INTO attachments VALUES (?, ?)", (key, data))
 

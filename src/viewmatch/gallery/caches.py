@@ -11,7 +11,7 @@ from viewmatch.gallery.schema import VIEW_BITS
 from viewmatch.recognition.method import Descriptor, View
 
 KEPT_CACHES = 4
-"""The cache that teaching fills, and the newest others."""
+"""How many caches a file keeps: the one that teaching fills, and the newest of the others."""
 CHUNK = 1024
 
 _FIRST_ROW = f"(SELECT id << {VIEW_BITS} FROM caches WHERE key = ?)"
@@ -34,7 +34,7 @@ def all_summaries(database: Database, key: str) -> Iterator[Chunk]:
 
 
 def summaries(database: Database, key: str, views: Collection[int]) -> Chunk:
-    """Of those `views` that still exist."""
+    """Read the summaries of those `views` that still exist."""
     wanted = "WHERE views.id IN (SELECT value FROM json_each(?)) ORDER BY views.id"
     return _chunk(database, database.rows(f"{_SUMMARIES} {wanted}", key, json.dumps(list(views))))
 
@@ -46,7 +46,7 @@ def _chunk(database: Database, rows: list[Any]) -> Chunk:
 
 
 def details(database: Database, key: str, views: Sequence[int]) -> dict[int, bytes]:
-    """Of those `views` that have one. They share a query, which costs more than reading a row does."""
+    """Read the details of those `views` that have one, in one query, which costs more than each row does."""
     wanted = f"id IN (SELECT {_FIRST_ROW} + value FROM json_each(?))"
     columns = f"id % {1 << VIEW_BITS}, data, checksum, id"
     rows = database.rows(f"SELECT {columns} FROM details WHERE {wanted}", key, json.dumps(views))

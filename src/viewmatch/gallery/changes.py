@@ -1,4 +1,4 @@
-"""The log of which views changed, by which a matcher follows other threads and processes."""
+"""The log of changed views, from which a matcher learns what other threads and processes have done."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from viewmatch.gallery.database import Database
 
 KEPT_CHANGES = 10_000
-"""Whoever falls further behind than this reads the gallery anew."""
+"""A reader that has missed more changes than this loads the whole gallery again."""
 LATEST = "SELECT id, token FROM changes ORDER BY id DESC LIMIT 1"
 
 

@@ -18,14 +18,14 @@ from viewmatch.recognition.method import Kind
 
 ZONE_SECONDS = 5
 SURE = 0.95
-"""The confidence from which a followed box is taught. A wrong view does lasting harm, and frames are plenty."""
+"""The least confidence at which a tracked box is taught. It is high, because a wrong view does lasting harm."""
 LOST_FRAMES = 30
 TURNTABLE_STEP = 30
-"""Degrees between views at most, so that the yaw of a thing that changes little can still be interpolated."""
+"""The most degrees between views, so that yaw can be interpolated even if the appearance changes little."""
 
 
-class Pupil(Protocol):
-    """What teaching from a video asks of a gallery."""
+class Teachable(Protocol):
+    """The methods of `Gallery` that teaching from a video needs."""
 
     def teach_many(self, lessons: Iterable[Lesson]) -> Iterator[Taught | ViewmatchError]: ...
 
@@ -33,7 +33,7 @@ class Pupil(Protocol):
 
 
 def teach_video(
-    gallery: Pupil,
+    gallery: Teachable,
     path: str | os.PathLike[str],
     label: str,
     *,
@@ -43,7 +43,7 @@ def teach_video(
     turntable: bool = False,
     zone: str | None = None,
 ) -> Iterator[Taught]:
-    """Teach the frames that add something, as the result is iterated.
+    """Teach the keyframes, which are those unlike the frames already chosen, as the result is iterated.
 
     Each view gets `pose`, and its time in seconds as `position`. With `turntable`, the clip is one full turn, and a
     view gets its `yaw` instead. A `position` or `yaw` in `pose` is that of the first frame. The views of a `zone` have
@@ -102,7 +102,7 @@ def teach_video(
 
 
 def _followed(frames: Iterable[Frame], box: Sequence[float]) -> Iterator[Frame]:
-    """What the box holds in each frame in which it is surely on its thing."""
+    """Track the box, and yield its content in each frame in which the tracker is confident."""
     from viewmatch.tracking.box_tracker import BoxTracker
 
     tracker: BoxTracker | None = None
@@ -120,7 +120,7 @@ def _followed(frames: Iterable[Frame], box: Sequence[float]) -> Iterator[Frame]:
 
 
 def _turntable(path: Path) -> Callable[[Frame], float]:
-    """The degrees turned by each frame. Phones vary their frame rate with the light, so these go by its time."""
+    """A function for the angle of a frame. It uses the frame's time, because phones vary their frame rate."""
     from viewmatch.media.video import clock_runs_on, count_frames, read_video
 
     count = count_frames(path)

@@ -32,9 +32,9 @@ class DamagedFile(GalleryError):
 
 
 class Database:
-    """One connection, which threads take in turn. It follows the path: the file may appear, go, or be replaced.
+    """One connection, which threads take in turn. It is reopened if the file appears, is removed or is replaced.
 
-    With `salvage`, it is only read, and its structure is not checked first. Checksums still are.
+    With `salvage`, the file is opened read-only and its structure is not checked. Checksums are still verified.
     """
 
     def __init__(self, path: Path, *, create: bool, salvage: bool = False) -> None:
@@ -49,7 +49,7 @@ class Database:
         self._identity: tuple[int, int, int] | None = None
         self._modified = 0
         self._checksums_passed = False
-        with self.reading(), suppress(GalleryError):  # A gallery that cannot be written anew still answers.
+        with self.reading(), suppress(GalleryError):  # A gallery that cannot be compacted can still be queried.
             self.compact()
 
     def close(self) -> None:
@@ -172,7 +172,7 @@ class Database:
         if not stat.S_ISREG(status.st_mode):
             raise GalleryError(f"{self.name} is not a gallery: a gallery is one file")
         if status.st_size:
-            self._glance()
+            self._peek_at_header()
             self._recover(status)
         self._connection = self._open("mode=rw" if self._may_write(status) else "mode=ro")
         try:
@@ -190,7 +190,7 @@ class Database:
         return bool(status.st_mode & 0o222) and not self._salvage
 
     def _recover(self, status: os.stat_result) -> None:
-        """This must come before SQLite reads a file that may be another than before."""
+        """Recover from a crash. This must run before SQLite reads a file that may have been replaced."""
         if self._may_write(status) and files.discard_needless_journal(self._path):
             with suppress(sqlite3.OperationalError), closing(self._open("mode=rw")) as connection:  # A full disk.
                 with _transaction(connection):
@@ -203,10 +203,10 @@ class Database:
             raise GalleryError(f"{self.name} {reason}")
         return None
 
-    def _glance(self) -> None:
+    def _peek_at_header(self) -> None:
         """Refuse another program's database before a real connection can replay its journal or log into it.
 
-        SQLite does the looking: closing a file of our own would drop the locks that this process holds on it.
+        SQLite reads the header for us, because closing our own handle would drop this process's locks on the file.
         """
         with closing(sqlite3.connect(files.uri(self._path, "immutable=1"), uri=True)) as connection:
             # This makes SQLite overlook a file shorter than its header says, as it is in the middle of a commit.
@@ -235,7 +235,7 @@ class Database:
         connection = sqlite3.connect(uri, timeout=PATIENCE, uri=True, isolation_level=None, check_same_thread=False)
         connection.set_authorizer(schema.refuse_stored_code)
         if self._salvage:
-            connection.execute("PRAGMA writable_schema = ON")  # As in `_glance`.
+            connection.execute("PRAGMA writable_schema = ON")  # As in `_peek_at_header`.
         # With the default cache of 2 MB, the views that one query reads would push out the pages that lead to them.
         for setting in ("trusted_schema = OFF", "cell_size_check = ON", "secure_delete = ON", "cache_size = -16000"):
             connection.execute(f"PRAGMA {setting}")

@@ -1,4 +1,4 @@
-"""A gallery as someone edits it who looks at a copy, which may be out of date, and who may think again."""
+"""Editing a gallery from a client, such as the web page: refusing edits of stale data, and undoing edits."""
 
 import json
 import sqlite3
@@ -16,9 +16,9 @@ from viewmatch.media.labels import known_label
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
-class Overview(NamedTuple):
+class LabelListing(NamedTuple):
     stamp: str
-    """Of the whole gallery."""
+    """The stamp of the whole gallery."""
     labels: list[StampedLabel]
 
 
@@ -29,7 +29,7 @@ class Seen(NamedTuple):
     labels: Collection[str] = ()
     views: Collection[int] = ()
     zone: str | None = None
-    """Only the labels in this zone: those named, or else all."""
+    """If set, only views in this zone are concerned: those of `labels` or, without labels, all of them."""
 
     def check(self, connection: sqlite3.Connection | None) -> None:
         now: Sequence[StampedLabel | StampedView]
@@ -46,17 +46,17 @@ class Editor:
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
         self._database = gallery._database
-        self._overview = Overview("", [])
+        self._overview = LabelListing("", [])
 
     def stamp(self) -> str:
         position = changes.latest(self._database)
         return f"{position.id}.{position.token}" if position else "empty"
 
-    def overview(self) -> Overview:
+    def overview(self) -> LabelListing:
         """An open page asks every few seconds, so the views are read only after a change."""
         with self._database.reading() as connection:
             if (stamp := self.stamp()) != self._overview.stamp:
-                self._overview = Overview(stamp, stamped_labels(stamped_views(connection)) if connection else [])
+                self._overview = LabelListing(stamp, stamped_labels(stamped_views(connection)) if connection else [])
             return self._overview
 
     def views(self, label: str | None, zone: str | None) -> list[StampedView]:
@@ -77,18 +77,18 @@ class Editor:
 
     @contextmanager
     def editing(self, seen: Seen | None, undo: Undo | None) -> Iterator[None]:
-        """What this thread does to the gallery in the block is refused unless it is as `seen`, and noted in `undo`."""
+        """Refuse this thread's changes in the block unless the gallery is as `seen`, and record them in `undo`."""
 
         @contextmanager
         def transaction(connection: sqlite3.Connection) -> Iterator[None]:
             nonlocal seen
             if seen:
                 seen.check(connection)
-                seen = None  # Later transactions meet the work of this one.
+                seen = None  # Later transactions would take the changes of this one for a conflict.
             with undo.recording(connection) if undo else nullcontext():
                 yield
 
-        if seen:  # Also now, or a label that has gone would be refused for a less helpful reason.
+        if seen:  # Checked here too, or a label that is gone would be refused with a less helpful message.
             with self._database.reading() as connection:
                 seen.check(connection)
         with self._database.around_transactions(transaction):

@@ -1,7 +1,7 @@
-"""The second half of forgetting: writing the file anew.
+"""The second step of forgetting views: rewriting the file, so that no trace of them is left.
 
 Deleting a row zeroes it, but not the stray copies left where SQLite once moved it. Only VACUUM removes those, and it
-cannot join a transaction. So the one that deletes leaves a note, and whoever finds the note finishes the job.
+cannot join a transaction. So the deleting transaction adds a row to `erasures`, and whoever finds it runs VACUUM.
 
 That takes time in proportion to the gallery, and free space of up to twice its size. Other processes wait meanwhile.
 """

@@ -1,7 +1,7 @@
 """A gallery as PNG files, meshes and a manifest, from which `teach` builds an equal one.
 
 Teaching the manifest gives the same pixels, masks, labels, kinds and poses, under new ids and without the note of which
-video a view came from. The sound views of a damaged gallery never replace an earlier export.
+video a view came from. The intact views of a damaged gallery never replace an earlier export.
 """
 
 from collections.abc import Sequence
@@ -16,14 +16,14 @@ from viewmatch.gallery.database import DamagedFile, Database
 from viewmatch.gallery.export_folder import MANIFEST, add_file, add_folder, drafting
 from viewmatch.gallery.store import MissingView, Store
 from viewmatch.media.items import ExportedZone, Measures
-from viewmatch.media.manifest import Row, write_manifest
+from viewmatch.media.manifest import ManifestRow, write_manifest
 from viewmatch.media.picture import Picture
 from viewmatch.media.transform import to_image
 from viewmatch.recognition.method import View
 
 
 def export(store: Store, folder: Path, *, force: bool, damage: Sequence[DamagedFile] = ()) -> Path:
-    """A damaged view does not stop the others: exporting is how they are rescued."""
+    """Return the manifest. Damaged views are skipped and reported, so that an export can rescue the others."""
     rows, failures = [], list(damage)
     meshes: set[str] = set()
     exported = 0
@@ -52,19 +52,21 @@ def export(store: Store, folder: Path, *, force: bool, damage: Sequence[DamagedF
 
 
 def rescue(path: Path, damage: DamagedFile, folder: Path, *, force: bool) -> NoReturn:
-    """Export what can be read of a file that is too damaged to open as a gallery, and raise what came of it."""
+    """Export what can be read of a file that is too damaged to open, and raise an error with the outcome."""
     with closing(Database(path, create=False, salvage=True)) as database:
         export(Store(database), folder, force=force, damage=[damage])
     raise damage
 
 
-def _write(store: Store, view: View, draft: Path) -> Row:
+def _write(store: Store, view: View, draft: Path) -> ManifestRow:
     def added(picture: Picture) -> str:
         to_image(picture).save(png := BytesIO(), "PNG")
         return add_file(draft, view, png.getvalue(), ".png")
 
     picture = store.picture(view.id)
-    row = Row(added(picture), view.label, view.kind, view.pose, picture.scale, measures=Measures(view.size, view.point))
+    row = ManifestRow(
+        added(picture), view.label, view.kind, view.pose, picture.scale, measures=Measures(view.size, view.point)
+    )
     if file := records.detailed_file(store.packed(view.id)):
         # Without a picture's suffix, or teaching the export as a folder would add the view twice.
         row = row._replace(detailed=Path(add_file(draft, view, file, ".detailed")))
@@ -74,11 +76,11 @@ def _write(store: Store, view: View, draft: Path) -> Row:
     return row
 
 
-def _write_mesh(data: bytes, view: View, draft: Path) -> Row:
-    """The files that were taught, and no rendering of them."""
+def _write_mesh(data: bytes, view: View, draft: Path) -> ManifestRow:
+    """Write the mesh files that were taught, instead of their rendered views."""
     from viewmatch.geometry.packing import PackedMesh
 
     mesh = PackedMesh(data)
     path, *others = add_folder(draft, view, {name: mesh.file(number) for number, name in enumerate(mesh.names)})
     measures = Measures(None, view.point, mesh.units, mesh.sides.up, mesh.sides.elevation)
-    return Row(path, view.label, view.kind, measures=measures, files=tuple(others))
+    return ManifestRow(path, view.label, view.kind, measures=measures, files=tuple(others))

@@ -1,7 +1,7 @@
 """A folder in which an export appears whole or not at all, and which may hold other files too.
 
-The files are drafted in a hidden folder. Their names tell their content, so they move in beside those of an earlier
-export without harming it. Replacing the manifest then switches from one export to the other in a single step.
+The files are drafted in a hidden folder. Their names hold a hash of their content, so they can be moved in beside an
+earlier export. Replacing the manifest then switches from one export to the other in a single step.
 
 `force` removes the files of an earlier export and no others, not even a `manifest.csv` of the user's own. An export
 that is killed leaves its hidden folder, `.viewmatch-export`, which the next one to the same place clears up.
@@ -31,18 +31,18 @@ _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
 def add_file(draft: Path, view: View, content: bytes, suffix: str) -> str:
-    """Returns its path for the manifest."""
+    """Add a file to the draft, and return its path for the manifest."""
     return _add(draft, f"{_stem(view, content)}{suffix}", content)
 
 
 def add_folder(draft: Path, view: View, files: Mapping[str, bytes]) -> list[str]:
-    """For files that name each other. Returns their paths for the manifest."""
+    """Add files that refer to each other by name. Returns their paths for the manifest."""
     stem = _stem(view, b"".join(files.values()))
     return [_add(draft, f"{stem}/{name}", content) for name, content in files.items()]
 
 
 def _stem(view: View, content: bytes) -> str:
-    """Its folder resembles the label as far as is safe on any system."""
+    """The path of a view, without a suffix. Its folder is the label, in characters that any system allows."""
     folder = re.sub(r"[^\w -]+", "_", view.label)[:_LONGEST_NAME].strip(" -_") or "label"
     if _WINDOWS_DEVICE.fullmatch(folder):
         folder += "_"

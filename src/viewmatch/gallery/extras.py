@@ -2,7 +2,7 @@
 
 Pixel coordinates start at a picture's outer corner. The keys are:
 
-- `size`: the width of a flat thing, in millimetres.
+- `size`: the width of a flat object, in millimetres.
 - `point`: x and y in pixels of the kept picture or, for a mesh, x, y and z in its coordinates.
 - `zone`: its `name`, its `box` (left, top, width, height in the frame) and the `frame_size` (width, height).
 - `frame_copy`, `mesh`: the key of an attachment.
@@ -48,7 +48,7 @@ def point_in(kept: Picture, point: object) -> tuple[float, float]:
 
 
 def camera_of(kept: Picture, camera: ViewCamera) -> ViewCamera:
-    """The camera that would have taken the part that is kept of a rendering."""
+    """The camera of a rendering, adjusted to the cropped and reduced picture that the gallery keeps."""
     return ViewCamera(
         _numbers(camera.rotation, (3, 3), "a rotation"),
         _numbers(camera.translation, (3,), "a translation"),
@@ -76,7 +76,7 @@ def _frozen(value: Any) -> Any:
 
 
 def _numbers(values: object, shape: tuple[int, ...], what: str) -> Any:
-    """Floats in nested tuples."""
+    """Check that the values are finite and have this shape, and return them as nested tuples of floats."""
     try:
         array = np.asarray(values, float)
         if array.shape == shape and (np.abs(array) <= MAX_POSE_VALUE).all():

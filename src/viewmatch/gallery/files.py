@@ -1,4 +1,4 @@
-"""Gallery files as wholes: judging one, recovering from a crash, and copying one that is in use."""
+"""Operations on a whole gallery file: verifying it, recovering from a crash, and copying it while it is in use."""
 
 import os
 import shutil
@@ -29,10 +29,10 @@ def check_whole(path: Path) -> None:
 
 
 def discard_needless_journal(path: Path) -> bool:
-    """Remove the journal of a crash if the file is whole without it, and tell whether that was so.
+    """Remove the journal of a crash if the file is intact without it, and return whether it was removed.
 
-    SQLite replays a journal into whichever file bears its name, which destroys a backup that was put there. A whole
-    file is such a backup, or one whose last change was written either fully or not at all. Only a torn one needs it.
+    SQLite replays a journal into whichever file bears its name, which destroys a backup that was put there. A file is
+    intact if it is such a backup, or if its last change was written fully or not at all. Only the others need it.
 
     So the first opening after a crash may read, and then rewrite, the whole file.
     """
@@ -59,14 +59,14 @@ def discard_needless_journal(path: Path) -> bool:
 
 
 def settle(connection: sqlite3.Connection) -> None:
-    """After a discarded journal: the last change may lack its notes, so have matchers reload and traces erased."""
+    """After a journal was discarded, the logs may lack the last change. So force a reload and a VACUUM."""
     connection.execute("UPDATE changes SET token = random()")
     if schema.format_of(connection) > 1:
         erasures.note(connection)
 
 
 def copy(source: sqlite3.Connection, original: Path, target: Path) -> None:
-    """The copy takes its name only once it is on the disk and found whole."""
+    """Back up the database. The copy gets its name only after it has been written and verified."""
     with TemporaryDirectory(prefix=".viewmatch-", dir=target.parent) as folder:
         draft = Path(folder, "copy").absolute()
         with closing(sqlite3.connect(draft)) as connection:
@@ -81,7 +81,7 @@ def copy(source: sqlite3.Connection, original: Path, target: Path) -> None:
 
 
 def _is_interrupted(path: Path) -> bool:
-    """Whether the journal is that of a dead writer. A read-only connection tells, and cannot replay it."""
+    """Whether the journal was left by a crashed writer. A read-only connection finds out without replaying it."""
     with closing(sqlite3.connect(uri(path, "mode=ro"), timeout=0, uri=True)) as connection:
         try:
             schema.is_blank(connection)

@@ -7,22 +7,23 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from viewmatch.errors import GalleryError
 from viewmatch.gallery import caches, changes
 from viewmatch.gallery.database import Database, Unwritable
+from viewmatch.gallery.read_write_lock import ReadWriteLock
 from viewmatch.gallery.store import MissingView, Store
-from viewmatch.gallery.threads import ReadWriteLock, one_blas_thread
+from viewmatch.gallery.threads import one_blas_thread
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.method import Descriptor, Kind, Matcher, Method, View
 
 if TYPE_CHECKING:
     from viewmatch.recognition.zones import ZoneMatcher
 
-Answer = TypeVar("Answer")
+Result = TypeVar("Result")
 
 SAVED_TOGETHER = 256
 """New descriptors are cached in batches of this many, so an interrupted first use is not wasted."""
 
 
 class Follower:
-    """Owns one matcher and is its `ViewSource`. The views of zones go to `zones` instead, whatever the method."""
+    """Owns one matcher, and reads views from the file for it. The views of zones go to the matcher `zones` instead."""
 
     def __init__(self, database: Database, method: Method) -> None:
         self._database = database
@@ -32,10 +33,10 @@ class Follower:
         self._lock = ReadWriteLock()
         self._start_over()
 
-    def ask(self, question: Callable[[Any], Answer], of_zones: Callable[[], Answer] | None = None) -> Answer:
-        """Put a question to the matcher, once it knows every change that was made before this call.
+    def ask(self, question: Callable[[Any], Result], of_zones: Callable[[], Result] | None = None) -> Result:
+        """Call `question` with the matcher, after updating it with every change that was made before this call.
 
-        `of_zones` answers instead where the gallery has nothing but zones.
+        If the gallery has nothing but zones, `of_zones` is called instead.
         """
         with one_blas_thread():
             while True:
@@ -53,7 +54,7 @@ class Follower:
                         if self._position is not None or latest is None:
                             raise GalleryError(f"{self._database.name} has no views; teach it something first")
                 except MissingView:
-                    # A view was forgotten under our hands, which the next round learns from the log.
+                    # A view was forgotten during the query. The next attempt reads that from the change log.
                     if changes.latest(self._database) == latest:
                         raise
 
@@ -96,7 +97,7 @@ class Follower:
 
     def _load(self) -> None:
         self._start_over()
-        # Taken first: what changes during the reading is then applied once more, which does no harm.
+        # The position is read first. A change during the loading is then applied twice, which does no harm.
         position = changes.latest(self._database)
         for chunk in caches.all_summaries(self._database, self._key):
             self._add(*chunk)
@@ -127,7 +128,7 @@ class Follower:
             self._matcher.add(views, [summary for summary in found if summary is not None])
 
     def _describe(self, views: Sequence[View]) -> dict[int, bytes]:
-        """Make the descriptors that the cache lacks, and return their summaries. A view that has just gone has none."""
+        """Compute and cache the descriptors, and return their summaries. A view that was just forgotten gets none."""
         summaries: dict[int, bytes] = {}
         for start in range(0, len(views), SAVED_TOGETHER):
             made: dict[int, Descriptor] = {}

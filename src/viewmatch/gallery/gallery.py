@@ -1,4 +1,4 @@
-"""`Gallery`: the Python face of viewmatch."""
+"""`Gallery`: the main class of the Python API."""
 
 import math
 import operator
@@ -51,7 +51,7 @@ BATCH_SECONDS = 0.5
 
 
 class Gallery:
-    """Taught views in one file, and the answers that follow from them.
+    """A file of taught views, with the methods that teach, query and edit it.
 
     Any number of threads may share a `Gallery`, and any number of processes its file. The file appears with the first
     view taught; with `create=False` a missing file is an error.
@@ -103,10 +103,10 @@ class Gallery:
     ) -> Taught:
         """Add a view, which is on the disk and can be recognised when this returns.
 
-        The same pixels are never added twice: a new label or pose corrects the old view, and what is not said stays.
+        The same pixels are never added twice: a new label or pose corrects the old view, which keeps its other values.
         A new view without a `kind` has that of its label, or else is an object. `clip` and `frame` note which video a
         view came from, so that an evaluation can keep neighbouring frames apart. `size` is the width of a flat
-        thing in millimetres, and `point` a place in the picture that comes back with each detection. The path of a
+        object in millimetres, and `point` a point in the picture that comes back with each detection. The path of a
         mesh goes to `teach_mesh`, and gives its first view. With a `zone`, the picture is a fixed camera's frame, and
         the label is a state of that zone; only a new zone needs its `box`.
         """
@@ -136,7 +136,7 @@ class Gallery:
         yield from self._commit(batch, method)
 
     def teach_video(self, path: str | os.PathLike[str], label: str, **options: Any) -> list[Taught]:
-        """Teach the frames of a video that add something. Options: `kind`, `box`, `pose`, `turntable`, `zone`."""
+        """Teach the keyframes of a video. Options: `kind`, `box`, `pose`, `turntable`, `zone`."""
         return list(clips.teach_video(self, path, label, **options))
 
     def teach_mesh(self, source: str | os.PathLike[str] | bytes, label: str, **options: Any) -> TaughtMesh:
@@ -194,7 +194,7 @@ class Gallery:
         method: str | Method | None = None,
         min_confidence: float | None = None,
     ) -> dict[str, ZoneState]:
-        """The `zones` of `recognize` alone, without the time that objects and places take."""
+        """Only the `zones` of `recognize`, which saves the time of matching objects and places."""
         threshold, follower = _threshold(min_confidence), self._follower(methods.make_method(method))
 
         def states(*_: object) -> dict[str, ZoneState]:
@@ -266,16 +266,16 @@ class Gallery:
         min_confidence: float | None = None,
         distance: Sequence[float] | None = None,
     ) -> list[Detection]:
-        """The picture's detections with their metric poses. Those of `near`, the frame before, steady them."""
+        """Add metric poses to the picture's detections. `near`, those of the previous frame, smooth them."""
         whole = read_picture(picture, side=LOCATE_SIDE)
         limits = _threshold(min_confidence), clean_distance(distance, camera)
         return self._measured(found, whole, read_camera(camera).for_picture(whole), near, *limits)
 
     def watch(self, frames: watching.Stream, **options: Any) -> Generator[watching.Observation, None, None]:
-        """An answer for each frame of a camera, a URL, a video file, a folder or any pictures, steadied over time.
+        """An answer for each frame of a camera, a URL, a video file, a folder or any pictures, smoothed over time.
 
         The options are those of `recognize` except `exclude` or, with `locate=True`, those of `locate` except `near`
-        and `search`. `trust` is a camera's own certificate. Close the iterator to let go of a camera.
+        and `search`. `trust` is a camera's own certificate. Close the iterator to release a camera.
         """
         return watching.watch(self, frames, **options)
 
@@ -312,7 +312,7 @@ class Gallery:
         return list_meshes(self._store, None if label is None else clean_label(label))
 
     def symmetries(self) -> dict[str, "Symmetry"]:
-        """For each label that is a mesh, the turns that leave it as it is."""
+        """For each label that is a mesh, the rotations under which it is symmetric."""
         return symmetries(self._store)
 
     def picture(self, view: int) -> Picture:
@@ -344,7 +344,7 @@ class Gallery:
         return self._store.forget(_name(label), _name(zone))
 
     def forget_view(self, *views: int) -> int:
-        """Erase views by id, and return how many went: a mesh goes whole. Each call rewrites the file, so give many."""
+        """Erase views by id, a mesh with all its views, and return their number. Each call rewrites the whole file."""
         ids = {operator.index(view) for view in views}
         for view in sorted(ids):
             if (found := self._store.view(view)).mesh is not None:

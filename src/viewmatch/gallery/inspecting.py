@@ -1,4 +1,4 @@
-"""Inspection against a gallery: which views are the good parts, and what has been learned from them."""
+"""Inspection against a gallery: choosing the views that serve as good parts, and caching their models."""
 
 import threading
 from collections import OrderedDict
@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 
 INSPECTING_METHODS = ("robust", "learned")
 MOST_VIEWS = 100
-"""Of a label with more, the newest are its good parts. Each takes up to 2 MB of memory."""
+"""If a label has more views, only the newest serve as good parts. Each takes up to 2 MB of memory."""
 TRIED_LABELS, KEPT_LABELS = 3, 8
-"""Where no label is named, so many are tried. What was learned is kept for the labels that were last in use."""
+"""How many labels are tried if none is named, and how many recently used labels keep their models in memory."""
 TOLERANCES = (0.01, 100)
 
 
@@ -56,7 +56,7 @@ def frame_inspector(
     tolerance: float,
     method: str | Method,
 ) -> Callable[..., Inspection] | None:
-    """What inspects each frame of a watch, if that is wanted. Wrong options are refused at once."""
+    """The function with which `watch` inspects each frame, or None without `inspect`. Wrong options raise at once."""
     if not inspect:
         if tolerance != 1:
             raise UsageError("a tolerance is that of an inspection; add --inspect (inspect=True)")
@@ -68,7 +68,7 @@ def frame_inspector(
 
 
 class Inspector:
-    """Follows every change to the gallery, and learns a label anew when its views are others."""
+    """Keeps a model of each label's good parts, and builds it again when the views of that label change."""
 
     def __init__(self, database: Database) -> None:
         self._database, self._store, self._lock = database, Store(database), threading.Lock()
@@ -80,7 +80,7 @@ class Inspector:
         self._parts: OrderedDict[tuple[str, bool], list[Part]] = OrderedDict()
 
     def inspect(self, picture: Picture, asked: Inspecting, recognize: Callable[..., Match]) -> Inspection:
-        """`recognize` only ranks the labels of a large gallery. How sure it is plays no part."""
+        """`recognize` is used only to shortlist the labels of a large gallery. Its confidence is ignored."""
         from viewmatch.recognition.inspection.part import inspect  # Looking after a gallery needs no Numba.
 
         picture = visible_part(picture)
@@ -91,7 +91,7 @@ class Inspector:
                     labels = self._labels(picture, asked.labels, recognize)
                     parts = [part for label in labels for part in self._learned(label, asked.learned)]
                     return inspect(parts, picture, asked.tolerance)
-                except MissingView:  # It has just been forgotten, which the next round learns from the log.
+                except MissingView:  # A view was just forgotten. The next attempt reads that from the change log.
                     if changes.latest(self._database) == latest:
                         raise
 
@@ -113,7 +113,7 @@ class Inspector:
     def _catch_up(self) -> dict[str, list[int]]:
         if (latest := changes.latest(self._database)) != self._position:
             if self._position is None or changes.since(self._database, self._position) is None:
-                self.clear()  # It may be another file, in which the same ids are other pixels.
+                self.clear()  # It may be another file, in which the same ids stand for other pictures.
             views: dict[str, list[int]] = {}
             for view in self._store.views():
                 if view.kind == "object" and view.zone is None and view.mesh is None:

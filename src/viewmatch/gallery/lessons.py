@@ -1,4 +1,4 @@
-"""What is given to be taught, how it is made ready for the file, and what comes of it."""
+"""The input of teaching (`Lesson`), its checked and stored form (`NewView`), and its result (`Taught`)."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -17,7 +17,7 @@ from viewmatch.recognition.method import TAUGHT_SIDE, Kind, View, ViewCamera, Zo
 from viewmatch.recognition.results import Pose
 
 WORTH_A_COPY = 1.25
-"""A picture that is not so many times as large as it is kept gets no detailed copy."""
+"""A picture gets a detailed copy only if it is at least this many times as large as the stored view."""
 
 
 class Lesson(NamedTuple):
@@ -37,13 +37,13 @@ class Lesson(NamedTuple):
     point: Sequence[float] | None = None
     """In pixels of the whole of `picture`, as `box` is or, with a mesh, in its coordinates."""
     zone: str | Zone | None = None
-    """A name, where `picture` is the whole frame. A `Zone` is only noted, and needs the `frame_copy`."""
+    """With a name, `picture` is the whole frame. With a `Zone`, it is already cropped, and needs `frame_copy`."""
     frame_copy: PictureLike | None = None
-    """The zone's whole frame, as coarse as it is to be kept."""
+    """The zone's whole frame, at the low resolution at which it is to be stored."""
     mesh: bytes | None = None
-    """What `picture` is a rendering of. The gallery does not look into it."""
+    """The packed mesh of which `picture` is a rendering. The gallery stores it without parsing it."""
     camera: ViewCamera | None = None
-    """What rendered the mesh, in pixels of the whole of `picture`."""
+    """The camera that rendered the mesh, in pixels of the uncropped `picture`."""
     detailed: PictureLike | None = None
     """The same view with more pixels, where `picture` is a reduced copy, as in an exported gallery."""
 
@@ -92,7 +92,7 @@ def prepare(lesson: Lesson) -> NewView:
 
 
 def _detailed(lesson: Lesson, read: Picture) -> bytes:
-    """`read` was decoded for the kept picture, whose pixels a larger decoding would change."""
+    """Encode the detailed copy. A JPEG is decoded again for it, since `read` may have been decoded too small."""
     if lesson.zone is not None or lesson.mesh is not None:
         return b""
     if lesson.detailed is not None:

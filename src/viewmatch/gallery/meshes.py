@@ -1,4 +1,4 @@
-"""A mesh in a gallery: one thing, which is kept with the views that were rendered of it."""
+"""Meshes in a gallery. Each is one object, and is stored with the views that were rendered of it."""
 
 import os
 from collections import defaultdict
@@ -34,7 +34,7 @@ class TaughtMesh(NamedTuple):
     """Its length along x, y and z, in millimetres."""
     coloured: bool
     missing: tuple[str, ...]
-    """The materials and textures that it names and that were not with it."""
+    """The materials and textures that the mesh refers to, but that were not found."""
     replaced: bool
     """Whether the label had another mesh, or this one with other units or sides."""
 
@@ -77,7 +77,7 @@ def teach_mesh(
     point: Sequence[float] | None = None,
     progress: Callable[[float], object] = lambda share: None,
 ) -> TaughtMesh:
-    """All its views arrive in one transaction. `progress` gets the share of the work that each view was."""
+    """Render and store all views in one transaction. After each, `progress` is called with its share of the work."""
     from viewmatch.geometry.mesh_files import parse_mesh, read_mesh
     from viewmatch.geometry.packing import PackedMesh, pack_mesh
     from viewmatch.geometry.viewpoints import Sides, render_views

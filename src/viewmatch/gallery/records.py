@@ -44,7 +44,7 @@ def write_blob(connection: sqlite3.Connection, table: str, row: int, data: bytes
 
 
 def checked(data: object, checksum: object, row: int, what: str) -> bytes:
-    """The row's id seeds the checksum, so sound bytes in the wrong place fail too."""
+    """The row's id seeds the checksum, so that intact bytes in the wrong row fail too."""
     if not isinstance(data, bytes) or xxh3_64_digest(data, row) != checksum:
         raise Damaged(f"{what} fails its checksum (export rescues the sound views)")
     return data
@@ -91,7 +91,7 @@ def _view_checksum(view: int, label: str, kind: str, pose: str, extras: str | No
 def digest(
     picture: Picture, zone: Zone | None = None, mesh: str | None = None, camera: ViewCamera | None = None
 ) -> bytes:
-    """What makes a view the same view: equal pixels and masks, whichever file they came from.
+    """The hash that identifies a view: of its pixels and mask, whichever file they came from.
 
     Two empty bays can look alike, and so can two sides of a mesh. So the zone's name, the mesh and its camera count.
     """
@@ -139,7 +139,7 @@ def is_detailed_file(file: bytes) -> bool:
 
 
 def detailed_file(data: bytes) -> bytes:
-    """Of a packed picture that `unpack_picture` has accepted. Empty if it has no detailed copy."""
+    """The file of the detailed copy, or nothing. `data` must already have passed `unpack_picture`."""
     (frame := zstandard.ZstdDecompressor().decompressobj()).decompress(data[_PICTURE_HEADER.size :])
     return frame.unused_data
 

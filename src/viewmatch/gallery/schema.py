@@ -77,7 +77,7 @@ def is_blank(connection: sqlite3.Connection) -> bool:
 
 
 def objection(connection: sqlite3.Connection) -> str | None:
-    """Why the file's header rules it out, if it does."""
+    """Why the file's header shows that it cannot be opened as a gallery, or None if it can."""
     if _pragma(connection, "application_id") != APPLICATION_ID:
         return "is not a gallery"
     if (found := format_of(connection)) > FORMAT:
@@ -95,7 +95,7 @@ def check_tables(connection: sqlite3.Connection) -> None:
 
 
 def check_length(connection: sqlite3.Connection, size: int) -> None:
-    """SQLite would fill up the last page with zeros."""
+    """Refuse a truncated file, whose last page SQLite would silently fill up with zeros."""
     if size % _pragma(connection, "page_size"):
         raise Damaged("it has been cut short")
 

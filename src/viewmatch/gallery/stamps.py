@@ -1,4 +1,4 @@
-"""Stamps: short texts that are equal for as long as a view or a label is exactly the same.
+"""Stamps: short hashes that change whenever a view or a label does, like ETags in HTTP.
 
 An id or a name is not enough. A view can get another label, a name can pass to other views, and a gallery that
 replaces this one counts its ids from 1 again.

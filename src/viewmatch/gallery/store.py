@@ -29,12 +29,12 @@ class MissingView(GalleryError):
 
 
 class Entry(NamedTuple):
-    """A view with the slow work done, so that the transaction that stores it is short."""
+    """A view that is already packed and described, so that the transaction that stores it is short."""
 
     view: NewView
     packed: bytes
     descriptors: dict[Kind, Descriptor]
-    """For the kind that the view was expected to get, unless it is there already."""
+    """The descriptor for the kind that the view is expected to get. It is empty if the gallery has the view."""
 
 
 class Store:
@@ -50,7 +50,7 @@ class Store:
             return _chosen(connection, label, zone) if connection else []
 
     def ids(self) -> list[int]:
-        """Of all views, the damaged ones too."""
+        """The ids of all views, including damaged ones."""
         return [view for (view,) in self._database.rows("SELECT id FROM views ORDER BY id")]
 
     def view(self, view: int) -> View:
@@ -99,7 +99,7 @@ class Store:
             return _kind_of(connection, label) if connection else None
 
     def entry(self, view: NewView, method: Method) -> Entry:
-        """Views that are already there are not described again, so an interrupted job soon catches up."""
+        """Pack and describe a view. One that is already stored is not described again, so resuming a job is quick."""
         rows = self._database.rows("SELECT kind FROM views WHERE digest = ?", view.digest)
         known = rows[0][0] if rows else None
         kind = view.kind or known or self.kind(view.label) or DEFAULT_KIND
@@ -145,15 +145,8 @@ class Store:
             ]
             _update(connection, views)
             for view in views:  # The zone's name is part of what makes a view the same.
-                data, checksum = connection.execute(
-                    "SELECT data, checksum FROM pictures WHERE id = ?", (view.id,)
-                ).fetchall()[0]
-                picture = records.unpack_picture(
-                    records.checked(data, checksum, view.id, f"the picture of view {view.id}")
-                )
-                connection.execute(
-                    "UPDATE views SET digest = ? WHERE id = ?", (records.digest(picture, view.zone), view.id)
-                )
+                digest = records.digest(_picture(connection, view.id), view.zone)
+                connection.execute("UPDATE views SET digest = ? WHERE id = ?", (digest, view.id))
             changes.record(connection, [view.id for view in views])
         return len(views)
 
@@ -209,6 +202,11 @@ def _select(connection: sqlite3.Connection, condition: str, *values: object) -> 
     return records.unpack_views(connection.execute(f"{_VIEWS} WHERE {condition} ORDER BY id", values).fetchall())
 
 
+def _picture(connection: sqlite3.Connection, view: int) -> Picture:
+    ((data, checksum),) = connection.execute("SELECT data, checksum FROM pictures WHERE id = ?", (view,)).fetchall()
+    return records.unpack_picture(records.checked(data, checksum, view, f"the picture of view {view}"))
+
+
 def _chosen(connection: sqlite3.Connection, label: str | None, zone: str | None) -> list[View]:
     views = _select(connection, "1") if label is None else _select(connection, "label = ?", label)
     return views if zone is None else [view for view in views if view.zone and view.zone.name == zone]
@@ -220,7 +218,7 @@ def _kind_of(connection: sqlite3.Connection, label: str, ignoring: int = 0) -> K
 
 
 def _teach(connection: sqlite3.Connection, entry: Entry, descriptors: dict[int, Descriptor]) -> Taught | GalleryError:
-    """Adds the descriptor of a view with a new id to `descriptors`."""
+    """Insert or correct one view. If it gets a new id, its descriptor is added to `descriptors`."""
     new = entry.view
     old = next(iter(_select(connection, "digest = ?", new.digest)), None)
     label_kind = _kind_of(connection, new.label, old.id if old else 0)
@@ -233,7 +231,7 @@ def _teach(connection: sqlite3.Connection, entry: Entry, descriptors: dict[int, 
     if old is None:
         view = View(0, new.label, kind, new.pose, **new.extras)
     else:
-        # What is not said stays: teaching a folder again without its manifest must not wipe the poses.
+        # Values that are not given are kept: teaching a folder again without its manifest must not wipe the poses.
         view = old._replace(label=new.label, kind=kind, pose=new.pose or old.pose, **new.extras)
         if view == old:
             return Taught(old.id, "unchanged")

@@ -1,4 +1,4 @@
-"""Sharing a matcher between threads, and keeping BLAS from starting threads of its own."""
+"""Keeping BLAS from starting threads of its own while a gallery is at work."""
 
 import threading
 from collections.abc import Iterator
@@ -8,35 +8,8 @@ from typing import Any
 from threadpoolctl import get_cached_controller
 
 
-class ReadWriteLock:
-    """Many readers or one writer. A waiting writer holds back new readers, so a busy server cannot starve it."""
-
-    def __init__(self) -> None:
-        self._door = threading.Lock()
-        self._emptied = threading.Condition()
-        self._readers = 0
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        with self._door, self._emptied:
-            self._readers += 1
-        try:
-            yield
-        finally:
-            with self._emptied:
-                self._readers -= 1
-                self._emptied.notify()
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        with self._door:
-            with self._emptied:
-                self._emptied.wait_for(lambda: not self._readers)
-            yield
-
-
 class _BlasLimit:
-    """Our products are too small to gain from threads, and waking a pool costs more than they do.
+    """Limits BLAS to one thread. Our matrix products are so small that waking more costs more than it gains.
 
     Some libraries have one setting for the whole process. That one is put back by the last thread to leave.
     """

@@ -1,4 +1,4 @@
-"""Taking changes back. What they replaced is held in memory, so the file forgets at once and for good."""
+"""Undoing changes. The old rows are kept in memory only, so that forgotten views leave the file at once."""
 
 import json
 import secrets
@@ -13,20 +13,20 @@ from viewmatch.gallery.database import Database
 
 MOST_BYTES = 500_000_000
 
-Row = tuple[Any, ...]
+SqlRow = tuple[Any, ...]
 
 
-class Overtaken(GalleryError):
+class UndoConflict(GalleryError):
     """The change cannot be undone, now or later."""
 
 
 class Undo:
-    """The rows that some transactions changed, as they were before. It serves once."""
+    """The rows that some transactions changed, as they were before. It can be applied once."""
 
     def __init__(self) -> None:
-        self._before: dict[int, Row | None] = {}
-        self._after: dict[int, Row] = {}
-        self._pictures: dict[int, Row] = {}
+        self._before: dict[int, SqlRow | None] = {}
+        self._after: dict[int, SqlRow] = {}
+        self._pictures: dict[int, SqlRow] = {}
         self._attachments: dict[str, bytes] = {}
         self._emptied: set[str] = set()
         self._position: changes.Position | None = None
@@ -35,10 +35,10 @@ class Undo:
 
     @contextmanager
     def recording(self, connection: sqlite3.Connection) -> Iterator[None]:
-        """Notes what the block does, inside a transaction."""
+        """Record the changes that the block makes. This must run inside a transaction."""
         with _old_rows(connection) as old:
             yield
-        # Where several transactions touch a row, the first has seen it as it must become again.
+        # If several transactions change a row, the state before the first is the one to restore.
         self._before = old.views | self._before
         self.size += old.size
         self._pictures |= old.pictures
@@ -49,7 +49,7 @@ class Undo:
         self._position = next((changes.Position(*row) for row in connection.execute(changes.LATEST)), None)
 
     def apply(self, database: Database) -> int:
-        """Returns the number of views that it put back or took away. Refuses to overrule any later change."""
+        """Undo, and return the number of views restored or removed. Raises if they have been changed since."""
         if not self._before or self._position is None:
             return 0
         with database.writing() as connection:
@@ -58,13 +58,13 @@ class Undo:
                 or _rows(connection, self._before) != self._after
                 or any(_kinds(connection, label) for label in self._emptied)
             ):
-                raise _overtaken()
+                raise _conflict()
             try:
                 self._restore(connection)
             except sqlite3.IntegrityError:  # The same pixels have been taught again.
-                raise _overtaken() from None
+                raise _conflict() from None
             if any(len(_kinds(connection, label)) > 1 for label in self._labels()) or _zones_clash(connection):
-                raise _overtaken()
+                raise _conflict()
         database.compact()
         return len(self._before)
 
@@ -89,11 +89,11 @@ class Undo:
 
 
 class _OldRows:
-    """The rows that one transaction replaces. A view that it adds was None."""
+    """The rows that one transaction replaces. A view that it adds is recorded as None."""
 
     def __init__(self) -> None:
-        self.views: dict[int, Row | None] = {}
-        self.pictures: dict[int, Row] = {}
+        self.views: dict[int, SqlRow | None] = {}
+        self.pictures: dict[int, SqlRow] = {}
         self.attachments: dict[str, bytes] = {}
         self.size = 0
 
@@ -137,12 +137,12 @@ def _old_rows(connection: sqlite3.Connection) -> Iterator[_OldRows]:
         raise GalleryError(f"more than {MOST_BYTES // 10**6} MB cannot be held for undoing; use the command line")
 
 
-def _rows(connection: sqlite3.Connection, views: Mapping[int, object]) -> dict[int, Row]:
+def _rows(connection: sqlite3.Connection, views: Mapping[int, object]) -> dict[int, SqlRow]:
     select = "SELECT * FROM views WHERE id IN (SELECT value FROM json_each(?))"
     return {row[0]: row for row in connection.execute(select, (json.dumps(list(views)),))}
 
 
-def _kinds(connection: sqlite3.Connection, label: str) -> list[Row]:
+def _kinds(connection: sqlite3.Connection, label: str) -> list[SqlRow]:
     return connection.execute("SELECT DISTINCT kind FROM views WHERE label = ?", (label,)).fetchall()
 
 
@@ -156,5 +156,5 @@ def _zones_clash(connection: sqlite3.Connection) -> bool:
     )
 
 
-def _overtaken() -> Overtaken:
-    return Overtaken("this cannot be undone, since the same views or labels have been changed again")
+def _conflict() -> UndoConflict:
+    return UndoConflict("this cannot be undone, since the same views or labels have been changed again")

@@ -34,7 +34,7 @@ Stream = str | int | os.PathLike[str] | Iterable[PictureLike | Frame | Status]
 
 
 class Recognizer(Protocol):
-    """What watching asks of a gallery."""
+    """The methods of `Gallery` that watching needs."""
 
     @property
     def recognize(self) -> Callable[..., Match]: ...
@@ -59,7 +59,7 @@ class Recognizer(Protocol):
 class Observation:
     """What one frame shows: a `match`, or `detections` where objects are located.
 
-    News of a live source has a `status` and a `time`, and nothing else.
+    When a live source goes offline or returns, the observation has only a `status` and a `time`.
     """
 
     time: float
@@ -70,7 +70,7 @@ class Observation:
     status: Literal["offline", "online"] | None = None
     inspection: Inspection | None = None
     zones_of_detections: dict[str, ZoneState] = field(default_factory=dict, hash=False, repr=False)
-    """A match carries its own. `zones` gives either."""
+    """The states of the zones if objects are located. Read `zones`, which also covers those of a `match`."""
 
     @property
     def label(self) -> str | None:
@@ -101,10 +101,10 @@ class Observation:
 
 
 class Watcher:
-    """Steadied answers to frames that are pushed one at a time, from any thread."""
+    """Temporally smoothed answers to frames that are pushed one at a time, from any thread."""
 
     latest: Observation | None
-    """The newest steadied answer: that of the frame last pushed, or of the one before it."""
+    """The newest smoothed answer: that of the frame last pushed, or of the one before it."""
 
     def __init__(
         self,
@@ -126,7 +126,7 @@ class Watcher:
         **settings: Any,
     ) -> None:
         self._inspect = frame_inspector(gallery, inspect, locate, labels, tolerance, method)
-        # Only where nothing is located are `scales` a setting of the method.
+        # With `locate`, `scales` narrow the search. Without it, they are a setting of the method.
         given = {
             "angles": angles,
             "scales": settings.pop("scales", None) if locate else None,
@@ -158,9 +158,9 @@ class Watcher:
         self._lock = threading.Lock()
 
     def push(self, frame: PictureLike | Frame | Status, time: float | None = None) -> list[Observation]:
-        """The observations that this frame settles, oldest first: mostly just its own.
+        """The observations that are final after this frame, oldest first. Usually that is just this frame's.
 
-        An answer that disagrees with the past is held back, and comes with that of the next frame. A picture's `time`
+        An answer that contradicts earlier frames is held back, and comes with the next frame's. A picture's `time`
         is in seconds, by default since the first was pushed. A picture that is refused changes nothing.
 
         The picture is copied, so its array may be filled anew afterwards.
@@ -173,7 +173,7 @@ class Watcher:
                 return settled
             if not isinstance(frame, Frame):
                 frame = self._framed(frame, time)
-            if self._inspect:  # Each frame stands alone: steadying would hide a part that is in view only briefly.
+            if self._inspect:  # Each frame stands alone: smoothing would hide a part that is in view only briefly.
                 found = self._inspect(frame.picture, box=self._box)
                 self._last_index = frame.index
                 self.latest = Observation(frame.time, frame.index, frame.picture, inspection=found)
@@ -230,7 +230,7 @@ class Watcher:
             return []
         (frame, now), self._held = self._held, None
         seen, answer = Observation(frame.time, frame.index, frame.picture), self._filter.settle(now, following)
-        if self._camera:  # Only what shows is measured, and from the pose that it had in the frame before.
+        if self._camera:  # Only reported detections get a pose, starting from that in the previous frame.
             before = (self.latest and self.latest.detections) or ()
             answer = self._gallery.measure(
                 frame.picture,
@@ -251,12 +251,12 @@ class Watcher:
 def watch(
     gallery: Recognizer, frames: Stream, *, trust: "Trust" = None, **options: Any
 ) -> Generator[Observation, None, None]:
-    """One observation for each frame, at most one frame late. Close the iterator to let go of a camera."""
+    """One observation for each frame, at most one frame late. Close the iterator to release a camera."""
     return _observations(Watcher(gallery, **options), frames, trust)  # Wrong options are refused now, not later.
 
 
 def changes(observations: Iterable[Observation]) -> Iterator[Observation]:
-    """The first observation, those with a new label, set of objects or state of a zone, and all news of the source."""
+    """The first observation, those with a new label, set of objects or state of a zone, and every change of status."""
     previous: object = None
     for seen in observations:
         zones = {name: state.label for name, state in seen.zones.items()}

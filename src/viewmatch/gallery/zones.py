@@ -41,7 +41,7 @@ def coarse_copy(frame: Picture) -> Picture:
 
 
 class ZoneTeacher:
-    """Gives lessons that name a zone its box and the copy of their frame. One serves one run of teaching."""
+    """Completes the lessons of a zone with its box and a copy of the frame. Use one for each run of teaching."""
 
     def __init__(self, taught: Callable[[], dict[str, Zone]]) -> None:
         self._taught = taught
@@ -68,7 +68,7 @@ class ZoneTeacher:
         return lesson._replace(picture=replace(cut, origin=(0, 0)), box=None, zone=zone, frame_copy=coarse_copy(frame))
 
     def accept(self, lesson: Lesson) -> None:
-        """A zone has its box from the first lesson that is not refused."""
+        """Note that a lesson was taught. The first such lesson fixes the box of a new zone."""
         if isinstance(lesson.zone, Zone):
             self._zones.setdefault(lesson.zone.name, lesson.zone)
 

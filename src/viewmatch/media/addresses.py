@@ -1,4 +1,4 @@
-"""What the name of a stream means, and how it may be shown."""
+"""Interpreting the name of a camera or a stream, and printing it without its secrets."""
 
 import hashlib
 import os
@@ -53,7 +53,7 @@ def live_address(name: str, platform: str = sys.platform) -> Address | None:
 
 
 def without_secrets(name: str) -> str:
-    """Of a URL only the scheme, the host and the port, with a fingerprint for the rest. A file's name as it is.
+    """Reduce a URL to its scheme, host and port, with a short hash for the rest. A file's name is unchanged.
 
     A mistyped URL is treated as a URL, and a password may hold any character, so no URL parser is asked.
 
@@ -70,7 +70,7 @@ def without_secrets(name: str) -> str:
 
 
 def _fingerprint(text: str) -> str:
-    """Enough to tell streams apart. It is short and slow to compute, so that it is of little use for trying guesses."""
+    """A hash that tells streams apart. It is short and slow to compute, so it hardly helps to guess a password."""
     return hashlib.scrypt(text.encode(errors="replace"), salt=b"viewmatch", n=2**14, r=8, p=1, dklen=3).hex()
 
 

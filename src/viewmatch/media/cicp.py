@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-Floats = NDArray[np.float64]
+from viewmatch.arrays import Doubles
 
 PQ, HLG = 16, 18
 HDR = (PQ, HLG)
@@ -19,14 +19,14 @@ _WIDE_PRIMARIES = {9: ((0.708, 0.292), (0.17, 0.797), (0.131, 0.046)), 11: _P3, 
 """BT.2020, DCI-P3 and Display P3. Those of older television are so near to BT.709's that players take them for it."""
 
 _WHITE_NITS = 203
-"""ITU-R BT.2408: what is as bright as white paper in an HDR picture."""
+"""ITU-R BT.2408: the luminance of diffuse white, such as paper, in an HDR picture."""
 _KNEE = 0.75
 """The share of that white above which highlights are compressed, so that they keep some detail."""
 _LEVELS = 52
 
 
 def to_bt709(pixels: NDArray[np.uint8], primaries: int, transfer: int) -> NDArray[np.uint8]:
-    """RGB with the primaries of sRGB and an ordinary range of brightness. Such pixels are returned as they are."""
+    """Convert to the primaries of sRGB and standard dynamic range. Pixels that have both are returned unchanged."""
     if primaries not in _WIDE_PRIMARIES and transfer not in (*HDR, _LINEAR):
         return pixels
     return np.asarray(Image.fromarray(pixels).filter(_table(primaries, transfer)))
@@ -34,7 +34,7 @@ def to_bt709(pixels: NDArray[np.uint8], primaries: int, transfer: int) -> NDArra
 
 @lru_cache(maxsize=8)
 def _table(primaries: int, transfer: int) -> ImageFilter.Color3DLUT:
-    """FFmpeg could do this too, but takes seconds to build its table, for each stream anew."""
+    """FFmpeg could convert too, but takes seconds to build its table, for each stream anew."""
     levels = np.linspace(0, 1, _LEVELS)
     signal = np.stack(np.meshgrid(levels, levels, levels, indexing="ij")[::-1], axis=-1)  # Red runs fastest.
     to_xyz = _to_xyz(_WIDE_PRIMARIES.get(primaries, _BT709))
@@ -50,7 +50,7 @@ def _table(primaries: int, transfer: int) -> ImageFilter.Color3DLUT:
     return ImageFilter.Color3DLUT(_LEVELS, encoded.astype(np.float32))
 
 
-def _light(signal: Floats, transfer: int, luminances: Floats) -> Floats:
+def _light(signal: Doubles, transfer: int, luminances: Doubles) -> Doubles:
     """What a display shows, where 1 is white: by ITU-R BT.2100 for HDR, and BT.1886 for ordinary video."""
     if transfer == PQ:
         root = signal ** (1 / 78.84375)
@@ -63,6 +63,6 @@ def _light(signal: Floats, transfer: int, luminances: Floats) -> Floats:
     return signal if transfer == _LINEAR else signal**2.4
 
 
-def _to_xyz(primaries: tuple[tuple[float, float], ...]) -> Floats:
+def _to_xyz(primaries: tuple[tuple[float, float], ...]) -> Doubles:
     columns = np.array([(x / y, 1, (1 - x - y) / y) for x, y in (*primaries, _D65)]).T
     return columns[:, :3] * np.linalg.solve(columns[:, :3], columns[:, 3])

@@ -23,11 +23,11 @@ KEYS = re.compile(rb'"(images|annotations|categories|licenses)"\s*:\s*\[')
 
 
 class NotCoco(SourceError):
-    """The file is sound, but holds something else."""
+    """The file is valid JSON, but not a COCO file."""
 
 
 class CocoFile:
-    """Its `images`, `categories` and the `bbox` of its `annotations`. Regions marked `iscrowd` are left out."""
+    """Reads `images`, `categories` and the `bbox` of `annotations`. Regions marked `iscrowd` are left out."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -67,7 +67,7 @@ class CocoFile:
 
     @cached_property
     def _folder(self) -> Path:
-        """The format does not say where the pictures are. These are the places where its common writers put them."""
+        """The folder of the pictures. The format does not name it, so the usual places are tried."""
         here, split = self.path.parent, self.path.stem.rpartition("_")[2]
         above = Path(os.path.normpath(here / ".."))
         roots = (here, above) if here.resolve().name.lower() == "annotations" else (here,)

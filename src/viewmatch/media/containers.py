@@ -1,4 +1,4 @@
-"""The one way in which FFmpeg opens anything for reading."""
+"""Opening files, streams and devices with FFmpeg, restricted to formats that open nothing else."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -107,7 +107,7 @@ def _yolo_folder(folder: Path) -> Path | None:
 
 
 def _first_lines(files: Iterable[Path]) -> list[str]:
-    """The different ones among the first few files. A picture of nothing has an empty file."""
+    """The distinct first lines of the first few files. A picture without objects has an empty file."""
     lines: set[str] = set()
     for file in files:
         lines.add(_start(file).decode("utf-8-sig", "replace").strip().partition("\n")[0].strip())
@@ -117,7 +117,7 @@ def _first_lines(files: Iterable[Path]) -> list[str]:
 
 
 class _Nearby:
-    """What the folders around the pictures hold. Each is looked at once."""
+    """Finds annotation files in the folders around the pictures. Each folder is read once."""
 
     def __init__(self) -> None:
         self.coco_files, self._lists = cache(self._coco_files), cache(self._other_lists)
@@ -160,7 +160,7 @@ def _files(folder: Path, suffix: str) -> Iterator[Path]:
 
 
 def _start(file: Path) -> bytes:
-    """Nothing for what is no file: a pipe would never answer."""
+    """The first bytes of a regular file. Anything else gives none, since reading a pipe could block for ever."""
     with suppress(OSError):
         if file.is_file():
             with file.open("rb") as opened:

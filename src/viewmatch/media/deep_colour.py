@@ -1,4 +1,4 @@
-"""Colour at 16 bits, of which Pillow keeps only the high byte: next to nothing where a camera fills 10 bits.
+"""Reading 16-bit colour. Pillow keeps only the high byte, which is nearly black if a camera fills 10 bits.
 
 Decoding the file again, with the other byte order, gives the low byte.
 

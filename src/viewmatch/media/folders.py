@@ -16,7 +16,9 @@ from viewmatch.media.items import PICTURE_SUFFIXES, VIDEO_SUFFIXES, Failure, Ite
 from viewmatch.media.labels import normal_label
 from viewmatch.media.reading import describe_failure
 
-LITTER = frozenset({"__macosx", "@eadir", "#recycle", "$recycle.bin", "system volume information", "lost+found"})
+SYSTEM_FOLDERS = frozenset(
+    {"__macosx", "@eadir", "#recycle", "$recycle.bin", "system volume information", "lost+found"}
+)
 """Folders in which systems keep thumbnails and deleted files."""
 
 
@@ -79,4 +81,4 @@ def _is_wanted(entry: os.DirEntry[str]) -> bool:
 
 
 def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name.casefold() in LITTER
+    return name.startswith(".") or name.casefold() in SYSTEM_FOLDERS

@@ -1,4 +1,4 @@
-"""What a video or a live stream consists of."""
+"""The frames of a video, and the changes of status of a live stream."""
 
 import math
 from typing import Literal, NamedTuple

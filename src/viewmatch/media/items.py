@@ -18,7 +18,7 @@ MANIFEST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 
 
 class Measures(NamedTuple):
-    """What a manifest's row says about millimetres. Each but the last two is an argument of teaching."""
+    """The metric columns of a manifest's row. All but the last two are arguments of teaching."""
 
     size: float | None = None
     point: tuple[float, ...] | None = None
@@ -62,7 +62,7 @@ class Item(NamedTuple):
     is_annotated: bool = False
     """It comes from a COCO file or YOLO labels. Without a label, it is then known to show nothing."""
     every: float | None = None
-    """Of a video, only a frame every so many seconds is wanted."""
+    """For a video, the seconds between the frames that are wanted. None means every frame."""
 
 
 class Failure(NamedTuple):

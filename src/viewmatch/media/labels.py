@@ -1,4 +1,4 @@
-"""What may be a label."""
+"""Checking and normalising labels."""
 
 import unicodedata
 
@@ -10,12 +10,12 @@ _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0\U0001d159"
 
 
 def normal_label(text: str) -> str:
-    """Labels that look the same are the same: composed (NFC), with plain spaces, and none at either end."""
+    """Make labels that look the same equal: composed (NFC), with plain spaces, and none at either end."""
     return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def clean_label(text: str) -> str:
-    """The `normal_label`, if it is one line of text within the limit, of which something can be seen."""
+    """Normalise a new label, and refuse it unless it is one line of visible text within the length limit."""
     label = known_label(text)
     if all(unicodedata.category(each) in ("Cf", "Mn", "Zs") or each in _BLANK_LETTERS for each in label):
         raise UsageError("the label has only invisible characters")
@@ -23,7 +23,7 @@ def clean_label(text: str) -> str:
 
 
 def known_label(text: str) -> str:
-    """For looking a label up. An older gallery may hold an invisible one, which its owner will want to rename."""
+    """Like `clean_label`, for a look-up. It allows an invisible label, which an older gallery may hold."""
     if not isinstance(text, str):
         raise UsageError(f"a label must be text, not {type(text).__name__}")
     label = normal_label(text)

@@ -1,4 +1,4 @@
-"""What is too large or too small to use. Each limit is checked before the memory is taken."""
+"""Limits on the size of inputs. Each is checked before the memory is allocated."""
 
 from viewmatch.errors import SourceError
 

@@ -1,6 +1,6 @@
 """Cameras and network streams: always the newest frame, and a new connection when the old one fails.
 
-Three parties work at their own pace, and each drops what the next cannot keep up with. One thread takes packets off
+Three stages run at their own pace, and each drops what the next cannot keep up with. One thread takes packets off
 the wire, another decodes them, and the consumer converts only the frames that it asks for.
 """
 
@@ -33,13 +33,13 @@ STALL_SECONDS = 5.0
 """A source that sends no frame for this long is offline."""
 RETRY_SECONDS = 1.0
 _MAX_BACKLOG = 1000
-"""Packets. Only a stream without keyframes, on a machine too slow for it, comes near."""
+"""The most packets that may wait. Only a stream without keyframes, on a machine too slow for it, has so many."""
 
 
 def read_stream(
     stream: str | int | os.PathLike[str], *, trust: Trust = None, stall: float = STALL_SECONDS
 ) -> Generator[Frame | Status, None, None]:
-    """Every frame of a folder or a file, also on a server. Of a live source the newest, and when it goes and returns.
+    """Yield every frame of a folder or a file, or the newest frames of a live source with its changes of status.
 
     A live frame's `index` counts the frames received, and its `time` is that of its arrival. A source that cannot be
     opened at the start raises `SourceError`; after that, a live one is tried again for ever.
@@ -99,7 +99,7 @@ def _connect(name: str, trust: Trust, stall: float) -> InputContainer:
 
 
 def _interruptibly(connect: Callable[[], InputContainer]) -> InputContainer:
-    """Inside FFmpeg, Ctrl-C has no effect until the timeout. An executor's thread would delay the exit just as long."""
+    """Connect on a daemon thread, since inside FFmpeg, Ctrl-C has no effect until the timeout."""
     future: Future[InputContainer] = Future()
 
     def run() -> None:
@@ -127,7 +127,7 @@ class _Receiver:
         self._closed = threading.Event()
         self._changed = threading.Condition()
         self._news: deque[_Decoded | Status] = deque()
-        """At most one frame, and a drop before or after it."""
+        """At most one frame, with an offline status before or after it."""
 
     def frames(self, container: InputContainer) -> Iterator[Frame | Status]:
         thread = threading.Thread(target=self._stay_connected, args=(container,), name="viewmatch-stream", daemon=True)
@@ -208,7 +208,7 @@ class _Receiver:
 
 
 class _Backlog:
-    """Packets on their way to the decoder; None ends them. A keyframe overtakes all that still wait."""
+    """Packets on their way to the decoder; None ends them. A keyframe replaces all that still wait."""
 
     def __init__(self) -> None:
         self._packets: deque[tuple[av.Packet[Any] | None, float]] = deque()

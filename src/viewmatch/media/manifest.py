@@ -35,7 +35,7 @@ COLUMNS = ("path", "label", "zone", "kind", *Box._fields, "size", *POINT_COLUMNS
 FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
 
 
-class Row(NamedTuple):
+class ManifestRow(NamedTuple):
     """A row to write. `path` is absolute, or relative to the manifest."""
 
     path: str | PurePath
@@ -52,7 +52,7 @@ class Row(NamedTuple):
     detailed: Path | None = None
 
 
-def write_manifest(path: Path, rows: Iterable[Row | Item]) -> None:
+def write_manifest(path: Path, rows: Iterable[ManifestRow | Item]) -> None:
     """Write what `read_manifest` gives back unchanged, and in which a spreadsheet finds nothing to run."""
     records = [_record(row) for row in rows]
     columns = dict.fromkeys(["path", "label", *(column for record in records for column in record)])
@@ -63,7 +63,7 @@ def write_manifest(path: Path, rows: Iterable[Row | Item]) -> None:
         writer.writerows(records)
 
 
-def _record(row: Row | Item) -> dict[str, str | float]:
+def _record(row: ManifestRow | Item) -> dict[str, str | float]:
     path, label = PurePath(row.path).as_posix(), row.label or ""
     record: dict[str, str | float] = {
         "path": f"./{path}" if FORMULA.match(path) or path[0].isspace() else path,
@@ -81,7 +81,7 @@ def _record(row: Row | Item) -> dict[str, str | float]:
     return record | (row.box._asdict() if row.box else {}) | pose | _metric_cells(row)
 
 
-def _metric_cells(row: Row | Item) -> dict[str, str | float]:
+def _metric_cells(row: ManifestRow | Item) -> dict[str, str | float]:
     size, point, units, up, elevation, *_ = row.measures
     cells = {"size": size, "units": units, "up": f"'{up}" if up and FORMULA.match(up) else up}
     for columns, values in ((POINT_COLUMNS, point), (ELEVATION_COLUMNS, elevation)):
@@ -114,7 +114,7 @@ def _known_name(column: str) -> str:
 
 
 def _pose_columns(columns: list[str]) -> dict[str, str]:
-    """The axis that each pose column gives, once the header is found sound."""
+    """The axis that each pose column gives, after checking the header."""
     axes = {}
     for column in columns:
         if column in STANDARD_AXES or column.startswith(POSE_PREFIX):
@@ -205,7 +205,7 @@ class _Cells:
         return measures
 
     def numbers(self, columns: tuple[str, ...]) -> tuple[float, ...] | None:
-        """All of them, or none."""
+        """The numbers in these columns, which must be all filled or all empty."""
         numbers = tuple(number for column in columns if (number := self.read(column, self.finite)) is not None)
         if 0 < len(numbers) < len(columns):
             raise self.error(columns[0], f"give all of {', '.join(columns)}, or none")
@@ -244,7 +244,7 @@ def _kind(text: str) -> Literal["object", "scene"]:
 
 
 def as_on_disk(folder: Path, text: str) -> Path:
-    """A path written on another system may differ from the file's in its slashes and its Unicode normalisation."""
+    """Find the spelling of a path that exists. Other systems may write other slashes or Unicode forms."""
     slashed = text.replace("\\", "/")
     spellings = (text, slashed, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed))
     return Path(next((spelling for spelling in spellings if os.path.lexists(folder / spelling)), slashed))

@@ -1,4 +1,4 @@
-"""What may be a pose: a few named numbers."""
+"""Checking and parsing poses, each of which is a few named numbers."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""The one door through which every picture comes in."""
+"""Reading a picture from any kind of source. Every picture comes in through this module."""
 
 import os
 import stat
@@ -78,7 +78,7 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _explained(path: str | os.PathLike[str] | None = None) -> Iterator[None]:
-    """Decoders meet a damaged file with almost any exception. The caller gets one kind, in one line."""
+    """Turn whichever exception a decoder raises for a damaged file into a `SourceError` of one line."""
     try:
         yield
     except Exception as error:

@@ -1,4 +1,4 @@
-"""Pictures into a video file that stays playable however the program ends.
+"""Writing pictures into a video file that stays playable however the program ends.
 
 If the process is killed outright, an MP4 or MOV file lacks about its last second.
 """
@@ -13,6 +13,7 @@ from av.video.reformatter import Colorspace, VideoReformatter
 from PIL import Image, ImageOps
 
 from viewmatch.errors import UsageError, ViewmatchError
+from viewmatch.media.frames import USUAL_RATE
 
 # Written in fragments, which play even after a kill, and made into an ordinary file when it is closed.
 _FRAGMENTED = {"movflags": "hybrid_fragmented", "frag_duration": "1000000", "flush_packets": "1"}
@@ -39,7 +40,7 @@ class Recording:
         self._stream: av.VideoStream
         self._reformatter = VideoReformatter()
         self._last_time: float | None = None
-        self._ticks, self._step = 0, round(1 / 25 / _TICK)
+        self._ticks, self._step = 0, round(1 / USUAL_RATE / _TICK)
 
     def add(self, image: Image.Image, time: float) -> None:
         """Append an RGB image that was seen at `time`, in seconds."""

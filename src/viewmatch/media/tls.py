@@ -1,4 +1,4 @@
-"""Whose certificates a stream may show, and why one was refused.
+"""Choosing which TLS certificates a stream may have, and explaining why one was refused.
 
 A camera's own certificate is accepted at any address; an authority's, only for the hosts that it has signed.
 """

@@ -1,4 +1,4 @@
-"""Parts and smaller copies of a picture. Each keeps `scale` and `origin`, the way back to the user's pixels."""
+"""Cropping and reducing a picture. The results have the `scale` and `origin` that map them to the original."""
 
 import math
 from collections.abc import Sequence
@@ -57,7 +57,7 @@ def shrink(picture: Picture, side: int) -> Picture:
     # Pillow weights colours by their opacity, so the black under the mask does not darken the outline.
     small = np.asarray(to_image(picture).resize(size, Image.Resampling.BOX))
     opacity = small[..., 3]
-    # A thing thinner than the new pixels, such as a wire, keeps its densest part instead of vanishing.
+    # An object thinner than the new pixels, such as a wire, keeps its densest part instead of vanishing.
     mask = opacity > opacity.max() // 2
     return Picture(small[..., :3] * mask[..., None], None if mask.all() else mask, scale, picture.origin)
 

@@ -1,4 +1,4 @@
-"""Decoded frames into pictures as a player shows them: 8-bit RGB, upright, with square pixels.
+"""Converting decoded frames into pictures as a player shows them: 8-bit RGB, upright, with square pixels.
 
 HDR and wide colours are mapped to ordinary ones, which is slower. Colours that are coded in YCgCo, ICtCp or another
 rare matrix are refused, as is a rotation more than 10° off a quarter turn.
@@ -16,10 +16,10 @@ from viewmatch.errors import SourceError
 from viewmatch.media.cicp import to_bt709
 from viewmatch.media.picture import Picture
 
-Step = tuple[str, str | None]
+FilterStep = tuple[str, str | None]
 
 # The filters that carry out each display matrix, by the signs of its upper left 2×2 corner.
-_TURNS: dict[tuple[int, ...], tuple[Step, ...]] = {
+_TURNS: dict[tuple[int, ...], tuple[FilterStep, ...]] = {
     (-1, 0, 0, 1): (("hflip", None),),
     (1, 0, 0, -1): (("vflip", None),),
     (-1, 0, 0, -1): (("hflip", None), ("vflip", None)),
@@ -72,7 +72,7 @@ class Upright:
         # Phones record HDR by default, and taken as it is, that is paler than their photos.
         return Picture(to_bt709(pixels, primaries, transfer))
 
-    def _turned(self, frame: av.VideoFrame, steps: tuple[Step, ...]) -> av.VideoFrame:
+    def _turned(self, frame: av.VideoFrame, steps: tuple[FilterStep, ...]) -> av.VideoFrame:
         layout = (
             f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1"
             f":colorspace={frame.colorspace}:range={frame.color_range}"
@@ -87,7 +87,7 @@ class Upright:
         return cast(av.VideoFrame, self._graph.pull())
 
 
-def _turn(frame: av.VideoFrame) -> tuple[Step, ...]:
+def _turn(frame: av.VideoFrame) -> tuple[FilterStep, ...]:
     # `frame.rotation` would mistake the mirrored video of a front camera for a rotated one.
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:

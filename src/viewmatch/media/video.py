@@ -26,8 +26,6 @@ from viewmatch.media.containers import open_container
 from viewmatch.media.frames import USUAL_RATE, Frame
 from viewmatch.media.upright import Upright
 
-__all__ = ["Frame", "count_frames", "read_video"]
-
 _log = logging.getLogger(__name__)
 
 
@@ -60,7 +58,7 @@ def count_frames(path: str | Path) -> int:
 
 
 def clock_runs_on(path: str | Path) -> bool:
-    """False for recordings that were joined, and whose times start anew with each."""
+    """Whether the timestamps only increase. They do not if separate recordings were joined into the file."""
     return all(first.pts < second.pts for first, second in pairwise(_survey(Path(path))[0]))
 
 
@@ -77,7 +75,7 @@ def video_stream(container: InputContainer) -> av.VideoStream:
 @dataclass
 class _Keyframe:
     number: int
-    """Of the frame; above `packets_before` where frames that are stored after it are shown before it."""
+    """The frame's number. It exceeds `packets_before` if frames that are stored after it are shown before it."""
     packets_before: int
     pts: int
     dts: int
@@ -134,7 +132,7 @@ class _Packets:
                 yield packet
 
     def ended_early(self) -> bool:
-        """Whether the file promised more than it held. To be asked after its last packet."""
+        """Whether the file is shorter than its header or index says. Call this after the last packet."""
         container, entries = self._container, self.stream.index_entries
         if "matroska" in container.format.name:  # Its index comes last, but its duration first.
             return (container.duration or 0) / av.time_base > self._end + 0.25

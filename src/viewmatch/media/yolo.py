@@ -65,7 +65,7 @@ class YoloLabels:
 
 
 def _classes(labels: Path) -> tuple[dict[int, str], bool]:
-    """Their names, and whether keypoints follow each box."""
+    """The names of the classes, and whether keypoints follow each box."""
     labels = labels.absolute()
     for folder in (labels, *labels.parents[:LEVELS_UP]):
         for file in (file for pattern in NAME_FILES for file in sorted(folder.glob(pattern)) if file.is_file()):

@@ -1,1 +1,1 @@
-"""The page and the HTTP API: a thin face on the Python API."""
+"""The page and the HTTP API: a thin layer over the Python API."""

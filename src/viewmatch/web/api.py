@@ -17,14 +17,15 @@ from viewmatch.recognition.method import TAUGHT_SIDE
 from viewmatch.recognition.methods import LOCATING_METHODS, METHODS, MIN_CONFIDENCE
 from viewmatch.web import answers, forms, pictures
 from viewmatch.web.carrying import carry_box
-from viewmatch.web.service import Json, Result, Service, box_json
+from viewmatch.web.encoding import Json, box_json
+from viewmatch.web.service import Result, Service
 
 MULTIPART = "multipart/form-data"
 PICTURE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/png": {}}}}}
 
 
 async def _refuse_unread_options(request: Request) -> None:
-    """FastAPI would drop them in silence."""
+    """Refuse unknown query parameters, which FastAPI would silently ignore."""
     read = {"token"}
     for parameter in request.scope["route"].dependant.query_params:
         read |= set(getattr(parameter.field_info.annotation, "model_fields", [parameter.name]))
@@ -35,21 +36,21 @@ async def _refuse_unread_options(request: Request) -> None:
 
 _ROUTES: dict[str, Any] = {
     "prefix": "/api",
-    "responses": {"4XX": {"model": answers.Error, "description": "Refused"}},
+    "responses": {"4XX": {"model": answers.ErrorJson, "description": "Refused"}},
     "dependencies": [Depends(_refuse_unread_options)],
 }
-# Of several pictures in one field, all but the last would be dropped unseen.
+# Without the limit, all pictures in one field but the last would be silently ignored.
 router = APIRouter(**_ROUTES, form_limits={"max_files": 1})
 two_files = APIRouter(**_ROUTES, form_limits={"max_files": 2})
 
 
-@router.post("/recognize", response_model=answers.Recognized, tags=["ask"])
+@router.post("/recognize", response_model=answers.RecognizedJson, tags=["ask"])
 async def recognize(request: Request, form: Annotated[forms.RecognizeForm, Form(media_type=MULTIPART)]) -> Response:
     """What the picture shows, and from where: the line of `viewmatch recognize --json`."""
     return _about(form, await _service(request).recognize(form.image.file.read, form))
 
 
-@router.post("/locate", response_model=answers.Located, tags=["ask"])
+@router.post("/locate", response_model=answers.LocatedJson, tags=["ask"])
 async def locate(request: Request, form: Annotated[forms.LocateForm, Form(media_type=MULTIPART)]) -> Response:
     """Which taught objects are in the picture, and where: the line of `viewmatch locate --json`."""
     return _about(form, await _service(request).locate(form.image.file.read, form))
@@ -62,7 +63,7 @@ async def explain(request: Request, form: Annotated[forms.ExplainForm, Form(medi
     return await service.compute(lambda: pictures.explanation(service.gallery, form.image.file.read(), form))
 
 
-@router.post("/inspect", response_model=answers.Inspected, tags=["ask"])
+@router.post("/inspect", response_model=answers.InspectedJson, tags=["ask"])
 async def inspect(request: Request, form: Annotated[forms.InspectForm, Form(media_type=MULTIPART)]) -> Response:
     """Whether the part is like its label's views, and where it is not: the line of `viewmatch inspect --json`."""
     return _about(form, await _service(request).inspect(form.image.file.read, form))
@@ -84,22 +85,22 @@ async def preview(request: Request, form: Annotated[forms.Upload, Form(media_typ
     return await _service(request).preview(form.image.file.read)
 
 
-@two_files.post("/carry", response_model=answers.Carried, tags=["ask"])
+@two_files.post("/carry", response_model=answers.CarriedJson, tags=["ask"])
 async def carry(request: Request, form: Annotated[forms.CarryForm, Form(media_type=MULTIPART)]) -> Response:
-    """Where the thing in the `box` of `example` is in `image`. The gallery takes no part, and nothing is kept."""
+    """Find in `image` the object that `example` shows in `box`. The gallery is not used, and nothing is stored."""
     box = await _service(request).compute(
         lambda: carry_box(form.example.file.read(), form.region(), form.image.file.read())
     )
     return _about(form, {"box": box_json(box)})
 
 
-@router.post("/calibration", response_model=answers.Calibration, tags=["ask"])
+@router.post("/calibration", response_model=answers.CalibrationJson, tags=["ask"])
 def calibration(form: Annotated[forms.CalibrationForm, Form()]) -> Camera:
     """Check a `camera` for `/locate`, and see how it is understood."""
     return form.parsed()
 
 
-@router.post("/teach", response_model=answers.Taught, tags=["change"])
+@router.post("/teach", response_model=answers.TaughtJson, tags=["change"])
 async def teach(request: Request, form: Annotated[forms.TeachForm, Form(media_type=MULTIPART)]) -> Response:
     """Add a view. When the answer comes, it is on the disk and can be recognised."""
     label, options = clean_label(form.label), form.for_teach()
@@ -113,7 +114,7 @@ async def teach(request: Request, form: Annotated[forms.TeachForm, Form(media_ty
     return _about(form, {"label": label, "view": taught.view, "outcome": taught.outcome})
 
 
-@router.post("/teach-mesh", response_model=answers.TaughtMesh, tags=["change"])
+@router.post("/teach-mesh", response_model=answers.TaughtMeshJson, tags=["change"])
 async def teach_mesh(request: Request, form: Annotated[forms.MeshForm, Form(media_type=MULTIPART)]) -> Json:
     """Teach a mesh by rendering its sides. No file that it names is opened."""
     label, options = clean_label(form.label), form.for_teach_mesh()
@@ -125,7 +126,7 @@ async def teach_mesh(request: Request, form: Annotated[forms.MeshForm, Form(medi
     return taught._asdict() | {"label": label, "views": len(taught.views), "outcome": outcome}
 
 
-@router.post("/rename", response_model=answers.Changed, tags=["change"])
+@router.post("/rename", response_model=answers.ChangedJson, tags=["change"])
 async def rename(request: Request, form: Annotated[forms.RenameForm, Form()]) -> Json:
     """Rename a label."""
 
@@ -135,7 +136,7 @@ async def rename(request: Request, form: Annotated[forms.RenameForm, Form()]) ->
     return {"views": await _change(request, form, work, labels=[form.old, form.new], zone=form.zone)}
 
 
-@router.post("/move", response_model=answers.Changed, tags=["change"])
+@router.post("/move", response_model=answers.ChangedJson, tags=["change"])
 async def move(request: Request, form: Annotated[forms.MoveForm, Form()]) -> Json:
     """Give one view another label. `seen` is the view's stamp."""
     editor = _service(request).editor
@@ -143,7 +144,7 @@ async def move(request: Request, form: Annotated[forms.MoveForm, Form()]) -> Jso
     return {"views": 1}
 
 
-@router.post("/rename-zone", response_model=answers.Changed, tags=["change"])
+@router.post("/rename-zone", response_model=answers.ChangedJson, tags=["change"])
 async def rename_zone(request: Request, form: Annotated[forms.RenameZoneForm, Form()]) -> Json:
     """Rename a zone. Zones never merge."""
 
@@ -153,7 +154,7 @@ async def rename_zone(request: Request, form: Annotated[forms.RenameZoneForm, Fo
     return {"views": await _change(request, form, work, zone=form.old)}
 
 
-@router.delete("/labels", response_model=answers.Changed, tags=["change"])
+@router.delete("/labels", response_model=answers.ChangedJson, tags=["change"])
 async def forget(request: Request, query: Annotated[forms.ForgetLabel, Query()]) -> Json:
     """Erase a label and all its views."""
 
@@ -163,7 +164,7 @@ async def forget(request: Request, query: Annotated[forms.ForgetLabel, Query()])
     return {"views": await _change(request, query, work, labels=[query.label], zone=query.zone)}
 
 
-@router.delete("/zones", response_model=answers.Changed, tags=["change"])
+@router.delete("/zones", response_model=answers.ChangedJson, tags=["change"])
 async def forget_zone(request: Request, query: Annotated[forms.ForgetZone, Query()]) -> Json:
     """Erase a zone and all its views."""
 
@@ -173,37 +174,37 @@ async def forget_zone(request: Request, query: Annotated[forms.ForgetZone, Query
     return {"views": await _change(request, query, work, zone=query.zone)}
 
 
-@router.delete("/views", response_model=answers.Changed, tags=["change"])
+@router.delete("/views", response_model=answers.ChangedJson, tags=["change"])
 async def forget_views(request: Request, query: Annotated[forms.ForgetViews, Query()]) -> Json:
-    """Erase views: all that are named, or none. A mesh goes whole."""
+    """Erase views: all that are named, or none. A mesh is erased with all its views."""
     return {"views": await _change(request, query, lambda gallery: gallery.forget_view(*query.view), views=query.view)}
 
 
-@router.post("/undo", response_model=answers.Changed, tags=["change"])
+@router.post("/undo", response_model=answers.ChangedJson, tags=["change"])
 async def undo(request: Request, form: Annotated[forms.UndoKey, Form()]) -> Json:
-    """Take back all changes that were made with a key, once, unless the same views have been changed again."""
+    """Undo all changes that were made with a key, unless the same views have been changed again."""
     return {"views": await _service(request).edits.undo(form.undo)}
 
 
 @router.delete("/undo", status_code=204, tags=["change"])
 async def drop_undo(request: Request, query: Annotated[forms.UndoKey, Query()]) -> None:
-    """Make the changes with a key final. The server lets go of what they erased."""
+    """Make the changes with a key final. The server discards its copy of what they erased."""
     _service(request).edits.drop(query.undo)
 
 
-@router.get("/labels", response_model=list[answers.Label], tags=["list"])
+@router.get("/labels", response_model=list[answers.LabelJson], tags=["list"])
 def labels(request: Request) -> Response:
     """Every label, sorted: the lines of `viewmatch list --json`."""
     return JSONResponse([info._asdict() for info in _service(request).gallery.labels()])
 
 
-@router.get("/zones", response_model=list[answers.Zone], tags=["list"])
+@router.get("/zones", response_model=list[answers.ZoneJson], tags=["list"])
 def zones(request: Request) -> Response:
     """Every zone, oldest first."""
     return JSONResponse([info._asdict() for info in _service(request).gallery.zones()])
 
 
-@router.get("/gallery", response_model=answers.Overview, tags=["list"])
+@router.get("/gallery", response_model=answers.OverviewJson, tags=["list"])
 def overview(
     request: Request,
     seen: Annotated[str | None, Query(description="The gallery's stamp from the last time.")] = None,
@@ -221,7 +222,7 @@ def overview(
     return JSONResponse({"stamp": stamp, "labels": listed, "undo": held, **methods, "min_confidence": MIN_CONFIDENCE})
 
 
-@router.get("/views", response_model=list[answers.View], tags=["list"])
+@router.get("/views", response_model=list[answers.ViewJson], tags=["list"])
 def views(
     request: Request,
     label: Annotated[str | None, Query(description="Only the views of this label.")] = None,
@@ -234,7 +235,7 @@ def views(
     return JSONResponse([_view_json(view) for view in found[::-1][offset : offset + limit]])
 
 
-@router.get("/views/{view}", response_model=answers.View, tags=["list"])
+@router.get("/views/{view}", response_model=answers.ViewJson, tags=["list"])
 def view(request: Request, view: Annotated[int, Path(description="The id of a taught view.")]) -> Response:
     """One taught view."""
     if (found := _service(request).editor.view(view)) is None:

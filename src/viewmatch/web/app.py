@@ -30,7 +30,7 @@ Unless the server was started with `--no-token`, send `Authorization: Bearer TOK
 
 For video there is a WebSocket at `/api/frames`. Each binary message is a picture file, and gets one JSON answer, \
 in order. A text message such as `{"locate": true}` or `{"box": "10,20,80,95", "top": 3}` replaces the options \
-for the frames after it, and `"steady": true` follows things from frame to frame. `{"inspect": true}` judges each \
+for the frames after it, and `"steady": true` tracks objects from frame to frame. `{"inspect": true}` judges each \
 frame as a part, and `{"follow": true, "box": "10,20,80,95"}` follows what that box holds in the next frame."""
 
 
@@ -58,7 +58,7 @@ def create_app(service: Service, access: Access) -> Guard:
 
 
 def _repeat_listed_fields(app: FastAPI) -> None:
-    """Say that a form has a field for each value of a list. Swagger UI would else join the values with commas."""
+    """Say that a form has a field for each value of a list. Swagger UI would otherwise join the values with commas."""
     plain = app.openapi
 
     def described() -> dict[str, Any]:

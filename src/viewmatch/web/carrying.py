@@ -1,4 +1,4 @@
-"""Carrying a box from one picture to another, before anything is taught."""
+"""Transferring a box from one picture to another, before anything is taught."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from viewmatch.media.picture import Box
 
 
 def carry_box(example: bytes, box: Sequence[float] | None, picture: bytes) -> Box | None:
-    """Where the thing in the example's box is in the picture, if it can be located there."""
+    """Locate in `picture` the object that `example` shows in `box`. None if it is not found."""
     with TemporaryDirectory(prefix="viewmatch-") as folder, Gallery(Path(folder, "example.gallery")) as gallery:
         gallery.teach(example, "example", box=box)
         found = gallery.locate(picture, limit=1)

@@ -9,12 +9,12 @@ from typing import TypeVar
 from starlette.exceptions import HTTPException
 
 from viewmatch.gallery.editor import Editor, Seen
-from viewmatch.gallery.undo import MOST_BYTES, Overtaken, Undo
+from viewmatch.gallery.undo import MOST_BYTES, Undo, UndoConflict
 
 Result = TypeVar("Result")
 
 UNDO_SECONDS = 300.0
-"""How long an idle key keeps what its changes erased."""
+"""How long after its last use an undo key stays valid."""
 
 
 class Edits:
@@ -40,18 +40,18 @@ class Edits:
         try:
             return await asyncio.wrap_future(self._writer.submit(edit))
         finally:
-            # The key's time starts anew, also if the change has outlasted it. One that was given up stays gone.
+            # Restart the key's timer, even if it ran out during the change. A key that the client dropped stays gone.
             if key and undo and (key in self._undos or time.monotonic() - started >= self._undo_seconds):
                 self._keep(key, undo)
                 self._make_room()
 
     async def undo(self, key: str) -> int:
-        """It waits for the changes that came before it. After a passing failure, such as a lock, it can be repeated."""
+        """Undo, after all earlier changes are done. If that fails temporarily, as on a lock, the key stays valid."""
         if key not in self._undos:
             raise HTTPException(404, "this can no longer be undone")
         try:
             views = await asyncio.wrap_future(self._writer.submit(self._editor.undo, self._undos[key][0]))
-        except Overtaken:
+        except UndoConflict:
             self.drop(key)
             raise
         self.drop(key)
@@ -73,6 +73,6 @@ class Edits:
         return undo
 
     def _make_room(self) -> None:
-        """The keys that have been idle longest go first."""
+        """Drop the keys that have been idle longest, until the rest fit the memory limit."""
         while len(self._undos) > 1 and sum(undo.size for undo, _ in self._undos.values()) > MOST_BYTES:
             self.drop(next(iter(self._undos)))

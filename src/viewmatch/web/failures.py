@@ -20,7 +20,7 @@ def explain_failures(app: FastAPI) -> None:
 
 
 def describe(error: Exception, gallery: Path) -> str:
-    """Where the gallery's file lies is the server's own business. What is left must be valid Unicode, as JSON is."""
+    """The message of an error for a client: without the gallery's path, and in valid Unicode, as JSON needs."""
     message = str(error)
     if isinstance(error, GalleryError):
         message = re.sub(

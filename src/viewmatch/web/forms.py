@@ -21,7 +21,7 @@ def _only_a_file(value: Any) -> Any:
 
 
 def _blank_examples(schema: dict[str, Any]) -> None:
-    """Or Swagger UI would fill each optional field with "string", and send that."""
+    """Give optional fields an empty example. Swagger UI would otherwise fill each with "string", and send that."""
     for name, field in schema["properties"].items():
         if name not in schema.get("required", ()) and field.get("default") in (None, []):
             field["examples"] = [field.get("default") if field.get("type") == "array" else ""]
@@ -32,7 +32,7 @@ def _numbers(text: str | None) -> Any:
 
 
 def _camera(text: str) -> Camera:
-    """Text must not reach the gallery, which would take it for a path."""
+    """Parse a camera here, because the gallery would take text for a path on the server."""
     return parse_calibration(text.encode(errors="replace")) if ":" in text or "<" in text else parse_camera(text)
 
 
@@ -42,7 +42,7 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra=_blank_examples)
 
 
-class Region(Strict):
+class BoxOption(Strict):
     box: str | None = Field(None, description="Use only this region: `left,top,width,height` in pixels.")
 
     def region(self) -> Any:
@@ -53,17 +53,17 @@ class Upload(Strict):
     image: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="The picture file.")]
 
 
-class Question(Region):
+class QueryOptions(BoxOption):
     method: str = Field(DEFAULT_METHOD, description=f"One of {', '.join(f'`{name}`' for name in METHODS)}.")
-    min_confidence: float = Field(MIN_CONFIDENCE, description="Name nothing below this confidence, from 0 to 1.")
+    min_confidence: float = Field(MIN_CONFIDENCE, description="Answer unknown below this confidence, from 0 to 1.")
     overlay: bool = Field(False, description="Add what drawing needs: each zone's box, and each metric pose's axes.")
 
 
-class LocateOptions(Question):
+class LocateOptions(QueryOptions):
     angles: str | None = Field(None, description="One angle in degrees, or `least,greatest`.")
     scales: str | None = Field(None, description="One size over the taught one, or `least,greatest`.")
     labels: list[str] = Field([], description="Report only these. Repeat the field for each.")
-    limit: int | None = Field(None, description="Report only so many, the surest.")
+    limit: int | None = Field(None, description="Report only this many, the most confident.")
     camera: str | None = Field(None, description="`FX,FY,CX,CY[,K1,...]`, or the text of a calibration file.")
     distance: str | None = Field(None, description="`near,far` in millimetres. It needs `camera`.")
 
@@ -75,7 +75,7 @@ class LocateOptions(Question):
         return given | ranges | {"labels": list(filter(None, self.labels)) or None, "camera": camera}
 
 
-class RecognizeOptions(Question):
+class RecognizeOptions(QueryOptions):
     top: int = Field(5, description="How many of the closest labels to list.")
     measure: str | None = Field(None, description="The measure of a published method.")
 
@@ -83,11 +83,11 @@ class RecognizeOptions(Question):
         return {"box": self.region()} | self.model_dump(include={"top", "method", "measure", "min_confidence"})
 
 
-class InspectOptions(Region):
+class InspectOptions(BoxOption):
     label: list[str] = Field([], description="The expected part; repeat it for several. By default, the best fitting.")
     tolerance: float = Field(1.0, description="Scales the limit: above 1, more parts pass.")
     method: str = Field(DEFAULT_METHOD, description=f"One of {', '.join(f'`{name}`' for name in INSPECTING_METHODS)}.")
-    overlay: bool = Field(False, description="Add the `corners` of what was inspected.")
+    overlay: bool = Field(False, description="Add the `corners` of the inspected region.")
 
     def for_inspect(self) -> dict[str, Any]:
         given = self.model_dump(include={"tolerance", "method"})
@@ -114,7 +114,7 @@ class ExplainForm(ExplainOptions, Upload):
     pass
 
 
-class CarryForm(Region, Upload):
+class CarryForm(BoxOption, Upload):
     example: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="The picture that `box` is in.")]
 
 
@@ -138,7 +138,7 @@ class FrameSettings(RecognizeOptions, LocateOptions):
         given = self.model_dump(exclude_defaults=True).keys()
         if self.locate and self.measure:
             raise ValueError("measure does not go with locate")
-        if not self.locate and (unread := given & LocateOptions.model_fields.keys() - Question.model_fields.keys()):
+        if not self.locate and (unread := given & LocateOptions.model_fields.keys() - QueryOptions.model_fields.keys()):
             raise ValueError(f"{min(unread)} needs locate")
         return self
 
@@ -147,7 +147,7 @@ class InspectSettings(InspectOptions):
     inspect: Literal[True]
 
 
-class FollowSettings(Region):
+class FollowSettings(BoxOption):
     follow: Literal[True]
     box: str
 
@@ -191,11 +191,13 @@ class ForgetViews(Change):
     view: list[int] = Field(description="An id. Repeat it for several views.")
 
 
-class TeachForm(Change, Region, Upload):
+class TeachForm(Change, BoxOption, Upload):
     label: str = Field(description="What the picture shows.")
-    kind: Kind | None = Field(None, description="A thing, or a place. By default that of the label, or else `object`.")
+    kind: Kind | None = Field(
+        None, description="An object, or a place. By default that of the label, or else `object`."
+    )
     pose: list[str] = Field([], description="Such as `yaw=30`. Repeat the field for each axis.")
-    size: float | None = Field(None, description="The width of a flat thing's box or picture, in millimetres.")
+    size: float | None = Field(None, description="The width of a flat object's box or picture, in millimetres.")
     point: str | None = Field(None, description="`x,y` in the picture. It comes back with each detection.")
     zone: str | None = Field(None, description="The label is a state of this zone. Only a new zone needs `box`.")
 
@@ -207,7 +209,7 @@ class TeachForm(Change, Region, Upload):
 
 class MeshForm(Change):
     mesh: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="A PLY, OBJ, STL, glTF or STEP file.")]
-    label: str = Field(description="What it is.")
+    label: str = Field(description="What the mesh shows.")
     units: str | None = Field(None, description="`um`, `mm`, `cm`, `m` or `in`. By default the format's, or `mm`.")
     up: str | None = Field(None, description="The axis that points up, such as `z`. Leaves out the views from below.")
     elevation: str | None = Field(None, description="`lowest,highest` angle of the camera above the table.")
@@ -219,17 +221,17 @@ class MeshForm(Change):
 
 
 class RenameForm(Change):
-    old: str = Field(description="The label as it is.")
-    new: str = Field(description="The label as it shall be.")
+    old: str = Field(description="The present label.")
+    new: str = Field(description="The new label.")
     force: bool = Field(False, description="Merge the two, if the new label exists.")
     zone: str | None = Field(None, description="Only in this zone. By default, everywhere.")
 
 
 class MoveForm(Change):
     view: ViewId
-    label: str = Field(description="The label that it shall have.")
+    label: str = Field(description="The new label of the view.")
 
 
 class RenameZoneForm(Change):
-    old: str = Field(description="The zone's name as it is.")
-    new: str = Field(description="Its name as it shall be.")
+    old: str = Field(description="The present name of the zone.")
+    new: str = Field(description="Its new name.")

@@ -12,9 +12,10 @@ from viewmatch.media.picture import Box
 from viewmatch.media.reading import read_picture
 from viewmatch.media.transform import clean_box
 from viewmatch.tracking.box_tracker import BoxTracker
+from viewmatch.web.encoding import Json, box_json, located, recognized
 from viewmatch.web.failures import describe, describe_invalid
 from viewmatch.web.forms import FollowSettings, FrameSettings, InspectSettings, frame_settings
-from viewmatch.web.service import Json, Service, box_json, located, recognized
+from viewmatch.web.service import Service
 
 
 async def frames(socket: WebSocket) -> None:
@@ -27,7 +28,7 @@ async def frames(socket: WebSocket) -> None:
             if (picture := message.get("bytes")) is None:
                 run = _Run(service, message["text"])
                 continue
-            # Bad settings fail each frame, so that none is answered with others, and answers stay in step with frames.
+            # Invalid settings fail every frame, so that none is answered under old settings and each gets one reply.
             try:
                 if unread := socket.query_params.keys() - {"token"}:
                     raise UsageError(f"{min(unread):.40}: send options as a text message, not in the address")
@@ -69,7 +70,7 @@ class _Run:
         return {"box": box_json(box), "confidence": round(self._tracker.confidence, 4)}
 
     def _steadied(self, picture: bytes, options: FrameSettings) -> Json:
-        # After a change, the past would hold on to a label that has been renamed, corrected or forgotten.
+        # After a change to the gallery, the temporal filter could keep a label that no longer exists.
         stamp = self._service.editor.stamp()
         if self._watcher is None or stamp != self._stamp:
             settings = options.for_locate() if options.locate else options.for_recognize()

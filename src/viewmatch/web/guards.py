@@ -22,7 +22,7 @@ STATIC = Path(__file__).parent / "static"
 
 _HOST = re.compile(r"(?:\[(?P<bracketed>[0-9a-f:.]+)\]|(?P<plain>[a-z0-9._-]+))(?::\d+)?")
 _PUBLIC = {"/static/base.css", "/static/icon.svg", "/static/locked.js"}
-"""What the page that asks for the token is made of."""
+"""The files of the page that asks for the token, which are served without it."""
 _HEADERS = [
     (
         b"content-security-policy",
@@ -138,7 +138,7 @@ def error_response(refusal: HTTPException) -> JSONResponse:
 
 
 def _refusing(connection: HTTPConnection, refusal: HTTPException) -> Response:
-    """A person who has opened an address gets words, and a program gets JSON."""
+    """The response to a refused request: a page or plain text for a browser, and JSON for a program."""
     if connection.scope["path"].startswith("/api") or "text/html" not in connection.headers.get("accept", ""):
         return error_response(refusal)
     if refusal.status_code == 401:

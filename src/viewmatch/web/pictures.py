@@ -43,7 +43,7 @@ def explanation(gallery: Gallery, data: bytes, options: ExplainOptions) -> Respo
     question = Recognition(method, options.top, options.min_confidence, drawn=True)
     box = clean_box(options.region()) if options.box else None
     answer = question.ask(gallery, data, box, Answer("", None))
-    # Zones are drawn only for the whole picture. A box asks about the thing in it.
+    # Zones are drawn only for the whole picture. A box asks about the object in it.
     if (match := answer.match) and match.candidates and (box or not match.zones):
         query, taught = read_picture(data, box=box, side=EXPLAINED_SIDE), gallery.picture(match.candidates[0].view)
         return png(explain(query, taught, match, narrow=options.narrow))
