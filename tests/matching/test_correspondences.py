@@ -69,7 +69,9 @@ def test_a_table_holds_the_first_keypoints_of_just_the_views_that_it_has_in_the_
     for step in range(10):
         counts = {2**39 + 10 * step + n: random.integers(90) for n in range(random.integers(1, 7))}
         new = {view: made(random.normal(size=(n, 256)), random.integers(3, size=n)) for view, n in counts.items()}
-        table.add(list(new), list(map(pack_keypoints, new.values())))
+        for view, one in new.items():
+            table.append([view], [pack_keypoints(one)])
+        table.sort()
         taught |= new
         table.remove([gone := random.choice(list(taught))])
         del taught[gone]

@@ -12,7 +12,8 @@ from viewmatch.recognition.method import Descriptor, View
 
 KEPT_CACHES = 4
 """How many caches a file keeps: the one that teaching fills, and the newest of the others."""
-CHUNK = 1024
+CHUNK = 128
+"""The summaries of this many views stay in the processor's cache while a matcher takes them apart."""
 
 _FIRST_ROW = f"(SELECT id << {VIEW_BITS} FROM caches WHERE key = ?)"
 _TABLES = ("summaries", "details")

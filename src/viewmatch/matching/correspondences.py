@@ -15,7 +15,6 @@ from viewmatch.features.keypoints import BITS, HASHED_BITS, KINDS, Keypoints
 from viewmatch.instructions import LANES, keep_least, places_below, popcount, prefetch, repeated
 from viewmatch.jit import inline, kernel
 from viewmatch.matching.keypoint_table import (
-    KEYPOINT,
     MOST_KEYPOINTS,
     OWNER,
     RANK_BITS,
@@ -32,7 +31,6 @@ _FLIPPED_BITS = 5
 _SCANNED = 9_000
 """A search compares each keypoint with about this many others at most, however many were taught."""
 _SURVIVORS, _STRIDE = 32, SPARE
-_MOST_WAITING = 2**26
 
 
 class Correspondences(NamedTuple):
@@ -59,16 +57,9 @@ class KeypointIndex:
 
     def __init__(self, most: int = MOST_KEYPOINTS) -> None:
         self._table, self._lock = KeypointTable(most), threading.Lock()
-        self._waiting: dict[int, bytes] = {}
-        self._waiting_bytes = 0
 
     def add(self, views: Sequence[int], packed: Sequence[bytes]) -> None:
-        """Filing moves the whole table, so new views wait for a search, or until they are many."""
-        for view, data in zip(views, packed, strict=True):
-            self._waiting[view] = kept = data[: self._table.each * KEYPOINT.itemsize]
-            self._waiting_bytes += len(kept)
-            if self._waiting_bytes > _MOST_WAITING:
-                self._filed()
+        self._table.append(views, packed)
 
     def remove(self, views: Collection[int]) -> None:
         self._filed().remove(views)
@@ -98,9 +89,7 @@ class KeypointIndex:
 
     def _filed(self) -> KeypointTable:
         with self._lock:
-            if self._waiting:
-                self._table.add(list(self._waiting), list(self._waiting.values()))
-                self._waiting, self._waiting_bytes = {}, 0
+            self._table.sort()
             return self._table
 
 

@@ -53,42 +53,71 @@ class KeypointTable:
         self.columns = np.zeros((OWNER + 1, SPARE), np.uint64)
         self.starts = np.zeros((KINDS << HASHED_BITS) + 1, np.int64)
         """The first column of each hash."""
-        self._most, self._longest = most, 0
+        self._most, self._longest, self._used = most, 0, 0
+        self._unsorted: list[NDArray[np.uint16]] = []
+        """The hashes of the columns that were appended since the last `sort`."""
         self.each = 1 << RANK_BITS
         """The most that a view keeps. It does not grow again as views are removed."""
 
     def __len__(self) -> int:
         return int(self.starts[-1])
 
-    def add(self, views: Sequence[int], packed: Sequence[bytes]) -> None:
+    def append(self, views: Sequence[int], packed: Sequence[bytes]) -> None:
+        """Put the keypoints behind the last column. They count only after `sort`, which moves the whole table."""
         counts = np.array([len(data) // KEYPOINT.itemsize for data in packed], np.int64).clip(0, self.each)
         self._longest = max(self._longest, counts.max(initial=0))
-        while len(self) + counts.sum() > self._most:
-            self.each = 7 * min(self.each, self._longest) // 8
+        # Dropping keypoints moves the whole table too, so it is put off until there are clearly too many.
+        if self._used + counts.sum() > (room := self._most + self._most // 4):
+            self._fit(counts)
             counts = counts.clip(0, self.each)
-            self.remove(())
-        records = np.frombuffer(b"".join(data[: self.each * KEYPOINT.itemsize] for data in packed), KEYPOINT)
+        records = np.frombuffer(b"".join([data[: self.each * KEYPOINT.itemsize] for data in packed]), KEYPOINT)
+        start, stop = self._used, self._used + len(records)
+        if stop + SPARE > self.columns.shape[1]:
+            # Untouched pages cost nothing, so ample room is cheaper than copying often.
+            grown = np.zeros((OWNER + 1, min(16 * stop, room) + SPARE), np.uint64)
+            grown[:, :start] = self.columns[:, :start]
+            self.columns = grown
         owners = np.repeat((np.array(views, np.int64) << RANK_BITS) - counts.cumsum() + counts, counts)
         owners += np.arange(len(owners))
-        if (needed := len(self) + len(records) + SPARE) > self.columns.shape[1]:
-            # Untouched pages cost nothing, so ample room is cheaper than copying often.
-            grown = np.zeros((OWNER + 1, min(16 * needed, self._most + SPARE)), np.uint64)
-            grown[:, : len(self)] = self.columns[:, : len(self)]
-            self.columns = grown
-        hashes = hashes_of(records["code"], records["kind"])
-        added = np.zeros_like(self.starts)
-        added[1:] = np.bincount(hashes, minlength=len(added) - 1).cumsum()
         rows = (*records["code"].T, records["frame"].view(np.uint64)[:, 0], owners.view(np.uint64))
         for row, values in zip(self.columns, rows, strict=True):
-            _merge(row, self.starts, values.copy(), hashes, added)
+            row[start:stop] = values
+        self._unsorted.append(hashes_of(self.columns[:1, start:stop].T, records["kind"]))
+        self._used = stop
+
+    def sort(self) -> None:
+        """Merge what was appended into the table."""
+        if not self._unsorted:
+            return
+        if self._used > self._most:
+            self._fit(np.zeros(0, np.int64))
+        hashes, self._unsorted = np.concatenate(self._unsorted), []
+        added = np.zeros_like(self.starts)
+        added[1:] = np.bincount(hashes, minlength=len(added) - 1).cumsum()
+        ordered = np.empty(len(hashes), np.uint64)  # NumPy asks for huge pages, and Numba does not.
+        for row in self.columns:
+            _merge(row, self.starts, hashes, added, ordered)
         self.starts += added
 
     def remove(self, views: Collection[int]) -> None:
-        owners = self.columns[OWNER, : len(self)].view(np.int64)
+        owners = self.columns[OWNER, : self._used].view(np.int64)
         kept = owners.astype(np.uint16) < self.each
         if views:
             kept &= np.isin(owners >> RANK_BITS, list(views), invert=True)
+        self._keep(kept)
+
+    def _fit(self, coming: Integers) -> None:
+        """Lower `each` until the table has room for views with these numbers of keypoints."""
+        ranks = self.columns[OWNER, : self._used].astype(np.uint16)
+        while np.count_nonzero(kept := ranks < self.each) + coming.clip(0, self.each).sum() > self._most:
+            self.each = int(7 * min(self.each, self._longest) // 8)
+        self._keep(kept)
+
+    def _keep(self, kept: NDArray[np.bool_]) -> None:
+        if self._unsorted:
+            self._unsorted = [np.concatenate(self._unsorted)[kept[len(self) :]]]
         _compact(self.columns, self.starts, kept.view(np.uint8))
+        self._used = int(np.count_nonzero(kept))
 
     def views_at(self, columns: Integers | slice) -> Integers:
         return self.columns[OWNER, columns].view(np.int64) >> RANK_BITS
@@ -98,16 +127,17 @@ class KeypointTable:
 
 
 @kernel
-def _merge(row: Codes, starts: Integers, values: Codes, hashes: NDArray[np.uint16], added: Integers) -> None:
+def _merge(row: Codes, starts: Integers, hashes: NDArray[np.uint16], added: Integers, ordered: Codes) -> None:
     """From the last hash to the first, move its columns up by the number `added` before it, and put its new after."""
-    ordered, places = np.empty_like(values), added.copy()
-    for i in range(len(values)):
+    values, places = row[starts[-1] :], added.copy()
+    for i in range(len(hashes)):
         ordered[places[hashes[i]]] = values[i]
         places[hashes[i]] += 1
     for hashed in range(len(starts) - 2, -1, -1):
         shift, stop = added[hashed], starts[hashed + 1]
-        for i in range(shift, added[hashed + 1]):
-            row[stop + i] = ordered[i]
+        target, new = row[stop + shift :], ordered[shift : added[hashed + 1]]
+        for i in range(len(new)):
+            target[i] = new[i]
         if shift:
             for i in range(stop - 1, starts[hashed] - 1, -1):
                 row[np.uint64(i + shift)] = row[np.uint64(i)]
