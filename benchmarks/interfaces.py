@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from loky import ProcessPoolExecutor
 from websockets.sync.client import connect
 
 from benchmarks.interface_jobs import ASKED, SIZES, Job, jobs
@@ -31,6 +32,8 @@ from viewmatch import Archive, Gallery
 SECONDS = 0.4
 """Each figure is the mean over about so long, or over each picture once if that takes longer."""
 WARM_UP = 2
+SLOW = 0.5
+"""If the first picture of a size takes more seconds than this, it is the only one."""
 TARGET = 1.2
 
 
@@ -57,12 +60,16 @@ def row(job: Job, scratch: Path) -> str:
         scratch.mkdir()
         return job._replace(file=shutil.copy(job.file, scratch / job.file.name)) if job.name == "teach" else job
 
-    runs, python = zip(*_in_python(fresh()), strict=True)
+    with ProcessPoolExecutor(1) as process:  # A new one, like those of the other interfaces.
+        runs, python = zip(*process.submit(lambda job: list(_in_python(job)), fresh()).result(), strict=True)
     absent = [None] * len(runs)
     command = list(_by_command(fresh(), runs, scratch)) if job.command else absent
     http = frames = absent
     if job.http or job.socket:
         with running_server(fresh().file, "--jobs", "1") as (port, pid):
+            # The server loads the gallery in the background, and this waits for that.
+            first = Run([], runs[0].warm_up[:1])
+            list(_by_http(job._replace(http=("recognize", {})), [first], port, _clock(pid)))
             http = list(_by_http(job, runs, port, _clock(pid))) if job.http else absent
             frames = list(_by_socket(job, runs, port, _clock(pid))) if job.socket else absent
     cells = (
@@ -92,17 +99,23 @@ def _seconds_each(answer: Callable[[Path], object], files: Sequence[Path], clock
 
 
 def _timed(answer: Callable[[Path], object], run: Run, clock: Callable[[], float]) -> float:
-    _seconds_each(answer, run.warm_up, clock)
+    for file in run.warm_up:
+        answer(file)
     return _seconds_each(answer, run.timed, clock)
 
 
 def _in_python(job: Job) -> Iterator[tuple[Run, float]]:
     """This also settles how many pictures each run has."""
     opened = Archive(job.file) if job.name == "search" else Gallery(job.file)
-    for files in job.pictures.values():
+    for number, files in enumerate(job.pictures.values()):
         answer, warm_up = job.python(opened), files[:WARM_UP]
-        each = [_seconds_each(answer, [file], time.process_time) for file in warm_up][-1]
-        timed = files[WARM_UP:]
+        each, timed = _seconds_each(answer, warm_up[:1], time.process_time), files[WARM_UP:]
+        if (
+            number and each > SLOW and job.http and job.name != "teach"
+        ):  # The first frame of a watch is unlike the rest.
+            yield Run([], warm_up[:1]), each
+            continue
+        each = _seconds_each(answer, warm_up[1:], time.process_time)
         if job.name != "teach":
             timed = list(islice(cycle(timed + warm_up), ASKED * math.ceil(SECONDS / ASKED / max(each, 0.001))))
         yield Run(warm_up, timed), _seconds_each(answer, timed, time.process_time)

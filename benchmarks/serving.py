@@ -83,7 +83,7 @@ def _in_process(path: Path, warm_up: list[bytes], queries: list[bytes], lessons:
 def running_server(path: Path, *options: str) -> Iterator[tuple[int, int]]:
     """Its port and its process id."""
     command = [sys.executable, "-m", "viewmatch", "serve", str(path), "--port", "0", "--no-token", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as run:
         try:
             yield urlsplit(run.stdout.readline()).port, run.pid
         finally:

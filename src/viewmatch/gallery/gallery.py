@@ -20,6 +20,7 @@ from viewmatch.gallery.export import export
 from viewmatch.gallery.follower import Follower
 from viewmatch.gallery.inspecting import Inspector, inspecting
 from viewmatch.gallery.lessons import Lesson, Taught, prepare, visible_part
+from viewmatch.gallery.memory import keep_freed_memory
 from viewmatch.gallery.meshes import OWN_MEASURES, MeshInfo, TaughtMesh, list_meshes, symmetries, teach_mesh
 from viewmatch.gallery.store import Entry, LabelInfo, MissingView, Store
 from viewmatch.gallery.threads import one_blas_thread
@@ -61,6 +62,7 @@ class Gallery:
     """
 
     def __init__(self, path: str | os.PathLike[str], *, create: bool = True) -> None:
+        keep_freed_memory()
         self.path = Path(path)
         self._database = Database(self.path, create=create)
         self._store = Store(self._database)

@@ -10,6 +10,8 @@ from functools import cache, partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
+import numpy as np
+
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.gallery.inspecting import frame_inspector
 from viewmatch.geometry.calibration import CameraLike, read_camera
@@ -203,7 +205,8 @@ class Watcher:
     def _framed(self, source: PictureLike, time: float | None) -> Frame:
         arrival = monotonic()
         picture = read_picture(source, bgr=self._bgr)
-        if picture.pixels.base is not None or picture.pixels is source:
+        given = source.pixels if isinstance(source, Picture) else source
+        if isinstance(given, np.ndarray) and np.may_share_memory(picture.pixels, given):
             picture = replace(picture, pixels=picture.pixels.copy())  # Capture loops fill one array again and again.
         if self._start is None:
             self._start = arrival

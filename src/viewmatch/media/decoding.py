@@ -30,6 +30,7 @@ from viewmatch.media.deep_colour import deep_samples, has_deep_colour
 from viewmatch.media.limits import refuse_huge
 from viewmatch.media.picture import Box, Picture
 from viewmatch.media.profiles import to_srgb
+from viewmatch.media.strips import TURNS, upright_rgb
 from viewmatch.media.tiffs import zero_is_white
 
 # Each reader is called directly. `Image.open` would apply the host program's pixel limit, which is below a phone's
@@ -47,18 +48,6 @@ READERS = (
 )
 FORMAT_NAMES = "JPEG, PNG, WebP, TIFF, BMP, GIF, HEIC, AVIF or PPM"
 CODE_POINTS = {"AVIF": rb"\0\0\0\x13colrnclx\0(.)\0(.)", "PNG": rb"\0\0\0\x04cICP(.)(.)"}
-
-# For each EXIF orientation: swap the axes, then mirror left to right, then top to bottom.
-TURNS = {
-    1: (False, False, False),
-    2: (False, True, False),
-    3: (False, True, True),
-    4: (False, False, True),
-    5: (True, False, False),
-    6: (True, True, False),
-    7: (True, True, True),
-    8: (True, False, True),
-}
 
 # Pillow warns of each damaged EXIF entry, which changes no pixel. Appended, so that the host program's filters win.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin", append=True)
@@ -89,6 +78,9 @@ def upright_size(file: IO[bytes]) -> tuple[int, int]:
 def from_image(image: Image.Image) -> Picture:
     refuse_huge(*image.size)
     _widen_transparent_grey(image)
+    if image.mode == "RGB" and not image.has_transparency_data:
+        image.load()  # That turns a TIFF upright, and drops its orientation.
+        return _in_srgb(from_array(upright_rgb(image, _orientation(image))), image)
     return _finished(_samples(image), image)
 
 
@@ -157,7 +149,7 @@ def _samples(image: Image.Image) -> NDArray[Any]:
         return np.asarray(image.convert("LA" if image.mode in ("La", "LA") else "RGBA"))
     if image.mode == "CMYK" and image.info.get("icc_profile"):
         return np.asarray(to_srgb(image, image.info["icc_profile"]))
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    return np.asarray(image.convert("RGB"))
 
 
 def _finished(samples: NDArray[Any], image: Image.Image) -> Picture:
@@ -165,11 +157,14 @@ def _finished(samples: NDArray[Any], image: Image.Image) -> Picture:
     swapped, mirrored_x, mirrored_y = TURNS[_orientation(image)]
     if swapped:
         samples = samples.swapaxes(0, 1)
-    picture = from_array(samples[:: -1 if mirrored_y else 1, :: -1 if mirrored_x else 1])
+    return _in_srgb(from_array(samples[:: -1 if mirrored_y else 1, :: -1 if mirrored_x else 1]), image)
+
+
+def _in_srgb(picture: Picture, image: Image.Image) -> Picture:
     profile, codes = image.info.get("icc_profile"), image.info.get("nclx_profile")
     if profile and isinstance(profile, bytes) and image.mode != "CMYK":
         is_grey = profile[16:20] == b"GRAY" and Image.getmodebase(image.mode) == "L"
-        pixels = np.asarray(to_srgb(Image.fromarray(picture.pixels[..., 0] if is_grey else picture.pixels), profile))
+        pixels = upright_rgb(to_srgb(Image.fromarray(picture.pixels[..., 0] if is_grey else picture.pixels), profile))
     elif codes:
         pixels = to_bt709(picture.pixels, codes["color_primaries"], codes["transfer_characteristics"])
     else:
