@@ -153,7 +153,7 @@ class _Sets:
         """All different, since a gallery skips pixels that it already has."""
         photos = [read_rgb(row["path"]) for row in self._rows("dvds", "test")]
         return {
-            size: self._files("new", size, photos[:count]) for size, count in zip(SIZES, (200, 100, 16), strict=True)
+            size: self._files("new", size, photos[:count]) for size, count in zip(SIZES, (100, 60, 12), strict=True)
         }
 
     def _unrelated_objects(self) -> Path:

@@ -29,7 +29,7 @@ from benchmarks.serving import form_request, running_server
 from benchmarks.staging import Stage
 from viewmatch import Archive, Gallery
 
-SECONDS = 0.4
+SECONDS = 0.3
 """Each figure is the mean over about so long, or over each picture once if that takes longer."""
 WARM_UP = 2
 SLOW = 0.5

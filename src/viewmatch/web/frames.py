@@ -1,6 +1,7 @@
 """The WebSocket: each binary message is a picture, and gets one answer; a text message sets the options."""
 
 from contextlib import suppress
+from functools import cached_property
 from itertools import count
 
 from fastapi import WebSocket, WebSocketDisconnect
@@ -50,8 +51,12 @@ class _Run:
         self._stamp: str | None = None
         self._tracker: BoxTracker | None = None
 
+    @cached_property
+    def _options(self) -> FrameSettings | InspectSettings | FollowSettings:
+        return frame_settings(self._settings)
+
     async def answer(self, picture: bytes) -> Json:
-        options, service = frame_settings(self._settings), self._service
+        options, service = self._options, self._service
         if isinstance(options, InspectSettings):
             return await service.inspect(lambda: picture, options)
         if isinstance(options, FollowSettings):
