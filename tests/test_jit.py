@@ -65,6 +65,7 @@ def test_python_is_told_once_why_it_waits_and_not_when_it_does_not(tmp_path):
 INTERRUPTED = """
 import os, signal, sys, threading
 from typing import NamedTuple
+import numba
 import numpy as np
 from numba.core.codegen import JITCodeLibrary
 from viewmatch.jit import kernel
@@ -99,7 +100,7 @@ for function in (arrays, named, nested):
     if sys.argv[1] == "compile":
         function(1)
     else:
-        function.targetctx.refresh()  # So that loading from the cache is quick.
+        function.compile((numba.int64,))  # Or the interrupt could come while it is loaded.
         interrupt(function)  # Its first result.
         interrupt(function)
 if sys.argv[1] == "compile":

@@ -49,6 +49,8 @@ def _compiled(function: Function, **options: Any) -> Function:
 class Kernel(CPUDispatcher):
     """A kernel as Python calls it. Its machine code holds a private copy of each kernel that it calls."""
 
+    _is_untried = False
+
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         super().__init__(function, targetoptions=options, pipeline_class=EntryCompiler)
         self._callee = _Callee(
@@ -59,8 +61,12 @@ class Kernel(CPUDispatcher):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         try:
-            return CPUDispatcher.__call__(self, *args, **kwargs)
-        except SystemError as error:  # A first result, or a named tuple, is still built with the help of Python.
+            if not self._is_untried:
+                return CPUDispatcher.__call__(self, *args, **kwargs)
+            with holding_interrupts():  # The first result is built with the help of Python, and Ctrl-C could crash it.
+                self._is_untried = False
+                return CPUDispatcher.__call__(self, *args, **kwargs)
+        except SystemError as error:  # So is each named tuple.
             cause: BaseException = error
             while isinstance(cause, SystemError) and cause.__cause__:
                 cause = cause.__cause__
@@ -95,8 +101,13 @@ class Kernel(CPUDispatcher):
                     gc.enable()
 
     def _compile_for_args(self, *args: Any, **kwargs: Any) -> Any:
-        """What Numba runs for the first call with these types. Its result is built by Python, which Ctrl-C upsets."""
-        return holding_interrupts()(super()._compile_for_args(*args, **kwargs))
+        """Numba calls the result. Left to itself, it would run the new code without passing through `__call__`."""
+        super()._compile_for_args(*args, **kwargs)
+        return self
+
+    def add_overload(self, compiled: Any) -> None:
+        self._is_untried = True
+        super().add_overload(compiled)
 
     @property
     def _numba_type_(self) -> Any:
