@@ -15,6 +15,7 @@ from viewmatch.cli import output
 from viewmatch.cli.compile import showing_compilation
 from viewmatch.compiling import plan
 from viewmatch.compiling.expectation import FIRST_ANSWER, expecting
+from viewmatch.compiling.parallel import Backlog
 
 # Like many a user's script, it has no `__main__` guard. Its plan is the six smallest kernels of the first answer.
 SCRIPT = """
@@ -58,6 +59,12 @@ def test_only_the_kernels_that_are_sure_to_be_called_are_compiled_ahead(monkeypa
     with expecting("b"):
         assert plan.needed_with("shared") == ["shared", "of b"]
         assert plan.needed_with("of c") == ["of c"]
+
+
+def test_a_worker_takes_from_the_package_of_another_only_when_nothing_else_is_left():
+    backlog = Backlog(plan.Specialisation(name, "[]") for name in ("a.m:1", "a.n:2", "a.m:3", "b.m:4"))
+    assert [backlog.take(worker).name for worker in (1, 2, 2, 1)] == ["a.m:1", "b.m:4", "a.n:2", "a.m:3"]
+    assert backlog.take(1) is None
 
 
 @pytest.mark.parametrize("cores", [1, 2])

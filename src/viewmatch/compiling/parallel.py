@@ -9,7 +9,6 @@ import sqlite3
 import subprocess
 import sys
 import threading
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -82,14 +81,36 @@ def _locked(path: Path) -> Iterator[None]:
         yield
 
 
+class Backlog:
+    """Hands out the specialisations in their order, but keeps a package with one worker while others are unclaimed.
+
+    The kernels of a package share callees, which each worker has to compile for itself.
+    """
+
+    def __init__(self, waiting: Iterable[Specialisation]) -> None:
+        self._waiting, self._lock = list(waiting), threading.Lock()
+        self._owners: dict[str, int] = {}
+
+    def take(self, worker: int) -> Specialisation | None:
+        with self._lock:
+            if not self._waiting:
+                return None
+            free = (each for each in self._waiting if self._owners.setdefault(each.package, worker) == worker)
+            self._waiting.remove(chosen := next(free, self._waiting[0]))
+            return chosen
+
+
 def _distribute(missing: Sequence[Specialisation], count: int) -> None:
-    waiting, results = deque(missing), SimpleQueue[bool]()
+    backlog, results = Backlog(missing), SimpleQueue[bool]()
 
     def feed(worker: "subprocess.Popen[bytes]") -> None:
         """Report True for each kernel that the worker has finished, and False at the end."""
         assert worker.stdin and worker.stdout
-        with suppress(IndexError, OSError, ValueError):  # Nothing is left, or the worker has gone.
-            while worker.stdin.write("\t".join(waiting.popleft()).encode() + b"\n") and worker.stdout.readline():
+        with suppress(OSError, ValueError):  # The worker has gone.
+            while wanted := backlog.take(worker.pid):
+                worker.stdin.write("\t".join(wanted).encode() + b"\n")
+                if not worker.stdout.readline():
+                    break
                 results.put(True)
         results.put(False)
 

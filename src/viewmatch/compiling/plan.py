@@ -35,6 +35,10 @@ class Specialisation(NamedTuple):
     def of(cls, kernel: Any, signature: Sequence[Any]) -> "Specialisation":
         return cls(_name(kernel), json.dumps([_encoded(kind) for kind in signature]))
 
+    @property
+    def package(self) -> str:
+        return self.name.rpartition(".")[0]
+
     def kernel(self) -> Any:
         return resolve_name(self.name)
 
