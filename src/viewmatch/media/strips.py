@@ -43,6 +43,6 @@ def upright_rgb(image: Image.Image, orientation: int = 1) -> NDArray[np.uint8]:
         bottom = min(top + step, height)
         first, last = (height - bottom, height - top) if mirrored_y else (top, bottom)
         strip = image.crop((first, 0, last, width) if swapped else (0, first, width, last))
-        pixels[top:bottom] = strip if orientation == 1 else strip.transpose(_TRANSPOSITIONS[orientation])
+        pixels[top:bottom] = np.asarray(strip if orientation == 1 else strip.transpose(_TRANSPOSITIONS[orientation]))
     pixels.flags.writeable = False
     return pixels
