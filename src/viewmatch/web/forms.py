@@ -42,7 +42,7 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra=_blank_examples)
 
 
-class BoxOption(Strict):
+class BoxField(Strict):
     box: str | None = Field(None, description="Use only this region: `left,top,width,height` in pixels.")
 
     def region(self) -> Any:
@@ -53,7 +53,7 @@ class Upload(Strict):
     image: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="The picture file.")]
 
 
-class QueryOptions(BoxOption):
+class QueryOptions(BoxField):
     method: str = Field(DEFAULT_METHOD, description=f"One of {', '.join(f'`{name}`' for name in METHODS)}.")
     min_confidence: float = Field(MIN_CONFIDENCE, description="Answer unknown below this confidence, from 0 to 1.")
     overlay: bool = Field(False, description="Add what drawing needs: each zone's box, and each metric pose's axes.")
@@ -83,7 +83,7 @@ class RecognizeOptions(QueryOptions):
         return {"box": self.region()} | self.model_dump(include={"top", "method", "measure", "min_confidence"})
 
 
-class InspectOptions(BoxOption):
+class InspectOptions(BoxField):
     label: list[str] = Field([], description="The expected part; repeat it for several. By default, the best fitting.")
     tolerance: float = Field(1.0, description="Scales the limit: above 1, more parts pass.")
     method: str = Field(DEFAULT_METHOD, description=f"One of {', '.join(f'`{name}`' for name in INSPECTING_METHODS)}.")
@@ -114,7 +114,7 @@ class ExplainForm(ExplainOptions, Upload):
     pass
 
 
-class CarryForm(BoxOption, Upload):
+class CarryForm(BoxField, Upload):
     example: Annotated[UploadFile, BeforeValidator(_only_a_file), Field(description="The picture that `box` is in.")]
 
 
@@ -147,7 +147,7 @@ class InspectSettings(InspectOptions):
     inspect: Literal[True]
 
 
-class FollowSettings(BoxOption):
+class FollowSettings(BoxField):
     follow: Literal[True]
     box: str
 
@@ -191,7 +191,7 @@ class ForgetViews(Change):
     view: list[int] = Field(description="An id. Repeat it for several views.")
 
 
-class TeachForm(Change, BoxOption, Upload):
+class TeachForm(Change, BoxField, Upload):
     label: str = Field(description="What the picture shows.")
     kind: Kind | None = Field(
         None, description="An object, or a place. By default that of the label, or else `object`."
