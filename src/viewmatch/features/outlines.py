@@ -185,7 +185,7 @@ def _bends(points: Doubles, normals: Doubles) -> Doubles:
 
 def _distances(points: Doubles) -> Doubles:
     places = points @ np.array([1, 1j])
-    return abs(places[:, None] - places)
+    return np.abs(places[:, None] - places).astype(np.float64)
 
 
 def _at(planes: NDArray, points: Doubles) -> NDArray:

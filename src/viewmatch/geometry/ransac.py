@@ -41,7 +41,7 @@ def find_homographies(
     views, table = views[order], _table(taught[order], seen[order], weights[order])
     firsts, lasts, support = _support(views, table)
     seeds, matrices, totals, owners = _optimise(
-        table, firsts, lasts, support, np.argsort(-support), most, least_support
+        table, firsts, lasts, support, np.argsort(-support), most, float(least_support)
     )
     unsorted = np.empty_like(owners)
     unsorted[order] = owners

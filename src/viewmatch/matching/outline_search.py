@@ -32,6 +32,8 @@ class OutlineSearch:
     peaks: int = 5000
     peaks_per_template: int = 120
     """The scan keeps so many for each prototype, up to so many in all."""
+    most_work: float = 400_000
+    """Prototypes times the squares of the smallest size that fit into the frame. Beyond it, that size grows."""
     opened: int = 150
     """The best fits of prototypes, at which the members of their clusters are tried."""
     peaks_per_hypothesis: int = 20
@@ -72,11 +74,7 @@ def search_outlines(
     limits = np.column_stack(
         [np.tile([turns[0] - slack, turns[1] + slack], (len(sizes), 1)), sizes * ([0.8, 1.2] if scales is None else 1)]
     )
-    # A prototype stands for its members, and so is sought at all their sizes.
-    scanned = sizes.copy()
-    for prototype, members in clusters.members.items():
-        least, most = sizes[np.append(members, prototype)].T
-        scanned[prototype] = least.min(), most.max()
+    scanned = _scanned_sizes(frame, clusters, sizes, turns, settings.most_work)
     quota = min(max(settings.peaks // max(len(clusters.prototypes), 1), 4), settings.peaks_per_template)
     count = max(
         min(quota * len(clusters.prototypes), settings.peaks) // settings.peaks_per_hypothesis,
@@ -129,6 +127,19 @@ def _size_ranges(frame: EdgePyramid, taught: Doubles, scales: Doubles | None) ->
     smallest = np.maximum(np.minimum(_FARTHER * taught, max(frame.width, frame.height) / 18), _SMALL)
     smallest = np.maximum(np.minimum(smallest, np.minimum(taught, largest / 2)), _SMALLEST)
     return np.column_stack([smallest, np.full(len(taught), largest)])
+
+
+def _scanned_sizes(
+    frame: EdgePyramid, clusters: Clusters, sizes: Doubles, turns: tuple[float, float], most_work: float
+) -> Doubles:
+    """A prototype is sought at all the sizes of its members, as far as the work allows."""
+    scanned = sizes.copy()
+    for prototype, members in clusters.members.items():
+        least, most = sizes[np.append(members, prototype)].T
+        scanned[prototype] = least.min(), most.max()
+    work = frame.width * frame.height * len(clusters.prototypes) * max((turns[1] - turns[0]) / (2 * np.pi), 1 / 32)
+    scanned[:, 0] = np.maximum(scanned[:, 0], np.sqrt(work / most_work))
+    return scanned
 
 
 def _scan_sizes(

@@ -48,7 +48,7 @@ class PipelineIndex:
         bounds = [(header.size, *header.unpack_from(summary)) for summary in summaries]
         for n, index in enumerate(self.proposers.values()):
             index.add(ids, [summary[ends[n] : ends[n + 1]] for summary, ends in zip(summaries, bounds, strict=True)])
-        self.views.add(views, summaries)
+        self.views.add(views, [memoryview(summary)[header.size :] for summary in summaries])
 
     def remove(self, views: Collection[int]) -> None:
         if known := [view for view in views if view in self.views.views]:

@@ -18,6 +18,8 @@ from viewmatch.recognition.pose import Siblings
 KEPT_APPEARANCES = 1536
 """Each takes up to 250 kB. The others are read from the gallery when a query comes close to them."""
 COMPARED_SIBLINGS = 6
+DIGESTED = 8192
+"""So many bytes of a summary order the views. Methods that begin with the same proposers share them."""
 _LENGTH = struct.Struct("<I")
 
 
@@ -52,10 +54,10 @@ class ViewIndex:
     def __getitem__(self, view: int) -> View:
         return self.views[view]
 
-    def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
+    def add(self, views: Sequence[View], summaries: Sequence[bytes | memoryview]) -> None:
         for view, summary in zip(views, summaries, strict=True):
             self.views[view.id] = self.labels.setdefault(view.label, {})[view.id] = view
-            self.digests[view.id] = xxh3_64_intdigest(summary)
+            self.digests[view.id] = xxh3_64_intdigest(summary[:DIGESTED])
             self._laid_out.pop(view.label, None)
             self._samples.pop(view.label, None)
 

@@ -118,7 +118,7 @@ def _measure(
                 _mean_change(seen, taught, alike, 2),
             )
             _weigh(seen, taught, shown, light, alike)
-        out[_TINT] = -min(abs(_hue_shift(seen, taught, alike, of_the_frame)), 3)
+        out[_TINT] = -min(abs(float(_hue_shift(seen, taught, alike, of_the_frame))), 3.0)
         out[_PATTERN] = _correlation(seen, taught, alike, 0, 1, 0.001) + _correlation(seen, taught, shown, 1, 3, 0.002)
         out[_KEPT_PATTERN] = taught[0].std() * (_step_correlation(seen[0], taught[0], shown, template.neighbour) - 1)
         _measure_edges(edges, covered, to_covered, grey_camera, template, matrix, f(poses[n, 0]), turn, light, out)

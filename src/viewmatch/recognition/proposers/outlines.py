@@ -44,7 +44,9 @@ class OutlineTable:
     def __init__(self, views: ViewIndex, ids: Sequence[int], records: Sequence[bytes]) -> None:
         table = np.frombuffer(b"".join(records), RECORD)
         self.ids, self.rows = ids, {view: row for row, view in enumerate(ids)}
-        self.templates, self.from_cutout, self.scales = (table[name].copy() for name in RECORD.names[:3])
+        self.templates, self.from_cutout, self.scales = (
+            table[name].copy() for name in ("template", "from_cutout", "scale")
+        )
         self.to_cutout = np.linalg.inv(self.from_cutout)
         self._names, self.labels = np.unique([views[view].label for view in ids], return_inverse=True)
         self.clusters = lru_cache(8)(self._clusters)
