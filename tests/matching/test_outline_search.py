@@ -5,12 +5,15 @@ from drawn_parts import ARROW, BLUE, BRACKET, RED, WHITE, cut_out, mapped, placi
 
 from viewmatch.features.edges import EdgePyramid
 from viewmatch.features.outlines import outline_template, stack_templates
+from viewmatch.matching.outline_clusters import cluster_outlines
 from viewmatch.matching.outline_search import search_outlines
 from viewmatch.matching.wide_words import BLOCK, WINDOW, bit_counter, crests_in_window
 
 
-def search(frame, views, **ranges):
-    return search_outlines(EdgePyramid(frame), stack_templates(outline_template(*view) for view in views), **ranges)
+def search(frame, views, angles=None, scales=None, all_scanned=1000):
+    templates, rows = stack_templates(outline_template(*view) for view in views), np.arange(len(views))
+    clusters, scales = cluster_outlines(templates, rows, all_scanned), scales and np.tile(scales, (len(views), 1))
+    return search_outlines(EdgePyramid(frame), templates, clusters, rows, angles, scales)
 
 
 def error(found, true, polygon=BRACKET):
@@ -61,6 +64,27 @@ def test_every_copy_is_found():
     copies = [placing(x, y, random.uniform(0, 360), 0.7) for x in range(40, 600, 65) for y in range(40, 450, 65)]
     found = search(scene([(BRACKET, RED, copy) for copy in copies], 640, 480), [cut_out(BRACKET, RED)])
     assert all(min(error(matrix, copy) for matrix in found.matrices[: len(copies)]) < 1 for copy in copies)
+
+
+def variants(count):
+    """Brackets and arrows in two colours, each with its corners a little off."""
+    random = np.random.default_rng(0)
+    kinds = [(shape, colour) for shape in (BRACKET, ARROW) for colour in (RED, BLUE)] * (count // 4)
+    return [(shape + random.uniform(-4, 4, np.shape(shape)), colour) for shape, colour in kinds]
+
+
+def test_every_template_is_a_prototype_or_belongs_to_some_and_prototypes_grow_slowly():
+    templates = stack_templates(outline_template(*cut_out(*thing)) for thing in variants(64))
+    few, many = (cluster_outlines(templates, np.arange(count), all_scanned=8) for count in (8, 64))
+    assert (len(few.prototypes), len(many.prototypes)) == (8, 16)
+    assert set(np.concatenate([many.prototypes, *many.members.values()])) == set(range(64))
+
+
+def test_a_template_that_is_not_scanned_is_found_through_its_prototype():
+    things, true = variants(64), placing(200, 150, 50, 1.6)
+    views = [cut_out(*thing) for thing in things]
+    for number in range(0, 64, 7):
+        assert search(scene([(*things[number], true)]), views, all_scanned=8).templates[0] == number
 
 
 def test_ranges_choose_among_copies():

@@ -10,7 +10,7 @@ from viewmatch.density.scene_layout import CHANNELS, COLUMNS, ROWS, blur
 from viewmatch.features.borders import small_frame
 from viewmatch.image.local_contrast import pooled, smoothed, spread
 from viewmatch.recognition.scenes.extraction import SceneExtractor, SeenScene, TaughtScene
-from viewmatch.verification.coherence import coherence, mutual_nearest, runners_up
+from viewmatch.verification.coherence import coherence, mutual_nearest
 from viewmatch.verification.registration import agreement, register, resample
 
 
@@ -60,15 +60,12 @@ def test_matches_are_mutual_and_their_runners_up_lie_elsewhere():
         np.bitwise_count(first[:, :, None] ^ second[:, None]).sum(axis=0),
         np.indices((10, 10), np.int16).reshape(2, -1),
     )
-    matches, distances = mutual_nearest(first, second)
+    matches, leads = mutual_nearest(first, second, places)
     best = table.argmin(axis=1)
     assert set(matches[:, 1]) == set(best[table.min(axis=1) == table.min(axis=0)[best]])
     assert (matches[:, 1] == best[matches[:, 0]]).all()
-    assert (distances == table[*matches.T]).all()
     elsewhere = abs(places[:, matches[:, 1], None] - places[:, None]).max(axis=0) > 2
-    assert (
-        runners_up(first, second, places, matches) == np.where(elsewhere, table[matches[:, 0]], 128).min(axis=1)
-    ).all()
+    assert (leads + table[*matches.T] == np.where(elsewhere, table[matches[:, 0]], 128).min(axis=1)).all()
 
 
 def test_patches_cohere_at_the_cameras_shift_even_in_the_dark_and_not_in_another_place():

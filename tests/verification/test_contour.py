@@ -25,12 +25,21 @@ def test_the_thing_itself_agrees_in_dimmer_light_too():
 
 def test_another_shape_and_another_colour_each_fail_their_measurement():
     assert measured(scene([(ARROW, RED, HERE)]))["edges"] < 0.3
-    assert (
-        measured(scene([(BRACKET, BLUE, HERE)]))["colour_evidence"]
-        < 0.1
-        < 2
-        < measured(scene([PART]))["colour_evidence"]
-    )
+    blue = measured(scene([(BRACKET, BLUE, HERE)]))
+    assert blue["surface"] < 0.1 < 0.9 < measured(scene([PART]))["surface"]
+    assert blue["edgels"] > 0.85
+
+
+def test_a_turned_hue_lowers_the_tint():
+    assert measured(scene([(BRACKET, (200, 110, 30), HERE)]))["tint"] < measured(scene([PART]))["tint"] - 0.5
+
+
+def test_two_parallel_edges_enclose_nothing():
+    square = np.array([(10, 10), (60, 10), (60, 60), (10, 60)])
+    stripe, here = np.array([(-400, 10), (400, 10), (400, 60), (-400, 60)]), placing(200, 150, 0)
+    whole, band = (measured(scene([(shown, RED, here)]), here, cut_out(square, RED)) for shown in (square, stripe))
+    assert band["edges"] > 0.3
+    assert band["enclosure"] < 0.15 < 0.7 < whole["enclosure"]
 
 
 def test_print_that_is_missing_counts_and_print_that_is_there_does_too():

@@ -13,7 +13,7 @@ from viewmatch.verification import comparison
 from viewmatch.verification.alignment import align
 from viewmatch.verification.comparison import compare
 from viewmatch.verification.correspondence import inliers
-from viewmatch.verification.overlay import grid_spacing, make_template, remove_shading
+from viewmatch.verification.overlay import flat_share, grid_spacing, make_template, remove_shading
 from viewmatch.verification.photometric import Support, measure, unshared
 
 PRINT = cv2.GaussianBlur(clutter(150, 110, 4), (0, 0), 0.8)
@@ -30,7 +30,7 @@ def refined(view, frame, matrix):
 
 def measured(view, frame, matrix):
     template = make_template(view.cutout, grid_spacing(view.cutout, 6400))
-    return measure(compare(build_pyramid(frame), template, matrix, 3, False), False)[0]
+    return measure(compare(build_pyramid(frame), template, matrix, 3, False), False, flat_share(template))[0]
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -16,7 +16,8 @@ from viewmatch.jit import kernel, summing_kernel
 
 NEAREST, FURTHEST = 4, 6
 """Cells from a patch to those that can support it. Nearer ones overlap it, and would agree by chance."""
-SLIP = 2
+DISPLACEMENT = 2
+"""Cells by which two matches may differ in their shifts and still move together."""
 HALF_SUPPORT = 3
 PARALLAX_ACROSS, PARALLAX_DOWN = 8.0, 4.0
 """The σ, in cells, of a match's distance from the common shift. People walk sideways more than they climb."""
@@ -32,51 +33,43 @@ class Coherence(NamedTuple):
 def coherence(view: PatchCodes, seen: PatchCodes) -> Coherence:
     if not (view.codes.size and seen.codes.size):
         return Coherence(0.0, (0.0, 0.0))
-    matches, distances = mutual_nearest(view.codes, seen.codes)
-    leads = runners_up(view.codes, seen.codes, seen.places, matches) - distances
+    matches, leads = mutual_nearest(view.codes, seen.codes, seen.places)
     weights = np.minimum((leads + 1) * np.float32(1 / 16), np.float32(1.2)).astype(np.float32)
     total, across, down = _coherent(matches, weights, view.places, seen.places)
     return Coherence(total / view.codes.shape[1], (across, down))
 
 
 @kernel
-def mutual_nearest(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> tuple[Integers, Integers]:
-    """(matches, 2) columns of codes that are each other's nearest, and their Hamming distances."""
-    low, high, count = second[0], second[1], first.shape[1]
-    forward, backward = np.empty(count, np.uint32), np.full(len(low), BITS << 16, np.uint32)
+def mutual_nearest(
+    first: NDArray[np.uint64], second: NDArray[np.uint64], places: NDArray[np.int16]
+) -> tuple[Integers, Integers]:
+    """(matches, 2) columns of codes that are each other's nearest, and the lead of each over its runner-up.
+
+    The runner-up is the nearest code at another of the second's `places`. A long edge has one all along it.
+    """
+    low, high, columns, rows, count = second[0], second[1], places[0], places[1], first.shape[1]
+    distances, backward = np.empty(len(low), np.uint8), np.full(len(low), BITS, np.uint8)
+    nearest = np.empty((count, 3), np.int64)
     for n in range(count):
-        a, b, best = first[0, n], first[1, n], np.uint32(BITS << 17)
+        a, b, least, column, runner_up = first[0, n], first[1, n], np.uint8(255), np.uint16(65535), np.uint8(BITS)
         for i in range(len(low)):
-            # Each distance carries its column in its low bits, so that a minimum also says where it is.
-            distance = np.uint32(np.uint32(popcount(low[i] ^ a) + popcount(high[i] ^ b)) << np.uint32(16))
-            backward[i] = min(backward[i], distance)
-            best = min(best, np.uint32(distance | np.uint32(i)))
-        forward[n] = best
-    matches, distances, found = np.empty((count, 2), np.int64), np.empty(count, np.int64), 0
+            distances[i] = popcount(low[i] ^ a) + popcount(high[i] ^ b)
+        for i in range(len(low)):
+            least, backward[i] = min(least, distances[i]), min(backward[i], distances[i])
+        for i in range(len(low)):
+            column = min(column, np.uint16(i) if distances[i] == least else np.uint16(65535))
+        left, top = np.int16(columns[column] - DISPLACEMENT), np.int16(rows[column] - DISPLACEMENT)
+        for i in range(len(low) if backward[column] == least else 0):
+            is_near = max(np.uint16(columns[i] - left), np.uint16(rows[i] - top)) <= np.uint16(2 * DISPLACEMENT)
+            runner_up = min(runner_up, np.uint8(distances[i] | np.uint8(255 * is_near)))
+        nearest[n, 0], nearest[n, 1], nearest[n, 2] = column, least, runner_up
+    matches, leads, found = np.empty((count, 2), np.int64), np.empty(count, np.int64), 0
     for n in range(count):
-        column, distance = forward[n] & 0xFFFF, forward[n] >> 16
         # A blank part of a picture has one code many times over, and may claim a partner only once.
-        if backward[column] >> 16 == distance:
-            matches[found, 0], matches[found, 1], distances[found] = n, column, distance
-            backward[column], found = 2 * BITS << 16, found + 1
-    return matches[:found], distances[:found]
-
-
-@kernel
-def runners_up(
-    first: NDArray[np.uint64], second: NDArray[np.uint64], places: NDArray[np.int16], matches: Integers
-) -> Integers:
-    """For each match, the least distance to a patch elsewhere. A long edge has one all along it, and proves little."""
-    low, high, columns, rows, least = second[0], second[1], places[0], places[1], np.empty(len(matches), np.int64)
-    for n in range(len(matches)):
-        a, b, best = first[0, matches[n, 0]], first[1, matches[n, 0]], np.int32(BITS)
-        left, top = np.int16(columns[matches[n, 1]] - SLIP), np.int16(rows[matches[n, 1]] - SLIP)
-        for i in range(len(low)):
-            distance = np.int32(popcount(low[i] ^ a) + popcount(high[i] ^ b))
-            is_near = max(np.uint16(columns[i] - left), np.uint16(rows[i] - top)) <= np.uint16(2 * SLIP)
-            best = min(best, np.int32(BITS) if is_near else distance)
-        least[n] = best
-    return least
+        if backward[nearest[n, 0]] == nearest[n, 1]:
+            matches[found, 0], matches[found, 1], leads[found] = n, nearest[n, 0], nearest[n, 2] - nearest[n, 1]
+            backward[nearest[n, 0]], found = 255, found + 1
+    return matches[:found], leads[:found]
 
 
 @summing_kernel
@@ -92,8 +85,8 @@ def _coherent(
     for n in range(count):
         support = np.float32(0)
         for i in range(count):
-            apart, slip = max(abs(x[i] - x[n]), abs(y[i] - y[n])), max(abs(dx[i] - dx[n]), abs(dy[i] - dy[n]))
-            support += np.float32((apart >= NEAREST) & (apart <= FURTHEST) & (slip <= SLIP))
+            apart, differ = max(abs(x[i] - x[n]), abs(y[i] - y[n])), max(abs(dx[i] - dx[n]), abs(dy[i] - dy[n]))
+            support += np.float32((apart >= NEAREST) & (apart <= FURTHEST) & (differ <= DISPLACEMENT))
         weights[n] = merits[n] * support / (support + HALF_SUPPORT)
     best, mode, one, zero = np.float32(-1), 0, np.float32(1), np.float32(0)
     for n in range(count):

@@ -14,7 +14,7 @@ def homographies(
 ) -> Consensus:
     """Many correspondences have equal support. Views are numbered by their content, so that ties fall one way."""
     ids, rows = np.unique(pairs.views, return_inverse=True)
-    order = np.argsort([views.digests[view] for view in ids.tolist()])
+    order = np.argsort(np.fromiter(map(views.digests.__getitem__, ids.tolist()), np.uint64, len(ids)))
     ranks = np.argsort(order)[rows]
     found = find_homographies(ranks, pairs.frames, seen.frames[pairs.seen], weights, most, least_support)
     return found._replace(views=ids[order][found.views])

@@ -32,8 +32,9 @@ class Copies:
     tolerance: int = 28
     """Of a probe's colour, from 0 to 255."""
     shortlist: int = 128
-    """In a larger gallery, an index finds every exact copy. A lossy one is sought only for so many views: those with
-    most of their colours in the picture. Keypoints and outlines find the others."""
+    most_work: int = 250_000_000
+    """Views, and views times pixels. Beyond either, an index finds every exact copy, and a lossy one is sought only for
+    the views with most of their colours in the picture. Keypoints and outlines find the others."""
 
     key = "copies-3"
 
@@ -71,8 +72,9 @@ class CopyIndex(ProposerIndex):
         views = query.views.sought(search.labels, query.exclude)
         records = np.frombuffer(b"".join(self._records[view] for view in views), RECORD)
         planes = colour_planes(features.pyramid)
-        if len(views) > self._settings.shortlist:
-            likely = np.argsort(colours_present(planes, records["probes"]), kind="stable")[-self._settings.shortlist :]
+        most = min(self._settings.shortlist, self._settings.most_work // (features.width * features.height) + 1)
+        if len(views) > most:
+            likely = np.argsort(colours_present(planes, records["probes"]), kind="stable")[-most:]
             # A pointer may cover one of a copy's anchors.
             rows = np.union1d(
                 likely, np.flatnonzero(anchors_present(features.pyramid, records["anchors"]) >= ANCHORS - 1)

@@ -23,8 +23,8 @@ class KeypointMatches:
     slack: int = 18
     hypotheses: int = 12
     views_of_a_label: int = 3
-    searched_hypotheses: int = 16
-    """A search may propose so many, and more in a frame with many correspondences."""
+    searched_hypotheses: tuple[int, int] = (16, 120)
+    """A search proposes from the first number to the second, more in a frame with many correspondences."""
 
     @property
     def key(self) -> str:
@@ -52,8 +52,11 @@ class KeypointMatchIndex(ProposerIndex):
         seen = settings.extractor.seen(query.features, is_search)
         pairs = self._index.search(seen, settings.views_of_a_keypoint, settings.slack, query.exclude)
         weights = np.minimum((FARTHEST + 4 - pairs.distances) / 32, 1).astype(np.float32)
-        wanted = settings.searched_hypotheses + len(weights) // 200 if is_search else settings.hypotheses
-        found = homographies(query.views, pairs, seen, weights, 3 * wanted, 2.0 if is_search else 1.0)
+        least, most = settings.searched_hypotheses
+        wanted = min(least + len(weights) // 200, most) if is_search else settings.hypotheses
+        found = homographies(
+            query.views, pairs, seen, weights, wanted + 2 * settings.hypotheses, 2.0 if is_search else 1.0
+        )
         rows = np.argsort(-found.support)
         spread = query.views.spread(found.views[rows].tolist(), settings.views_of_a_label, wanted)
         # A search takes the best whatever their labels too, since a thing may be there many times.

@@ -176,6 +176,8 @@ class SeenScene(Scene):
         Any black border is made transparent, because it could not be detected after a warp.
         """
         height, width, _ = self.picture.pixels.shape
+        if self._shown.all():
+            return build_pyramid(self.picture.pixels)
         return build_pyramid(np.dstack([self.picture.pixels, self._shown_at(width, height) * np.uint8(255)]))
 
     def _shown_at(self, width: int, height: int) -> np.ndarray:
