@@ -16,6 +16,7 @@ from viewmatch.demo import circuit, part, tour
 from viewmatch.demo.rendering import clutter, paste, render
 from viewmatch.drawing.annotate import annotate, caption
 from viewmatch.drawing.explain import explain
+from viewmatch.drawing.explain_detections import explain_detections
 from viewmatch.drawing.sheet import contact_sheet
 from viewmatch.evaluation import evaluate
 from viewmatch.media.reading import read_picture
@@ -31,6 +32,15 @@ def explained(gallery: Gallery) -> Image.Image:
     paste(frame, render("box", 12, size=230), (WIDTH / 2, HEIGHT / 2), angle=14)
     match = gallery.recognize(frame)
     return explain(read_picture(frame), gallery.picture(match.candidates[0].view), match)
+
+
+def rejected(gallery: Gallery) -> Image.Image:
+    frame = clutter(640, 280, 5)
+    for x, thing in ((110, render("mug", 20)), (320, render("can", 10)[..., [1, 2, 0, 3]]), (520, render("jar", 70))):
+        paste(frame, thing, (x, 140), 1.3)
+    return explain_detections(
+        read_picture(frame), gallery.locate(frame), gallery.rejected(frame, top=3), gallery.picture
+    )
 
 
 def followed(gallery: Gallery) -> Image.Image:
@@ -105,6 +115,7 @@ def main() -> None:
         pictures = {
             "located.png": annotate(scene, gallery.locate(scene)),
             "explained.jpg": explained(gallery),
+            "rejected.jpg": rejected(gallery),
             "followed.jpg": followed(gallery),
             "evaluated.jpg": evaluated(gallery, folder),
             "places.jpg": place_and_zones(folder),

@@ -118,3 +118,15 @@ def test_locate_searches_all_of_a_manifests_picture_once_unless_given_a_box(fold
     (whole,) = viewmatch("locate", "things.gallery", "list.csv", "--json").records
     (part,) = viewmatch("locate", "things.gallery", "list.csv", "--json", "--box", "0,0,150,300").records
     assert (len(whole["detections"]), part["detections"]) == (1, [])
+
+
+def test_locate_explains_what_it_found_and_what_it_did_not(folder):
+    save(Path("shelf.png"), shelf()[0])
+    save(Path("wall.png"), np.full((100, 100, 3), 200, np.uint8))
+    call = "locate", "things.gallery", "shelf.png", "wall.png", "--json"
+    explained = viewmatch(*call, "--explain", "why").records
+    assert [one["detections"] for one in explained] == [one["detections"] for one in viewmatch(*call).records]
+    found, nothing = (Image.open(one["drawing"]).height for one in explained)
+    assert found > shelf()[0].shape[0] + 150 and nothing < 200, "a row of cells below the frame, or only a heading"
+    both = viewmatch(*call, "--explain", "a", "--draw", "b")
+    assert both.status == 2 and "either" in both.err

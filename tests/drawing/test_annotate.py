@@ -56,3 +56,11 @@ def test_a_sheet_fits_each_picture_into_its_cell_and_shows_through_transparency(
     sheet = contact_sheet([[(red, "one\ntwo"), (clear, "")], [(red, "x" * 300)]], side=100)
     assert where(sheet, (255, 0, 0)).sum() == 2 * 100 * 50
     assert where(sheet, PAPER)[:, 125:].all()
+
+
+def test_on_a_full_shelf_no_tag_covers_another_thing():
+    boxes = [Box(60 * column, 20 + 80 * row, 60, 80) for row in range(3) for column in range(10)]
+    found = [detection(box, f"a long name of cereal {number}") for number, box in enumerate(boxes)]
+    drawn = np.asarray(annotate(np.zeros((280, 600, 3), np.uint8), found)).any(axis=2)
+    assert not any(drawn[top + 5 : top + 62, left + 5 : left + 55].any() for left, top, _, _ in boxes)
+    assert all(drawn[top + 70 : top + 76, left + 5 : left + 45].mean() > 0.9 for left, top, _, _ in boxes[10:20])

@@ -3,11 +3,12 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from trials import box_of, rows, teach
 
-from viewmatch import UsageError
+from viewmatch import Lesson, UsageError
 from viewmatch.demo.rendering import clutter, paste, render
 
 CASES = (
     "app-icons button-text clips dark-disc faint glow leds many-copies pencil schematic shades small-icons tight-crops"
+    " screen-scaling transparent word-for-button"
 )
 
 
@@ -166,3 +167,14 @@ def test_a_narrow_search_finds_a_print_that_is_a_third_hidden(empty, seed):
     empty.teach(taught, "print")
     (found,) = empty.locate(frame, angles=0, scales=1)
     assert found.corners[0] == pytest.approx((200, 100), abs=1.5)
+
+
+def test_exact_copies_are_found_among_more_views_than_the_shortlist_holds(empty):
+    """All have the same two colours, so that only the index can tell which are in the frame."""
+    random = np.random.default_rng(0)
+    icons = np.repeat(255 * (random.random((200, 16, 16, 1)) > 0.7), 3, axis=3).astype(np.uint8)
+    list(empty.teach_many(Lesson(icon, f"icon {number}") for number, icon in enumerate(icons)))
+    frame, shown = np.full((120, 480, 3), 128, np.uint8), range(0, 200, 20)
+    for place, number in enumerate(shown):
+        frame[50:66, 20 + 44 * place :][:, :16] = icons[number]
+    assert {found.label for found in empty.locate(frame)} == {f"icon {number}" for number in shown}

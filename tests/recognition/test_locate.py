@@ -7,6 +7,8 @@ from benchmarks.staging import Stage
 from viewmatch import Box, Gallery, Lesson
 from viewmatch.demo.rendering import clutter, on_backdrop, paste, render
 from viewmatch.media.video import read_video
+from viewmatch.recognition.decision import calibrated
+from viewmatch.recognition.rejections import REASONS
 
 
 def staged(*placed, size=(640, 480), seed=1):
@@ -84,7 +86,7 @@ def test_known_objects_are_followed_without_a_search_and_nothing_new_is_seen(thi
 def test_real_objects_are_found_turned_and_partly_hidden(empty, data):
     stage, known = Stage(data, 2), range(3, 101, 5)
     list(empty.teach_many(Lesson(stage.cut_out(n, yaw), f"obj{n}") for n in known for yaw in range(0, 360, 30)))
-    assert f1(empty, cluttered_frames(stage, known, 30, hidden=0.2)) > 77
+    assert f1(empty, cluttered_frames(stage, known, 30, hidden=0.2)) > 87
 
 
 def test_two_grey_crops_find_the_three_boxes_of_a_real_scene(empty, data):
@@ -116,10 +118,7 @@ def test_the_pose_in_clutter_lies_between_the_taught_views_and_the_reported_view
     assert np.median(errors) < 5, "the nearest taught view is at least 8 degrees off"
 
 
-MISSED = pytest.mark.xfail(reason="without colour, its contour once looks too poor to be verified")
-
-
-@pytest.mark.parametrize("colour", [(30, 170, 60), pytest.param((150, 150, 150), marks=MISSED)])
+@pytest.mark.parametrize("colour", [(30, 170, 60), (150, 150, 150)])
 def test_a_plain_part_is_found_on_a_plain_surface_at_any_angle(tmp_path, colour):
     part = np.full((160, 160, 4), (*colour, 0), np.uint8)
     part[20:140, 30:65, 3] = part[105:140, 30:130, 3] = 255
@@ -135,3 +134,45 @@ def test_nine_copies_that_all_show_one_side_are_found(things):
     places = [(120 + 240 * (n % 3), 100 + 190 * (n // 3)) for n in range(9)]
     frame, expected = staged(*(("box", 0, place, 1.1, 40 * n) for n, place in enumerate(places)), size=(720, 576))
     assert_found(things.locate(frame), expected)
+
+
+def test_a_thing_from_a_tight_box_is_boxed_tightly_when_it_has_turned(empty):
+    bar = np.full((140, 140, 4), (200, 40, 30, 0), np.uint8)
+    bar[50:90, 10:130, 3], bar[50:90, 70:130, :3] = 255, (30, 60, 200)
+    photo = (0.3 * clutter(320, 240, 3) + 110).astype(np.uint8)
+    empty.teach(photo, "bar", box=paste(photo, bar, (160, 120), 1, 45))
+    frame = (0.3 * clutter(480, 360, 4) + 110).astype(np.uint8)
+    assert_found(empty.locate(frame), [])
+    box = paste(frame, bar, (300, 200), 1.1, 0)
+    assert_found(empty.locate(frame), [("bar", box)])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_view_in_a_loose_box_does_not_find_its_empty_place(empty, seed):
+    photo, _ = staged(("duck", 30 * seed, (320, 240), 1.1, 0), seed=seed)
+    empty.teach(photo, "duck", box=(220, 140, 200, 200))
+    assert [found.label for found in empty.locate(photo)] == ["duck"]
+    assert empty.locate(clutter(640, 480, seed)) == []
+
+
+def test_rejected_candidates_come_with_their_reasons_and_are_not_what_was_found(things):
+    frame, [(_, mug), (_, jar)] = staged(("mug", 40, (120, 130), 1, 0), ("jar", 100, (420, 250), 1.4, 90))
+    (turned, reason), *others = things.rejected(frame, angles=(-20, 20))
+    assert (turned.label, reason) == ("jar", "its angle or size was not asked for")
+    assert turned.box.overlap(jar) > 0.7
+    assert all(one.box.overlap(mug) < 0.5 and one.confidence < 0.8 for one, _ in others)
+    strict = things.rejected(frame, min_confidence=1, top=2)
+    assert sorted(one.label for one, _ in strict) == ["jar", "mug"]
+    assert {one.label for one, _ in things.rejected(frame, min_confidence=1, labels="mug")} == {"mug"}
+
+
+def test_a_print_in_other_colours_is_rejected_for_its_colours(empty):
+    empty.teach(render("can", 0), "can")
+    frame = np.full((300, 400, 3), 90, np.uint8)
+    paste(frame, render("can", 0)[..., [1, 2, 0, 3]], (200, 150), 1.3)
+    assert empty.locate(frame) == []
+    assert "colours" in empty.rejected(frame)[0].reason
+
+
+def test_every_term_of_the_decision_has_a_reason():
+    assert dict(calibrated("locate").typical).keys() == REASONS.keys()

@@ -95,7 +95,7 @@ def unshared(own: Support, other: Support | None) -> float:
 
 
 def middle(cells: Floats) -> float:
-    """From -1 to 0: how much worse the middle of a `Support` agrees than the rest.
+    """From -1 to 0: less than 0 if the middle of a `Support` agrees less than half as well as the rest.
 
     A view that was taught in a loose box still matches its own backdrop after the thing has been taken away.
     """
@@ -103,7 +103,7 @@ def middle(cells: Floats) -> float:
     squares = down[:, None] + across
     inner, outer = cells[0] * np.exp(-8 * squares), cells[0] * (squares > 0.5)
     near, far = (float(np.vdot(weights, cells[1]) / (weights.sum() + 1e-3)) for weights in (inner, outer))
-    return min(near - far, 0.0)
+    return min(2 * near - far, 0.0)
 
 
 def light(comparison: Comparison, view: Cutout) -> float:
