@@ -12,6 +12,7 @@ import trimesh
 from benchmarks.calibration.screens import compressed, home_screen, on_paper, shades, widgets
 from benchmarks.calibration.situations import Labelled, greyed
 from benchmarks.staging import PAL, Stage, as_bytes, read_rgb
+from benchmarks.workloads import recoloured
 from viewmatch import Gallery
 from viewmatch.media.picture import Box, Picture
 from viewmatch.media.reading import read_picture
@@ -218,6 +219,24 @@ def rooms(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     ]
 
 
+def flavours(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
+    """A colourful thing beside its variants, which have the same print in other hues."""
+    random, frames = stage.random, []
+    things = [stage.cut_out(number, 0) for number in random.integers(1, 101, 3)]
+    things.append(
+        cv2.cvtColor(stage.groceries[random.choice(list(stage.groceries))][0][70:280, 110:240], cv2.COLOR_RGB2RGBA)
+    )
+    things = [thing for thing in things if np.ptp(thing[thing[..., 3] > 0, :3], axis=1).mean() > 40]
+    for number, thing in enumerate(things):
+        frame, boxes = stage.backdrop(*PAL), []
+        for variant, centre in zip((0, 0, 2, 4), spots(stage), strict=True):
+            shown = stage.relit(np.dstack([recoloured(thing, variant), thing[..., 3]]))
+            box = stage.paste(frame, shown, centre, random.uniform(0.7, 1.3), random.normal(0, 20))
+            boxes.append((f"{number}-{variant}", box))
+        frames.append(Frame(Picture(stage.photograph(frame, 0.3)), boxes))
+    return [(f"{number}-0", read_picture(thing)) for number, thing in enumerate(things)], frames
+
+
 def glows(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
     """On a plain wall: a thing itself, and patches of light in its colour and about its shape."""
     random, frames = stage.random, []
@@ -270,10 +289,11 @@ def searches(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Fram
         (parts, "drawn parts", 8),
         (mouldings, "drawn parts", 16),
         (look_alikes, "drawn look-alikes", 90),
+        (flavours, "COIL-100", 8),
     ):
         for number in range(count):
             taught, frames = kind(stage)
-            grey = (number + 7) % 10
+            grey = 9 if kind is flavours else (number + 7) % 10
             if grey == 0:
                 taught = greyed(taught)
             elif grey == 1:

@@ -161,8 +161,8 @@ def report(sets: Mapping[str, list[Answer]], fit: Callable[[Sequence[Answer]], d
             best, model = [_best_flat(answer.fits) for answer in answers], models["flat"]
         else:
             best, model = [confirmation.best_of(answer.fits, models["ranking"]) for answer in answers], models["mesh"]
-        right = np.array([answer.is_right(one.pose) for answer, one in zip(answers, best, strict=True)])
-        given = np.array([model.probability(one.terms) >= MIN_CONFIDENCE for one in best])
+        right = np.array([answer.is_right(one.pose) for answer, one in zip(answers, best, strict=True)], bool)
+        given = np.array([model.probability(one.terms) >= MIN_CONFIDENCE for one in best], bool)
         counts = f"{len(right):4} asked, {right.sum():4} best right, {given.sum():4} given"
         print(f"{name:24} {counts}, {(given & ~right).sum():3} of them wrong")
 

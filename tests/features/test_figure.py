@@ -4,6 +4,7 @@ from drawn_parts import BLUE, RED, cover, scene
 
 from viewmatch.demo.rendering import clutter
 from viewmatch.features.figure import figure_of
+from viewmatch.geometry.transforms import transformed
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
 
@@ -15,10 +16,15 @@ SHAPES = {
 
 
 def boxed(shape, colour, seed):
-    """On a backdrop that is too uneven to be keyed out."""
+    """On a backdrop that is too uneven to be keyed out cleanly."""
     opacity = cover(shape, 80, 80)[..., None]
-    backdrop = 0.25 * clutter(320, 320, seed)[::4, ::4] + (120, 130, 110)
+    backdrop = 0.6 * clutter(320, 320, seed)[::4, ::4].mean(axis=2, keepdims=True) + (90, 100, 80)
     return Features(Picture((backdrop + opacity * (colour - backdrop)).astype(np.uint8))).cutout
+
+
+def opaque(cutout):
+    pixels = np.indices((80, 80))[::-1].reshape(2, -1).T + 0.5
+    return cutout.opacity(transformed(np.linalg.inv(cutout.into_frame(80, 80)), pixels)).reshape(80, 80) > 0.5
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -26,8 +32,8 @@ def boxed(shape, colour, seed):
 def test_a_thing_in_a_tight_box_is_cut_along_its_outline(shape, seed):
     view = boxed(SHAPES[shape], (RED, BLUE)[seed % 2], seed)
     figure = figure_of(view)
-    assert (view.masked, figure.masked, figure.bounds, figure.frame) == (False, True, view.bounds, view.frame)
-    found, true = figure.pyramid.level(0)[..., 3] > 127, cover(SHAPES[shape], 80, 80) > 0.5
+    assert (figure.masked, figure.bounds, figure.frame) == (True, view.bounds, view.frame)
+    found, true = opaque(figure), cover(SHAPES[shape], 80, 80) > 0.5
     assert (found & true).sum() / (found | true).sum() > 0.88
 
 

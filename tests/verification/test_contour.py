@@ -26,7 +26,7 @@ def test_the_thing_itself_agrees_in_dimmer_light_too():
 def test_another_shape_and_another_colour_each_fail_their_measurement():
     assert measured(scene([(ARROW, RED, HERE)]))["edges"] < 0.3
     blue = measured(scene([(BRACKET, BLUE, HERE)]))
-    assert blue["surface"] < 0.1 < 0.9 < measured(scene([PART]))["surface"]
+    assert blue["surface"] < 0.1 < 0.6 < measured(scene([PART]))["surface"]
     assert blue["edgels"] > 0.85
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from viewmatch.arrays import Bytes, Flags, Floats, Integers
+from viewmatch.arrays import Doubles, Flags, Floats, Integers
 from viewmatch.features.cutout import Cutout
 from viewmatch.image.pyramid import build_pyramid
 
@@ -25,6 +25,9 @@ LEAST_GROUND, LEAST_SEPARATION, LEAST_EXTENT = 0.12, 0.45, 1.05
 """An outline is believed if it cuts off this share of the box, and separates the colours this well, from 0 to 1.
 It must also span this share of each side, less half of the separation. A smaller one may be a mark on the thing."""
 
+LEAST_PLAINNESS = 0.5
+"""A keyed view that is less plain reaches the border in so many places that it probably kept some of its backdrop."""
+
 _OPPONENTS = np.array([[0.2, 0.2, 0.2], [0.7, -0.7, 0], [0.4, 0.4, -0.8]], np.float32)
 """Lightness counts for less than colour, so that a thing's shadow stays with the ground."""
 _TURNS = np.exp(2j * np.pi * np.arange(RAYS) / RAYS)[:, None]
@@ -37,19 +40,20 @@ _FIGURES: WeakKeyDictionary[Cutout, Cutout | None] = WeakKeyDictionary()
 
 def figure_of(view: Cutout) -> Cutout:
     """The view cut out along its outline, in the same coordinates. It stays as it is if no clear outline is found."""
-    if view.masked or view.has_still_backdrop:
+    if view.has_still_backdrop or (view.masked and view.foreground.plainness > LEAST_PLAINNESS):
         return view
     if view not in _FIGURES:
-        corners = find_outline(view.pyramid.level_of(48**2))
+        pixels = view.pyramid.level_of(48**2)
+        corners = find_outline((pixels[..., :3] + (255 - pixels[..., 3:]) * np.array(view.backdrop)).clip(0, 255))
         _FIGURES[view] = None if corners is None else _cut_along(view, corners)
     return _FIGURES[view] or view
 
 
-def find_outline(pixels: Bytes) -> NDArray[np.complex128] | None:
+def find_outline(pixels: Doubles) -> NDArray[np.complex128] | None:
     """The corners of a polygon, as x + iy from 0 to 1 across the picture."""
     height, width = pixels.shape[:2]
     rows, columns = ((_SAMPLES.imag + 1) / 2 * height).astype(int), ((_SAMPLES.real + 1) / 2 * width).astype(int)
-    colours = np.sqrt(pixels[rows, columns, :3] / np.float32(255) + np.float32(0.02)) @ _OPPONENTS.T
+    colours = np.sqrt(pixels[rows, columns] / 255 + 0.02).astype(np.float32) @ _OPPONENTS.T
     padded = np.pad(colours, ((0, 0), (1, 2), (0, 0)), "edge")
     steps = np.linalg.norm(padded[:, 3:] - padded[:, :-3], axis=2)
     edges = steps / (steps + 0.06)

@@ -31,7 +31,7 @@ class Outlines:
 
     def describe(self, view: Features) -> bytes:
         if (figure := figure_of(view.cutout)) is not view.cutout:
-            return _record_of(figure)
+            return _record_of(figure, view.cutout.masked)
         return _record(view.picture.pixels, view.mask, view.from_cutout, view.picture.scale, view.cutout.masked)
 
     def index(self) -> "OutlineIndex":
@@ -159,7 +159,7 @@ def _record(pixels: Bytes, mask: Flags | None, from_cutout: Doubles, scale: floa
     return record.tobytes()
 
 
-def _record_of(cutout: Cutout) -> bytes:
+def _record_of(cutout: Cutout, cut: bool = False) -> bytes:
     """From the cut-out's own pixels and opacity."""
     pixels, matrix = cutout.pyramid.level(0), cutout.into_pyramid
-    return _record(pixels[..., :3], pixels[..., 3] > 127, matrix, cutout.radius / matrix[0, 0], False)
+    return _record(pixels[..., :3], pixels[..., 3] > 127, matrix, cutout.radius / matrix[0, 0], cut)
