@@ -1,4 +1,7 @@
-"""What is asked about each picture. Threads and Dask workers run this same code, so their answers are equal."""
+"""The requests that a batch makes for each picture.
+
+Threads and Dask workers share this code, so their answers agree.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -119,7 +122,7 @@ class PartCheck:
 
 @dataclass(frozen=True)
 class HeatMap:
-    """Its whole answer is the drawing."""
+    """A request whose only result is its drawing."""
 
     label: str | None
     priors: Mapping[str, float] | None
@@ -149,7 +152,7 @@ class Reply(NamedTuple):
 
 
 def frames_of(item: Item | Failure, start: int = 0, stop: int | None = None) -> Iterator[Frame | SourceError | None]:
-    """One element for each answer: a video's frames and the fault that ended it, or None for a file not yet read."""
+    """One item for each answer: a video's frames and any error that ended it, or None for a file not yet read."""
     if isinstance(item, Failure) or not item.is_video:
         yield None
         return
@@ -162,7 +165,7 @@ def frames_of(item: Item | Failure, start: int = 0, stop: int | None = None) -> 
 
 
 def reply(gallery: Gallery, question: Question, item: Item | Failure, frame: Frame | SourceError | None) -> Reply:
-    """A fault of the source becomes the answer. A fault of the gallery is raised, since it would spoil every answer."""
+    """Answer one picture. A source error becomes the answer. A gallery error is raised, as it affects every answer."""
     if isinstance(item, Failure):
         return failed(item, item.message)
     if isinstance(frame, SourceError):

@@ -15,7 +15,7 @@ from viewmatch.recognition.results import Detection, Match, ZoneState
 AXIS_COLOURS = (255, 60, 50), (60, 220, 70), (70, 130, 255)
 """x, y and z, as in most 3-D programs."""
 HIDDEN = 0.1
-"""The share of a tag that may lie on other things and tags."""
+"""The largest share of a tag that may cover other objects and tags."""
 
 
 def annotate(pixels: NDArray[np.uint8], answer: Match | Sequence[Detection], scale: float = 1.0) -> Image.Image:
@@ -76,7 +76,7 @@ def _draw_line(image: Image.Image, places: NDArray[np.floating], colour: Colour)
 
 
 def _draw_tags(image: Image.Image, found: Sequence[Detection], boxes: Sequence[Box], size: int) -> None:
-    """Each takes the place where it hides least. Without room, as on a full shelf, it keeps to its own box."""
+    """Put each tag where it covers least. If there is no room, as on a full shelf, it goes inside its own box."""
     tags: list[Box] = []
     for detection, box in zip(found, boxes, strict=True):
         width = _tag_box(image, detection, size, 0, 0).width
@@ -100,7 +100,7 @@ def _shared_area(box: Box, others: NDArray[np.floating]) -> float:
 
 
 def _draw_label_within(image: Image.Image, label: str, box: Box, size: int) -> Box:
-    """In small letters along the lower edge of the box."""
+    """Draw the label in small letters along the lower edge of the box."""
     small, room = max(9, min(size, round(min(box.height, box.width) / 7))), max(round(box.width) - 4, 12)
     strip = Box(box.left, box.top + box.height - small - 3, text_width(label, small, room) + 3, small + 3)
     edges = strip.left, strip.top, strip.left + strip.width, strip.top + strip.height
@@ -135,7 +135,7 @@ def _details(answer: Match | Detection) -> str:
 
 
 def _tag_box(image: Image.Image, answer: Match | Detection, size: int, left: float, top: float) -> Box:
-    """As near to (left, top) as the picture's edges allow."""
+    """The box of a tag, as near to (left, top) as the picture's edges allow."""
     width = sum(text_width(text, size, room) for text, room in _tag_parts(image, answer, size)) + size * 2 // 3
     height = line_height(size)
     return Box(max(min(left - 1, image.width - width), 0), max(min(top, image.height - height), 0), width, height)
@@ -151,7 +151,11 @@ def _draw_tag(image: Image.Image, tag: Box, answer: Match | Detection, size: int
 
 
 def _tag_parts(image: Image.Image, answer: Match | Detection, size: int) -> list[tuple[str, int]]:
-    """Each with its room. Apart, a long label cannot push the numbers out, nor a right-to-left one reorder them."""
+    """The label and the details, each with its greatest width.
+
+    They are drawn separately, so that a long label cannot push the numbers out, and a right-to-left one cannot reorder
+    them.
+    """
     if answer.label is None:
         return [("unknown", image.width)]
     room = min(image.width - size, 16 * size)

@@ -16,7 +16,7 @@ DEVIATIONS = (0.0, 0.55, 0.8, 1.0, 1.5)
 HEAT = np.array([(40, 120, 255, 0), (40, 120, 255, 0), (40, 120, 255, 70), (210, 40, 255, 110), (255, 20, 70, 130)])
 """Colour and opacity at each of `DEVIATIONS`: clear where all is usual, then blue, violet at the limit, and red."""
 IGNORED = (128, 128, 128, 130)
-"""Over what was not inspected."""
+"""The colour of what was not inspected."""
 
 
 def draw_defects(pixels: Bytes, inspection: Inspection, scale: float = 1.0) -> Image.Image:
@@ -50,7 +50,7 @@ def _heat(deviations: DeviationMap, size: tuple[int, int], scale: float) -> Imag
 
 
 def _draw_verdict(image: Image.Image, inspection: Inspection) -> None:
-    """The label comes last and apart, so that a long one cannot push the verdict out."""
+    """The label is drawn last and separately, so that a long one cannot push the verdict out."""
     size = max(11, round(max(image.size) / 40))
     colour = UNKNOWN if inspection.label is None else PASSED if inspection.passed else FAILED
     left = 0

@@ -36,7 +36,8 @@ DETAIL = 64
 def explain(query: Picture, taught: Picture, match: Match, *, narrow: bool = False) -> Image.Image:
     """Three panels, side by side or if `narrow` in a column, and below them the correspondences.
 
-    `taught` is the first candidate's view. Without `match.corners` it is stretched over the query, and has none.
+    `taught` is the first candidate's view. Without `match.corners` it is stretched over the query, and no
+    correspondences are drawn.
     """
     small = shrink(query, 2 * SIDE)
     height, width = small.pixels.shape[:2]
@@ -98,7 +99,7 @@ def agreement(
 
 
 def _structural_agreement(query: Features, view: Cutout, matrix: Doubles, size: tuple[int, int]) -> Doubles:
-    """From 0 to 1 for each pixel of a panel: what verification finds of the fine structure there. Plain parts agree."""
+    """The agreement of fine structure, from 0 to 1 for each pixel of a panel. Plain parts count as agreeing."""
     settings = DenseVerifier()
     template = make_template(view, grid_spacing(view, settings.compared, nearest_similarity(matrix)[2]))
     comparison = compare(query.pyramid, template, matrix, settings.slip, query.grey or view.grey)

@@ -16,9 +16,9 @@ from viewmatch.media.transform import shrink
 from viewmatch.recognition.results import Detection, Rejection
 
 SIDE, COLUMNS = 300, 3
-"""Of a cell, which holds a part of the frame and a view side by side."""
+"""The width of a cell, which shows a part of the frame beside a view, and the number of cells in a row."""
 MOST_SHOWN = 300
-"""Detections that get a cell. A taller sheet would be of no use."""
+"""The most detections that get a cell. A taller sheet would be of no use."""
 MARGIN = 1.25
 
 

@@ -18,7 +18,7 @@ LABEL_COLOURS = (
     (236, 142, 246),
     (244, 232, 140),
 )
-"""All light enough to carry `INK`."""
+"""All are light enough for text in `INK`."""
 
 
 def label_colour(label: str | None) -> tuple[int, int, int]:

@@ -62,7 +62,7 @@ def _runs(text: str, size: int) -> list[tuple[ImageFont.FreeTypeFont, str]]:
             pieces.append((pieces[-1][0], character))
         elif category not in ("Cc", "Cs") and (path := _font_with(character)):
             pieces.append((path, character))
-        else:  # Unlike the usual empty square, the code keeps two labels apart.
+        else:  # Show the code point, which keeps two labels apart where the usual empty square would not.
             pieces.append((_bundled_font(), f"[{ord(character):04X}]"))
     return [
         (_font(path, size), "".join(character for _, character in run))

@@ -11,16 +11,16 @@ from viewmatch.jit import Real, inline, kernel, summing_kernel
 PLAIN_BORDER = 0.5
 """The share of the border that must be backdrop. An object may touch the rest."""
 MAIN_PART = 0.6
-"""The share of what is left that must hang together. Less means print on a plain face, not a thing on a backdrop."""
+"""The share of the foreground that must be connected. Less suggests print on a plain face, not a separate object."""
 SHARP_OUTLINE = 7.0
-"""A painting's sky or dark ground is nearly plain too, but fades into the rest."""
+"""The least `_sharpness` of an outline. A painting's sky or dark ground is nearly plain too, but fades gradually."""
 NOISE = np.float32(0.02)
 KEYED, SAME_HUE = np.float32(0.3), np.float32(0.98)
 """The saturation from which a backdrop is keyed, and the cosine of the hues that count as its own."""
 
 
 def find_foreground(planes: Floats) -> tuple[Bytes, Floats] | None:
-    """Of (3, height, width) planes: 1 on the thing, and the backdrop's colour. None without a thing on a plain one."""
+    """The object's mask and the backdrop's colour, from (3, height, width) planes. None without a plain backdrop."""
     _, height, width = planes.shape
     border = np.concatenate([planes[:, 0, ::4], planes[:, -1, ::4], planes[:, ::4, 0], planes[:, ::4, -1]], axis=1)
     mask, plain, main, colour = _cut_out(planes, np.ascontiguousarray(border), np.float32(max(planes.max(), 0.1)))
@@ -30,13 +30,13 @@ def find_foreground(planes: Floats) -> tuple[Bytes, Floats] | None:
     if mask[0].sum() + mask[-1].sum() + mask[:, 0].sum() + mask[:, -1].sum() > 2 * (1 - PLAIN_BORDER) * (
         width + height
     ):
-        return None  # Once its gaps were closed, the thing took in what had looked like backdrop.
+        return None  # Closing the gaps made the object absorb what had looked like backdrop.
     return (mask, colour) if _sharpness(planes, mask) >= SHARP_OUTLINE else None
 
 
 @summing_kernel
 def _sharpness(planes: Floats, mask: Bytes) -> Real:
-    """How many times as steep the picture is along the mask's rim as on the backdrop."""
+    """The ratio of the mean gradient along the mask's outline to that on the backdrop."""
     _, height, width = planes.shape
     slopes = np.zeros(width * (height - 2), np.float32)
     for plane in planes:
@@ -55,9 +55,9 @@ def _sharpness(planes: Floats, mask: Bytes) -> Real:
 
 @summing_kernel
 def matte(colours: Floats, rough: Bytes, backdrop: Floats, doubt: int) -> Floats:
-    """(4, height, width) premultiplied colours and opacity, from a mask whose rim may be off by `doubt` pixels.
+    """(4, height, width) premultiplied colours and opacity, from a mask whose outline may be `uncertainty` pixels off.
 
-    A pixel of the rim is as opaque as it differs from the backdrop, against the most that any next to it does.
+    An outline pixel's opacity is its difference from the backdrop, over the largest such difference next to it.
     """
     _, height, width = colours.shape
     margin = max(doubt, 1) + 3
@@ -124,7 +124,7 @@ def _cut_out(planes: Floats, border: Floats, white: np.float32) -> tuple[Bytes, 
         if not like[row, 1] and not like[row, width - 2] and np.abs(first - second).sum() < 0.2 * white:
             like |= _like_backdrop(planes, np.float32(0.5) * (first + second), white, np.float32(1))
 
-    # A frame of backdrop joins all that touches the border. Closing gaps first keeps it out of dark print and cracks.
+    # Padding connects all backdrop that touches the border. Closing gaps first keeps it out of dark print and cracks.
     framed = np.zeros((height + 8, width + 8), np.uint8)
     for y in range(height):
         for x in range(width):
@@ -140,7 +140,7 @@ def _cut_out(planes: Floats, border: Floats, white: np.float32) -> tuple[Bytes, 
 
 @inline
 def _usual_colour(border: Floats, white: np.float32) -> tuple[Floats, np.float32]:
-    """The mean around the border colour that has the most others near it; and from 0 to 1, how far those vary."""
+    """The modal colour of the border, and from 0 to 1 how uneven the colours near that mode are."""
     colour, most = np.zeros(3, np.float32), 0
     for i in range(0, border.shape[1], 3):
         count, red, green, blue = 0, np.float32(0), np.float32(0), np.float32(0)
@@ -159,10 +159,10 @@ def _usual_colour(border: Floats, white: np.float32) -> tuple[Floats, np.float32
 
 @summing_kernel
 def _like_backdrop(planes: Floats, colour: Floats, white: np.float32, unevenness: np.float32) -> Bytes:
-    """Close to the backdrop's colour, or a smooth shade of it: light falls off, things cast shadows.
+    """The mask of pixels near the backdrop's colour, or a smooth shade of it, as from vignetting or shadows.
 
-    A backdrop that is perfectly even was painted in, as in a catalogue. Even a white carton differs from that. One of
-    a strong colour is told by its hue alone, as in chroma keying.
+    A perfectly even backdrop is synthetic, as in a catalogue, and gets a tolerance that even a white carton exceeds. A
+    saturated backdrop is recognised by its hue alone, as in chroma keying.
     """
     _, height, width = planes.shape
     red, green, blue = planes[0].ravel(), planes[1].ravel(), planes[2].ravel()
@@ -186,7 +186,7 @@ def _like_backdrop(planes: Floats, colour: Floats, white: np.float32, unevenness
         ratio = (light + dark) / (level + dark)
         tint = max(abs(red[i] - light - (r - level) * ratio), abs(blue[i] - light - (b - level) * ratio))
         change = abs(light - level)
-        # Nothing is blacker than a dark backdrop but its own shadows and the bars around a video.
+        # Anything darker than a dark backdrop is a shadow on it, or a black bar around a video.
         shaded = (change < shade) & (slope[i] < flat) | (light < level) & (level < np.float32(0.2) * white)
         own = (red[i] - light) ** 2 + (green[i] - light) ** 2 + (blue[i] - light) ** 2
         along = (red[i] - light) * (r - level) + (green[i] - light) * (g - level) + (blue[i] - light) * (b - level)

@@ -11,7 +11,7 @@ from viewmatch.jit import kernel
 from viewmatch.media.picture import Picture
 
 _RINGS = 64
-"""Rings to the length of the frame's shorter side, in the search for a fisheye's rim."""
+"""The number of rings along the length of the frame's shorter side, in the search for a fisheye's rim."""
 _BLACK = 0.03
 
 
@@ -33,7 +33,7 @@ def _ring_numbers(width: int, height: int, aspect: float) -> NDArray[np.uint8]:
 
 @kernel
 def _inside_border(planes: Floats, rings: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    """A border belongs to the camera: left in, it would make all of the camera's pictures look alike."""
+    """The mask without black bars or a fisheye's border, which would make all pictures of a camera look alike."""
     height, width = rings.shape
     last = int(rings[0, 0])
     # Light and area from each ring outwards.

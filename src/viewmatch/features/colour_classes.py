@@ -13,10 +13,10 @@ from viewmatch.jit import kernel
 
 HUES = 11
 LIGHT, GREY, DARK, BRIGHTER, ANY = range(HUES, HUES + 5)
-"""`BRIGHTER` is no colour, but the brighter side of an edge."""
+"""`BRIGHTER` is not a colour. It marks the brighter side of an edge."""
 CLASSES = ANY + 1
 _STEPS = 32
-"""Of each channel in the table of classes. They are even in the root, so that dark colours keep their hue."""
+"""The levels of each channel in the table of classes, evenly spaced in the root so that dark colours keep their hue."""
 
 
 def is_grey(colours: NDArray[np.uint8]) -> bool:
@@ -25,7 +25,7 @@ def is_grey(colours: NDArray[np.uint8]) -> bool:
 
 
 def taught_class(colours: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """(n, 2): the class of each of (n, 3) RGB colours before a colour camera, and before a grey one."""
+    """The (n, 2) classes of (n, 3) RGB colours, for a colour camera and for a grey one."""
     hue, saturation, value = _hue_saturation_value(colours)
     neutral = np.select([value > 0.6, value < 0.25], [LIGHT, DARK], GREY)
     coloured = np.where((saturation > 0.3) & (value > 0.2), np.round(hue * HUES) % HUES, neutral)
@@ -34,7 +34,7 @@ def taught_class(colours: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def colour_response(sample: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """The RGB of white in a frame, from (n, 3) of its colours. There may be nothing white, so it errs to neutral."""
+    """Estimate a frame's white point from (n, 3) of its colours. It is biased to neutral, as nothing may be white."""
     palest = sample[np.argsort(sample.min(axis=1), kind="stable")[-max(len(sample) // 25, 1) :]].mean(axis=0) + 1
     level = max(np.percentile(sample.max(axis=1), 99), 64)
     return (level * np.sqrt(np.maximum(palest / palest.max(), 0.7))).astype(np.float32)

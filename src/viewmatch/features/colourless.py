@@ -1,4 +1,4 @@
-"""Whether a camera saw colour, and what it may make of colours if it did not."""
+"""Detecting grey pictures, and converting colours as a grey camera would."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ LUMA: Mix = (0.299, 0.587, 0.114)
 
 
 def in_grey(planes: Floats, mix: Mix | None) -> Floats:
-    """Of (..., 3, height, width) planes, in the same shape. With no mix they keep their colours."""
+    """Convert (..., 3, height, width) planes to grey, in the same shape. With no mix they keep their colours."""
     if mix is None:
         return planes
     return np.einsum("c,...cyx->...yx", np.array(mix, np.float32), planes)[..., None, :, :].repeat(3, axis=-3)
@@ -21,7 +21,7 @@ def in_grey(planes: Floats, mix: Mix | None) -> Floats:
 
 @kernel
 def is_grey(planes: Floats) -> bool:
-    """For (3, height, width) planes. The rim is left out: grey pictures get coloured frames and time stamps."""
+    """Whether (3, height, width) planes are grey. The border is ignored, as it may have a coloured frame or text."""
     _, height, width = planes.shape
     coloured = 0
     for y in range(height // 16, height - height // 16):

@@ -46,7 +46,7 @@ def _root(parent: Integers, node: int) -> int:
 
 @summing_kernel
 def enclosing_circle(mask: Bytes, across: float, down: float) -> tuple[float, float, float]:
-    """Its centre and radius, where the mask's pixels have the given size."""
+    """The centre and radius of the mask's enclosing circle, for pixels of the given width and height."""
     height, width = mask.shape
     xs, ys, count = np.empty(2 * height, np.float32), np.empty(2 * height, np.float32), 0
     left, top, right, bottom = width, height, 0, 0

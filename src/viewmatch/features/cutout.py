@@ -22,7 +22,7 @@ from viewmatch.image.reduction import reduce, working_size
 from viewmatch.media.picture import Box, Picture
 
 AREA, WHOLE_AREA = 128**2, 160**2
-"""A cut-out has at most this many pixels; and one that is the whole picture, of which the thing may be a part."""
+"""The most pixels of a segmented cut-out, and of one that is the whole picture."""
 SOFT_SIDE = 56
 _RIM = np.array([place for n in np.linspace(0, 1, 24) for side in (0.02, 0.98) for place in ((n, side), (side, n))])
 _HEADER = struct.Struct("<2H??12f")
@@ -30,9 +30,9 @@ _HEADER = struct.Struct("<2H??12f")
 
 class Foreground(NamedTuple):
     pyramid: Pyramid
-    """Its opacity is how far each place of the cut-out belongs to the thing."""
+    """Its opacity is the degree to which each pixel of the cut-out belongs to the object."""
     plainness: float
-    """From 0 to 1, of the rest. Before a busy backdrop, the foreground is only a guess."""
+    """How plain the backdrop is, from 0 to 1. On a cluttered backdrop, the foreground is only a guess."""
     margin: float
     """The share of the whole picture that is not foreground."""
 
@@ -69,7 +69,7 @@ class Cutout:
         return planes[:, :4] * planes[:, 4:]
 
     def opacity(self, points: Doubles | Floats) -> Floats:
-        """At (points, 2)."""
+        """The opacity at (points, 2)."""
         alpha, matrix = self.pyramid.level(0)[..., 3], self.into_pyramid
         columns, rows = (points[:, axis] * matrix[axis, axis] + matrix[axis, 2] for axis in (0, 1))
         inside = (columns >= 0) & (columns < alpha.shape[1]) & (rows >= 0) & (rows < alpha.shape[0])
@@ -93,7 +93,7 @@ class Cutout:
         return Foreground(pyramid, plainness, 1 - share * float(pyramid.level_of(16**2)[..., 3].mean()) / 255)
 
     def foreground_at(self, grid: Doubles, side: int) -> Floats:
-        """At side² points. `grid` takes their unit squares into the cut-out's coordinates."""
+        """The foreground on a grid of side² points. `grid` maps their unit squares into the cut-out's coordinates."""
         pyramid = self.foreground.pyramid
         scale = stretch(pyramid.width / self.pyramid.width, pyramid.height / self.pyramid.height)
         planes = pyramid.warp(scale @ self.into_pyramid @ grid, side, side)
@@ -113,7 +113,7 @@ class Cutout:
 
 
 def cut_out(picture: Picture, pyramid: Pyramid) -> Cutout:
-    """By the picture's own mask, or else from a plain backdrop. `pyramid` is the picture's."""
+    """Segment the object by the picture's own mask, or else from a plain backdrop. `pyramid` is the picture's."""
     rows, columns, _ = picture.pixels.shape
     planes = reduce(pyramid.level_of(2 * AREA), *working_size(columns, rows, AREA), channels=3)
     found = find_foreground(planes) if picture.mask is None else (picture.mask.view(np.uint8), np.zeros(3, np.float32))
@@ -124,7 +124,7 @@ def cut_out(picture: Picture, pyramid: Pyramid) -> Cutout:
 
     mask, backdrop = found
     across, down = columns / mask.shape[1], rows / mask.shape[0]
-    margin = 3 if picture.mask is None else 0  # A foreground's rim is settled by the matte.
+    margin = 3 if picture.mask is None else 0  # The matte refines the outline of a segmented foreground.
     (first, last), (upper, lower) = (np.flatnonzero(mask.any(axis=axis))[[0, -1]].tolist() for axis in (0, 1))
     left, right = max(int((first - margin) * across), 0), min(int(np.ceil((last + 1 + margin) * across)), columns)
     top, bottom = max(int((upper - margin) * down), 0), min(int(np.ceil((lower + 1 + margin) * down)), rows)
@@ -175,7 +175,7 @@ def _placed(
 def pack_cutout(cutout: Cutout) -> bytes:
     pixels, numbers = cutout.pyramid.level(0), (*cutout.bounds, *cutout.frame, cutout.radius, *cutout.backdrop)
     header = _HEADER.pack(*pixels.shape[:2], cutout.masked, cutout.grey, *numbers)
-    # Each row less the one above packs a third smaller.
+    # Differences between rows compress to a third less than the rows themselves.
     return header + zstandard.compress(np.diff(pixels, axis=0, prepend=np.uint8(0)).tobytes(), 1)
 
 

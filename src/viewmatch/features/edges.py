@@ -19,9 +19,9 @@ SIDE, NEAR, FAR = np.float32(2.4), np.float32(3.2), np.float32(4.6)
 CALM = 0.8
 """The side of an edge is calm where its `slope` stays below this share of the edge's."""
 _CHROMA_WEIGHT = 3.0
-"""Of a change in colour against one in lightness, both squared. Shadows and shading change only the second."""
+"""The weight of a squared change in colour relative to one in lightness. Shadows and shading change only lightness."""
 _DARK_LEVEL = 60.0
-"""Contrast is a step over the lightness plus this, which keeps the noise of black from counting."""
+"""Contrast is the step divided by the lightness plus this, which suppresses noise in dark areas."""
 
 
 class Edges(NamedTuple):
@@ -30,7 +30,7 @@ class Edges(NamedTuple):
     colours: Bytes
     """(3, height, width) RGB, slightly smoothed."""
     orientation: Bytes
-    """Of the gradient, from the x axis towards the y axis."""
+    """The orientation of the gradient, from the x axis towards the y axis."""
     strength: Bytes
     """128 times the root of the contrast."""
     slope: Bytes
@@ -57,7 +57,7 @@ class EdgePyramid:
         self._classes: dict[int, NDArray[np.uint16]] = {}
 
     def edges(self, octave: int) -> Edges:
-        """With pixels that are 2**octave of the frame's."""
+        """The edges at an octave, where one pixel spans 2**octave pixels of the frame."""
         if octave not in self._edges:
             while len(self._planes) <= octave:
                 self._planes.append(_halved(self._planes[-1]))
@@ -72,7 +72,7 @@ class EdgePyramid:
 
 
 def find_edges(planes: Bytes, least: int | None = None) -> Edges:
-    """Of (3, height, width) RGB planes. By default the `least` strength of an edge follows their noise and contrast."""
+    """The edges of (3, height, width) RGB planes. By default the `least` strength adapts to noise and contrast."""
     colours, orientation, strength, slope = _gradients(np.require(planes, requirements=["C", "W"]))
     if least is None:
         sample = np.sort(strength[::3, ::3], axis=None, kind="stable")
@@ -85,7 +85,7 @@ def find_edges(planes: Bytes, least: int | None = None) -> Edges:
 
 @kernel
 def pixel_steps(length: np.float32, width: int) -> NDArray[np.int64]:
-    """In a flattened plane, from a pixel to the one this far off in each direction."""
+    """The offset in a flattened plane to the pixel at this distance, for each direction."""
     return (np.rint(length * SINE) * width + np.rint(length * COSINE)).astype(np.int64)
 
 

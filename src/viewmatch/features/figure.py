@@ -1,4 +1,4 @@
-"""The outline of a thing that was taught in a tight box, where too little backdrop shows to key it out.
+"""Segmenting an object that was taught in a tight box, where too little backdrop shows to key it out.
 
 As in GrabCut (Rother, Kolmogorov and Blake 2004), colour models of the figure and the ground alternate with the
 outline that separates them best. Here the outline is star-shaped, so it is a shortest path through polar samples.
@@ -16,7 +16,7 @@ from viewmatch.features.cutout import Cutout
 from viewmatch.image.pyramid import build_pyramid
 
 RAYS, STEPS = 64, 32
-"""Rays run from the middle of the box to its border, in so many steps."""
+"""The number of rays from the centre of the box to its border, and of samples along each."""
 ROUNDS = 3
 SAME_COLOUR = np.float32(0.09)
 """The width of the kernel of both colour densities."""
@@ -74,20 +74,23 @@ def find_outline(pixels: Bytes) -> NDArray[np.complex128] | None:
 
 
 def _kernels(colours: Floats) -> Floats:
-    """(colours, a fifth of them): how alike each two are."""
+    """The kernel between each colour and every fifth colour."""
     squares = (colours * colours).sum(axis=1)
     likeness = 1 / (1 + squares[:, None] + squares[::5] - 2 * colours @ colours[::5].T)
     return likeness * likeness * likeness
 
 
 def _density(kernels: Floats, part: Flags) -> Floats:
-    """At the colour of each sample, of the colours of this part."""
+    """The kernel density of this part's colours, at the colour of each sample."""
     weights = (part * _AREAS).ravel()[::5]
     return (kernels @ (weights / (weights.sum() + 1e-6))).reshape(RAYS, STEPS) + 1e-3
 
 
 def _shortest_loop(costs: Floats) -> Integers:
-    """The step at which each ray ends. Of two laps the middle is kept, which hardly depends on where they began."""
+    """The step at which each ray ends.
+
+    The path runs two laps and keeps the middle, which hardly depends on the start.
+    """
     lengths = LENGTH_COST * STEPS * abs(np.roll(_ENDS, 1, axis=0)[:, :, None] - _ENDS[:, None])
     totals, choices = np.zeros(STEPS), []
     for ray in np.arange(2 * RAYS) % RAYS:

@@ -1,4 +1,4 @@
-"""What stands out from a picture's border, where no outline is sharp enough to cut along.
+"""A soft foreground, for pictures in which no outline is sharp enough to segment along.
 
 A pixel's minimum barrier distance is the least range of colour along any path from the border to it (Zhang et al.
 2015). Shading and soft shadows have little range, so they stay backdrop.
@@ -10,11 +10,11 @@ from viewmatch.arrays import Floats
 from viewmatch.jit import kernel
 
 PLAIN = 0.05
-"""A backdrop is half plain if it changes by this share of the foreground's contrast from one pixel to the next."""
+"""A backdrop has plainness 0.5 if neighbouring pixels differ by this share of the foreground's contrast."""
 
 
 def soft_foreground(colours: Floats) -> tuple[Floats, float]:
-    """Of (3, height, width) colours: from 0 to 1 for each pixel, and from 0 to 1 how plain the rest is."""
+    """From (3, height, width) colours: each pixel's foreground weight, and the backdrop's plainness, both 0 to 1."""
     red, green, blue = np.log(colours + (0.25 * colours.mean() + 0.02))
     planes = np.array([(red + green + blue) / 6, red - green, (red + green) / 2 - blue])
     distances = barrier_distances(planes)
@@ -27,7 +27,7 @@ def soft_foreground(colours: Floats) -> tuple[Floats, float]:
 
 @kernel
 def barrier_distances(planes: Floats) -> Floats:
-    """Summed over the planes. Three raster scans come close to the true minimum, and never below it."""
+    """The minimum barrier distance, summed over the planes. Three raster scans give a close upper bound."""
     count, height, width = planes.shape
     distances, highest, lowest = np.zeros((height, width), np.float32), planes.copy(), planes.copy()
     distances[1:-1, 1:-1] = np.inf

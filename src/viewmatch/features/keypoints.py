@@ -225,7 +225,7 @@ def _add_to_cells(values: Floats, shares: Floats, cells: Floats) -> None:
 
 @summing_kernel
 def _rooted(descriptors: Floats) -> Floats:
-    """Square roots, after no entry has been allowed more than a fifth of the length, so that no one edge rules."""
+    """Clip the entries to a fifth of the norm, so that no single edge dominates, and take square roots."""
     for descriptor in descriptors:
         squares = np.float32(0)
         for i in range(_LENGTH):

@@ -20,14 +20,14 @@ TEMPLATE = np.dtype(
         ("size", "<f4"),  # The geometric mean of length and width, but at least half of the length. 0: no edges.
         ("cut_out", "u1"),
         ("grey", "u1"),
-        # Each list is so ordered that its first points, however many, are spread evenly.
+        # Each list is ordered so that any prefix of it is spread evenly.
         ("edge", "<i2", (2, POINTS)),
         ("direction", "u1", POINTS),  # Across the edge, towards the side that has the class; in 256ths of a turn.
         ("on_outline", "u1", POINTS),  # If so, the direction is inward.
         ("calm", "u1", POINTS),  # The side has no other edge near.
         ("side", "u1", (3, POINTS)),  # Its RGB.
         ("bend", "u1", POINTS),  # How much the edge turns nearby, up to 255 for 28 degrees.
-        ("edge_class", "u1", (2, POINTS)),  # Before a colour camera, and before a grey one.
+        ("edge_class", "u1", (2, POINTS)),  # For a colour camera, and for a grey one.
         ("surface", "<i2", (2, POINTS)),
         ("colour", "u1", (3, POINTS)),
         ("grain", "u1", (2, POINTS)),  # The orientation and the strength of the gradient.
@@ -41,7 +41,7 @@ Templates = NDArray[np.void]
 
 
 _SIZE = 56
-"""Pixels of the size at which a view is described: the middle of those at which it is searched for."""
+"""The size in pixels at which a view is described: the middle of the range in which it is sought."""
 _MARGIN = 5
 _NEARBY = 0.1 * _SIZE
 _INNER_STRENGTH = 44
@@ -93,7 +93,7 @@ def outline_template(pixels: Bytes, mask: NDArray[np.bool_] | None = None) -> by
     template["bend"] = _bends(points, normals)
     template["neighbour"] = abs(_distances(inside) - _NEARBY).argmin(axis=1)
     template["colour"] = _at(colours, inside).T
-    # A grey view may be of a mesh, or of any colour before a grey camera.
+    # A grey view may be a rendered mesh, or an object of any colour seen by a grey camera.
     template["edge_class"] = ANY if grey else sides.T
     template["surface_class"] = ANY if grey else taught_class(_at(colours, inside)).T
     return template.tobytes()
@@ -112,7 +112,7 @@ def outline_boxes(templates: Templates, matrices: Doubles) -> NDArray[np.float64
 
 
 def _centre_and_size(solid: NDArray[np.bool_]) -> tuple[Doubles, float]:
-    """Of the rectangle round the mask that is smallest among a few orientations."""
+    """The centre and size of the smallest rectangle around the mask, among a few orientations."""
     rows = np.flatnonzero(solid.any(axis=1))
     left, right = solid[rows].argmax(axis=1), solid.shape[1] - solid[rows, ::-1].argmax(axis=1)
     rim = np.concatenate([left + 1j * rows, right + 1j * rows, left + 1j * (rows + 1), right + 1j * (rows + 1)])
@@ -137,13 +137,13 @@ def _resized(pixels: Bytes, solid: NDArray[np.bool_], shape: NDArray[np.int_], c
 def _edge_points(
     edges: Edges, cover: Edges, colours: Bytes, middle: Doubles, cut_out: bool
 ) -> tuple[Doubles, Doubles, NDArray[np.bool_], Doubles]:
-    """Places, normals, which lie on the outline, and how much each is wanted."""
+    """The positions of the edge points, their normals, whether each is on the outline, and their sampling weights."""
     alpha = cover.colours[0]
     allowed = np.zeros(alpha.shape, bool)
     allowed[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN] = True
     inner, across = _crest_points(edges, allowed & ~_grown(alpha < 200, 2))
     strength = _at(edges.strength, inner)
-    if not cut_out:  # The side that faces the middle is the likelier to be the thing's, and so is an edge near it.
+    if not cut_out:  # The side facing the centre, and edges near it, more likely belong to the object.
         across *= np.where(((middle - inner) * across).sum(axis=1) < 0, -1, 1)[:, None]
         corner = (((inner - middle) / (middle - _MARGIN)) ** 2).sum(axis=1)
         return inner, across, np.zeros(len(inner), bool), strength * np.minimum(2.2 - corner, 1)
@@ -156,7 +156,7 @@ def _edge_points(
 
 
 def _crest_points(edges: Edges, allowed: NDArray[np.bool_]) -> tuple[Doubles, Doubles]:
-    """Places to a fraction of a pixel, and normals."""
+    """The subpixel positions and the normals of the edgels."""
     y, x = np.nonzero((edges.crests > 0) & allowed)
     angles = edges.orientation[y, x] * (np.pi / HALF_TURN)
     normals = np.stack([np.cos(angles), np.sin(angles)], 1)
@@ -215,7 +215,7 @@ def _spread_evenly(points: Doubles, weights: Doubles) -> NDArray[np.int64]:
 
 @kernel
 def _farthest_points(x: Doubles, y: Doubles, weights: Doubles) -> NDArray[np.int64]:
-    """Each next point is the farthest from those before it, by weighted squared distance. Too few are repeated."""
+    """Farthest-point sampling by weighted squared distance. If there are too few points, they are repeated."""
     chosen, gaps = np.empty(POINTS, np.int64), weights * 1e9
     for n in range(POINTS):
         chosen[n] = last = gaps.argmax() if n < len(x) else chosen[n - len(x)]

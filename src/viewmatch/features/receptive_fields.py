@@ -122,7 +122,7 @@ def _gabor_masks(x: NDArray[np.int_], window: Taps, wavelength: float, angle: fl
     phase = 2j * np.pi * x / wavelength
     along = bell * np.exp(phase * math.cos(math.radians(angle)))
     down = bell * np.exp(-phase * math.sin(math.radians(angle)))
-    leak = down.real.sum() * along.real.sum() / bell.sum() ** 2  # What the even mask would answer to a flat picture.
+    leak = down.real.sum() * along.real.sum() / bell.sum() ** 2  # The even mask's response to a flat picture.
     masks = {
         "even": [(down.real, along.real), (-down.imag, along.imag), (-leak * bell, bell)],
         "odd": [(down.real, along.imag), (down.imag, along.real)],

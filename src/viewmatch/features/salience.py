@@ -1,4 +1,4 @@
-"""Where a picture has a thing that stands out: colours that are commoner near the middle than along the border."""
+"""Saliency: the colours that are more common near the centre of a picture than along its border."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _BORDER /= _BORDER.sum()
 
 
 def salience(pyramid: Pyramid) -> Floats:
-    """For each of PLACES. The sum is near 1 for a large thing in the middle with colours of its own."""
+    """The saliency at each of PLACES. The sum is near 1 for a large central object with distinct colours."""
     red, green, blue, *_ = pyramid.warp(stretch(pyramid.width / SIDE, pyramid.height / SIDE), SIDE, SIDE)
     light = red + green + blue + 0.2
     axes = np.array([light / light.max() * 4.99, 14 * (red - green) / light + 3.5, 14 * (green - blue) / light + 3.5])

@@ -9,7 +9,7 @@ from viewmatch.instructions import LANES, places_below
 from viewmatch.jit import Real, inline, summing_kernel
 
 STEPS = 3
-"""Levels in an octave. It has one more at each end, for telling whether a response is the greatest in scale."""
+"""The levels in an octave. One more at each end allows the test for a maximum in scale."""
 SIGMA = 1.0
 """The blur of an octave's first level, in its pixels."""
 REACH = 4
@@ -30,7 +30,7 @@ class ScaleSpace(NamedTuple):
 
 
 def _gaussians() -> Floats:
-    """Half of the filter that leads to each level of an octave. The first takes a camera's blur of half a pixel."""
+    """Half of the filter that leads to each level of an octave. The first assumes a camera blur of half a pixel."""
     sigmas = np.sqrt(np.diff((SIGMA * 2 ** (np.arange(STEPS + 2) / STEPS)) ** 2, prepend=0.25))
     taps = np.exp(-(np.arange(REACH + 1) ** 2) / (2 * sigmas[:, None] ** 2))
     return (taps / (2 * taps.sum(axis=1, keepdims=True) - 1)).astype(np.float32)

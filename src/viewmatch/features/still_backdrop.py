@@ -1,4 +1,4 @@
-"""Which part of an uncut view is the thing, where other views were taken by a camera that stood still."""
+"""Segmenting a view by its difference from other views of the same static camera."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,9 +12,10 @@ from viewmatch.image.pyramid import build_pyramid
 from viewmatch.image.reduction import reduce
 
 SIDE, SHAKE, RIM = 64, 3, 4
-"""Views are compared at so many pixels each way. The camera may shake by some, which the outermost show."""
+"""In pixels: the side at which views are compared, the largest camera shift, and the rim that is used to estimate it.
+"""
 CHANGED = 0.06
-"""The difference of a colour that is no noise, beside a part of the local contrast."""
+"""The colour difference that counts as a change. A share of the local contrast is added to it."""
 STILL_RIM, LEAST_THING = 0.85, 0.04
 """The share of the rim that a still camera leaves unchanged; and the least share of the view that a thing takes up."""
 
@@ -22,7 +23,7 @@ _INNER = np.s_[..., SHAKE:-SHAKE, SHAKE:-SHAKE]
 _ON_RIM = np.pad(np.zeros((SIDE - 2 * SHAKE - 2 * RIM,) * 2, np.bool_), RIM, constant_values=True)
 _SLOPES = np.array([np.ones(_ON_RIM.shape), *np.indices(_ON_RIM.shape)], np.float32)
 _FROM_RIM = np.linalg.pinv(_SLOPES[:, _ON_RIM])
-"""Light may change evenly across the view, and is fitted along the rim."""
+"""Fits a linear change of lighting across the view to the pixels of the rim."""
 
 
 def without_still_backdrop(view: Cutout, others: Iterable[Cutout]) -> Cutout:
@@ -36,8 +37,8 @@ def without_still_backdrop(view: Cutout, others: Iterable[Cutout]) -> Cutout:
                 break
     if not changes:
         return view
-    # Backdrop beside the thing is hidden in some of the others, and the thing itself differs from most of them. A plain
-    # thing that turns changes only along its outline, so all between two changes counts, along rows and columns.
+    # The object differs from most other views, whereas nearby backdrop is occluded in only some. A plain object that
+    # rotates changes only along its outline, so the gaps between changes are filled along rows and columns.
     counts = sliding_window_view(np.mean(changes, axis=0) > 0.6, (3, 3)).sum(axis=(2, 3))
     thing = _spanned(_spanned(np.pad(counts >= 4, SHAKE + 1)).T).T
     if thing.mean() < LEAST_THING:
@@ -52,7 +53,7 @@ def _planes(view: Cutout) -> Floats:
 
 
 def _changed(own: Floats, other: Floats) -> Flags | None:
-    """None unless the two agree along the rim, after the best shift and a change of light."""
+    """The mask of changed pixels after the best shift and lighting correction, or None if the rims disagree."""
     own, shifted = own[_INNER], sliding_window_view(other, _ON_RIM.shape, (1, 2))
     green, greens = own[1, _ON_RIM], shifted[1][..., _ON_RIM]
     errors = abs(greens * (green.sum() / (greens.sum(axis=2, keepdims=True) + 1e-6)) - green).sum(axis=2)

@@ -1,1 +1,1 @@
-"""Pixels at other sizes, blurred, pooled and resampled: what every later stage is built on."""
+"""Basic image operations: resizing, blurring, pooling and resampling."""

@@ -1,6 +1,6 @@
 """Small filters for kernels, over planes that are flattened row by row.
 
-A row's end runs on into the next row's start, so a plane needs a margin in which nothing matters.
+Each row wraps into the next, so a plane needs a margin whose values are not used.
 """
 
 import numpy as np

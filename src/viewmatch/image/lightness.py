@@ -7,7 +7,7 @@ from viewmatch.jit import summing_kernel
 
 
 def luma(words: Words) -> Floats:
-    """From 0 to 1, of (height, width) pixels as a pyramid packs them."""
+    """The luma from 0 to 1 of (height, width) pixels, packed as in a pyramid."""
     return _luma(np.ascontiguousarray(words).ravel()).reshape(words.shape)
 
 
@@ -22,7 +22,7 @@ def _luma(words: Words) -> Floats:
 
 
 def enlarged(grey: Floats, zoom: float) -> Floats:
-    """By linear interpolation."""
+    """Enlarge by linear interpolation."""
     return grey if zoom == 1 else _enlarged(grey, round(zoom * grey.shape[1]), round(zoom * grey.shape[0]))
 
 

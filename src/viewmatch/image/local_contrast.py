@@ -1,4 +1,4 @@
-"""Brightness against its surroundings, which stays the same under another exposure, a shadow or a street lamp."""
+"""Local contrast normalisation, which is invariant to exposure, shadows and street lamps."""
 
 import numpy as np
 
@@ -10,13 +10,13 @@ CELL = 4
 
 
 def log_brightness(grey: Floats, mean: float) -> Floats:
-    """The floor is tied to the exposure, so the result is blind to it and yet does not blow up the noise in shadows."""
+    """The logarithm, with an offset that follows the mean. It is invariant to exposure, and limits noise in shadows."""
     return np.log(grey + np.float32(0.2 * mean + 0.004))
 
 
 @summing_kernel
 def smoothed(plane: Floats) -> Floats:
-    """Under the filter [1, 2, 1] / 4, down and across. The outermost pixels count twice."""
+    """Apply the filter [1, 2, 1] / 4 along both axes, with the border repeated."""
     height, width = plane.shape
     result, line = np.empty_like(plane), np.empty(width + 2, np.float32)
     for y in range(height):
@@ -51,7 +51,7 @@ def pooled(plane: Floats) -> Floats:
 
 @summing_kernel
 def spread(cells: Floats) -> Floats:
-    """Cells back at the size of their pixels, interpolated linearly."""
+    """Upsample cells to the size of their pixels, by linear interpolation."""
     rows, columns = cells.shape
     wide, plane = np.empty((rows, CELL * columns), np.float32), np.empty((CELL * rows, CELL * columns), np.float32)
     for row in range(rows):
@@ -75,7 +75,7 @@ def spread(cells: Floats) -> Floats:
 
 @summing_kernel
 def local_mean(plane: Floats, shown: Floats, passes: int) -> Floats:
-    """Over the pixels that are shown, under a bell whose σ is about the root of 8 × `passes` + 5 pixels."""
+    """The local mean of the shown pixels, under a near-Gaussian window with σ ≈ √(8 × `passes` + 5) pixels."""
     sums, areas = pooled(plane * shown), pooled(shown)
     for _ in range(passes):
         sums, areas = smoothed(sums), smoothed(areas)
@@ -83,7 +83,7 @@ def local_mean(plane: Floats, shown: Floats, passes: int) -> Floats:
 
 
 def even_contrast(light: Floats, shown: Floats) -> Floats:
-    """Log brightness less its local mean, over its local spread: a facade in shade gets keypoints like one in sun."""
+    """Subtract the local mean and divide by the local deviation, so that shade gets as many keypoints as sunlight."""
     detail = (light - local_mean(light, shown, 7)) * shown
     detail *= 0.15 / (np.sqrt(local_mean(detail * detail, shown, 17)) + 0.1)
     return detail

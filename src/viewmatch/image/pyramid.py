@@ -1,4 +1,4 @@
-"""A picture at a ladder of sizes, and grids of samples from it under a homography.
+"""An image pyramid, and sampling it on a grid under a homography.
 
 A pixel is four bytes in one 32-bit word, so that one load fetches them all: red, green, blue and opacity. Colours are
 premultiplied by the opacity. Coordinates are those of the largest level, and run along pixel edges.
@@ -52,7 +52,7 @@ class Pyramid(NamedTuple):
 
 
 def build_pyramid(pixels: Bytes) -> Pyramid:
-    """Of (height, width, 3) colours, or of four channels with premultiplied colours."""
+    """Build the pyramid of (height, width, 3) colours, or of four channels with premultiplied colours."""
     height, width, channels = pixels.shape
     flat = np.ascontiguousarray(pixels).reshape(-1).view()
     flat.flags.writeable = False  # Numba would compile writable and read-only arrays separately.

@@ -1,7 +1,7 @@
 """Approximate nearest neighbours: picking, from very many vectors, the few thousand worth comparing with a query.
 
-Each gives a vector a short signature that depends on that vector alone and is stored with it. So there is no trained
-or shared structure that a crash, a removal or another process could leave wrong.
+Each method stores with a vector a short signature that depends on that vector alone. There is no trained or shared
+structure that a crash, a removal or another process could corrupt.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ Signatures = NDArray[np.int8]
 
 MOST_INVARIANTS = 128
 BLOCK = 64
-"""So many signatures stay in the first-level cache while each query passes over them."""
+"""This many signatures stay in the first-level cache while each query passes over them."""
 
 
 class Preselection(Protocol):
@@ -30,7 +30,7 @@ class Preselection(Protocol):
         """The bytes of a signature."""
 
     def signature(self, codes: Floats) -> Signatures:
-        """Of a vector in units of its step, so within ±127."""
+        """The signature of a vector that is given in units of its quantisation step, so within ±127."""
 
     def select(self, queries: Floats, signatures: Signatures, steps: Floats, count: int) -> Integers:
         """At most `count` rows that are likely to hold the largest products with any of the queries."""
@@ -38,7 +38,7 @@ class Preselection(Protocol):
 
 @dataclass(frozen=True)
 class BinaryCodes:
-    """On which side of each of many planes a vector lies. Two codes differ as far as the vectors' directions do."""
+    """Random-hyperplane hashing. The Hamming distance of two codes grows with the angle between their vectors."""
 
     width: int = 64
 
@@ -65,7 +65,7 @@ def _planes(length: int, count: int) -> Floats:
 
 @dataclass(frozen=True)
 class Invariants:
-    """For queries that are tried in many variants, such as every rotation: a look at what they share serves all."""
+    """Preselection for queries with many variants, such as all rotations. One comparison of invariants serves all."""
 
     measure: Callable[[Floats], Floats]
     """Up to `width` numbers for each vector, no larger than its entries. The product of two such measures predicts
@@ -85,7 +85,7 @@ class Invariants:
 
 
 def as_shorts(values: Floats) -> tuple[NDArray[np.int16], np.float32]:
-    """Whole numbers, and what 1 stands for. Up to 2,048 of their products with bytes add up within 32 bits."""
+    """Quantise to 16 bits, and return the step too. Up to 2,048 products with bytes add up within 32 bits."""
     unit = np.float32(abs(values).max() / 8000 + 1e-30)
     return np.rint(values / unit).astype(np.int16), unit
 

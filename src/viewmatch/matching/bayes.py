@@ -23,8 +23,8 @@ Values = NDArray[np.float64]
 class Likelihoods:
     """The density p(M | T) of each histogram T of a stack.
 
-    Log likelihoods come less that of as many measurements in empty cells. That is the same for every T, so it
-    cancels in the rule, and it lets empty cells stay out of the matrix.
+    Log likelihoods are relative to that of the same number of measurements in empty cells. That offset is equal for
+    every T, so it cancels in the rule, and empty cells can stay out of the matrix.
     """
 
     def __init__(self, taught: HistogramStack) -> None:

@@ -25,7 +25,7 @@ from viewmatch.matching.keypoint_table import (
 )
 
 FARTHEST = 84
-"""The Hamming distance from which two keypoints are no more alike than the nearest by chance."""
+"""The Hamming distance at which a match is no better than the nearest neighbour by chance."""
 
 _FLIPPED_BITS = 5
 _SCANNED = 9_000
@@ -38,7 +38,7 @@ class Correspondences(NamedTuple):
     """The row of the picture's keypoint."""
     views: Integers
     frames: Floats
-    """(correspondences, 4): the taught keypoint's."""
+    """(correspondences, 4): the frame of the taught keypoint."""
     distances: Integers
 
 
@@ -65,7 +65,7 @@ class KeypointIndex:
         self._filed().remove(views)
 
     def search(self, seen: Keypoints, most: int, slack: int, exclude: Collection[int] = ()) -> Correspondences:
-        """For each keypoint its nearest in each of the `most` closest views, within `slack` bits of the closest."""
+        """Match each keypoint in its `most` closest views, once in each, within `slack` bits of its best match."""
         table = self._filed()
         narrowing = int(np.ceil(np.log2(max(len(table) / KINDS / _SCANNED, 1))))
         prefix = min(narrowing + _FLIPPED_BITS, HASHED_BITS) if narrowing else 0
@@ -109,8 +109,8 @@ def _search(
 ) -> Integers:
     """(3, correspondences): the keypoint, the row in the table, and their distance.
 
-    Half of each code is enough to shed all but a few dozen of the keypoints that are scanned. In the `order` of their
-    hashes, one keypoint's runs are mostly still in the cache from the last.
+    The first half of each code rules out all but a few dozen of the scanned keypoints. Queries run in the `order` of
+    their hashes, so each finds most of its table ranges still in the cache.
     """
     found, count = np.empty((3, len(seen) * most), np.int64), 0
     runs, nearest = np.empty((1 << doubtful.shape[1], 3), np.int64), np.empty((most + 1, 2), np.int64)
@@ -170,7 +170,7 @@ def _probe(hashed: int, doubtful: Integers, prefix: int, starts: Integers, runs:
 
 @intrinsic
 def _half_distances(typing_context: Any, codes: Any, start: Any, a: Any, b: Any, out: Any, offset: Any) -> Any:
-    """Of _STRIDE columns of the first two rows of `codes`, from a and b. Runs are too short for a vectorised loop."""
+    """The Hamming distances from (a, b) to _STRIDE half codes. Runs are too short for an auto-vectorised loop."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         table, target = (context.make_array(signature.args[n])(context, builder, arguments[n]) for n in (0, 4))
@@ -190,7 +190,7 @@ def _half_distances(typing_context: Any, codes: Any, start: Any, a: Any, b: Any,
 
 @kernel
 def _bound(halves: Bytes, total: int) -> int:
-    """A distance that at least `_SURVIVORS` are below, and seldom many more: from the least of each column."""
+    """A distance with at least `_SURVIVORS` below it, and seldom many more, from the minimum of each vector lane."""
     least, counts = np.full(LANES, BITS // 2, np.uint8), np.zeros(BITS // 2 + 1, np.uint8)
     for start in range(0, total, LANES):
         keep_least(least, halves, start)

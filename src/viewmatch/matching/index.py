@@ -16,17 +16,17 @@ from viewmatch.matching.approximate import Preselection, as_shorts, largest
 
 FULL_SCAN = 8192
 PRESELECTED_FOR_EACH, MOST_PRESELECTED = 52, 6144
-"""How many views the approximate search puts forward: for each that is asked for, and in all."""
+"""The number of views that the approximate search preselects: for each result requested, and at most."""
 
 
 def scalar_products(codes: NDArray[np.int8], steps: Floats, rows: Integers, queries: Floats) -> Floats:
-    """(rows, queries)"""
+    """The (rows, queries) scalar products of the packed vectors with the queries."""
     return _scalar_products(codes, steps, rows, *as_shorts(queries))
 
 
 @dataclass(frozen=True)
 class Packing:
-    """How one kind of vector is stored, in bytes times a step with its signature, and how it is compared."""
+    """How one kind of vector is stored and compared. A record has signed bytes, their step, and a signature."""
 
     length: int
     preselection: Preselection
@@ -46,7 +46,7 @@ class Packing:
 
 
 class VectorIndex:
-    """One vector a view, searched by scalar product."""
+    """An index with one vector for each view, searched by scalar product."""
 
     def __init__(self, packing: Packing) -> None:
         self._preselection, self._compare = packing.preselection, packing.compare
@@ -86,7 +86,7 @@ class VectorIndex:
         return self._codes[rows] * self._steps[rows, None]
 
     def gram(self, ids: Sequence[int]) -> Floats:
-        """The scalar product of each of these views with each."""
+        """The Gram matrix of the vectors of these views."""
         return _gram(self._codes, self._steps, self._rows_of(ids))
 
     def search(self, queries: Floats, count: int, exclude: Collection[int] = ()) -> tuple[Integers, Floats]:

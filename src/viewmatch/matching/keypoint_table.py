@@ -14,11 +14,11 @@ Codes = NDArray[np.uint64]
 KEYPOINT = np.dtype([("code", "<u8", WORDS), ("frame", "<f2", 4), ("kind", "u1")])
 """A taught keypoint as it is stored. Its frame should be in units of about the view's size."""
 FRAME, OWNER, RANK_BITS = WORDS, WORDS + 1, 16
-"""The table's rows after those of the code. An owner is the view's id, above the keypoint's place among the view's."""
+"""The table's rows after those of the code. An owner packs the view's id above the keypoint's rank in that view."""
 MOST_KEYPOINTS = 12_000_000
 """Each takes 48 bytes."""
 SPARE = 32
-"""A scan may read so many columns past the last."""
+"""A scan may read this many columns past the last."""
 
 
 def pack_keypoints(keypoints: Keypoints) -> bytes:
@@ -28,7 +28,7 @@ def pack_keypoints(keypoints: Keypoints) -> bytes:
 
 
 def unpack_keypoints(data: bytes) -> Keypoints:
-    """Without their margins, which only a query needs."""
+    """Unpack keypoints without their margins, which only a query needs."""
     records = np.frombuffer(data, KEYPOINT)
     frames = records["frame"].astype(np.float32)
     return Keypoints(frames, records["code"].copy(), records["kind"].copy(), frames[:, :0])
@@ -44,7 +44,7 @@ def hashes_of(codes: Codes, kinds: Bytes) -> NDArray[np.uint16]:
 
 
 class KeypointTable:
-    """Where all would be more than `most`, each view keeps only its first ones, which should be its strongest.
+    """The keypoints of all views. Beyond `most` in all, each view keeps only its first, which should be its strongest.
 
     It changes in place, since a copy of a full table would double the memory.
     """
@@ -57,7 +57,7 @@ class KeypointTable:
         self._unsorted: list[NDArray[np.uint16]] = []
         """The hashes of the columns that were appended since the last `sort`."""
         self.each = 1 << RANK_BITS
-        """The most that a view keeps. It does not grow again as views are removed."""
+        """The most keypoints that a view keeps. It does not grow again as views are removed."""
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -128,7 +128,7 @@ class KeypointTable:
 
 @kernel
 def _merge(row: Codes, starts: Integers, hashes: NDArray[np.uint16], added: Integers, ordered: Codes) -> None:
-    """From the last hash to the first, move its columns up by the number `added` before it, and put its new after."""
+    """Merge the new columns in place. From the last hash down, move its columns up and append its new ones."""
     values, places = row[starts[-1] :], added.copy()
     for i in range(len(hashes)):
         ordered[places[hashes[i]]] = values[i]
@@ -145,7 +145,7 @@ def _merge(row: Codes, starts: Integers, hashes: NDArray[np.uint16], added: Inte
 
 @kernel
 def _compact(columns: Codes, starts: Integers, kept: Bytes) -> None:
-    """What is left behind the last column is erased, so that no trace of a forgotten view stays."""
+    """Remove columns in place, and zero the freed space so that no trace of a forgotten view remains."""
     for number in range(len(columns)):
         row, count = columns[number], np.uint64(0)
         for i in range(len(kept)):

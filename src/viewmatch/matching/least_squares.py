@@ -11,7 +11,7 @@ from viewmatch.errors import GalleryError
 from viewmatch.matching.vector_table import VectorTable
 
 MAX_VECTORS = 8_000
-"""The factor holds the square of this many doubles: half a gigabyte."""
+"""The triangular factor holds the square of this many doubles, which is half a gigabyte."""
 
 VANISHING_RIDGE = 1e-10
 """Gives the pseudoinverse of vectors about 1 long, with singular values under 1e-5 cut off smoothly."""

@@ -13,9 +13,9 @@ from viewmatch.features.colour_classes import CLASSES, HUES
 from viewmatch.features.outlines import UNIT, Templates
 
 ALL_SCANNED = 1024
-"""Up to so many templates are each their own prototype. Beyond that, prototypes grow with the cube root."""
+"""Up to this many templates are each their own prototype. Beyond that, prototypes grow with the cube root."""
 OVERLAP = 3
-"""A template belongs to so many prototypes, since its closest one may miss what it would find."""
+"""A template belongs to this many prototypes, since its closest one may miss what it would find."""
 _SIDE, _DIRECTIONS, _CHUNK = 6, 6, 1024
 
 
@@ -27,7 +27,7 @@ class Clusters(NamedTuple):
 
 
 def cluster_outlines(templates: Templates, rows: Integers, all_scanned: int = ALL_SCANNED) -> Clusters:
-    """Of the templates in these rows. Those without edges are left out."""
+    """Cluster the templates in these rows. Those without edges are left out."""
     rows = rows[templates["size"][rows] > 0]
     if len(rows) <= (count := round(all_scanned * (len(rows) / all_scanned) ** (1 / 3))):
         return Clusters(rows, {})
@@ -41,7 +41,7 @@ def cluster_outlines(templates: Templates, rows: Integers, all_scanned: int = AL
 
 
 def _farthest_first(vectors: Floats, count: int) -> Integers:
-    """Each next row is the least like all before it, so a template that resembles no other gets its own cluster."""
+    """Farthest-first traversal, which gives a template that resembles no other its own cluster."""
     chosen, closest = np.zeros(count, np.int64), np.full(len(vectors), -np.inf, np.float32)
     for number in range(1, count):
         np.maximum(closest, vectors @ vectors[chosen[number - 1]], out=closest)
@@ -60,13 +60,13 @@ def _medoids(vectors: Floats, seeds: Integers) -> Integers:
 
 
 def _closest(vectors: Floats, centres: Floats, count: int) -> Integers:
-    """(vectors, count) rows of the centres."""
+    """The (vectors, count) indices of each vector's closest centres."""
     products = (vectors[n : n + _CHUNK] @ centres.T for n in range(0, len(vectors), _CHUNK))
     return np.concatenate([np.argpartition(-part, count)[:, :count] for part in products])
 
 
 def _channels(templates: Templates) -> Floats:
-    """Vectors of one length, whose product is large if two templates respond alike: their edges, and their colours."""
+    """Descriptors of edges and colours with equal norms, whose product is large if two templates respond alike."""
     turns = (templates["direction"][..., None] * np.float32(_DIRECTIONS / 256) - np.arange(_DIRECTIONS)) % _DIRECTIONS
     directions = np.maximum(abs(turns - _DIRECTIONS / 2) + 1 - _DIRECTIONS / 2, 0)
     palette = np.eye(CLASSES, dtype=np.float32)

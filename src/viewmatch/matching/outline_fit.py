@@ -1,4 +1,4 @@
-"""Moving a template onto the edges near it, and scoring it there."""
+"""Fitting a template to the nearby edges, and scoring the fit."""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -12,9 +12,9 @@ from viewmatch.jit import inline, summing_kernel
 from viewmatch.matching.wide_words import WINDOW, crests_in_window
 
 _TOLERANCE = 40
-"""Between the orientations of a point and its edge: 28 degrees."""
+"""The largest difference in orientation between a point and its edge: 28 degrees."""
 _OTHER_COLOUR, _SAME_OUTSIDE = 0.3, 0.8
-"""What an edge counts for if its side has another colour, and if the colour goes on beyond it."""
+"""The weight of an edge whose inner side has the wrong colour, and of one with the same colour on both sides."""
 _MIDDLE = WINDOW // 2
 _BUSY = 160
 _UNKNOWNS = 6
@@ -97,7 +97,7 @@ def fit_outlines(
                 if 0 <= x < width and 0 <= y < height:
                     alike += colours[u(y * width + x)] >> template.surface_class[camera, i] & 1
                     busy += template.plain[i] * min(edges.strength[y, x], _BUSY)
-            # Among many edges every point finds one, so a surface that should be plain and is not counts against.
+            # In dense clutter every point finds an edge, so edges on a surface that should be plain lower the score.
             scores[n] = total / points * (0.4 + 0.6 * alike / count) * (1 - 0.6 * (busy / _BUSY / count) ** 2)
     return scores
 

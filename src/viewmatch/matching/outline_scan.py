@@ -31,9 +31,9 @@ _GUTTER = 3
 """Empty cells between the end of a row and the start of the next."""
 _DIGITS = SCAN_POINTS.bit_length()
 _SECTORS = 4
-"""Of the circle. A place keeps its best angle in each, since a thing may look much alike when it is turned round."""
+"""Sectors of the circle. A position keeps its best angle in each, since an object may look similar when rotated."""
 _UPRIGHT_BONUS = 2
-"""Hits that an angle gains for being in the sector of the taught one, as most things in most frames are."""
+"""The extra hits for an angle in the same sector as the taught one, since most objects are seen upright."""
 _PLACES_PER_PEAK = 4
 SCORES = 128
 
@@ -123,7 +123,7 @@ def _responses(edges: Edges, classes: NDArray[np.uint16], cell: float) -> NDArra
                 calm = max(slopes[_u(near)], slopes[_u(far)]) < CALM * slopes[_u(here)]
                 cells[heading // _u(256 // _DIRECTIONS), place] |= bits | (bits * calm) << CLASSES
             busy[_u(nearest + int((x + 0.5) * step + 0.5))] |= edges.strength[y, x] >= _STRONG
-    # So far an edge is in the cell after it and the direction before it.
+    # At this point an edge is marked only in the next cell and the previous direction. Spread it to both sides.
     spread = np.zeros((_DIRECTIONS + 1, cells.shape[1]), np.uint32)
     for direction in range(_DIRECTIONS):
         a, out = cells[direction], spread[direction + 1]
@@ -200,7 +200,7 @@ def _peaks(
     for t in wanted:
         turns = _choose_angles(first_angle, last_angle, probes.reach[t], angles, sectors)
         _lay_out(probes, t, angles[:turns], stride, planes.shape[2], offsets)
-        # `least` rises as places are found, so that few more are looked at than are kept.
+        # `least` rises as peaks are found, so that few more positions are examined than are kept.
         least, places, above = max(least_score(tallies[t], quota) + 1, SCAN_POINTS // 2 + bonus), 0, 0
         seen[:] = 0
         for start in range(0, run, BLOCK):
@@ -245,7 +245,7 @@ def _peaks(
 
 @inline
 def least_score(tally: NDArray[np.int32], quota: int) -> int:
-    """That of the last peak within the quota."""
+    """The score of the last peak within the quota."""
     total = 0
     for score in range(SCORES - 1, 0, -1):
         total += tally[score]
@@ -256,7 +256,7 @@ def least_score(tally: NDArray[np.int32], quota: int) -> int:
 
 @inline
 def _choose_angles(first: float, last: float, reach: float, angles: NDArray[np.float32], sectors: NDArray) -> int:
-    """From one to the next, the farthest point moves by less than two cells."""
+    """Fill in angles between which the farthest point moves by less than two cells, and return their number."""
     count = max(int(np.ceil((last - first) * max(reach, 5.5) / 1.7)), 1)
     count = min(count | 1, len(angles) - 1)  # An odd number has one in the middle of the range.
     for i in range(count):
@@ -267,7 +267,7 @@ def _choose_angles(first: float, last: float, reach: float, angles: NDArray[np.f
 
 @inline
 def _lay_out(probes: Probes, t: int, angles: NDArray[np.float32], stride: int, length: int, offsets: NDArray) -> None:
-    """Where each point of a template, at each angle, reads the planes."""
+    """Fill in the offset at which each point of a template reads the planes, for each angle."""
     x, y, kind, colour = probes.x[t], probes.y[t], probes.kind[t], probes.colour[t]
     i32 = np.int32
     for turn in range(len(angles)):

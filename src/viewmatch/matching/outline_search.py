@@ -15,33 +15,32 @@ from viewmatch.matching.outline_fit import fit_outlines
 from viewmatch.matching.outline_scan import CELLS, SCORES, probes_of, scan
 
 _OCTAVE_SIZE = 36
-"""A thing is looked for in the octave where its size is from this to twice this."""
+"""An object is sought in the octave where its size in pixels is between this and twice this."""
 _SMALLEST, _SMALL, _FARTHER = 20, 26, 0.5
 _SIZE_STEP = 2 ** (1 / 3)
 _SIZE_PRIOR, _UPRIGHT_PRIOR = 0.06, 0.04
-"""What a score gains in the ranking for twice the size, which has fewer places to match by chance, and for standing
-as it was taught."""
+"""The bonuses in the ranking for each doubling of size, which leaves fewer chance matches, and for being upright."""
 _ROUGH_FIT, _FINE_FIT = np.array([0.12, 0.07, 0.04]), np.array([0.1, 0.07, 0.05, 0.03])
 _REFIT = np.array([0.12, 0.08, 0.06, 0.04, 0.03])
 
 
 @dataclass(frozen=True)
 class OutlineSearch:
-    """How much is looked at. Time grows with each."""
+    """The budget of a search. Its time grows with each setting."""
 
     peaks: int = 5000
     peaks_per_template: int = 120
-    """The scan keeps so many for each prototype, up to so many in all."""
+    """The most peaks that the scan keeps for each prototype. `peaks` limits the total."""
     most_work: float = 400_000
-    """Prototypes times the squares of the smallest size that fit into the frame. Beyond it, that size grows."""
+    """The limit on prototypes times frame area over the smallest size squared. That size is raised to meet it."""
     opened: int = 150
-    """The best fits of prototypes, at which the members of their clusters are tried."""
+    """The number of best prototype fits at which the members of their clusters are tried."""
     peaks_per_hypothesis: int = 20
     least_hypotheses: int = 100
-    """So many are given, besides those that are `convincing`. Three times as many are fitted closely."""
+    """The least number of hypotheses sought, besides the `convincing` ones. Three times as many are fitted finely."""
     convincing: float = 0.8
     rivals: int = 4
-    """Hypotheses of one group that may share a place."""
+    """The most hypotheses of one group at the same location."""
 
 
 class OutlineHypotheses(NamedTuple):
@@ -69,7 +68,7 @@ def search_outlines(
     """
     turns = (-np.pi, np.pi) if angles is None else (-np.radians(angles[1]), -np.radians(angles[0]))
     sizes = _size_ranges(frame, templates["size"].astype(float), scales)
-    # A fit may leave a range that nobody asked for.
+    # The fit may leave a range of angles or sizes that the caller did not set.
     slack = np.inf if turns[1] - turns[0] >= 2 * np.pi else 0
     limits = np.column_stack(
         [np.tile([turns[0] - slack, turns[1] + slack], (len(sizes), 1)), sizes * ([0.8, 1.2] if scales is None else 1)]
@@ -118,7 +117,7 @@ def octave_of(sizes: Doubles) -> Integers:
 
 
 def _size_ranges(frame: EdgePyramid, taught: Doubles, scales: Doubles | None) -> Doubles:
-    """(templates, 2) in the frame's pixels. In a large frame, only what was taught small is looked for small."""
+    """The (templates, 2) sizes to search, in pixels. In a large frame, only views taught small are sought small."""
     largest = 1.1 * np.sqrt(frame.width * frame.height)
     if scales is not None:
         return np.column_stack(
@@ -161,7 +160,7 @@ def _scan_sizes(
             continue
         size = np.clip(base * _SIZE_STEP ** (level + 0.5), sizes[wanted, 0].min(), sizes[wanted, 1].max())
         octave = int(octave_of(size))
-        # A larger size has fewer places, so each of them is the likelier to hold a thing.
+        # A larger size has fewer positions, so each is more likely to hold an object.
         bonus = min(level * 2 // 3, 8)
         cell = size / CELLS / 2**octave
         peaks = scan(frame.edges(octave), frame.classes(octave), cell, probes, wanted, turns, bonus, quota, tallies)
@@ -208,7 +207,7 @@ def _fit(
 
 
 def _best(groups: Integers, poses: Doubles, scores: Doubles, count: int, convincing: float, rivals: int) -> Integers:
-    """Every group's best come before any group's worse ones: some things match clutter more easily than others."""
+    """Select the best poses, balanced between the groups, since some objects match clutter more easily than others."""
     merits = scores + _SIZE_PRIOR * np.log2(poses[:, 3]) + _UPRIGHT_PRIOR * (np.cos(poses[:, 2]) > 0.7)
     kept = _distinct(groups, poses, np.argsort(-merits, kind="stable"), rivals, np.inf, count, scores >= convincing)
     by_group = np.argsort(groups[kept], kind="stable")
@@ -224,7 +223,7 @@ def _best(groups: Integers, poses: Doubles, scores: Doubles, count: int, convinc
 def _distinct(
     groups: Integers, poses: Doubles, order: Integers, rivals: int, turn: float, most: int, sure: Flags
 ) -> Integers:
-    """Those in `order` that have fewer than `rivals` of their group before them at much the same place and angle.
+    """Non-maximum suppression: keep a pose if fewer than `rivals` of its group precede it at a similar pose.
 
     Once a group has `most`, only those that are `sure` join it.
     """

@@ -13,25 +13,25 @@ from viewmatch.jit import kernel
 
 PROBES, FIRST, BLOCK = 64, 6, 8192
 PROBE = np.dtype([("x", "<u2"), ("y", "<u2"), ("colour", "u1", 3), ("slope", "u1")])
-"""`slope` is how far the colours next to it differ."""
+"""`slope` is the largest difference from the colours of the neighbouring pixels."""
 LEAST_CONTRAST, ON_EDGES = 12, 24
 MISSES = 6
-"""So many of the later probes may fail, as under a pointer."""
+"""This many of the later probes may fail, as under a mouse pointer."""
 ANCHORS, RUN, HASH_BITS = 6, 6, 24
 
 
 def choose_probes(pixels: Bytes, solid: Flags) -> NDArray[np.void]:
-    """Pixels of the thing that are as unlike each other as can be, in colour and in place."""
+    """Choose pixels of the object that differ as much as possible in colour and position."""
     probes = np.zeros(PROBES, PROBE)
     ys, xs = np.nonzero(solid if solid.any() else ~solid)
-    # A prime step does not fall in with the rows.
+    # A prime step avoids aliasing with the rows.
     step = next((step for step in (1, 3, 7, 13, 31) if len(xs) <= 3000 * step), 53)
     ys, xs = ys[::step], xs[::step]
     colours, (height, width) = pixels[ys, xs].astype(np.int16), solid.shape
     around = [pixels[np.clip(ys + dy, 0, height - 1), np.clip(xs + dx, 0, width - 1)] for dy, dx in _NEXT_TO]
     slopes = abs(around - colours).max(axis=(0, 2))
     points = np.array([*colours.T, xs * 160 / width, ys * 160 / height], np.float32)
-    # Calm pixels survive a lossy copy best. The last few lie on edges, and so fix the place to the pixel.
+    # Pixels in flat areas survive lossy compression best. The last few lie on edges, to fix the exact position.
     calm, steep = (
         _farthest_first(points, merits.astype(np.float32)) for merits in (1 / (1 + slopes / 100), slopes / 255.0 + 1e-4)
     )
@@ -94,7 +94,7 @@ def anchors_present(pyramid: Pyramid, anchors: Words) -> Integers:
 
 
 def _run_hashes(pyramid: Pyramid) -> Words:
-    """Of each pixel with the next few in reading order, by multiplicative hashing."""
+    """A multiplicative hash of each run of `RUN` pixels in reading order."""
     words = pyramid.words[: pyramid.width * pyramid.height]
     hashes = np.zeros(max(len(words) - RUN + 1, 0), np.uint32)
     for step in range(RUN):
@@ -111,7 +111,7 @@ def find_copies(planes: Bytes, probes: NDArray[np.void], zooms: Floats, toleranc
     table = np.empty((len(probes), PROBES, 6), np.int64)
     table[..., 0], table[..., 1] = ((probes[axis] + 0.5) * zooms[:, None] for axis in "xy")
     table[..., 2:5] = probes["colour"]
-    # A faint picture needs a closer match. A reduced one has lost just what its slopes would tell.
+    # A low-contrast picture needs a closer match. For a reduced one, each probe's tolerance grows by its slope.
     contrast = np.ptp(table[..., 2:5], axis=1).max(axis=1)
     table[..., 5] = np.minimum(contrast // 4, tolerance)[:, None] + probes["slope"] * (abs(zooms - 1) > 0.002)[:, None]
     return _find(planes, table, np.flatnonzero(contrast >= LEAST_CONTRAST))

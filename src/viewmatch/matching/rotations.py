@@ -1,8 +1,9 @@
 """Products of two ring-shaped layouts at every rotation, by the convolution theorem.
 
 A layout is (RINGS, SECTORS, CHANNELS). Its Fourier coefficients are (BANDS, 2, RINGS × CHANNELS), flattened: the cosine
-and the sine part of each frequency around the rings. The first band is the mean. It has no sine part, and a byte is too
-coarse for it, so it has a second, finer digit there. The highest frequency, a hundredth of a layout, makes room for it.
+and the sine part of each frequency around the rings. The first band is the mean. It needs more precision than one byte,
+so its unused sine part holds a second, finer digit. The highest frequency, a hundredth of a layout, is dropped to make
+room.
 """
 
 import numpy as np
@@ -17,7 +18,7 @@ from viewmatch.matching.approximate import as_shorts
 BANDS = SECTORS // 2
 BAND = LENGTH // BANDS
 LOW_BANDS, IN_PHASE = 4, 0.85
-"""So many bands hold nearly all of a layout; and a discount, for they are seldom all in phase with another's."""
+"""The number of bands that hold nearly all of a layout, and a discount because they are seldom all in phase."""
 
 
 def _cosines_and_sines() -> Floats:
@@ -28,26 +29,26 @@ def _cosines_and_sines() -> Floats:
 
 
 _SYNTHESIS = _cosines_and_sines()
-# The mean is kept as it is. At the scale of the others, it would leave them few levels of a byte.
+# The mean is not scaled up like the other bands, since it would then leave them only a few levels of a byte.
 _MEAN_SHRINKS, _FINER = np.float32(SECTORS**0.5), np.float32(1 / 128)
 _ANALYSIS = _SYNTHESIS * np.float32((2 / SECTORS) ** 0.5)
 _ANALYSIS[0] = 1 / SECTORS
 
 
 def to_fourier(layouts: Floats) -> Floats:
-    """(layouts, LENGTH)"""
+    """The (layouts, LENGTH) Fourier coefficients."""
     return (_ANALYSIS @ layouts.reshape(-1, RINGS, SECTORS, CHANNELS)).swapaxes(1, 2).reshape(-1, LENGTH)
 
 
 def round_coefficients(coefficients: Floats) -> Floats:
-    """To whole numbers, with what the means lose in their finer digit."""
+    """Round to whole numbers, and store the rounding error of the means in their finer digit."""
     rounded, means = np.round(coefficients), BAND // 2
     rounded[means:BAND] = np.round((coefficients[:means] - rounded[:means]) / _FINER)
     return rounded
 
 
 def rotation_invariants(coefficients: Floats) -> Floats:
-    """What no rotation changes: the means, and the strengths of the low frequencies.
+    """The rotation invariants: the means, and the magnitudes of the low frequencies.
 
     The product of two would bound that of the layouts at their best rotation, if all bands came into phase at once.
     """
@@ -58,7 +59,7 @@ def rotation_invariants(coefficients: Floats) -> Floats:
 
 
 def products_at_rotations(codes: NDArray[np.int8], steps: Floats, rows: Integers, coefficients: Floats) -> Floats:
-    """(rows, windows × SECTORS): of packed layouts with that of each window, after each step of a full rotation."""
+    """The (rows, windows × SECTORS) products of packed layouts with each window's layout, at every rotation."""
     shorts, unit = as_shorts(_in_and_out_of_phase(coefficients.reshape(len(coefficients), BANDS, 2, -1)))
     products = _band_products(codes, steps, rows, shorts.reshape(-1, BAND)) @ (unit * _SYNTHESIS)
     return products.reshape(len(rows), len(coefficients) * SECTORS)

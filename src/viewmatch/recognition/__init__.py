@@ -1,1 +1,1 @@
-"""The methods: shortlist, align, decide; pose; locate; filtering over time."""
+"""The recognition methods: propose hypotheses, verify them, decide, and estimate poses."""

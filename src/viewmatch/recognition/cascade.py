@@ -1,4 +1,4 @@
-"""The stages that a picture goes through until its answer is settled. Each keeps the evidence of those before it."""
+"""The cascade: the stages that a picture passes through until it has an answer. Evidence accumulates over them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,19 +15,19 @@ from viewmatch.recognition.search import Search
 @dataclass(frozen=True)
 class Stage:
     hypotheses: int
-    """So many more are screened."""
+    """The number of further hypotheses that this stage screens."""
     finalists: int
-    """Of all that have been screened, the best so many are examined closely."""
+    """The number of best hypotheses, among all screened so far, that are examined closely."""
     skipped: tuple[type, ...] = ()
-    """The proposers that are not asked."""
+    """The types of proposer that this stage does not use."""
     everywhere: bool = False
-    """Whether the whole frame is searched, which may find what the stages before had no hint of."""
+    """Whether the whole frame is searched, which can find an object that the earlier stages missed."""
     least_area: int = 0
     """A picture with fewer pixels skips the stage."""
 
 
 class Cascade:
-    """Of one picture."""
+    """The state of the cascade for one picture."""
 
     def __init__(self, index: PipelineIndex, stages: Sequence[Stage], query: Query) -> None:
         self._index, self._query = index, query
@@ -49,7 +49,7 @@ class Cascade:
         return verdict
 
     def run(self, stage: Stage) -> list[Evidence]:
-        """All evidence so far."""
+        """Run one stage, and return the evidence of all stages so far."""
         if (source := (stage.skipped, stage.everywhere)) not in self._proposed:
             query = self._query._replace(search=Search(0)) if stage.everywhere else self._query
             self._proposed[source] = self._index.propose(query, stage.skipped)

@@ -1,7 +1,7 @@
-"""Which of a thing's possible poses is the best, and how probable it is that this one is right.
+"""Choosing the best of an object's candidate poses, and estimating the probability that it is right.
 
-A pose is right if it is within 15° and a tenth of its distance. What tells is how well it agrees with the picture, and
-its margin over the best different pose.
+A pose counts as right if it is within 15° and a tenth of its distance. The estimate uses how well the pose agrees with
+the picture, and its margin over the best different pose.
 """
 
 from collections.abc import Sequence
@@ -19,25 +19,26 @@ from viewmatch.recognition.logistic import Logistic, fitted
 from viewmatch.recognition.search import Range
 
 WIDEST_MARGIN, WIDEST_FLAT_MARGIN = 8.0, 0.1
-"""In log odds for a mesh, and in correlation for a flat thing. More says no more."""
+"""The caps on the margin: in log odds for a mesh, and in correlation for a planar object."""
 LOST, CLEARLY_BETTER, CLEARLY_BETTER_FLAT = 4.0, 2.0, 0.02
-"""The fall of the score that starts a new search, and the gain for which a followed pose may jump."""
+"""The drop in score that starts a new search, and the margins by which another pose must win to replace a tracked one.
+"""
 RECHECK, RETRY = 60, 8
-"""The frames after which the surest pose is searched anew, and a doubtful one."""
+"""The number of frames between searches for a tracked pose: at the highest confidence, and at the lowest."""
 MEMORY = 0.8
-"""How much of the usual score is carried from each frame to the next."""
+"""The decay per frame of the running mean of the score."""
 
 
 class Estimate(NamedTuple):
-    """A pose, confirmed or not, with what following it needs."""
+    """A pose, confirmed or not, with the state that tracking it needs."""
 
     pose: RigidPose
     terms: dict[str, float]
-    """Those of its fit, and its `margin`."""
+    """The terms of its fit, and its `margin`."""
     score: float
-    """What it has usually scored of late."""
+    """The running mean of its score."""
     age: int = 0
-    """The frames since its rivals were searched for."""
+    """The number of frames since the last search for rival poses."""
 
 
 def mesh_confidence(estimate: Estimate) -> float:
@@ -49,7 +50,7 @@ def flat_confidence(estimate: Estimate) -> float:
 
 
 def best_of(fits: Sequence[Fit], ranking: Logistic) -> Estimate:
-    """Of distinct poses of a mesh."""
+    """The best of several distinct poses of a mesh, with its margin over the others."""
     best, *others = sorted(fits, key=lambda fit: -ranking.log_odds(fit.terms))
     return _against(best, others, ranking)
 
@@ -62,10 +63,15 @@ def fresh(model: Model, start: RigidPose, frame: Picture, camera: Camera, distan
 def followed(
     model: Model, start: RigidPose, before: Estimate, frame: Picture, camera: Camera, distance: Range, confirmed: bool
 ) -> Estimate | None:
-    """From the pose of a moment ago, whose margin holds until it is lost or due. Of equal poses, it keeps its own."""
+    """Track a pose from the previous frame.
+
+    The old margin is kept until the score drops or a new search is due. Of poses that are equal by symmetry, the one
+    nearest to the previous pose is returned.
+    """
     ranking = fitted("poses", "ranking")
     fit = refinement.follow(model, before.pose, frame, camera)
-    if ranking.log_odds(fit.terms) < before.score - CLEARLY_BETTER:  # It may have moved further, as its detection has.
+    # The object may have moved far, so try its detection too.
+    if ranking.log_odds(fit.terms) < before.score - CLEARLY_BETTER:
         was, now = before.pose.apply(model.centre), start.apply(model.centre)
         moved = before.pose._replace(translation=before.pose.translation + now * was[2] / now[2] - was)
         fit = max(fit, refinement.follow(model, moved, frame, camera), key=lambda one: ranking.log_odds(one.terms))
@@ -84,7 +90,7 @@ def followed(
             ranking,
         )
         if confirmed and own.terms["margin"] > -CLEARLY_BETTER:
-            # From a side on which two poses look alike, the path that led there still tells them apart.
+            # Two poses may look alike from this side, but the tracked history still tells them apart.
             estimate = own._replace(
                 terms=own.terms | {"margin": max(own.terms["margin"], 0 if lost else before.terms["margin"])}
             )
@@ -95,7 +101,7 @@ def followed(
 
 
 def flat(fits: Sequence[Fit], radius: float, before: Estimate | None = None) -> Estimate:
-    """Of a flat thing's two poses. Where the pixels cannot choose, the one that it had a moment ago wins."""
+    """Choose between the two poses of a planar object. If both fit about equally, the previous pose decides."""
     best, other = sorted(fits, key=lambda fit: -fit.terms["appearance"])
     margin = best.terms["appearance"] - other.terms["appearance"]
     if degrees_between(best.pose.rotation, other.pose.rotation) < RIGHT_DEGREES:

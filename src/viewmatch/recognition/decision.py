@@ -1,8 +1,8 @@
-"""Decide: from evidence to the likeliest label, and one calibrated probability that it is right.
+"""From the evidence to the likeliest label, and a calibrated probability that it is right.
 
-A linear score ranks the hypotheses. There are several ways to be right, such as by print or by shape, and one is
-enough, so the odds of these *cues* add up. Each *check*, such as against the best rival, is a factor below 1. Every cue
-and check is a logistic function of a few terms, none of which has a negative weight.
+A linear score ranks the hypotheses. A match can be established by any one of several *cues*, such as texture or shape,
+so their odds are added. Each *check*, such as the comparison with the best rival, then multiplies the probability by a
+factor below 1. Every cue and check is a logistic function of a few terms, with non-negative weights.
 
 `python -m benchmarks.calibration` fits them all, and the cascade's exits, and writes `weights/`.
 """
@@ -21,7 +21,7 @@ Usual = Callable[[Evidence], Measurements | None]
 
 
 class Exit(NamedTuple):
-    """After a stage, the answer stands from this confidence up. Below this score, no more hypotheses are tried."""
+    """The thresholds for leaving the cascade after a stage: accept from `confidence` up, and reject below `score`."""
 
     confidence: float
     score: float
@@ -31,20 +31,20 @@ class Verdict(NamedTuple):
     ranked: list[Evidence]
     """The best first."""
     confidence: float
-    """That the first one's label is right."""
+    """The probability that the label of the first is right."""
     shares: dict[str, float]
-    """For each label, the best first, its probability."""
+    """The probability of each label, the best first."""
     score: float
 
 
 @dataclass(frozen=True)
 class Decision:
     ranking: Logistic
-    """Its bias puts the score of an unrelated thing below 0."""
+    """Its bias is set so that an unrelated object scores below 0."""
     cues: tuple[Logistic, ...]
     checks: tuple[Logistic, ...] = ()
     exits: tuple[Exit, ...] = ()
-    """After each stage but the last."""
+    """One for each stage but the last."""
     typical: tuple[tuple[str, float], ...] = ()
     """The median of each term among right answers."""
 
@@ -52,11 +52,11 @@ class Decision:
         return self.ranking.bias + sum(weight * getattr(measured, name) for name, weight in self.ranking.weights)
 
     def decide(self, evidence: Sequence[Evidence], usual: Usual = lambda _: None) -> Verdict:
-        """Among rivals: hypotheses of which at most one label is right. There must be one."""
+        """Choose among rival hypotheses, of which at most one label is right. `evidence` must not be empty."""
         ranked = sorted(evidence, key=lambda one: -self.score(one.measured))
         first, second = ranked[0], next((one for one in ranked if one.label != ranked[0].label), None)
         confidence = self.probability(terms := self.terms(first, second, usual))
-        # Where two labels differ only in a spot, their scores are nearly equal, and the spot may favour the second.
+        # Labels that differ only in a small detail score almost equally, and that detail may favour the second.
         if (
             second
             and terms["spot"] < 0
@@ -78,13 +78,13 @@ class Decision:
         return odds / (1 + odds) * math.prod(float(sigmoid(check.log_odds(terms))) for check in self.checks)
 
     def weakest_term(self, verdict: Verdict, usual: Usual) -> str:
-        """The one that would raise the confidence most if it had its typical value."""
+        """The term that would raise the confidence most if it had its typical value."""
         best = verdict.ranked[0]
         terms = self.terms(best, next((one for one in verdict.ranked if one.label != best.label), None), usual)
         return max(self.typical, key=lambda term: self.probability(terms | dict([term])))[0]
 
     def needs(self, stage: int, verdict: Verdict | None, is_search: bool) -> bool:
-        """Whether a stage is worth running after this verdict. No score is too low for a search."""
+        """Whether a stage should run after this verdict. A low score does not skip a search of the whole frame."""
         if verdict is None or stage > len(self.exits):
             return True
         confidence, score = self.exits[stage - 1]

@@ -1,4 +1,4 @@
-"""Verify: lay each proposed view of an object on the picture, refine its homography, and measure how well it agrees."""
+"""Dense verification: warp each proposed view onto the picture, refine its homography, and measure the agreement."""
 
 import math
 from collections.abc import Sequence
@@ -28,14 +28,14 @@ from viewmatch.verification.photometric import Photometric, light, measure, midd
 from viewmatch.verification.silhouette import overlap, prominence
 
 MOST_DISTORTION, LEAST_RADIUS, LEAST_IN_FRAME = 0.75, 6.0, 0.3
-"""Beyond these a view is too flattened, too small in pixels or too far outside to prove anything."""
+"""A hypothesis is dropped if it is more distorted, smaller in pixels, or less inside the frame than this."""
 ANCHORED = 6
-"""So many keypoints fix a homography well enough that a coarse alignment could only harm."""
+"""With this many keypoint votes, a homography is accurate enough to skip the coarse alignment."""
 KEPT_POINTS = 800
 DRAWING = 0.3
 """The `flat_share` from which a view is taken for a drawing."""
 CENTRE_SPREAD = 0.9
-"""In an uncut view, a keypoint this far from the middle counts a quarter, since it may be backdrop."""
+"""In an unsegmented view, a keypoint this far from the centre has a quarter of the weight, as it may be backdrop."""
 
 Steps = tuple[int, int]
 """A number of grid points, and of Gauss-Newton steps on them."""
@@ -49,14 +49,14 @@ class DenseVerifier:
     fine: Steps = (3200, 3)
     compared: int = 10000
     slip: int = 3
-    """The points by which each cell may be displaced."""
+    """The largest local displacement of a cell, in grid points."""
     rigid_within: float = 0.8
-    """Pixels. A homography this near to a similarity is taken for one, in which noise has fewer numbers to move."""
+    """A homography within this many pixels of a similarity is refitted as one, which is less sensitive to noise."""
     drawing_rigid_within: float = 3.0
     """The same for a drawing, whose lines snap to other pixels at another display scaling."""
     views_of_a_label: int = 3
     reach: float = 2.5
-    """How far a finalist's merit may be below the best."""
+    """The largest gap in merit between a finalist and the best hypothesis."""
 
     @property
     def key(self) -> str:
@@ -75,7 +75,7 @@ class Screened(NamedTuple):
 
     @property
     def merit(self) -> float:
-        """Only decides which are examined closely."""
+        """A rough score, used only to choose the finalists."""
         (_, matrix, votes, exact, _), found = self.hypothesis, self.photometric
         return found.agreement + 0.3 * found.closeness + 0.5 * math.log1p(votes) - distortion(matrix) + 5 * exact
 
@@ -95,7 +95,7 @@ class DenseVerification:
         return list(self._evidence)
 
     def screen(self, hypothesis: Hypothesis, steps: Sequence[Steps] | None = None, slip: int = 1) -> Screened | None:
-        """A rough alignment and comparison. None if the hypothesis cannot prove anything."""
+        """Align and compare roughly. Returns None if the hypothesis is implausible or mostly outside the frame."""
         if not _is_plausible(hypothesis.matrix):
             return None
         settings, features, cutout = self._settings, self._query.features, self._query.cutout(hypothesis.view)
@@ -110,7 +110,10 @@ class DenseVerification:
         return Screened(hypothesis._replace(matrix=matrix), measure(comparison, grey, 0.0)[0])
 
     def examine(self, hypothesis: Hypothesis, everywhere: bool | None) -> Evidence:
-        """A fine alignment and comparison. `everywhere` says which keypoints of the picture to use, if any."""
+        """Align and compare finely.
+
+        `everywhere` selects the picture's keypoints, and None skips the count of inliers.
+        """
         settings, query, features = self._settings, self._query, self._query.features
         cutout, ((_, taught),) = (
             query.cutout(hypothesis.view),
@@ -118,9 +121,9 @@ class DenseVerification:
         )
         grey, region = features.grey or cutout.grey, self._region(hypothesis, cutout)
         matrix = self._aligned(hypothesis, cutout, (settings.fine,), region)
-        # What the keypoints mark may be little more than a logo, which sister products share, so all is compared.
+        # The keypoints may cover only a logo that similar products share, so the whole view is compared.
         template = _template(cutout, settings.compared, matrix, region if query.search else None)
-        # A mesh's even faces make it no drawing, which would have to match exactly.
+        # A rendered mesh has flat faces, but must not be taken for a drawing, which has to match exactly.
         flat = 0.0 if query.views[hypothesis.view].mesh else flat_share(template)
         within = settings.drawing_rigid_within if flat > DRAWING else settings.rigid_within
         if not hypothesis.exact and distortion(matrix) * nearest_similarity(matrix)[2] < within:
@@ -157,7 +160,7 @@ class DenseVerification:
         return known[key]
 
     def _best_of(self, views: Sequence[int]) -> Measurements | None:
-        """Each of these views is tried where its keypoints lead, and where the picture has its own thing."""
+        """Measure the best of these views, each tried at its keypoint homography and on the picture's own cut-out."""
         features, hypotheses = self._query.features, []
         seen = self._settings.extractor.seen(features, False)
         for view, (_, taught) in zip(views, self._query.views.appearances(views, self._query.exclude), strict=True):
@@ -173,7 +176,7 @@ class DenseVerification:
         return next((one.measured for one in self.verify(hypotheses, 1, False)), None)
 
     def _of_the_whole(self, evidence: Evidence) -> Evidence:
-        """With what counts where the picture is taken to be of one thing."""
+        """Add the measurements that assume that the whole picture shows one object."""
         features, (view, matrix, *_) = self._query.features, evidence.hypothesis
         cutout, seen, matrix = self._query.cutout(view), features.cutout, np.linalg.inv(features.from_cutout) @ matrix
         measured = evidence.measured._replace(
@@ -185,7 +188,10 @@ class DenseVerification:
         return evidence._replace(measured=measured)
 
     def _finalists(self, count: int) -> list[Screened]:
-        """The best that have not been examined yet, with no view twice in one pose, and with room for a rival."""
+        """Choose the best hypotheses not yet examined.
+
+        Duplicates are skipped, and one slot is left for another label.
+        """
         ranked = sorted([*self._examined, *self._waiting], key=lambda one: -one.merit)
         kept: list[Screened] = []
         labels: list[str] = []
@@ -206,7 +212,7 @@ class DenseVerification:
     def _aligned(
         self, hypothesis: Hypothesis, cutout: Cutout, steps: Sequence[Steps], region: Doubles | None
     ) -> Doubles:
-        """A soft thing fits no homography, so one that goes astray stays where it began."""
+        """Refine the homography. If the result is implausible, as for a deformable object, the initial one is kept."""
         features, matrix = self._query.features, hypothesis.matrix
         for points, count in () if hypothesis.exact else steps:
             template = _template(cutout, points, hypothesis.matrix, region)
@@ -214,16 +220,16 @@ class DenseVerification:
         return matrix if _is_plausible(matrix) else hypothesis.matrix
 
     def _region(self, hypothesis: Hypothesis, cutout: Cutout) -> Doubles | None:
-        """Where in an uncut view the thing is, if that is known: the 2×3 map of an ellipse to the unit circle."""
+        """The object's region in an unsegmented view, if known: the 2×3 map from an ellipse to the unit circle."""
         if cutout.masked:
             return None
-        if self._query.search:  # It was taught by a box, and so reaches its sides. Only the corners may be backdrop.
+        if self._query.search:  # An object taught by a box touches its sides, so only the corners may be backdrop.
             return stretch(1.75 / cutout.bounds.width, 1.75 / cutout.bounds.height)[:2]
         return hypothesis.region
 
 
 def is_placed(measured: Measurements) -> bool:
-    """Whether the homography itself is verified: by the print or, where there is hardly any, by the outline."""
+    """Whether the homography itself is verified: by texture or, for a textureless object, by the outline."""
     by_print = measured.structure >= 0.7 or (measured.structure >= 0.4 and measured.inliers >= math.log1p(ANCHORED))
     return bool(measured.copy) or by_print or (measured.printed < 0.3 and measured.closure >= 0.4)
 
@@ -242,7 +248,7 @@ def _is_same(first: Screened, second: Screened) -> bool:
 
 
 def _template(cutout: Cutout, points: int, matrix: Doubles, region: Doubles | None) -> Template:
-    """The latest of each small size is kept with its view, since a video asks for the same ones in every frame."""
+    """A view caches its latest template of each small size, since a video needs the same ones in every frame."""
     spacing = grid_spacing(cutout, points, nearest_similarity(matrix)[2], region)
     if points > KEPT_POINTS:
         return make_template(cutout, spacing, region)
@@ -252,6 +258,6 @@ def _template(cutout: Cutout, points: int, matrix: Doubles, region: Doubles | No
     return latest[1]
 
 
-# Both last only as long as the view's cut-out is in memory, so they are bounded, and go when it is forgotten.
+# Entries live only as long as the view's cut-out, so both caches are bounded and drop a forgotten view.
 _TEMPLATES: WeakKeyDictionary[Cutout, dict[int, tuple[object, Template]]] = WeakKeyDictionary()
 _USUAL: WeakKeyDictionary[Cutout, dict[object, Measurements | None]] = WeakKeyDictionary()

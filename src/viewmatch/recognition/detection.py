@@ -1,4 +1,4 @@
-"""Every taught thing in a frame. Places are verified and decided one by one, from the likeliest down.
+"""Detecting every taught object in a frame. Candidate locations are verified one by one, the likeliest first.
 
 Pixels that an accepted detection covers are ignored when the contours of the remaining hypotheses are judged.
 """
@@ -26,7 +26,7 @@ from viewmatch.recognition.suppression import SAME_PLACE, is_part_of, overlaps
 from viewmatch.verification.contour import COVER_STEP, MEASUREMENTS, nothing_covered
 
 CHANCE_ODDS = (-5.0, -2.0)
-"""The range of what a contour reaches by chance. A place with better odds may well hold another copy of the thing."""
+"""The range of log odds that a contour reaches by chance. A location with higher odds may hold another instance."""
 APART = 0.2
 """The intersection over union below which two boxes are different places."""
 
@@ -35,23 +35,23 @@ APART = 0.2
 class Detector:
     by_contour: Logistic = field(default_factory=lambda: fitted("priority", "contour"))
     by_votes: Logistic = field(default_factory=lambda: fitted("priority", "votes"))
-    """Either says how likely a hypothesis is before any pixel has been compared, which decides the order of places."""
+    """These two score a hypothesis before dense verification, and so set the order in which locations are verified."""
     decision: Decision = field(default_factory=lambda: calibrated("locate"))
     least_odds: float = field(default_factory=lambda: weights_of("priority")["least_odds"])
     most_failures: int = 8
-    """Places in a row that are verified in vain, after which the search ends."""
+    """The search ends after this many consecutive locations fail verification."""
     views_of_a_label: int = 2
     labels: int = 4
     close_odds: float = 2.0
-    """So many are verified at one place. Beyond the second, labels must come this close to the likeliest."""
+    """At one location, a third or later label is verified only if its log odds are within this of the best."""
     several: int = 4
-    """A view that is found so many times may be there any number of times, so it gets a search of its own."""
+    """A view that is found this many times gets a search of its own for further instances."""
 
     def search(self, index: PipelineIndex, query: Query, known: Sequence[Hypothesis]) -> "FrameSearch":
-        """`known` are the things of the frame before."""
+        """Search a frame. `known` are the detections of the previous frame."""
         search = query.search
         assert search
-        # Where only the place is sought, outlines try every one, and keypoints are needed only for what they miss.
+        # If angle and size are known, the outline scan is exhaustive, and keypoints are used only for what it misses.
         frame = FrameSearch(self, index, query, with_keypoints=search.everywhere and not search.is_narrow)
         frame.add(known, trusted=True)
         if search.everywhere:
@@ -71,7 +71,7 @@ class Detector:
 
 
 class FrameSearch:
-    """Which hypotheses of one frame are still open, and what has been found."""
+    """The state of the search in one frame: the open hypotheses, and the detections so far."""
 
     def __init__(self, settings: Detector, index: PipelineIndex, query: Query, with_keypoints: bool) -> None:
         self._settings, self._query, self.with_keypoints = settings, query, with_keypoints
@@ -84,11 +84,11 @@ class FrameSearch:
         self._labels = np.empty(0, object)
         self.found: list[Verdict] = []
         self.failed: list[Verdict] = []
-        """Of each place that was verified in vain. Its confidence may be too high."""
+        """The verdict of each location that failed verification. Its confidence is an upper bound."""
         self._found_boxes = np.empty((0, 4))
 
     def add(self, hypotheses: Sequence[Hypothesis], trusted: bool = False) -> None:
-        """Those that are `trusted` are verified, however poor they look."""
+        """Add hypotheses to the search. `trusted` ones are verified however low they score."""
         hypotheses = [one for one in hypotheses if np.isfinite(one.matrix).all() and one.matrix[2, 2] > 0]
         unfitted = [one for one in hypotheses if trusted or one.votes]
         if self.outlines and unfitted:
@@ -106,7 +106,7 @@ class FrameSearch:
         assert self._query.search
         decide, least, failures = self._settings.decision.decide, self._query.search.min_confidence, 0
         for rivals in self.places(self._settings.least_odds):
-            # What is usual for a label takes time to find out, and can only make up for so much.
+            # A label's usual match quality is costly to compute, so first test with its most lenient value.
             verdict = decide(rivals, self._most_lenient)
             if verdict.confidence >= least:
                 verdict = decide(rivals, self.verification.usual)
@@ -117,7 +117,7 @@ class FrameSearch:
                 break
 
     def places(self, least_odds: float) -> Iterator[list[Evidence]]:
-        """Groups of rivals, each around the likeliest hypothesis that is left."""
+        """Yield the evidence for each location in turn, starting at the likeliest hypothesis that is left."""
         while len(self._odds) and self._odds[best := self._odds.argmax()] > least_odds:
             first = self.hypotheses[best]
             unverified = Evidence(first, self._labels[best], Measurements(agreement=math.inf))
@@ -131,7 +131,7 @@ class FrameSearch:
                 yield rivals
 
     def accept(self, verdict: Verdict) -> bool:
-        """False if it is only a part of something that has been found."""
+        """Record a detection, and mark its pixels as covered. Returns False if it is part of an earlier detection."""
         best = verdict.ranked[0]
         cutout = self._query.cutout(best.hypothesis.view)
         hull = transformed(best.hypothesis.matrix, cutout.hull)
@@ -154,7 +154,7 @@ class FrameSearch:
         return Measurements(consistency=-1) if self._query.views.siblings(evidence.hypothesis.view) else None
 
     def _finalists(self, rows: Integers, least_odds: float) -> list[int]:
-        """The best few views of the likeliest label, and the best view of the next few."""
+        """The best few views of the likeliest label, and the best view of each of the next few labels."""
         chosen: dict[str, list[int]] = {}
         for row in rows[self._odds[rows] > least_odds].tolist():
             label = self._labels[row]
@@ -166,7 +166,7 @@ class FrameSearch:
         return [row for own in chosen.values() for row in own]
 
     def _verified(self, row: int) -> Evidence | None:
-        """Where the pixels confirm no alignment, the hypothesis stays where its contour fits."""
+        """Verify one hypothesis. It keeps its initial pose unless the pixels or the contour confirm the aligned one."""
         start = self.hypotheses[row]
         if (screened := self.verification.screen(start)) is None:
             return None
@@ -182,8 +182,8 @@ class FrameSearch:
     def _chance(self, row: int) -> float:
         """The best odds that this label's contours reach elsewhere in the frame, over all views, angles and sizes.
 
-        In clutter, or for a shape as common as a box, they are high, and a fit must be that much better to count.
-        Copies that have been found are no chance fits, and where there are several, the other places hold more.
+        They are high in clutter, or for a common shape such as a box, and a fit must exceed them to count. Detected
+        instances are excluded. If there are several, other locations probably hold more, so the minimum is returned.
         """
         assert self._query.search
         if not self._query.search.everywhere:
@@ -225,7 +225,10 @@ def _named(contours: Doubles) -> dict[str, Doubles]:
 
 
 def is_in_range(query: Query, verdict: Verdict) -> bool:
-    """A thing at an angle or a size that was not asked for fills its place all the same, so this is asked last."""
+    """Whether the angle and size are in the ranges sought.
+
+    This is tested last, since an object outside them still occupies its location.
+    """
     assert query.search
     hypothesis = verdict.ranked[0].hypothesis
     _, _, radius, angle = nearest_similarity(hypothesis.matrix)

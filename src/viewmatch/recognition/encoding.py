@@ -1,4 +1,4 @@
-"""A picture's density, for people who study the methods or bring their own matching."""
+"""The density of a picture, for those who study the methods or do their own matching."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What verification finds, and what it is asked."""
+"""The measurements that verification produces, and the interface of a verifier."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
@@ -8,13 +8,13 @@ from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.verification.photometric import Support
 
 Likeness = Callable[[int], dict[str, float]]
-"""What the proposers' descriptors of the whole picture say of a view."""
+"""Gives the similarity of a view to the whole picture by the proposers' global descriptors."""
 
 
 class Measurements(NamedTuple):
-    """Of one view on one picture. More is better, and what was not measured is 0."""
+    """The measurements of one view on one picture. Higher is better, and anything not measured is 0."""
 
-    # Of an object's pixels. `Photometric` describes the first nine.
+    # From an object's pixels. `Photometric` describes the first nine.
     structure: float = 0.0
     amount: float = 0.0
     hue: float = 0.0
@@ -25,43 +25,43 @@ class Measurements(NamedTuple):
     closure: float = 0.0
     printed: float = 0.0
     light: float = 0.0
-    """Less, the more its colours have changed before a backdrop that has not."""
+    """A penalty for a change of the object's colours that an unchanged backdrop shows not to be due to the light."""
     coloured: float = 0.0
     """1 if both have colours to compare."""
     middle: float = 0.0
-    """Less, the more only the rim of an uncut view agrees."""
+    """A penalty for an unsegmented view that agrees better at its border than at its centre."""
     rigidity: float = 0.0
     copy: float = 0.0
 
-    # Of an object as the subject of the whole picture.
+    # For an object that is the subject of the whole picture.
     overlap: float = 0.0
-    """Of the two foregrounds."""
+    """The intersection over union of the two foregrounds."""
     plainness: float = 0.0
-    """From 0 to 1: how far both have a plain backdrop around the thing, without which `overlap` says little."""
+    """From 0 to 1: how plain both backdrops are. `overlap` is reliable only on plain backdrops."""
     prominence: float = 0.0
-    """Less, the more something else stands out."""
+    """A penalty for saliency outside the matched object."""
     histogram: float = 0.0
-    """The likeness of the receptive field histograms."""
+    """The similarity of the receptive field histograms."""
 
-    # Of objects and places alike.
+    # For both objects and places.
     inliers: float = 0.0
     """The logarithm of the number of keypoints that correspond."""
     embedding: float = 0.0
-    """The likeness of the foregrounds by the network of the method `learned`."""
+    """The similarity of the foregrounds by the network of the method `learned`."""
 
-    # Of a place. The last two depend on the other views.
+    # For a place. The last two depend on the other views.
     patches: float = 0.0
-    """The logarithm of the share of the view's patches that are found and move together."""
+    """The logarithm of the share of the view's patches that have coherent matches."""
     layout: float = 0.0
     """The correlation of the coarse layouts."""
     asymmetry: float = 0.0
-    """Less, the more patches the picture has in common with its own mirror image, as a corridor does."""
+    """A penalty for a picture that shares many patches with its own mirror image, as a corridor does."""
     rarity: float = 0.0
-    """Less, the more patches other places have in common with the picture."""
+    """A penalty for patches that the picture shares with other places."""
     continuity: float = 0.0
-    """How far the views on both sides of it in pose fit better than the general run of views."""
+    """How much better the view's neighbours on both sides in pose fit than views do in general."""
 
-    # Of an object's contour, in a search. `contour.MEASUREMENTS` describes all but the last.
+    # From an object's contour, in a search. `contour.MEASUREMENTS` describes all but the last.
     edges: float = 0.0
     edgels: float = 0.0
     enclosure: float = 0.0
@@ -76,19 +76,19 @@ class Measurements(NamedTuple):
     resolution: float = 0.0
     standing: float = 0.0
     lead: float = 0.0
-    """How far the log odds by those measurements are above what its label reaches by chance in this frame."""
+    """The contour's log odds, minus those that its label reaches by chance in this frame."""
 
 
 class Evidence(NamedTuple):
     hypothesis: Hypothesis
-    """As verification has refined it."""
+    """The hypothesis after refinement."""
     label: str
     measured: Measurements
     support: Support | None = None
 
 
 class Verification(Protocol):
-    """The work on one picture. It keeps what it has found, so no stage repeats another's."""
+    """The verification of one picture. It keeps its results, so that no stage repeats the work of another."""
 
     def verify(self, hypotheses: Sequence[Hypothesis], finalists: int, everywhere: bool) -> list[Evidence]:
         """All evidence so far, after screening these hypotheses and examining the best `finalists` closely."""
@@ -102,9 +102,9 @@ class Verifier(Protocol):
 
     @property
     def key(self) -> str:
-        """Names what `describe` returns, with a version."""
+        """A name and version for the format that `describe` returns."""
 
     def describe(self, view: Features) -> bytes:
-        """What the gallery keeps as the view's detail."""
+        """The bytes that the gallery stores as the view's `Descriptor.detail`."""
 
     def begin(self, query: Query, likeness: Likeness) -> Verification: ...

@@ -1,4 +1,4 @@
-"""Extract: what the later stages ask of a picture, each made once and only when it is asked for."""
+"""The features of a picture. Each is computed once, when it is first needed."""
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
@@ -20,7 +20,7 @@ Extracted = TypeVar("Extracted")
 
 
 class Features:
-    """Of a taught view or of a query alike. Coordinates are the picture's own pixels."""
+    """The features of a taught view or a query. Coordinates are the picture's own pixels."""
 
     def __init__(self, picture: Picture) -> None:
         self.picture = picture
@@ -28,7 +28,7 @@ class Features:
         self._extracted: dict[Hashable, Any] = {}
 
     def extracted(self, extractor: Callable[..., Extracted], *settings: Hashable) -> Extracted:
-        """What `extractor(*settings, features)` makes of the picture. Equal extractors and settings share it."""
+        """The cached result of `extractor(*settings, features)`."""
         if (key := (extractor, *settings)) not in self._extracted:
             self._extracted[key] = extractor(*settings, self)
         return self._extracted[key]
@@ -53,7 +53,7 @@ class Features:
 
     @cached_property
     def mask(self) -> Flags | None:
-        """The picture's pixels that are mostly of the cut-out thing; None where that is the whole picture."""
+        """The mask of the segmented object in the picture's pixels, or None if the cut-out is the whole picture."""
         if self.picture.mask is not None or not self.cutout.masked:
             return self.picture.mask
         matrix = self.cutout.into_pyramid @ np.linalg.inv(self.from_cutout)
@@ -70,11 +70,11 @@ class Features:
 
     @cached_property
     def to_user(self) -> Doubles:
-        """The matrix into the picture as the user gave it."""
+        """The matrix into the pixels of the user's original picture."""
         return stretch(self.picture.scale, self.picture.scale, *self.picture.origin)
 
     def lightness(self, box: Box, area: float, most_zoom: float) -> tuple[Floats, Doubles]:
-        """A plane of about this part of the picture, with about `area` pixels.
+        """A grey plane of about `area` pixels that covers the box.
 
         Also returns the left and the top of that part, and the width and the height of the plane's pixels.
         """

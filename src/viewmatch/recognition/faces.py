@@ -1,4 +1,4 @@
-"""Telling two faces of one thing from two things.
+"""Merging detections that are different faces of one object.
 
 A box that is seen from a corner may fit no taught view as a whole, while each of its faces fits a different one.
 """
@@ -18,9 +18,9 @@ from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.suppression import overlaps
 
 SLANTED = 0.85
-"""Of two faces that both show, one at least is shortened to this share, against its taught view."""
+"""If two faces are both visible, at least one is foreshortened to this share of its taught view or less."""
 ROOM = 1.2
-"""Together they cover no more than this times the largest of the thing's taught views."""
+"""Two faces together cover at most this multiple of the area of the object's largest taught view."""
 SAME_DISTANCE = 1.5
 """The factor by which their scales may differ."""
 PRINTED = 0.4
@@ -35,12 +35,12 @@ class Thing(NamedTuple):
 class _Face(NamedTuple):
     hull: Doubles
     scale: float
-    """Along the axis that is shortened least."""
+    """The scale along the least foreshortened axis."""
     shortening: float
 
 
 def join_faces(query: Query, found: Sequence[Verdict], failed: Sequence[Verdict]) -> list[Thing]:
-    """Each found thing, with a box that takes in its other faces. A face need only be likelier than not."""
+    """Each detected object, with a box that includes its other faces. A further face needs a confidence above 0.5."""
     verdicts = [*found, *(one for one in failed if one.confidence > 0.5 and is_placed(one.ranked[0].measured))]
     hypotheses = [verdict.ranked[0].hypothesis for verdict in verdicts]
     views = np.array([one.view for one in hypotheses])
@@ -61,7 +61,7 @@ def join_faces(query: Query, found: Sequence[Verdict], failed: Sequence[Verdict]
 
 
 def _is_poor_fit(verdict: Verdict) -> bool:
-    """Whether a printed thing was found by its outline alone. Beside its like, it is then only another face of that."""
+    """Whether a textured object was found by outline alone. If it overlaps its own label, it is just another face."""
     measured = verdict.ranked[0].measured
     return measured.printed > PRINTED and not is_placed(measured)
 

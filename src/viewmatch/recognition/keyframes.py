@@ -1,4 +1,4 @@
-"""The frames of a clip that are worth teaching: sharp, and unlike those kept before."""
+"""Choosing the frames of a clip to teach: those that are sharp and differ from the ones already kept."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -15,22 +15,22 @@ from viewmatch.media.transform import shrink
 from viewmatch.recognition.method import TAUGHT_SIDE, Kind
 
 _SCENE_NOVELTY, _OBJECT_NOVELTY = 0.3, 0.4
-"""The difference from the last kept frame at which a frame adds something. Unrelated pictures differ by about 1."""
+"""The difference from the last kept frame that makes a frame new. Unrelated pictures differ by about 1."""
 _SIDE_NOVELTY = 0.45
 _SLIGHT_NOVELTY = 0.05
-"""Enough for a frame that is wanted for its pose: the last of the clip, or one that closes too long a gap."""
+"""The difference needed by a frame that is wanted for its pose: the clip's last, or one that ends a long gap."""
 _REVISITED = 0.45
 _NEIGHBOURHOOD = 75
-"""Frames on either side, against which blur is judged. These are all that is held in memory at the taught size."""
+"""Blur is judged against this many frames on either side. Only these are held in memory at the taught size."""
 _BLURRED = 0.5
 _SHARP_ENOUGH = 0.35
 """Sharpness runs from 1/16 for a smear to 1 for a drawing. Above this, it depends on how edges fall on the pixels."""
 _REMEMBERED = 300
-"""Kept frames that a later one is compared with."""
+"""The number of kept frames that a later one is compared with."""
 _SMALL_SIDE, _OUTLINE_SIDE, _LEAST_REGION = 192, 16, 12
 _CHANGED_LEVELS = 16
 _SHIFT = 0.03
-"""A scene that has only moved by this share of the frame is not new, since alignment makes up for that."""
+"""A scene that has shifted by only this share of the frame is not new, since alignment compensates for that."""
 _SHIFTS = list(product((-_SHIFT, 0, _SHIFT), (-_SHIFT, 0, _SHIFT)))
 
 
@@ -67,8 +67,8 @@ def keyframes(
             return True
         if _difference(look, kept[-1], kind) < novelty:
             return False
-        # A camera that has been here before is now halfway between two kept frames at most. Any less alike is rather
-        # another part of a corridor that looks much the same all along.
+        # A camera that revisits a place is at most halfway between two kept frames. A larger difference suggests a new
+        # place that only looks similar, as in a corridor.
         nearest = min(kept, key=lambda old: _distance(old.outlines, look.outline))
         return _difference(look, nearest, kind) >= novelty * _REVISITED
 
@@ -77,16 +77,16 @@ def keyframes(
         overdue = place(last.frame) >= due and _difference(last, kept[-1], kind) >= _SLIGHT_NOVELTY
         if overdue or is_new(last, _SCENE_NOVELTY if kind == "scene" else _OBJECT_NOVELTY):
             kept.append(_Kept(last.small, np.array([_outline(last.small, shift) for shift in _SHIFTS])))
-            due = place(last.frame) + longest_gap - 1e-6  # Or rounding would decide about a frame that is just due.
+            due = place(last.frame) + longest_gap - 1e-6  # The margin absorbs rounding for a frame exactly at the gap.
             yield last.frame
     if last is not None and is_new(last, _SLIGHT_NOVELTY):
         yield last.frame
 
 
 def new_sides(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """The frames to teach of a box that follows an object: those that are unlike all that were kept before.
+    """The frames to teach from a box that tracks an object: those that differ from all that were kept before.
 
-    Such a box is never placed twice alike, and its backdrop passes by, so it takes more to be new than in `keyframes`.
+    The box jitters and its backdrop moves, so the threshold for novelty is higher than in `keyframes`.
     """
     kept: deque[NDArray[np.float32]] = deque(maxlen=_REMEMBERED)
     for look in _sharp(map(_look, frames)):
@@ -103,7 +103,7 @@ def _look(frame: Frame) -> _Look:
 
 
 def _sharp(looks: Iterable[_Look]) -> Iterator[_Look]:
-    """Leave out what is blank, and what is much less sharp than the better frames around it."""
+    """Drop blank frames, and those that are much less sharp than the better frames around them."""
     waiting: deque[_Look] = deque()
     around: deque[float] = deque(maxlen=2 * _NEIGHBOURHOOD + 1)
 
@@ -132,7 +132,7 @@ def _sharpness(image: Image.Image) -> float:
 
 
 def _steps(rows: NDArray[np.float32], apart: int) -> float:
-    """The squared differences between rows, in a mean of fourth powers, which edges dominate and noise does not."""
+    """The root mean square of the squared differences between rows. Edges dominate it, and noise does not."""
     squares = np.square(rows[apart:] - rows[:-apart])
     # The constant makes a direction without any edge count as sharp.
     return float(np.sqrt(np.mean(np.square(squares)))) + 0.01 * apart
@@ -157,7 +157,7 @@ def _changed_region(first: Image.Image, second: Image.Image) -> tuple[int, int, 
 
 
 def _widened(places: NDArray[np.intp], size: int) -> tuple[int, int]:
-    """The span of most places, widened so that a few flickering pixels are judged with their surroundings."""
+    """The range of the coordinates without outliers, widened so that a few flickering pixels get some context."""
     strays = len(places) // 50
     low, high = (np.sort(places)[[strays, -1 - strays]] + (0, 1)).tolist()
     margin = max(_LEAST_REGION - (high - low) + 1, 0) // 2
@@ -175,5 +175,5 @@ def _outline(image: Image.Image, shift: tuple[float, float] = (0, 0)) -> NDArray
 
 
 def _distance(outlines: NDArray[np.float32], outline: NDArray[np.float32]) -> float:
-    """From the nearest of one or more outlines."""
+    """The distance to the nearest of one or more outlines."""
     return float(np.sum((outlines - outline) ** 2, axis=-1).min()) / 2

@@ -1,4 +1,4 @@
-"""Extract: the keypoints of a taught thing, of a picture of one thing, and of a frame that is searched."""
+"""Keypoints for a taught view, for a picture of one object, and for a frame that is searched."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,14 +28,14 @@ class KeypointExtractor:
     tilts: int = 4
     tilt: float = 2.0
     tilted_share: float = 0.2
-    """A view is also described squeezed `tilt` times in so many directions, each with this share of its keypoints."""
+    """A view is also described compressed by `tilt` in `tilts` directions, each with this share of its keypoints."""
     area: int = 150_000
     count: int = 500
     most_zoom: float = 2.0
     searched_area: tuple[int, int] = (300_000, 6_400_000)
-    """A search keeps the frame's own pixels, within these bounds."""
+    """A frame is searched at its own resolution, unless its area is outside these bounds."""
     pixels_for_each: int = 170
-    """There is at most one blob for so many pixels."""
+    """At most one blob is kept for this many pixels."""
 
     @property
     def key(self) -> str:
@@ -43,11 +43,11 @@ class KeypointExtractor:
         return "-".join(map(str, ("keypoints", 2, *taught, self.most_zoom, self.pixels_for_each)))
 
     def taught(self, view: Features) -> Keypoints:
-        """In the coordinates of the view's cut-out."""
+        """The keypoints of a view, in the coordinates of its cut-out."""
         return view.extracted(KeypointExtractor._of_a_view, self)
 
     def seen(self, features: Features, everywhere: bool) -> Keypoints:
-        """In the picture's pixels: all over the frame, or mostly where the thing is likely to be."""
+        """The keypoints of a query, in its pixels: over the whole frame, or concentrated on the likely object."""
         if everywhere:
             return features.extracted(KeypointExtractor._of_the_frame, self)
         return features.extracted(KeypointExtractor._of_the_thing, self, self.area, self.count, 0.3)
@@ -62,7 +62,7 @@ class KeypointExtractor:
         return Keypoints(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _tilted(self, view: Features, direction: float, count: int) -> Keypoints:
-        """As a camera at a slant would see them (Morel and Yu 2009), in the coordinates of the view's cut-out."""
+        """The keypoints of a `TiltedView`, in the coordinates of the view's cut-out."""
         cutout, matrix = view.cutout, view.from_cutout
         step = max(
             (cutout.bounds.width * cutout.bounds.height / self.taught_area) ** 0.5, 1 / matrix[0, 0] / self.most_zoom
@@ -71,7 +71,10 @@ class KeypointExtractor:
         return tilted.keypoints(tilted.grey, count, partial(_on_the_thing, cutout))
 
     def _of_the_thing(self, area: int, count: int, elsewhere: float, features: Features) -> Keypoints:
-        """In and around the cut-out. Those that are unlikely to be on the thing weigh `elsewhere`."""
+        """The keypoints in and around the cut-out.
+
+        Those that are probably off the object get the weight `elsewhere`.
+        """
         cutout, matrix = features.cutout, features.from_cutout
         left, top, width, height = np.array(cutout.bounds) * matrix[0, 0] + (*matrix[:2, 2], 0, 0)
         margin = 0.1 * max(width, height)
@@ -83,7 +86,7 @@ class KeypointExtractor:
         return placed(describe_blobs(strongest(blobs, most, np.maximum(weights, elsewhere)), space), placing)
 
     def _of_the_frame(self, features: Features) -> Keypoints:
-        """A faint thing gets its share beside a glaring one."""
+        """The keypoints of the whole frame, balanced between tiles of low and high contrast."""
         area = np.clip(features.width * features.height, *self.searched_area)
         grey, placing = features.lightness(Box(0, 0, features.width, features.height), area, self.most_zoom)
         blobs, space = find_blobs(grey)
@@ -123,13 +126,13 @@ def tile_weights(blobs: Floats, width: int) -> Doubles:
 
 
 def _on_the_thing(cutout: Cutout, places: Doubles) -> Doubles | Floats:
-    """How likely each of these places is to be."""
+    """The probability that each point lies on the object."""
     if cutout.masked:
         return cutout.opacity(places)
     return cutout.opacity(places) * np.exp(-((places / cutout.bounds[2:]) ** 2 @ np.ones(2)) / (2 * 0.28**2))
 
 
 def placed(keypoints: Keypoints, placing: Doubles) -> Keypoints:
-    """`placing` is the left and top of the plane that they were found in, and the width and height of its pixels."""
+    """Map keypoints into the picture. `placing` is the left and top of their plane, and the size of its pixels."""
     frames = keypoints.frames * np.tile(placing[2:], 2) + (*placing[:2], 0, 0)
     return keypoints._replace(frames=frames.astype(np.float32))

@@ -1,4 +1,4 @@
-"""The one form of every fitted confidence: a logistic function that never falls when one of its terms rises."""
+"""The model behind every fitted confidence: a logistic function that is monotone in each of its terms."""
 
 import json
 from collections.abc import Mapping

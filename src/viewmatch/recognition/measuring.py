@@ -1,4 +1,4 @@
-"""The stage after detection: where each thing is in millimetres, and where its marked point lies."""
+"""The stage after detection: each object's metric pose, and the position of its marked point."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,12 +25,12 @@ from viewmatch.recognition.search import Range
 
 KEPT_MESHES, KEPT_PICTURES = 32, 64
 AXIS_LENGTH = 0.6
-"""Of the axes that are drawn, in radii of the thing."""
+"""The length of the drawn axes, in radii of the object."""
 SAME_PLACE = 0.7
 """Two detections of one mesh whose refined boxes overlap by more than this are one thing."""
 ANY_DISTANCE = (0.0, np.inf)
 ROUGHLY = 1.4
-"""The factor by which a detection's size may misjudge its distance, through slant or a view from another side."""
+"""The factor by which a distance estimated from a detection's size may be wrong, through slant or viewpoint."""
 
 
 class Source(Protocol):
@@ -42,18 +42,18 @@ class Source(Protocol):
 
 
 class Shot(NamedTuple):
-    """A frame, and what is asked of the poses in it."""
+    """A frame, with the camera and the limits for the poses in it."""
 
     frame: Picture
     camera: Camera | None
     min_confidence: float
     distance: Range = ANY_DISTANCE
     before: Sequence[Detection] = ()
-    """The detections of the frame before. The pose of one of them is followed and steadied."""
+    """The detections of the previous frame, whose poses are tracked and smoothed."""
 
 
 class Measurer:
-    """Any number of threads may share it. What it keeps is under keys that a gallery never uses twice."""
+    """Adds metric poses to detections. Threads may share it, and its caches use keys that a gallery never reuses."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -62,7 +62,7 @@ class Measurer:
         self.model = lru_cache(KEPT_MESHES)(self._read_model)
 
     def measure(self, found: Detection, shot: Shot) -> Detection | None:
-        """None if it lies outside the range of distances."""
+        """The detection with its pose and marked point, or None if it lies outside the range of distances."""
         view = self._source.view(found.view)
         found = replace(
             found, rotation=None, translation=None, point_mm=None, fit=None, pose_confidence=None, estimate=None
@@ -111,7 +111,7 @@ class Measurer:
 
 
 def distinct(detections: Sequence[Detection]) -> list[Detection]:
-    """Without those of a mesh that refinement has brought to the place of an earlier one."""
+    """Drop each detection of a mesh that refinement has moved onto an earlier one."""
     kept: list[Detection] = []
     for found in detections:
         rivals = (other for other in kept if found.fit and other.fit and other.fit.model == found.fit.model)
@@ -143,7 +143,7 @@ def _posed_mesh(
     if confidence < shot.min_confidence:
         return found if shot.distance[0] <= away <= shot.distance[1] else None
     if before is None:
-        # Of equal poses, the same one is given for the same picture, from whichever view it was found.
+        # Of poses that are equal by symmetry, choose a canonical one, whichever view was matched.
         pose = model.symmetry.nearest(refinement.polished(model, pose, shot.frame, camera), np.eye(3))
         found = replace(found, estimate=(view.mesh, estimate._replace(pose=pose)))
     if outline := [camera.project(line) for line in model.outline(pose, exact=before is None)]:
@@ -181,7 +181,7 @@ def _posed(found: Detection, pose: RigidPose, point: ArrayLike | None, camera: C
 
 
 def _before(found: Detection, shot: Shot, model: str | int | None) -> Estimate | None:
-    """That of the same track or, where there are no tracks, of the same thing at the same place."""
+    """The previous estimate of the same track or, without tracks, of the same model at the same location."""
     same = [
         old
         for old in shot.before

@@ -1,4 +1,4 @@
-"""From a rendered view of a mesh, as it lies on a frame, to the pose from which refinement starts."""
+"""The initial pose for refinement, from the placement of a rendered view of a mesh in a frame."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from viewmatch.recognition.method import ViewCamera
 
 
 def rough_pose(view: ViewCamera, centre: Doubles, places: Doubles, rays: Doubles) -> RigidPose:
-    """The view's own pose, rolled, moved and swung so that (n, 2) places in it are seen along (n, 3) rays."""
+    """The view's pose, rotated and translated so that its (n, 2) points `places` project onto the (n, 3) rays."""
     turn, rendered = facing(rays.mean(axis=0)), pose_of(view)
     seen = rays @ turn.T
     source, target = (places - view.centre) @ (1, 1j) / view.focal, seen[:, :2] @ (1, 1j) / seen[:, 2]

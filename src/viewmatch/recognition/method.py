@@ -1,4 +1,4 @@
-"""What a gallery asks of a method, and what a method may ask of a gallery."""
+"""The interfaces between a gallery and a method."""
 
 from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple, Protocol, Self
@@ -53,9 +53,9 @@ class View(_ViewTuple):
     frame_copy: str | None = None
     """The key of a coarse copy of the zone's whole frame."""
     mesh: str | None = None
-    """The key of the mesh of which this is a rendering."""
+    """The key of the mesh that this view was rendered from."""
     camera: ViewCamera | None = None
-    """What rendered the mesh, in pixels of the kept picture."""
+    """The camera that rendered the mesh, in pixels of the stored picture."""
 
     def __new__(cls, id: int, label: str, kind: Kind, pose: Pose | None, **extras: Any) -> Self:
         view = tuple.__new__(cls, (id, label, kind, pose))
@@ -68,7 +68,7 @@ class View(_ViewTuple):
 
     @property
     def extras(self) -> dict[str, Any]:
-        """Those of the other fields that the view has."""
+        """The fields beyond the tuple that are set."""
         return dict(vars(self))
 
     def _replace(self, **changes: Any) -> Self:
@@ -97,7 +97,7 @@ class Descriptor(NamedTuple):
 
 
 class ViewSource(Protocol):
-    """The gallery as a matcher sees it. Any thread may call it; it keeps nothing, so a matcher caches what it reads."""
+    """The gallery as a matcher sees it. It is thread-safe and has no cache, so a matcher caches what it reads."""
 
     def details(self, views: Sequence[int]) -> list[bytes]: ...
 
@@ -108,12 +108,12 @@ class ViewSource(Protocol):
         ...
 
     def frame_copy(self, key: str) -> Picture:
-        """By a view's `frame_copy`."""
+        """The coarse copy of a zone's frame, by a view's `frame_copy`."""
         ...
 
 
 class Matcher(Protocol):
-    """A method's memory of one gallery.
+    """A method's index of one gallery.
 
     Many threads may query it at once. The gallery lets `add` and `remove` run only while nothing else does. A view
     with a new label or pose is removed and added again.
@@ -135,7 +135,7 @@ class Locator(Matcher, Protocol):
     """A matcher that can also find things in a frame. A method whose matcher cannot still serves `recognize`."""
 
     def locate(self, picture: Picture, search: Search) -> list[Detection]:
-        """The surest first."""
+        """The detections, the most confident first."""
         ...
 
     def rejected(self, picture: Picture, search: Search) -> list[Rejection]:

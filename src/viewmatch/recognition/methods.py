@@ -12,7 +12,7 @@ DEFAULT_METHOD = "robust"
 MIN_CONFIDENCE = 0.8
 """Below this an answer becomes "unknown": a wrong label is taken to cost four times as much as a missed one."""
 
-# Named, not imported: each pulls in Numba, which `--help` and `list` must not wait for.
+# The methods are imported lazily: each loads Numba, which `--help` and `list` must not wait for.
 METHODS = {
     "robust": ("viewmatch.recognition.robust", "Robust"),
     "learned": ("viewmatch.recognition.learned.method", "Learned"),
@@ -23,7 +23,7 @@ LOCATING_METHODS = ("robust", "learned")
 
 
 def make_method(method: str | Method | None = None, **settings: Any) -> Method:
-    """The method of this name, or this very method. A name or a setting that is None keeps its default."""
+    """The method with this name, or the given method itself. A name or a setting that is None keeps its default."""
     given = {setting: value for setting, value in settings.items() if value is not None}
     if method is not None and not isinstance(method, str):
         if given:
@@ -41,7 +41,7 @@ def make_method(method: str | Method | None = None, **settings: Any) -> Method:
 
 
 def can_locate(method: Method) -> bool:
-    """Those that can are all configurations of the default."""
+    """Only the default method and its subclasses can locate objects."""
     return isinstance(method, type(make_method()))
 
 
@@ -53,5 +53,5 @@ def locating_method(method: str | Method | None = None, **settings: Any) -> Meth
 
 @cache
 def _with_defaults(module: str, class_name: str) -> Any:
-    """Methods never change, so one serves every frame of a video."""
+    """Methods are immutable, so one instance serves every call."""
     return getattr(import_module(module), class_name)()

@@ -1,4 +1,4 @@
-"""Objects, as a preset of the pipeline, and the two questions that are put to it."""
+"""The pipeline's preset for objects, and the matcher that recognises and locates them."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -35,7 +35,7 @@ class Objects:
     stages: tuple[Stage, ...] = (
         Stage(6, 3),
         Stage(12, 5),
-        # The first two see a large picture much reduced.
+        # The first two stages see a large picture only at a much lower resolution.
         Stage(6, 5, skipped=(Outlines,), everywhere=True, least_area=450_000),
     )
     decision: Decision = field(default_factory=lambda: calibrated("objects"))
@@ -87,7 +87,7 @@ class ObjectMatcher:
         for one in verdict.ranked:
             view = views[one.hypothesis.view]
             candidates.setdefault(one.label, Candidate(one.label, verdict.shares[one.label], view.pose, view.id))
-        # Colours or scattered keypoints can name a thing without telling how it lies.
+        # Colours or scattered keypoints can identify an object without giving its placement.
         if not is_placed(best.measured):
             return Match(best.label, verdict.confidence, None, tuple(candidates.values()))
         where = placement(query.features, query.cutout(hypothesis.view), hypothesis.matrix)
@@ -119,7 +119,7 @@ class ObjectMatcher:
         best, features = verdict.ranked[0], query.features
         hypothesis, pose = self._settings.viewpoints.estimate(query, _of_best_label(verdict))
         cutout = query.cutout(hypothesis.view)
-        # What named the thing may be one face of it. The view from its true side shows the others too.
+        # The best match may cover only one face of the object. The view from the estimated side covers the others too.
         whole = bounds(features, cutout, hypothesis.matrix)
         if whole.width * whole.height > self._settings.more_faces * box.width * box.height:
             box = whole

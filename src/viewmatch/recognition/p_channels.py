@@ -121,7 +121,7 @@ class PChannelsMatcher:
         return [row for row, view in enumerate(self._views) if view.id in wanted] if wanted else []
 
     def _with_blended_pose(self, match: Match, weights: Doubles, exclude: Collection[int]) -> Match:
-        """Move the pose from the best view toward its neighbours, as far as their weights say."""
+        """Interpolate the pose between the best view and its neighbours, by their weights."""
         if not match.pose:
             return match
         first, *others = match.candidates
@@ -139,7 +139,7 @@ def _why_blank(picture: Picture) -> str | None:
     visible = height * width if picture.mask is None else np.count_nonzero(picture.mask)
     if min(height, width) < MIN_SIDE or visible < MIN_SIDE**2:
         return f"the picture is too small to recognise: p-channels needs {MIN_SIDE}×{MIN_SIDE} visible pixels"
-    # A coarse grid settles nearly every picture, and spares a second pass over all its pixels.
+    # A coarse grid decides for nearly every picture, which saves a second pass over all its pixels.
     for step in (max(height, width) // MIN_SIDE, 1):
         grid = picture.pixels[::step, ::step]
         colours = grid.reshape(-1, 3) if picture.mask is None else grid[picture.mask[::step, ::step]]

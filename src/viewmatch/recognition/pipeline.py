@@ -1,4 +1,4 @@
-"""The proposers and the verifier that every question goes through, and what they know of one gallery."""
+"""The proposers and the verifier that every query goes through, and their index of one gallery."""
 
 import struct
 from collections.abc import Collection, Sequence
@@ -33,7 +33,7 @@ class Pipeline:
 
 
 def joined(parts: Sequence[bytes]) -> bytes:
-    """A summary: each proposer's bytes, after a header of where they end."""
+    """Join the proposers' descriptors into one summary, after a header with the offset at which each ends."""
     ends = list(accumulate(map(len, parts), initial=4 * len(parts)))[1:]
     return struct.pack(f"<{len(parts)}I", *ends) + b"".join(parts)
 
@@ -60,7 +60,7 @@ class PipelineIndex:
         return Query(features, self.views, frozenset(view for view in exclude if view in self.views.views))
 
     def propose(self, query: Query, skipped: Collection[type] = ()) -> list[Hypothesis]:
-        """Each proposer's best, then the second best of each, and so on."""
+        """Interleave the proposers' hypotheses: the best of each, then the second best of each, and so on."""
         asked = [index for kind, index in self.proposers.items() if kind not in skipped]
         return [one for rank in zip_longest(*spread(lambda index: index.propose(query), asked)) for one in rank if one]
 

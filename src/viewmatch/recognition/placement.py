@@ -12,7 +12,7 @@ from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.results import Corners
 
 NEAREST = 0.25
-"""A corner of the taught picture may come this near to the camera, as a share of the thing's own distance."""
+"""The least depth of a corner of the taught picture, as a share of the object's own distance."""
 
 
 class Placement(NamedTuple):
@@ -24,7 +24,7 @@ class Placement(NamedTuple):
 def placement(features: Features, cutout: Cutout, matrix: Doubles) -> Placement:
     matrix, frame = features.to_user @ matrix / matrix[2, 2], corners(*cutout.frame)
     _, _, radius, angle = nearest_similarity(matrix)
-    # A small thing fixes the perspective poorly, and its picture's corners could land beyond the horizon.
+    # A small object constrains the perspective poorly, so its picture's corners could land beyond the horizon.
     if (nearest := (frame @ matrix[2, :2]).min()) < NEAREST - 1:
         change = matrix[2, :2] * ((NEAREST - 1) / nearest - 1)
         matrix = matrix + np.outer(matrix[:, 2], [*change, 0])
@@ -32,12 +32,12 @@ def placement(features: Features, cutout: Cutout, matrix: Doubles) -> Placement:
 
 
 def matrix_of(features: Features, cutout: Cutout, placed: Corners) -> Doubles:
-    """The way back from a placement's corners."""
+    """The inverse of `placement`: the matrix that puts the view on these corners."""
     return np.linalg.inv(features.to_user) @ through_points(corners(*cutout.frame), np.array(placed, np.float64))
 
 
 def bounds(features: Features, cutout: Cutout, matrix: Doubles) -> Box:
-    """Around the thing itself, not its taught picture, and inside the frame."""
+    """The box around the object itself, not its taught picture, clipped to the frame."""
     points = transformed(features.to_user, transformed(matrix, cutout.hull).clip(0, (features.width, features.height)))
     (left, top), (right, bottom) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
     return Box(left, top, right - left, bottom - top)

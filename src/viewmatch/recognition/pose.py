@@ -1,4 +1,4 @@
-"""The pose of a query between the taught views."""
+"""Interpolating the pose of a query between the taught views."""
 
 from collections.abc import Iterable, Sequence
 
@@ -24,7 +24,7 @@ _SWEEPS = 1000
 def blend_poses(poses: Sequence[Pose], weights: Sequence[float] | NDArray[np.floating]) -> Pose:
     """The weighted mean on each axis of the heaviest pose. Angles go the short way round, and end in 0..360.
 
-    Weights may be negative and need not sum to one. Where they sum to nothing, the heaviest pose stands.
+    Weights may be negative and need not sum to one. If their sum is not positive, the heaviest pose is returned.
     """
     shares = [float(weight) for weight in weights]
     blended = dict(poses[shares.index(max(shares))])
@@ -34,7 +34,7 @@ def blend_poses(poses: Sequence[Pose], weights: Sequence[float] | NDArray[np.flo
         wraps = axis in WRAPPING_AXES
         moment = sum(share * ((offset + 180) % 360 - 180 if wraps else offset) for offset, share in known)
         value = anchor + moment / total if total > 1e-12 else anchor
-        # Rounded first, or a hair below zero would come out as 360.
+        # Round first, or a tiny negative angle would come out as 360.
         blended[axis] = round(value, 9) % 360 if wraps else value
     return blended
 
@@ -48,7 +48,7 @@ def neighbours(view: View, siblings: Sequence[View]) -> list[View]:
 
 
 class Siblings:
-    """The views of one label, laid out once so that the neighbours of many can be found."""
+    """The views of one label, indexed once so that the neighbours of each are quick to find."""
 
     def __init__(self, views: Iterable[View]) -> None:
         by_axes: dict[frozenset[str], list[View]] = {}
@@ -67,7 +67,7 @@ class _PoseSpace:
         self._axes, self._views = axes, views
         self._poses = np.array([[view.pose[axis] for axis in axes] for view in views if view.pose], float)
         self._wraps = np.array([axis in WRAPPING_AXES for axis in axes])
-        # Axes have units of their own, so each is measured in its usual step.
+        # Axes have different units, so each is normalised by its median step.
         self._units = np.array([_usual_step(column) for column in self._offsets(self._poses[0]).T])
 
     def around(self, pose: Pose) -> list[View]:
@@ -76,7 +76,7 @@ class _PoseSpace:
         nearby = np.argsort(np.linalg.norm(steps, axis=1), kind="stable")[:_NEARBY]
         distances = np.linalg.norm(steps[nearby, None] - steps[nearby], axis=2)
         spacings = np.where(distances > 1e-6, distances, np.inf).min(axis=1)
-        # Views may be scattered, or sparser in one stretch than in the rest: there the local spacing is what is usual.
+        # Views may be irregular, or sparser in one part than elsewhere. There, the local spacing sets the reach.
         reaches = WIDEST_STEP * np.maximum(max(1, np.median(spacings)), np.minimum(spacings, spacings[0]))
         turns = np.abs(offsets[nearby][:, self._wraps]).max(axis=1, initial=0)
         supported = nearby[(distances[0] > 1e-6) & (distances[0] <= reaches) & (turns <= WIDEST_TURN)]
@@ -99,9 +99,9 @@ def _usual_step(values: NDArray[np.float64]) -> float:
 
 @summing_kernel
 def mixture_weights(query: NDArray[np.float32], views: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Non-negative least squares, in which places that no mixture explains, such as a passer-by, lose their say."""
+    """Robust non-negative least squares. Cells that no mixture explains, such as a passer-by, are down-weighted."""
     count, places, channels = views.shape
-    # The query is the last row and column of each place's products, so no round needs the channels again.
+    # The query is the last row and column of each cell's Gram matrix, so the iterations do not read the channels.
     products = np.empty((places, count + 1, count + 1))
     for place in range(places):
         for i in range(count + 1):
@@ -129,7 +129,7 @@ def mixture_weights(query: NDArray[np.float32], views: NDArray[np.float32]) -> N
                 for j in range(count + 1):
                     error += weights[i] * weights[j] * products[place, i, j]
             errors[place] = max(error, 0.0)
-            # Places that are empty in the query, such as a black border, say nothing of what error is usual.
+            # Cells that are empty in the query, such as a black border, are left out of the typical error.
             if products[place, count, count] > 0:
                 usual += np.sqrt(errors[place])
                 shown += 1

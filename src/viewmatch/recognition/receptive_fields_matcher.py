@@ -42,7 +42,7 @@ class Steering(NamedTuple):
 class _Taught(NamedTuple):
     view: View
     reduction: float
-    """The size of the picture that the user taught over the size at which it was described."""
+    """The factor by which the taught picture was reduced before it was described."""
     histograms: list[Histogram]
 
 

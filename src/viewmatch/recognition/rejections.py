@@ -1,4 +1,4 @@
-"""The best candidates that a search did not report, each with its reason in words for the user."""
+"""The best candidates that a search did not report, each with a reason for the user."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from viewmatch.recognition.results import Detection, Rejection
 from viewmatch.recognition.suppression import is_part_of
 
 MORE_PLACES = 12
-"""So many of the places that the search passed over are verified, in case the thing is at one of them."""
+"""This many locations that the search skipped are also verified, in case the object is at one of them."""
 
 REASONS = {
     "inliers": "too few keypoints match",
@@ -36,11 +36,14 @@ REASONS = {
     "margin": "{rival} fits about as well",
     "spot": "{rival} fits about as well",
 }
-"""By the term of the decision that falls short."""
+"""The reason for a rejection, by the weakest term of the decision."""
 
 
 def rejections(frame: FrameSearch, decision: Decision, query: Query) -> Iterator[Rejection]:
-    """Of a finished search, the best first. None is a part of what was found, or of an earlier one."""
+    """The rejected candidates of a finished search, the best first.
+
+    Parts of a detection or of an earlier candidate are left out.
+    """
     assert query.search
     taken = [one.ranked[0] for one in frame.found if is_in_range(query, one)]
     for verdict, reason in _with_reasons(frame, decision, query):

@@ -9,7 +9,7 @@ Pose = dict[str, float]
 Corners = tuple[tuple[float, float], ...]
 """The top left, top right, bottom right and bottom left corners of a taught view, as it lies in the frame.
 
-Of a cut-out, they are those of the rectangle around its opaque pixels.
+For a cut-out, they are the corners of the rectangle around its opaque pixels.
 """
 
 
@@ -66,11 +66,11 @@ class Match:
 
 
 NOTHING = Match(None, 0.0, None, ())
-"""The answer where no view is left to compare."""
+"""The answer when there is no view to compare."""
 
 
 class PoseFit(NamedTuple):
-    """What drawing a metric pose needs."""
+    """The data needed to draw a metric pose."""
 
     model: str | int
     """The key of the mesh, or the view of the flat thing."""
@@ -105,7 +105,7 @@ class Detection:
     pose_confidence: float | None = None
     """The probability that the best pose is right. Below the threshold, `rotation` and `translation` are None."""
     estimate: Any = field(default=None, repr=False, compare=False)
-    """What following the pose into the next frame needs, confirmed or not."""
+    """The state for tracking the pose into the next frame, whether or not it is confirmed."""
 
     @property
     def centre(self) -> tuple[float, float]:

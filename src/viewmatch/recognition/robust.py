@@ -1,4 +1,4 @@
-"""The default method: objects and scenes, each by its own means, in one gallery."""
+"""The default method, which handles objects and scenes in one gallery with a pipeline for each."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ from viewmatch.recognition.search import Search
 
 @dataclass(frozen=True)
 class Robust:
-    """Keypoints, outlines and both papers' densities propose, and the pixels decide."""
+    """Keypoints, outlines and both papers' densities propose hypotheses, which are then verified on the pixels."""
 
     objects: Objects = field(default_factory=Objects)
     scenes: Scenes = field(default_factory=Scenes)
@@ -49,7 +49,7 @@ class RobustMatcher:
         matches = [match for match in matches if match.candidates]
         if len(matches) < 2:
             return matches[0] if matches else NOTHING
-        # A taught thing can stand in a taught place, so neither kind's confidence takes from the other's.
+        # A taught object can stand in a taught place, so the two confidences do not compete.
         best, other = sorted(matches, key=lambda match: -match.candidates[0].score)
         candidates = sorted(best.candidates + other.candidates, key=lambda candidate: -candidate.score)
         return replace(best, candidates=tuple(candidates[:top]))

@@ -16,31 +16,31 @@ Range = tuple[float, float]
 class Search:
     min_confidence: float
     near: Sequence[Detection] = ()
-    """The detections of the frame before, which are tried first."""
+    """The detections of the previous frame, which are tried first."""
     everywhere: bool = True
-    """False to try nothing but those."""
+    """If False, only the detections in `near` are tried."""
     angles: Range | None = None
-    """From the first anticlockwise to the second, in degrees."""
+    """The range from the first angle anticlockwise to the second, in degrees."""
     scales: Range | None = None
     labels: Collection[str] | None = None
     limit: int | None = None
 
     @property
     def is_narrow(self) -> bool:
-        """Whether the angle and the size are all but known, so that only the place is sought."""
+        """Whether the angle and the size are almost fixed, so that only the position is unknown."""
         if not (self.angles and self.scales):
             return False
         return self.angles[1] - self.angles[0] <= 4 and self.scales[1] <= 1.05 * self.scales[0]
 
     def allows(self, angle: float, scale: float, degrees: float, factor: float) -> bool:
-        """Whether these are within the ranges, give or take so many degrees and such a factor."""
+        """Whether the angle and scale are in range, with a tolerance of `degrees` and `factor`."""
         if self.angles and (angle - self.angles[0] + degrees) % 360 > self.angles[1] - self.angles[0] + 2 * degrees:
             return False
         return not self.scales or self.scales[0] / factor <= scale <= self.scales[1] * factor
 
 
 def clean_angles(angles: float | Sequence[float] | None) -> Range | None:
-    """One angle, or the least and the greatest. 350, 10 passes through 0."""
+    """Validate one angle, or the least and the greatest. The range 350, 10 passes through 0."""
     if angles is None:
         return None
     first, last = _two_numbers(angles, "angles")

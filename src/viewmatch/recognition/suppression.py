@@ -1,4 +1,4 @@
-"""Non-maximum suppression: whether two hypotheses in a frame are of one place, or of one thing."""
+"""Non-maximum suppression: whether two hypotheses in a frame share a location, or show the same object."""
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 SAME_PLACE = 0.6
 """The intersection over union from which two boxes are rivals."""
 INSIDE, INSIDE_ITS_LIKE = 0.6, (0.3, 0.4)
-"""The share of a thing that may lie within another that is surer; and of one with the same label, whose other face it
-may be, as little or much of it agrees."""
+"""The largest share of an object that may lie inside a more confident detection.
+
+The lower range applies to the same label, of which it may be another face, and grows with its agreement.
+"""
 _GRID = np.stack(np.meshgrid(*[np.linspace(0.04, 0.96, 14)] * 2), axis=-1).reshape(-1, 2)
 
 
@@ -19,7 +21,7 @@ def is_part_of(query: Query, evidence: Evidence, surer: Evidence) -> bool:
     share = _lies_in(query, evidence.hypothesis, surer.hypothesis).mean()
     if evidence.label != surer.label:
         return bool(share > INSIDE)
-    # A shared face may be all that agrees. Were the surer one in front of it, that part would not agree.
+    # A shared face may be all that agrees. If the other detection occluded this one, that part would not agree.
     agreeing = 1 - np.exp(-evidence.measured.agreement)
     most = np.clip(agreeing, *INSIDE_ITS_LIKE)
     return bool(max(share, _lies_in(query, surer.hypothesis, evidence.hypothesis).mean()) > most)
@@ -32,7 +34,7 @@ def overlaps(boxes: Doubles, box: Doubles) -> Doubles:
 
 
 def _lies_in(query: Query, first: Hypothesis, second: Hypothesis) -> Flags:
-    """For points of the first's silhouette, whether they are in the second's. Boxes would join things that touch."""
+    """Which points of the first silhouette lie inside the second. Boxes would merge objects that only touch."""
     own, other = query.cutout(first.view), query.cutout(second.view)
     points = _GRID * own.bounds[2:] + own.bounds[:2]
     opacity = own.opacity(points)

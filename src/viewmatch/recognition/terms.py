@@ -12,11 +12,11 @@ from viewmatch.verification.photometric import unshared
 Score = Callable[[Measurements], float]
 
 CLEAR_STRUCTURE = 1.8
-"""What a print should reach, unless the views of its label agree less among themselves."""
+"""The `structure` expected of a textured object, unless its label's own views agree less with each other."""
 CLEAR_CLOSURE = 2.0
-"""What the outline should reach where no colours speak for a match, as with a plain mesh or a grey camera."""
+"""The `closure` expected when there are no colours to compare, as with a plain mesh or a grey camera."""
 USUAL_OVERLAP, CLOSE_OVERLAP = 1.5, 2.5
-"""Foregrounds that speak neither for nor against a match, and the most that is ever expected."""
+"""The `overlap` that counts neither for nor against a match, and the highest that is ever expected."""
 
 
 def terms_of(best: Evidence, rival: Evidence | None, usual: Measurements | None, score: Score) -> dict[str, float]:
@@ -31,7 +31,7 @@ def terms_of(best: Evidence, rival: Evidence | None, usual: Measurements | None,
 
 
 def _against_the_rival(best: Evidence, rival: Evidence | None, score: Score) -> dict[str, float]:
-    """Where taught things resemble each other, a match must be closer, and the cells in which they differ decide."""
+    """The terms that compare with the best other label: the margin, and the cells in which only one of them agrees."""
     against, ahead, behind = max(score(rival.measured), 0) if rival else 0.0, 0.0, 0.0
     if best.support:
         theirs = rival.support if rival else None
@@ -45,7 +45,7 @@ def _against_the_rival(best: Evidence, rival: Evidence | None, score: Score) -> 
 
 
 def _against_its_label(own: Measurements, usual: Measurements | None, score: Score) -> dict[str, float]:
-    """Where a label's own views vary much, a match may be looser. Where they keep their outline, it must too."""
+    """The terms that compare with the label's own views. The more these vary, the looser a match may be."""
     if usual is None:
         return {"surplus": 0.0, "deformation": 0.0, "print": own.printed * min(own.structure - CLEAR_STRUCTURE, 0)}
     level = score(usual._replace(histogram=own.histogram, embedding=own.embedding))

@@ -1,8 +1,9 @@
-"""From which side an object is seen, between the taught views.
+"""Estimating the viewpoint of an object between its taught views.
 
-On a plain backdrop or before a fixed camera, it is the mixture of neighbouring views that explains the picture best.
-Alignment would take a turn of the object for a shift or a tilt, so those views are not aligned one by one. In clutter
-the surroundings would mislead that mixture, and the pose is read from how well each side agrees once it is aligned.
+On a plain backdrop or with a fixed camera, the pose comes from the mixture of neighbouring views that explains the
+picture best. These views are not aligned individually, since alignment would absorb a rotation of the object as a shift
+or a tilt. In clutter the background would bias the mixture, so the pose comes from how well each view agrees after
+alignment.
 """
 
 from collections.abc import Sequence
@@ -28,28 +29,28 @@ from viewmatch.verification.photometric import Photometric
 class Viewpoints:
     aligner: DenseVerifier = DenseVerifier()
     in_place: float = 0.075
-    """The share of the frame by which the corners of a view may stray before a fixed camera."""
+    """The camera counts as fixed if the view's corners are within this share of the frame of their taught positions."""
     most_sides: int = 72
-    """Of one label, to compare with the picture's channels."""
+    """The most views of one label that are compared with the picture's channels."""
     surveyed: int = 24
-    """Of one label, to align in clutter."""
+    """The most views of one label that are sampled for alignment in clutter."""
     nearly_upright: float = 30
-    """Degrees. So much of a tilt may be only the look of a turn, seen from above."""
+    """An in-plane rotation of up to this many degrees may really be a turn of the object, seen from above."""
     fixed_camera: float = 0.88
-    """The head start of the way that needs no estimate: the whole taught picture on the whole frame."""
+    """The factor on the residual that favours laying the whole taught picture on the whole frame."""
     other_side: float = 1.1
-    """The handicap of a side that aligned less well, since the channels do not see colour."""
+    """The factor on the residual that penalises a view that aligned less well, since the channels ignore colour."""
     evening: float = 0.84
-    """The power of the weights. Channels overlap ever less with distance, which gives the farther view too little."""
+    """The exponent of the weights. Channels overlap less with distance, which would underweight the farther view."""
     one_step: float = 0.8
-    """How much merit usually falls from a view to the next."""
+    """The typical drop in merit from one view to the next."""
 
     def estimate(self, query: Query, fitting: Sequence[Evidence]) -> tuple[Hypothesis, Pose | None]:
-        """From the evidence for one label at one place, the best first: its closest view, and the pose."""
+        """The closest view and the pose, from the evidence for one label at one location, sorted best first."""
         view, features = query.views[fitting[0].hypothesis.view], query.features
         if not query.views.neighbours(view, query.exclude):
             return fitting[0].hypothesis, view.pose
-        # A homography can lay one face of a box on the picture from any side, which names it but is not its pose.
+        # A homography can match one face of a box from any side, which gives its label but not its pose.
         fitting = sorted((one for one in fitting if query.views[one.hypothesis.view].pose), key=_merit_of, reverse=True)
         best, cutout = fitting[0].hypothesis, query.cutout(fitting[0].hypothesis.view)
         strays = transformed(best.matrix, corners(*cutout.frame)) / (features.width, features.height) - corners(
@@ -61,7 +62,7 @@ class Viewpoints:
         return _levelled(fitting), self._by_mixture(query, fitting, has_outline and cutout.masked)
 
     def _by_mixture(self, query: Query, fitting: Sequence[Evidence], cut_out: bool) -> Pose | None:
-        """Groups of neighbours are laid on the picture in each of a few ways. The least residual is believed."""
+        """Fit groups of neighbouring views to a few windows of the picture. The lowest residual gives the pose."""
         views, features = query.views, query.features
         windows, framed = self._windows(query, fitting[0].hypothesis.matrix, cut_out)
         if cut_out:
@@ -69,7 +70,7 @@ class Viewpoints:
         else:
             samples = np.ascontiguousarray(features.pyramid.windows(windows, shape.SIDE)[:, :4])
         queries, starts = shape.shape_channels(samples), [views[one.hypothesis.view] for one in fitting[:2]]
-        # Of a thing with the same outline all round, the right side may never have been aligned.
+        # If the object has the same outline from all sides, the right view may not be among those that were aligned.
         if cut_out and len(sides := views.sought([fitting[0].label], query.exclude)) <= self.most_sides:
             misses = np.array([_channels(side)[int(framed[-1])] for side in map(query.cutout, sides)]) - queries[-1]
             starts.append(views[sides[np.einsum("spc,spc->s", misses, misses).argmin()]])
@@ -94,7 +95,7 @@ class Viewpoints:
         return pose
 
     def _windows(self, query: Query, matrix: Doubles, cut_out: bool) -> tuple[Doubles, list[bool]]:
-        """Maps from the unit square, and for each whether it stands for the views' pictures or their circles."""
+        """The windows as maps from the unit square, and whether each matches the views' whole pictures or circles."""
         x, y, radius, angle = nearest_similarity(matrix)
         if cut_out:
             own_x, own_y, own, _ = nearest_similarity(query.features.from_cutout)
@@ -108,7 +109,7 @@ class Viewpoints:
         return np.array(windows), [False, False, True][: len(windows)]
 
     def _by_alignment(self, query: Query, fitting: Sequence[Evidence]) -> tuple[Hypothesis, Pose | None]:
-        """The search for the label may have met any side first: most look alike enough to name it."""
+        """Climb to the view that aligns best. Recognition may have matched any view, as most suffice for the label."""
         views, aligner, verification = query.views, self.aligner, self.aligner.begin(query)
         tried: dict[int, tuple[float, Hypothesis]] = {}
 
@@ -120,7 +121,7 @@ class Viewpoints:
                     tried[side] = merit, found.hypothesis if found else start
 
         def upright(hypothesis: Hypothesis) -> Doubles:
-            """Another side has no use for its stretch."""
+            """The nearest similarity, since one view's distortion does not apply to another."""
             return similarity(*nearest_similarity(hypothesis.matrix))
 
         posed = [side for side in views.sought([fitting[0].label], query.exclude) if views[side].pose]
@@ -128,7 +129,7 @@ class Viewpoints:
             if one.hypothesis.view in posed:
                 attempt([one.hypothesis.view], one.hypothesis.matrix, ())
         afresh = aligner.coarse, aligner.medium
-        if query.search is None or query.search.everywhere:  # A thing that is followed turns from side to side.
+        if query.search is None or query.search.everywhere:  # A tracked object only turns to neighbouring views.
             attempt(posed[:: -(-len(posed) // self.surveyed)], upright(fitting[0].hypothesis), afresh)
         while True:
             best = max(tried, key=lambda side: tried[side][0])
@@ -138,14 +139,14 @@ class Viewpoints:
             attempt(untried, upright(tried[best][1]), afresh)
         sides = [best, *around]
         merits = np.array([tried[side][0] for side in sides])
-        # A view weighs as much as it does better than the worst, or at the end of a row than one a step away would.
+        # A view's weight is its merit above the worst. At the end of a row of views, `one_step` sets that floor.
         floor = merits.min() if len(sides) > 2 else min(merits.min(), merits.max() - self.one_step)
         pose = blend_poses([views[side].pose or {} for side in sides], merits - floor)
         return _at_mean_angle([tried[side][1] for side in sides], merits - floor + 1e-6), pose
 
 
 def _merit(found: Photometric | Measurements, hypothesis: Hypothesis) -> float:
-    """Falls about evenly with the turn from each view."""
+    """A score that falls about linearly with the angle from the view."""
     return found.structure + found.closeness + 0.5 * found.closure - 100 * distortion(hypothesis.matrix) ** 2
 
 
@@ -158,7 +159,7 @@ def _levelled(fitting: Sequence[Evidence]) -> Hypothesis:
 
 
 def _at_mean_angle(sides: Sequence[Hypothesis], weights: Doubles) -> Hypothesis:
-    """A side between two taught views looks tilted one way against the first and the other way against the second."""
+    """Average the in-plane angles. Between two taught views, an object appears rolled in opposite ways against each."""
     angles = np.array([nearest_similarity(side.matrix)[3] for side in sides])
     tilts = (angles - angles[0] + 180) % 360 - 180
     weights = weights * (abs(tilts) < 30)
@@ -182,6 +183,6 @@ _CHANNELS: WeakKeyDictionary[Cutout, Floats] = WeakKeyDictionary()
 
 
 def _without_surroundings(seen: Floats, sides: Floats) -> tuple[Floats, Floats]:
-    """Where the picture has no outline of its own, only edges count, and only where some view has the object."""
+    """For an unsegmented picture, keep only the edge channels, in the cells that some view covers."""
     cover = sides[:, :, shape.COVER].max(axis=0)[:, None] ** 4
     return seen[:, shape.EDGES] * cover, sides[:, :, shape.EDGES] * cover

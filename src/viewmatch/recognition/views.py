@@ -1,4 +1,4 @@
-"""The taught views by id and by label, how they look, and which of them are neighbours in pose."""
+"""The taught views by id and by label, with their appearance and their neighbours in pose."""
 
 import struct
 import threading
@@ -19,7 +19,10 @@ KEPT_APPEARANCES = 1536
 """Each takes up to 250 kB. The others are read from the gallery when a query comes close to them."""
 COMPARED_SIBLINGS = 6
 DIGESTED = 8192
-"""So many bytes of a summary order the views. Methods that begin with the same proposers share them."""
+"""This many bytes of a summary are hashed to order the views.
+
+Methods with the same first proposers get the same order.
+"""
 _LENGTH = struct.Struct("<I")
 
 
@@ -45,7 +48,7 @@ class ViewIndex:
         self.labels: dict[str, dict[int, View]] = {}
         self.source, self._lock = source, threading.Lock()
         self.digests: dict[int, int] = {}
-        """Of each view's content, which orders views whenever they were taught."""
+        """A hash of each view's content, which gives an order that does not depend on the order of teaching."""
         self._samples: dict[str, list[int]] = {}
         self._laid_out: dict[str, tuple[frozenset[int], Siblings, dict[int, list[View]]]] = {}
         self._appearances: OrderedDict[int, Appearance] = OrderedDict()
@@ -78,7 +81,7 @@ class ViewIndex:
         return sorted(set(views).difference(exclude))
 
     def spread(self, views: Sequence[int], each: int, most: int) -> list[int]:
-        """The places in `views` of the first `most`, with no more than `each` of one label."""
+        """The indices of the first `most` of `views`, with at most `each` from one label."""
         rows: list[int] = []
         taken: Counter[str] = Counter()
         for row, view in enumerate(views):
@@ -96,7 +99,7 @@ class ViewIndex:
         return tuple(other for other, _ in zip(others, range(COMPARED_SIBLINGS), strict=False))
 
     def appearances(self, views: Sequence[int], exclude: Collection[int] = ()) -> list[Appearance]:
-        """Without the backdrop that each shares with its siblings, if the camera stood still."""
+        """The appearance of each view, without any static backdrop that it shares with its siblings."""
         found = self._stored(views)
         for row, (view, (cutout, keypoints)) in enumerate(zip(views, found, strict=True)):
             if not cutout.masked and (siblings := self.siblings(view, exclude)):
@@ -122,9 +125,9 @@ class ViewIndex:
         return known[2][view.id]
 
     def _stored(self, views: Sequence[int]) -> list[Appearance]:
-        """Those that are not in memory are read together, which takes a fraction of the time."""
+        """The stored appearances. Those that are not cached are read in one batch, which is much faster."""
         if len(views) == 1 and (known := self._appearances.get(views[0])):
-            return [known]  # One view is asked for again and again while it is examined.
+            return [known]  # The same view is requested repeatedly while it is examined.
         with self._lock:
             found = {view: self._appearances[view] for view in views if view in self._appearances}
         if missing := list(set(views) - found.keys()):

@@ -1,1 +1,1 @@
-"""How well a view, laid on a picture, agrees with it."""
+"""Aligning a view with a picture, and measuring how well they agree."""

@@ -1,7 +1,7 @@
 """Refining a homography against the pixels: robust Gauss-Newton steps with the mean gradient of view and picture.
 
-That is the efficient second-order minimisation of Benhimane and Malis (2004). Most of the local mean is taken from the
-difference, so that shade and glare do not pull.
+This is the efficient second-order minimisation of Benhimane and Malis (2004). Most of the local mean is subtracted from
+the residual, so that shadows and glare do not bias the fit.
 """
 
 import numpy as np
@@ -14,17 +14,20 @@ from viewmatch.verification.overlay import COUNTS, PRIOR, Template, drop_colour,
 
 SHADING = 0.75
 TOLERANCE = np.float32(0.05**2)
-"""The squared difference of a colour, from 0 to 1, at which a pixel off any edge has a quarter of its say."""
+"""The squared colour residual, on a scale of 0 to 1, at which a pixel away from edges has a quarter of its weight."""
 STIFFNESS = 3.0
-"""How firmly a poor fit is held to a similarity. An exact one is hardly held at all."""
+"""The strength of the regularisation toward a similarity.
+
+It scales with the residual, so an exact fit is almost free.
+"""
 SETTLED = 0.02
-"""A step below this, in points of the grid, ends the search."""
+"""The iterations end at a step smaller than this, in grid points."""
 
 
 def align(
     picture: Pyramid, template: Template, matrix: Doubles, steps: int, grey: bool, rigid: bool = False
 ) -> Doubles:
-    """A better `matrix`, which takes the view's coordinates into the picture.
+    """Refine `matrix`, which maps the view's coordinates into the picture.
 
     With `grey`, only lightness counts. With `rigid`, the result is a similarity.
     """
@@ -96,7 +99,10 @@ def _align(
 def _pulls(
     expected: Floats, seen: Floats, misses: Floats, weights: Floats, prior: Floats, width: int, out: Floats
 ) -> Real:
-    """Fill in the structure tensor (xx, xy, yy) and pull (x, y). Returns the squared miss per squared slope."""
+    """Fill in each point's weighted structure tensor (xx, xy, yy) and gradient of the cost (x, y).
+
+    Returns the ratio of the squared residuals to the squared image gradients.
+    """
     first, last, one, row = np.uint64(width), np.uint64(len(weights) - width), np.uint64(1), np.uint64(width)
     quarter, errors, slopes = np.float32(0.25), np.float32(0), np.float32(1e-9)
     xx, xy, yy, px, py, squares, edges = out[0], out[1], out[2], out[3], out[4], out[5], out[6]
@@ -116,7 +122,7 @@ def _pulls(
     for i in range(len(weights)):
         allowed = np.float32(3) * TOLERANCE + quarter * edges[i]
         say = allowed / (allowed + squares[i])
-        # A strong edge says more than a faint one, but not as much more as least squares would have it.
+        # A strong edge gets more influence than a faint one, but less than in plain least squares.
         edges[i] = say = weights[i] * prior[i] * say * say / np.sqrt(allowed)
         errors, slopes = errors + say * squares[i], slopes + say * (xx[i] + yy[i])
     for plane in out[:5]:
@@ -127,7 +133,7 @@ def _pulls(
 
 @summing_kernel
 def _normal_equations(pulls: Floats, places: Floats, spacing: float, system: Doubles) -> bool:
-    """Scaled so that a shift's stiffness is 1. False where there is nothing to hold on to.
+    """Build the system, scaled so that translation has a Hessian of 1. Returns False if there is no texture.
 
     A step moves a point by (a·p, b·p) - (u, v) c·p, where p = (u, v, 1) and a, b and c are the matrix's rows. So each
     block of the system is a moment of the structure tensor along x, along y, or inward.
@@ -158,7 +164,8 @@ def _normal_equations(pulls: Floats, places: Floats, spacing: float, system: Dou
         moments = (uu, uv, u, uv, vv, v, u, v, total)
         for j in range(min(3, 8 - top)):
             if left == 8:
-                system[top + j, 8] = moments[6 + j] * spacing * 1.25  # Noise in the slopes makes plain steps too short.
+                # Noise in the image gradients makes plain steps too short.
+                system[top + j, 8] = moments[6 + j] * spacing * 1.25
             for k in range(min(3, 8 - left)):
                 system[top + j, left + k] = system[left + k, top + j] = moments[3 * j + k]
     unit = (system[2, 2] + system[5, 5]) / 2

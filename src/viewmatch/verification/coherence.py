@@ -1,7 +1,7 @@
-"""How many patches of a view are found in a picture, and move together.
+"""The share of a view's patches that have matches in a picture with coherent motion.
 
-A step aside moves near things further than far ones, so no one matrix fits a whole frame. Instead, a match counts as
-far as the matches around it moved alike (as in Bian et al. 2017), and as it stays near the shift that most agree on.
+Parallax moves near things further than far ones, so no single matrix fits a whole frame. Instead, a match is weighted
+by the neighbouring matches that moved alike (as in Bian et al. 2017), and by its closeness to the dominant shift.
 """
 
 from typing import NamedTuple
@@ -15,9 +15,9 @@ from viewmatch.instructions import popcount
 from viewmatch.jit import kernel, summing_kernel
 
 NEAREST, FURTHEST = 4, 6
-"""Cells from a patch to those that can support it. Nearer ones overlap it, and would agree by chance."""
+"""The range of distances, in cells, at which patches support each other. Nearer ones overlap, and agree by chance."""
 DISPLACEMENT = 2
-"""Cells by which two matches may differ in their shifts and still move together."""
+"""The largest difference, in cells, between the shifts of two matches that move together."""
 HALF_SUPPORT = 3
 PARALLAX_ACROSS, PARALLAX_DOWN = 8.0, 4.0
 """The σ, in cells, of a match's distance from the common shift. People walk sideways more than they climb."""
@@ -25,7 +25,7 @@ PARALLAX_ACROSS, PARALLAX_DOWN = 8.0, 4.0
 
 class Coherence(NamedTuple):
     share: float
-    """Of the view's patches, each weighted by its lead over the runner-up: 0.005 by chance, about 1 at best."""
+    """The share of the view's patches, weighted by their margins over the runner-up: 0.005 by chance, 1 at best."""
     shift: tuple[float, float]
     """From the view to the picture, in cells."""
 
@@ -43,9 +43,9 @@ def coherence(view: PatchCodes, seen: PatchCodes) -> Coherence:
 def mutual_nearest(
     first: NDArray[np.uint64], second: NDArray[np.uint64], places: NDArray[np.int16]
 ) -> tuple[Integers, Integers]:
-    """(matches, 2) columns of codes that are each other's nearest, and the lead of each over its runner-up.
+    """The (matches, 2) indices of mutual nearest codes, and the margin of each match over its runner-up.
 
-    The runner-up is the nearest code at another of the second's `places`. A long edge has one all along it.
+    The runner-up is the nearest code at a clearly different position in `places`, so a long edge gets no margin.
     """
     low, high, columns, rows, count = second[0], second[1], places[0], places[1], first.shape[1]
     distances, backward = np.empty(len(low), np.uint8), np.full(len(low), BITS, np.uint8)
@@ -65,7 +65,7 @@ def mutual_nearest(
         nearest[n, 0], nearest[n, 1], nearest[n, 2] = column, least, runner_up
     matches, leads, found = np.empty((count, 2), np.int64), np.empty(count, np.int64), 0
     for n in range(count):
-        # A blank part of a picture has one code many times over, and may claim a partner only once.
+        # A blank region repeats one code many times, and may match a partner only once.
         if backward[nearest[n, 0]] == nearest[n, 1]:
             matches[found, 0], matches[found, 1], leads[found] = n, nearest[n, 0], nearest[n, 2] - nearest[n, 1]
             backward[nearest[n, 0]], found = 255, found + 1

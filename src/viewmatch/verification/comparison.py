@@ -1,7 +1,7 @@
-"""A view and the picture under it, compared cell by cell: their fine structure, and their colours.
+"""Comparing a view with the picture under it, cell by cell, in fine structure and in colour.
 
-Structure is the band-passed lightness and two opponent colours. Each cell may slip a little on its own, as the parts
-of a solid or bent thing do against any one homography.
+Structure is the band-passed lightness and two opponent colours. Each cell may have a small local displacement, since
+the parts of a 3-D or bent object do not follow any single homography.
 """
 
 from typing import NamedTuple
@@ -25,26 +25,29 @@ from viewmatch.verification.overlay import (
 )
 
 WEIGHT, SOLID, RIM, TAUGHT_ENERGY, SEEN_ENERGY, PRODUCT, SLIPPED, TAUGHT, SEEN = 0, 1, 2, 3, 4, 5, 6, 7, 10
-"""The planes of a comparison: how much a cell counts; how much of that is inside the thing; how much outline is
-around it; the mean squares of the two structures around it, and their mean product in place and at the best slip; then
-each one's three mean colours."""
+"""The planes of a comparison.
+
+WEIGHT is the cell's weight, SOLID the part of it inside the object, and RIM the amount of outline nearby. The energies
+are the local mean squares of the two structures. PRODUCT is their mean product in place, and DISPLACED that at the best
+displacement. TAUGHT and SEEN each start three planes of mean colour.
+"""
 PLANES = 13
 CHROMA = np.float32(0.9)
 
 
 class Comparison(NamedTuple):
     cells: Floats
-    """(PLANES, rows, columns). The picture's colours are in the view's light."""
+    """(PLANES, rows, columns). The picture's colours are corrected to the view's lighting."""
     gains: Floats
-    """The picture's three colours over the view's."""
+    """The ratio of the picture's colours to the view's, for each channel."""
     in_frame: Real
     """The share of the view that lies within the picture."""
     surroundings: Floats
-    """The picture's mean red, green and blue just outside a cut-out, and how far they deviate there."""
+    """The picture's mean red, green and blue just outside a cut-out, and their standard deviation."""
 
 
 def compare(picture: Pyramid, template: Template, matrix: Doubles, slip: int, grey: bool) -> Comparison:
-    """`slip` is in points of the template's grid, and at most its margin."""
+    """`displacement` is in points of the template's grid, and at most its margin."""
     return Comparison(*_compare(picture.words, picture.levels, *template, matrix, slip, grey))
 
 
@@ -118,7 +121,7 @@ def _structure(colours: Floats, weights: Floats, columns: int) -> Floats:
         red, green, blue = colours[0, i], colours[1, i], colours[2, i]
         colours[0, i] = np.float32(0.3) * red + np.float32(0.5) * green + np.float32(0.2) * blue
         colours[1, i], colours[2, i] = CHROMA * (red - green), CHROMA * (np.float32(0.5) * (red + green) - blue)
-    # Cameras and JPEG keep colour at half the resolution. The finest lightness depends on where samples fall.
+    # Cameras and JPEG keep colour at half resolution, and the finest detail of lightness depends on sampling.
     sharp = colours[0].copy()
     for plane in colours:
         soften(plane, columns)
@@ -164,7 +167,7 @@ def _correlate(first: Floats, second: Floats, shift: int, columns: int, out: Flo
 
 @summing_kernel
 def _pool(first: Floats, second: Floats, shift: int, columns: int, out: Floats) -> None:
-    """Each cell's mean of the product of two stacks of planes, summed over the stack. The second is read `shift` on."""
+    """Each cell's mean product of two stacks of planes, summed over the stack. The second is offset by `shift`."""
     rows, width = out.shape
     # A whole number of vectors, so that no scalar loop follows. What lies past a row's cells is not used.
     length, step = np.uint64((CELL * width + 7) // 8 * 8), np.uint64(columns)

@@ -1,6 +1,7 @@
-"""How well a template's outline, colours and pattern agree with a frame, allowing for what a solid thing may change.
+"""Measuring how well a template's outline, colours and pattern agree with a frame.
 
-It may be seen between two taught views, in other light, and partly hidden, so each point is judged alone and broadly.
+A 3-D object may be seen between two taught views, in other light and partly occluded, so each point is compared
+independently and with wide tolerances.
 """
 
 from typing import Any
@@ -36,11 +37,11 @@ MEASUREMENTS = {
 _OF_EDGES, _FROM_PIXELS = 5, len(MEASUREMENTS) - 2
 _SURFACE, _TINT, _PATTERN, _KEPT_PATTERN, _GRAIN, _VISIBLE = range(_OF_EDGES, _FROM_PIXELS)
 COVER_STEP = 4
-"""The frame's pixels in one of a map of what is covered."""
+"""The size of a cell of the occlusion map, in pixels of the frame."""
 
 _LOG = np.log(np.arange(256) + 12).astype(np.float32)
 _FINER = 1.25
-"""Than the search, in size."""
+"""Contours are measured at a resolution that is finer than that of the search by this factor."""
 
 
 def measure_outlines(
@@ -138,7 +139,7 @@ def _measure_edges(
     light: LogColour,
     out: Doubles,
 ) -> None:
-    """Fills in the first measurements."""
+    """Fill in the measurements of the edges, which come first in `out`."""
     f, (height, width) = np.float32, edges.slope.shape
     reach = min(max(int(0.05 * size + 0.5), 2), LINE_MARGIN - 1)
     within = ((2 << 2 * reach) - 1) << LINE_MARGIN - reach
@@ -226,7 +227,7 @@ def _sides(planes: Bytes, x: Real, y: Real, nx: Real, ny: Real) -> tuple[LogColo
 
 @inline
 def _changes(seen: LogColour, expected: LogColour) -> tuple[Real, Real]:
-    """Of saturation and of hue, each in units of what is usual between two cameras."""
+    """The changes of saturation and hue, each in units of the typical difference between two cameras."""
     f, red, yellow = np.float32, seen[1] - expected[1], seen[2] - expected[2]
     a, b = expected[1] + f(1e-4), expected[2]
     chroma = np.sqrt(a * a + b * b) + f(1e-9)
@@ -236,7 +237,7 @@ def _changes(seen: LogColour, expected: LogColour) -> tuple[Real, Real]:
 
 @summing_kernel
 def _likeness(seen: LogColour, expected: LogColour) -> Real:
-    """From 0 to 1. Shading changes lightness much, so that counts least."""
+    """The similarity of two colours, from 0 to 1. Lightness counts least, since shading changes it most."""
     f, (saturation, hue) = np.float32, _changes(seen, expected)
     distance = ((seen[0] - expected[0]) * f(1 / 0.45)) ** 2 + saturation * saturation + hue * hue
     return f(1) / (f(1) + f(0.25) * distance * distance)
@@ -244,7 +245,7 @@ def _likeness(seen: LogColour, expected: LogColour) -> Real:
 
 @summing_kernel
 def _weigh(seen: Floats, taught: Floats, shown: Floats, light: LogColour, alike: Floats) -> Real:
-    """Fills `alike` with each shown point's likeness under this light, and sums it."""
+    """Fill `alike` with each visible point's colour similarity under this light, and return the sum."""
     for i in range(POINTS):
         expected = taught[0, i] + light[0], taught[1, i] + light[1], taught[2, i] + light[2]
         alike[i] = shown[i] * _likeness((seen[0, i], seen[1, i], seen[2, i]), expected)
@@ -262,7 +263,7 @@ def _hue_shift(seen: Floats, taught: Floats, weights: Floats, light: LogColour) 
 
 @summing_kernel
 def _median(values: Floats) -> Real:
-    """By counting, which for so few is as quick as NumPy's and compiles in a fraction of the time."""
+    """The median by counting. For so few values it is as fast as NumPy's, and it compiles much faster."""
     lower, upper = np.float32(np.inf), np.float32(np.inf)
     for value in values:
         rank = 0
@@ -283,7 +284,7 @@ def _mean_change(seen: Floats, taught: Floats, weights: Floats, channel: int) ->
 
 @summing_kernel
 def _correlation(seen: Floats, taught: Floats, weights: Floats, first: int, stop: int, noise: float) -> float:
-    """Over these channels. Variances below `noise` count for little."""
+    """The weighted correlation over the channels from `first` to `stop`. Variances below `noise` count for little."""
     total, both, seen_variance, taught_variance = weights.sum() + 1e-12, 0.0, noise, noise
     for channel in range(first, stop):
         a = b = aa = bb = ab = 0.0
@@ -300,7 +301,7 @@ def _correlation(seen: Floats, taught: Floats, weights: Floats, first: int, stop
 
 @inline
 def _step_correlation(seen: Floats, taught: Floats, shown: Floats, neighbours: Bytes) -> float:
-    """Of the steps from each point to its neighbour, limited so that no highlight rules."""
+    """The correlation of the differences between neighbouring points, which saturate so that no highlight dominates."""
     both, seen_energy, taught_energy = 0.0, 2.0, 2.0
     for i in range(POINTS):
         j = neighbours[i]

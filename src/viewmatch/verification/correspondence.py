@@ -1,7 +1,7 @@
-"""Which of a picture's keypoints a view explains, once it has been laid on the picture.
+"""The keypoints of a picture that are inliers to an aligned view.
 
-A keypoint counts as far as its nearest in the view lies at the right place, and is nearer than any elsewhere in the
-view. So a long edge or a repeated pattern proves little, and no other view has a part in the result.
+A keypoint counts if its best match in the view lies at the predicted position, and is clearly better than any match
+elsewhere in the view. Long edges and repeated patterns thus count little, and other views do not affect the result.
 """
 
 import numpy as np
@@ -14,9 +14,9 @@ from viewmatch.jit import kernel
 from viewmatch.matching.correspondences import FARTHEST
 
 TOLERANCE = 0.05
-"""Of an inlier's place, in the view's units. A large keypoint gets half its σ more."""
+"""The tolerance of an inlier's position, in the view's units. Half of the keypoint's σ is added."""
 LEAST_LEAD, CLEAR_LEAD = 6, 30
-"""The bits by which it must be nearer than any elsewhere to count at all, and to count in full."""
+"""The margins in bits over the best match elsewhere at which an inlier starts to count, and counts in full."""
 
 
 def inliers(taught: Keypoints, seen: Keypoints, matrix: Doubles) -> tuple[Floats, Floats]:

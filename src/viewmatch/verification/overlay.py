@@ -1,7 +1,7 @@
-"""A taught view and a picture on one grid, in one light. Aligning and comparing both start from here.
+"""Sampling a view and a picture on one grid, with the lighting equalised, for alignment and comparison.
 
-A cut-out is laid on the picture's own surroundings, so that its outline counts like any other edge, with the contrast
-and the colour that it should have there.
+A cut-out is composited on the picture's own background, so that its outline counts like any other edge, with the
+contrast and the colour that it should have there.
 """
 
 import math
@@ -21,10 +21,10 @@ MARGIN, CELL = 4, 4
 """A grid has a margin around the view, and is a whole number of cells wide and high."""
 NARROWEST = 9
 CENTRE_SPREAD = 0.25
-"""An unmarked thing is likely near the middle: the deviation of that belief, as a share of the frame."""
+"""The σ of the prior that an unsegmented object is near the centre, as a share of the frame."""
 TINT_DOUBT, MOST_TINT = np.float32(0.03), 1.6
 COUNTS, PRIOR = 4, 5
-"""A template's planes are premultiplied colours and opacity; then where pixels count at all, and how much."""
+"""A template's planes are premultiplied colours and opacity, then the mask of valid pixels and their prior weight."""
 
 
 class Template(NamedTuple):
@@ -39,7 +39,10 @@ class Template(NamedTuple):
 
 
 def grid_spacing(view: Cutout, points: int, radius: float = math.inf, region: Doubles | None = None) -> float:
-    """In the view's units, for about so many points. No finer than its pixels, or a picture's at `radius`."""
+    """The spacing, in the view's units, that gives about `points` points.
+
+    It is never finer than the view's pixels, or much finer than those of a picture in which the view has this `radius`.
+    """
     _, _, width, height = _compared_part(view, region)
     wanted = min(max(math.sqrt(width * height / points), 0.85 / radius), min(width, height) / NARROWEST)
     return max(wanted, view.bounds.width / view.pyramid.width, view.bounds.height / view.pyramid.height)
@@ -62,7 +65,7 @@ def _compared_part(view: Cutout, region: Doubles | None) -> Box:
 
 
 def make_template(view: Cutout, spacing: float, region: Doubles | None = None) -> Template:
-    """`region` maps the part of an uncut view that is known to be the thing to the unit circle."""
+    """`region` maps the part of an unsegmented view that is known to be the object to the unit circle."""
     left, top, width, height = _compared_part(view, region)
     columns, rows = (CELL * math.ceil(side / spacing / CELL - 0.01) + 2 * MARGIN for side in (width, height))
     matrix = stretch(spacing, spacing, left - MARGIN * spacing, top - MARGIN * spacing)
@@ -74,7 +77,7 @@ def make_template(view: Cutout, spacing: float, region: Doubles | None = None) -
 
 
 def flat_share(template: Template) -> float:
-    """The share of the thing's points that have just the colour of the next ones, as in a drawing."""
+    """The share of the object's points that have the same colour as their neighbours, as in a drawing."""
     planes, row = template.planes, template.columns
     green, alpha = planes[GREEN], planes[ALPHA, :-row] ** 2
     weights = planes[COUNTS, :-row] * planes[PRIOR, :-row] * alpha * alpha
@@ -84,7 +87,7 @@ def flat_share(template: Template) -> float:
 
 @summing_kernel
 def _favour(prior: Floats, columns: int, inward: Doubles) -> None:
-    """Let all of a region count in full, and little else."""
+    """Set the prior to about 1 inside the region, and near 0 outside."""
     across, down, one = np.float32(inward[0, 0]), np.float32(inward[1, 0]), np.float32(1)
     for y in range(len(prior) // columns):
         row = prior[y * columns :]
@@ -107,7 +110,7 @@ def _planes(samples: Floats, columns: int, width: float, height: float, masked: 
         for i in range(count):
             planes[COUNTS, i] = min(max(np.float32(5) * planes[COUNTS, i] - np.float32(0.5), planes[ALPHA, i]), one)
         return planes
-    # At the rim of an uncut view, the picture's samples mix with whatever lies outside it.
+    # At the border of an unsegmented view, the picture's samples mix with whatever lies outside it.
     across = np.empty((2, columns), np.float32)
     for x in range(columns):
         across[0, x], across[1, x] = _within(x + 0.5 - MARGIN, width)
@@ -134,7 +137,10 @@ def drop_colour(planes: Floats) -> None:
 
 @summing_kernel
 def fit_gains(taught: Floats, seen: Floats) -> Floats:
-    """The picture's three colours over the view's, from points with the usual ratio, not from what hides the rest."""
+    """The gain of each colour from view to picture.
+
+    Points near the modal ratio count most, so occluders are ignored.
+    """
     count, one, dark = taught.shape[1], np.float32(1), np.float32(0.1)
     ratios, say, votes = np.empty(count, np.float32), np.empty(count, np.float32), np.zeros(35, np.float32)
     for i in range(count):
@@ -157,7 +163,7 @@ def fit_gains(taught: Floats, seen: Floats) -> Floats:
         t0, t1, t2 = t0 + weight * taught[0, i], t1 + weight * taught[1, i], t2 + weight * taught[2, i]
         weight *= taught[ALPHA, i]
         s0, s1, s2 = s0 + weight * seen[0, i], s1 + weight * seen[1, i], s2 + weight * seen[2, i]
-    # A colour that the thing hardly reflects says little about the light, and follows the others.
+    # A channel that the object hardly reflects says little about the light, so its gain follows the others.
     common, doubt = min(max(float((s0 + s1 + s2) / (t0 + t1 + t2)), 0.05), 20.0), TINT_DOUBT * (t0 + t1 + t2)
     gains = np.empty(3, np.float32)
     for channel, (shown, known) in enumerate(((s0, t0), (s1, t1), (s2, t2))):
@@ -169,7 +175,7 @@ def fit_gains(taught: Floats, seen: Floats) -> Floats:
 
 @summing_kernel
 def overlay(taught: Floats, seen: Floats, gains: Floats, columns: int, masked: bool, expected: Floats) -> None:
-    """Bring `seen` into the view's light, and fill the three planes of how it would look if the view were there."""
+    """Correct `seen` to the view's lighting, and fill `expected` with the view composited on its background."""
     count, one = taught.shape[1], np.float32(1)
     for channel in range(3):
         unit = one / gains[channel]
@@ -194,7 +200,7 @@ def overlay(taught: Floats, seen: Floats, gains: Floats, columns: int, masked: b
 
 @summing_kernel
 def remove_shading(planes: Floats, weights: Floats, columns: int, share: float) -> None:
-    """Take from each plane this share of its local mean, which is taken over the pixels that have weight."""
+    """Subtract this share of the weighted local mean from each plane."""
     count = len(weights)
     total, mean = np.empty(count, np.float32), np.empty(count, np.float32)
     blur(weights, total, columns)

@@ -1,7 +1,7 @@
-"""A comparison's cells, summed up in a few named measurements.
+"""The photometric measurements, which summarise the cells of a comparison.
 
-Most are a likeness x from 0 to 1, given as -log(1.02 - x): the step from 0.95 to 0.99 means more than that from 0.55
-to 0.59.
+Most are a similarity x from 0 to 1, given as -log(1.02 - x), so that the step from 0.95 to 0.99 counts more than that
+from 0.55 to 0.59.
 """
 
 import math
@@ -28,33 +28,33 @@ from viewmatch.verification.comparison import (
 from viewmatch.verification.overlay import CELL
 
 NOISE, FAINT = np.float32(0.004**2), np.float32(0.02**2)
-"""Energies of structure: what a plain surface has, and what counts half."""
+"""The structure energy of a plain surface, and the energy at which a cell has half its weight."""
 SAME_COLOUR = np.float32(0.04**2)
 """The squared difference of chromaticity at which a cell counts half."""
 
 USUAL_COLOUR = 1.0
-"""Stands in where there are no colours to compare: neither a good match nor a poor one."""
+"""The neutral value of `colour`, used when there are no colours to compare."""
 
 
 class Photometric(NamedTuple):
     structure: float
-    """The correlation of the print and creases inside the thing."""
+    """The correlation of the texture inside the object."""
     amount: float
     """The logarithm of the number of cells in which structure and colour both agree."""
     agreement: float
     """The share of all structure, outline too, that correlates well."""
     hue: float
-    """The correlation of chromaticity where the view is most colourful. No tint or fading changes it."""
+    """The correlation of chromaticity where the view is most colourful. It is invariant to tint and fading."""
     colour: float
-    """The likeness of chromaticity as it is, without any allowance for the light."""
+    """The similarity of chromaticity, without correction for the light."""
     consistency: float
-    """From -1 to 0: less, the more plainly a part disagrees that should be exact and that nothing hides."""
+    """From -1 to 0: a penalty for an unoccluded part that disagrees where the match should be exact."""
     printed: float
-    """The share of the thing in which either shows print or creases."""
+    """The share of the object that is textured in the view or in the picture."""
     closure: float
-    """The share of the outline that shows."""
+    """The share of the outline that is found."""
     closeness: float
-    """How nearly every cell has its colour and lightness, which falls evenly as a thing turns."""
+    """The similarity of the cells' colour and lightness, which falls steadily as the object rotates."""
 
 
 class Support(NamedTuple):
@@ -67,12 +67,12 @@ class Support(NamedTuple):
 
 
 def sharpened(likeness: float) -> float:
-    """A likeness from 0 to 1, on the scale of the measurements."""
+    """Map a similarity from 0 to 1 to the scale of the measurements."""
     return -math.log(1.02 - min(max(likeness, 0.0), 1.0))
 
 
 def measure(comparison: Comparison, grey: bool, flat: float) -> tuple[Photometric, Floats]:
-    """Also gives the cells of its `Support`. Without colours, lightness stands in for them.
+    """The measurements, and the cells of their `Support`. If `grey`, lightness stands in for colour.
 
     `flat` is the view's `flat_share`: a drawing must match more exactly than a photograph.
     """
@@ -107,7 +107,7 @@ def middle(cells: Floats) -> float:
 
 
 def light(comparison: Comparison, view: Cutout) -> float:
-    """From -1 to 0: how far the thing's colours have changed, as far as an unchanged backdrop rules out the light."""
+    """From -1 to 0: a penalty for changed colours of the object, if an unchanged backdrop rules out the lighting."""
     if not any(view.backdrop):
         return 0.0
     around, deviation = comparison.surroundings[:3], comparison.surroundings[3]
@@ -126,7 +126,7 @@ def _exposure_and_tint(logarithms: Doubles) -> tuple[float, float]:
 
 
 def correlations(comparison: Comparison) -> Floats:
-    """(rows, columns) of the structures, where each cell fits best."""
+    """The (rows, columns) correlations of the two structures, at each cell's best displacement."""
     cells = comparison.cells
     return _correlations(cells.reshape(len(cells), -1), SLIPPED).reshape(cells.shape[1:])
 
@@ -175,7 +175,7 @@ def _measure(cells: Floats, columns: int, gains: Floats, flat: float, grey: bool
         known_energy += importance[i] * good[i] * good[i] * cells[TAUGHT_ENERGY, i]
         shown_energy += importance[i] * good[i] * good[i] * cells[SEEN_ENERGY, i]
 
-    # The light is judged again where the two agree, since the rest may be backdrop or hidden.
+    # Estimate the lighting again from the cells that agree, since the rest may be backdrop or occluded.
     balance, tint, floor = np.empty(3, np.float32), np.empty(3, np.float32), np.float32(0.02) * agreeing.sum() + NOISE
     for c in range(3):
         balance[c] = (_dot(agreeing, cells[TAUGHT + c]) + floor) / (_dot(agreeing, cells[SEEN + c]) + floor)
@@ -203,8 +203,9 @@ def _measure(cells: Floats, columns: int, gains: Floats, flat: float, grey: bool
         closeness += solid[i] / (one + gap * np.float32(0.018**-2) + step * np.float32(0.06**-2))
     inner, closure = inside + 0.2 + 0.004 * area, _sharp(closed / (rim + 0.2))
 
-    # Where the best third of a thing is exact, so should the rest be. So should a drawing, unless local displacements
-    # mend it, as when it is of a solid that has turned. Nothing hides the whole of a print and leaves all its outline.
+    # If the best third of an object matches exactly, the rest should too. So should a drawing, unless local
+    # displacements explain the difference, as for a rotated 3-D object. A complete outline around a texture that
+    # differs everywhere cannot be due to occlusion.
     is_drawn = _ramp(flat, 0.1, 0.3)
     is_exact = _ramp(-np.log(_usual_miss(cells, fixed, importance) + 0.002), 3.3, 4.0)
     exact = max(is_exact, is_drawn * _ramp(-_sharp(structure / inner), -2.0, -1.6))
@@ -234,7 +235,7 @@ def _dot(first: Floats, second: Floats) -> np.float32:
 
 @summing_kernel
 def _cosine(known: Floats, shown: Floats, weights: Floats, noise: float) -> float:
-    """Of the weighted angle between two stacks of planes. Energies below `noise` count for little."""
+    """The weighted cosine similarity of two stacks of planes. Energies below `noise` count for little."""
     product = first = second = np.float32(0)
     for axis in range(len(known)):
         for i in range(len(weights)):
@@ -250,7 +251,7 @@ def _cosine(known: Floats, shown: Floats, weights: Floats, noise: float) -> floa
 
 @summing_kernel
 def _pattern(known: Floats, shown: Floats, solid: Floats, agreeing: Floats) -> float:
-    """The correlation of two stacks of planes, in which a cell counts the more, the further it is from the mean."""
+    """The correlation of two stacks of planes, with more weight on the cells that are far from the mean."""
     known, shown, weights, total = known.copy(), shown.copy(), np.zeros_like(solid), agreeing.sum() + np.float32(1e-6)
     for axis in range(len(known)):
         first, second = _dot(known[axis], agreeing) / total, _dot(shown[axis], agreeing) / total
@@ -264,7 +265,7 @@ def _pattern(known: Floats, shown: Floats, solid: Floats, agreeing: Floats) -> f
 
 @summing_kernel
 def _unshared(own: Floats, other: Floats, m: Doubles) -> float:
-    """The other's agreement is read at the middle of each of the own cells."""
+    """The agreement of `other` is interpolated at the centre of each cell of `own`."""
     total, (rows, columns) = 0.0, other.shape
     for y in range(own.shape[1]):
         for x in range(own.shape[2]):
@@ -282,7 +283,7 @@ def _unshared(own: Floats, other: Floats, m: Doubles) -> float:
 
 @summing_kernel
 def _usual_miss(cells: Floats, correlations: Floats, importance: Floats) -> float:
-    """How far from 1 the correlation is in the best third of the structure."""
+    """The value of 1 - correlation that the best third of the structure stays below."""
     counts, total = np.zeros(65), 1e-9
     for i in range(len(importance)):
         weight = importance[i] * np.sqrt(cells[TAUGHT_ENERGY, i])
@@ -296,7 +297,7 @@ def _usual_miss(cells: Floats, correlations: Floats, importance: Floats) -> floa
 
 @summing_kernel
 def _cholesky(spread: Doubles, grey: float) -> tuple[float, float, float, float, float, float]:
-    """The factor, by columns, that makes a ball of colours with this covariance, widened along the `grey` axis."""
+    """The Cholesky factor, by columns, of a colour covariance with `grey` added along the grey axis."""
     a = np.sqrt(spread[0, 0] + grey)
     b, c = (spread[0, 1] + grey) / a, (spread[0, 2] + grey) / a
     d = np.sqrt(spread[1, 1] + grey - b * b)
@@ -306,10 +307,10 @@ def _cholesky(spread: Doubles, grey: float) -> tuple[float, float, float, float,
 
 @summing_kernel
 def _worst_miss(cells: Floats, columns: int, importance: Floats, is_drawn: bool) -> float:
-    """The strongest structure that disagrees although nothing seems to hide it.
+    """The largest residual of structure that occlusion does not explain.
 
-    What hides a part has colours of its own. Another word or symbol is drawn in the view's inks, or their mixtures.
-    A photograph has too many colours to tell by, so there any other colour than the expected one hides.
+    An occluder has colours of its own, whereas a different word or symbol is drawn in the view's colours or their
+    mixtures. A photograph has too many colours for this test, so there any unexpected colour counts as occlusion.
     """
     count, taught, seen = len(importance), cells[TAUGHT : TAUGHT + 3], cells[SEEN : SEEN + 3]
     mean, spread, total, usual, weights = np.zeros(3), np.zeros((3, 3)), 1e-9, 0.0, 1e-9
@@ -343,7 +344,7 @@ def _worst_miss(cells: Floats, columns: int, importance: Floats, is_drawn: bool)
     for i in range(count):
         if cells[RIM, i] < 0.05 and cells[WEIGHT, i] > 0.02 and not hidden[i // columns + 2, i % columns + 2]:
             first, second = cells[TAUGHT_ENERGY, i], cells[SEEN_ENERGY, i]
-            # A blur may halve the contrast, but it neither adds a stroke nor takes one away.
+            # Blur may halve the contrast, but it neither adds nor removes a stroke.
             miss = max(np.sqrt(first * second), 0.25 * max(first, second)) - cells[PRODUCT if is_drawn else SLIPPED, i]
             worst = max(worst, 2 * miss / (first + second + 0.5 * usual / weights + FAINT))
     return worst

@@ -1,4 +1,4 @@
-"""The affine warp that lays a taught view over a query.
+"""Affine registration of a taught view with a query.
 
 A warp is a 3x3 matrix from the query to the view. Both run from -0.5 to 0.5 across and down, whatever their size.
 """
@@ -35,7 +35,7 @@ def resample(planes: Floats, warp: Warp) -> Floats:
 
 @summing_kernel
 def register(query: Floats, view: Floats, warp: Warp, most_steps: int) -> Warp:
-    """Improve `warp` by Gauss-Newton steps that pay no heed to a passer-by.
+    """Refine `warp` by robust Gauss-Newton steps, which ignore outliers such as a passer-by.
 
     The last plane of each picture is the weight of its pixels.
     """
@@ -74,7 +74,7 @@ def register(query: Floats, view: Floats, warp: Warp, most_steps: int) -> Warp:
                 for b in range(6):
                     moment = moments[a // 3 + b // 3, powers[a % 3] + powers[b % 3]]
                     normal[a, b] += moment * factors[a % 3] * factors[b % 3]
-        # Damped, so that a picture of stripes or of nothing keeps the warp that it came with.
+        # Damping keeps the initial warp where the picture is blank or has only stripes.
         damping = 1e-4 * np.trace(normal) + 1e-6
         for a in range(6):
             normal[a, a] += damping

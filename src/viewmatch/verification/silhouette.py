@@ -11,7 +11,7 @@ from viewmatch.geometry.transforms import nearest_similarity, similarity, stretc
 from viewmatch.verification.photometric import sharpened
 
 SIDE, MARGIN = 48, 0.1
-"""Foregrounds are compared at so many points each way, on the picture's cut-out with this share of it on each side."""
+"""Foregrounds are compared on a SIDE×SIDE grid over the picture's cut-out, with this share as a margin on each side."""
 
 
 def overlap(view: Cutout, seen: Cutout, matrix: Doubles) -> float:
@@ -28,7 +28,7 @@ def overlap(view: Cutout, seen: Cutout, matrix: Doubles) -> float:
 
 
 def prominence(view: Cutout, seen: Cutout, salience: Floats, matrix: Doubles) -> float:
-    """At most 0: how much more of the picture's `salience` a view that is off the middle leaves to something else."""
+    """At most 0: a penalty for an off-centre view that leaves most of the picture's `salience` uncovered."""
     places = transformed(np.linalg.inv(matrix), PLACES * seen.frame[2:] + seen.frame[:2])
     own = float(salience @ (view.opacity(places / 1.15) > 0.5))
     off_centre = math.hypot(*nearest_similarity(matrix)[:2]) / math.sqrt(seen.frame.width * seen.frame.height)

@@ -11,24 +11,26 @@ from viewmatch.jit import kernel
 from viewmatch.recognition.learned.extraction import WORDS, Patches
 
 REACH, SLIP = 0.3, 0.1
-"""Correspondences within the first of each other agree if their shifts differ by less than the second. Both are shares
-of a picture's side, so a thing may bend, turn and come closer."""
+"""Correspondences within `REACH` of each other agree if their shifts differ by less than `DISPLACEMENT`.
+
+Both are shares of the picture's side, and allow an object to bend, rotate and come closer.
+"""
 _COSINES = np.cos(np.linspace(0, np.pi, 64 * WORDS + 1)).astype(np.float32)
-"""Between two tokens, by the Hamming distance of their codes."""
+"""The cosine between two tokens, indexed by the Hamming distance of their codes."""
 
 
 class Correspondences(NamedTuple):
-    """For each patch of the picture."""
+    """The arrays have one entry for each patch of the picture."""
 
     nearest: Integers
-    """Among the view's."""
+    """The index of the nearest patch of the view."""
     cosines: Floats
     support: Floats
-    """0 unless the two are each other's nearest. It grows with their likeness, and with the neighbours that agree."""
+    """0 unless the match is mutual. It grows with the similarity, and with the number of neighbours that agree."""
     foreground: float
     """How well each picture's foreground is found in the other, wherever that is: a mean of cosines."""
     shown: float
-    """The same of the view's foreground alone."""
+    """The same mean for the view's foreground alone."""
 
     @property
     def coherence(self) -> float:
@@ -49,7 +51,7 @@ def nearest_both_ways(
 ) -> tuple[Integers, Integers, Integers, Integers]:
     """For each code of the first, its nearest of the second and their Hamming distance; then the other way round."""
     count = second.shape[1]
-    # A distance above an index in one number: the least of them tells both.
+    # The distance is packed above the index, so one minimum gives both.
     forth, back, row = np.empty(first.shape[1], np.int64), np.full(count, 1 << 62), np.empty(count, np.int64)
     for i in range(first.shape[1]):
         row[:] = 0

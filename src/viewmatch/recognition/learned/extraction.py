@@ -1,4 +1,4 @@
-"""Extract: what the network makes of a picture, and which of its patches are the thing."""
+"""The network's embedding of a picture, and which of its patches are foreground."""
 
 import struct
 from collections.abc import Callable
@@ -15,20 +15,20 @@ from viewmatch.matching.approximate import BinaryCodes
 from viewmatch.recognition.extraction import Features
 
 WORDS = 16
-"""Of 64 bits, in the code of a patch, which is a twelfth of the size of its token."""
+"""The 64-bit words in the code of a patch, which takes a twelfth of the size of its token."""
 _CODES = BinaryCodes(8 * WORDS)
 _GRID = struct.Struct("<2I")
 
 
 class Patches(NamedTuple):
-    """A grid of them, row by row."""
+    """A grid of patches, row by row."""
 
     rows: int
     columns: int
     codes: NDArray[np.uint64]
     """(WORDS, patches)"""
     foreground: Floats
-    """How much each counts as the thing. They sum to 1."""
+    """The foreground weight of each patch. The weights sum to 1."""
 
     @property
     def places(self) -> Floats:
@@ -55,11 +55,11 @@ class Embedding(NamedTuple):
 @dataclass(frozen=True)
 class Dinov2:
     patches: int = 256
-    """About so many, in a grid of the picture's shape."""
+    """The approximate number of patches, in a grid of the picture's shape."""
     border_matches: int = 8
-    """A patch is backdrop as far as so many at the picture's border are like it. A thing may touch a few."""
+    """A patch is backdrop if it resembles this many border patches. The object itself may touch a few."""
     centred: bool = False
-    """Whether to take away what all patches share, such as that it is night."""
+    """Whether to subtract the mean token, which holds what all patches share, such as night-time lighting."""
 
     @property
     def key(self) -> str:
@@ -91,7 +91,7 @@ def _tokens(rows: int, columns: int, features: Features) -> tuple[Floats, Floats
 
 
 def load_network() -> Callable[[Bytes, int, int], tuple[Floats, Floats]]:
-    """Nothing of the extra is imported before this is called."""
+    """Load the network. The packages of the extra `learned` are imported only here."""
     try:
         from viewmatch.features.dinov2.network import network
     except ImportError as error:

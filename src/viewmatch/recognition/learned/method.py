@@ -23,4 +23,4 @@ class Learned(Robust):
     scenes: Scenes = field(default_factory=lambda: Scenes(SCENE_PIPELINE, decision=calibrated("learned-places")))
 
     def __post_init__(self) -> None:
-        load_network()  # Whatever is missing is told once, and not for each picture of a batch.
+        load_network()  # Report a missing dependency once, and not for each picture of a batch.

@@ -1,4 +1,4 @@
-"""Objects with the network, which also points to the places of soft things in a frame."""
+"""The preset for objects with the network, which also finds deformable objects in a frame."""
 
 from dataclasses import dataclass, field, replace
 from typing import cast
@@ -36,7 +36,7 @@ class LearnedObjectMatcher(ObjectMatcher):
         self._patches = cast(PatchIndex, self.index.proposers[PatchMatches])
 
     def locate(self, picture: Picture, search: Search) -> list[Detection]:
-        """What the default finds. Then each other region that the patches point to is recognised by itself."""
+        """Run the default search, and then recognise each remaining region that the patches propose."""
         found, views = super().locate(picture, search), self.index.views
         # A region has only a rough angle and size: too rough to narrow a search by, or to start a metric pose from.
         sought = [view for view in views.sought(search.labels, ()) if not (views[view].mesh or views[view].size)]

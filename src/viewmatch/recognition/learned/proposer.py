@@ -1,4 +1,4 @@
-"""Things without fixed looks, and places from far apart: by the network's class token, and then by its patches."""
+"""Proposing deformable objects and places across wide baselines, by the network's class token and then its patches."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -69,7 +69,7 @@ class PatchIndex(DensityIndex):
         return [Hypothesis(view, UNMOVED if is_scene else self.matrix(query, view)) for view in best]
 
     def likeness(self, query: Query, view: int) -> dict[str, float]:
-        """An object has that of its label's closest view. A route's views are places of their own."""
+        """An object gets the similarity of its label's closest view. Each view of a route is a place of its own."""
         found, label = self._shortlist(query), query.views[view].label
         views = [other for other in found.views if self.settings.kind == "object" and query.views[other].label == label]
         return {"embedding": max(found.pairs(other).foreground for other in (view, *views))}

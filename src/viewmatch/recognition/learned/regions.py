@@ -1,4 +1,4 @@
-"""Where in a frame the foreground of taught views recurs: boxes for things that fit no homography."""
+"""Region proposals for objects that fit no homography, from patches that match the foreground of taught views."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from viewmatch.recognition.proposers.protocol import Query
 @dataclass(frozen=True)
 class Regions:
     extractor: Dinov2 = Dinov2(576)
-    """Finer than that of the views, since a thing is only a part of the frame."""
+    """A finer grid than that of the views, since an object covers only a part of the frame."""
     shortlist: int = 256
     views: int = 8
     most: int = 4
@@ -25,10 +25,10 @@ class Regions:
     least_patches: int = 6
     least_cosine: float = 0.3
     margin: float = 0.3
-    """On each side of a region that is looked at closely. The foreground is told by what surrounds it."""
+    """The margin on each side of a region that is recognised. Finding its foreground needs some backdrop."""
 
     def propose(self, query: Query, index: PatchIndex, sought: Sequence[int], taken: Sequence[Box]) -> list[Box]:
-        """The likeliest first, and none that is `taken`. Boxes are in pixels of the user's picture."""
+        """The likeliest boxes first, in pixels of the user's picture, without those that are already `taken`."""
         token, seen = query.features.extracted(self.extractor)
         views = index.vectors.search(token[None], self.shortlist, index.patches.keys() - set(sought))[0].tolist()
         views.sort(key=lambda view: -correspond(seen, index.patches[view]).shown)
@@ -40,7 +40,7 @@ class Regions:
         return boxes
 
     def of(self, features: Features, seen: Patches, taught: Patches) -> Iterator[tuple[float, Box]]:
-        """Connected patches that match the view's foreground, with how strongly they do."""
+        """Yield the strength and the box of each connected group of patches that match the view's foreground."""
         pairs = correspond(seen, taught)
         on_the_thing = np.minimum(3 * taught.foreground / taught.foreground.max(), 1)
         strengths = (pairs.cosines * on_the_thing[pairs.nearest]).reshape(seen.rows, seen.columns)
@@ -55,7 +55,7 @@ class Regions:
                 yield strength, Box(x + columns.start * across, y + rows.start * down, width, height)
 
     def around(self, picture: Picture, box: Box) -> Picture | None:
-        """None if the box has left the picture."""
+        """The crop around the box with its margin, or None if too little of it is inside the picture."""
         corner, size = np.subtract(box[:2], picture.origin), np.array(box[2:])
         ends = np.array([corner - self.margin * size, corner + (1 + self.margin) * size]) / picture.scale
         (left, top), (right, bottom) = ends.round().clip(0, picture.pixels.shape[1::-1]).astype(int).tolist()
@@ -66,7 +66,7 @@ class Regions:
 
 
 def is_free(box: Box, taken: Sequence[Box]) -> bool:
-    """Whether it is neither mostly inside one of these, nor mostly around one."""
+    """Whether the box is neither mostly inside one of the `taken` boxes, nor mostly around one."""
 
     def is_nested(other: Box) -> bool:
         overlap, areas = box.overlap(other), (box.width * box.height, other.width * other.height)

@@ -1,4 +1,4 @@
-"""From the correspondences with a gallery's keypoints to homographies, whatever the order of teaching was."""
+"""Homographies from keypoint correspondences with a gallery, independent of the order of teaching."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from viewmatch.recognition.views import ViewIndex
 def homographies(
     views: ViewIndex, pairs: Correspondences, seen: Keypoints, weights: Floats, most: int, least_support: float
 ) -> Consensus:
-    """Many correspondences have equal support. Views are numbered by their content, so that ties fall one way."""
+    """Run RANSAC with the views numbered by their content, so that the many ties in support always break one way."""
     ids, rows = np.unique(pairs.views, return_inverse=True)
     order = np.argsort(np.fromiter(map(views.digests.__getitem__, ids.tolist()), np.uint64, len(ids)))
     ranks = np.argsort(order)[rows]

@@ -1,4 +1,4 @@
-"""Copies of a view at its own size and angle, as on a screen, however small, thin or plain: by a few of its pixels."""
+"""Proposing pixel copies of a view, as on a screen. A few probe pixels find even small, thin or plain ones."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -30,11 +30,14 @@ RECORD = np.dtype([("probes", PROBE, PROBES), ("anchors", "<u4", ANCHORS), ("cir
 @dataclass(frozen=True)
 class Copies:
     tolerance: int = 28
-    """Of a probe's colour, from 0 to 255."""
+    """The tolerance of a probe's colour, from 0 to 255."""
     shortlist: int = 128
     most_work: int = 250_000_000
-    """Views, and views times pixels. Beyond either, an index finds every exact copy, and a lossy one is sought only for
-    the views with most of their colours in the picture. Keypoints and outlines find the others."""
+    """The limits on views, and on views times pixels.
+
+    Beyond either, a hash still finds every exact copy, but lossy copies are sought only for the views with the most
+    colours in the picture. Keypoints and outlines find the others.
+    """
 
     key = "copies-3"
 
@@ -75,7 +78,7 @@ class CopyIndex(ProposerIndex):
         most = min(self._settings.shortlist, self._settings.most_work // (features.width * features.height) + 1)
         if len(views) > most:
             likely = np.argsort(colours_present(planes, records["probes"]), kind="stable")[-most:]
-            # A pointer may cover one of a copy's anchors.
+            # A mouse pointer may cover one of a copy's anchors.
             rows = np.union1d(
                 likely, np.flatnonzero(anchors_present(features.pyramid, records["anchors"]) >= ANCHORS - 1)
             )

@@ -1,4 +1,4 @@
-"""Things in ordinary photos, from any side: by their histogram of receptive fields, which is blind to place."""
+"""Proposing objects in ordinary photos from any side, by a position-invariant histogram of receptive fields."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Histograms:
     hypotheses: int = 3
     ridge: float = 0.012
     centre_spread: float = 0.18
-    """An unmarked thing is likely near the middle: the deviation of that belief, as a share of the frame."""
+    """The σ of the prior that an unsegmented object is near the centre, as a share of the frame."""
 
     @property
     def key(self) -> str:
@@ -37,7 +37,7 @@ class Histograms:
         return PACKING.pack(self.histogram(view)).tobytes()
 
     def histogram(self, features: Features) -> Floats:
-        """Of the cut-out at a standard size, and at half of that."""
+        """The histograms of the cut-out at a standard size and at half of that, concatenated."""
         cutout, parts = features.cutout, []
         left, top, width, height = cutout.bounds
         for scale in range(texture.SCALES):
@@ -48,7 +48,7 @@ class Histograms:
             planes = cutout.pyramid.warp(cutout.into_pyramid @ grid, columns, rows)
             colours, weights = planes[:3], _near_the_middle(columns, rows, self.centre_spread)
             if cutout.masked:
-                # On mid-grey, whatever the backdrop was: that is the least unlike any other that it will stand on.
+                # Composite on mid-grey, which is the closest on average to any backdrop that the object will have.
                 alpha = planes[3] * planes[4]
                 colours, weights = colours * planes[4] + np.float32(0.4) * colours.max() * (1 - alpha), alpha**2
             parts.append(texture.texture_histogram(colours, weights, columns))
@@ -85,7 +85,7 @@ class HistogramIndex(DensityIndex):
         ]
 
     def likeness(self, query: Query, view: int) -> dict[str, float]:
-        """That of the label's closest view, since a histogram needs no alignment."""
+        """The similarity of the label's closest view, since a histogram needs no alignment."""
         label = query.views[view].label
         closest = next((other for other in self._shortlist(query)[0] if query.views[other].label == label), view)
         product = self.vectors.vectors([closest])[0] @ query.features.extracted(Histograms.histogram, self._settings)

@@ -1,4 +1,4 @@
-"""Printed things anywhere in a frame: by keypoints that correspond, and agree on a homography."""
+"""Proposing textured objects anywhere in a frame, by keypoint correspondences that agree on a homography."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class KeypointMatches:
     hypotheses: int = 12
     views_of_a_label: int = 3
     searched_hypotheses: tuple[int, int] = (16, 120)
-    """A search proposes from the first number to the second, more in a frame with many correspondences."""
+    """The range of the number of hypotheses in a search. It grows with the number of correspondences."""
 
     @property
     def key(self) -> str:
@@ -59,7 +59,7 @@ class KeypointMatchIndex(ProposerIndex):
         )
         rows = np.argsort(-found.support)
         spread = query.views.spread(found.views[rows].tolist(), settings.views_of_a_label, wanted)
-        # A search takes the best whatever their labels too, since a thing may be there many times.
+        # A search also keeps the best regardless of label, since an object may appear many times.
         rows = rows[sorted({*spread, *range(min(wanted, len(rows)) if is_search else 0)})]
         regions = [None if is_search else region_of(pairs.frames[found.owners == row]) for row in rows]
         return [
@@ -69,13 +69,13 @@ class KeypointMatchIndex(ProposerIndex):
 
 
 def region_of(frames: Floats) -> Doubles | None:
-    """A `Hypothesis.region` around these keypoints of a view, if they are enough."""
+    """A `Hypothesis.region` around these keypoints of a view, or None if they are too few."""
     if len(frames) < FEWEST_IN_A_REGION:
         return None
-    # A backdrop may match too, but a photographer aims at the thing.
+    # The backdrop may match too, so favour the centre, where the object usually is.
     weights = np.exp(-(frames[:, :2] ** 2).sum(axis=1) / (2 * 0.6**2))
     weights /= weights.sum()
     offsets = frames[:, :2] - (centre := weights @ frames[:, :2])
-    # Points that fill an ellipse reach two deviations from its centre, and keypoints stop short of a rim.
+    # Points that fill an ellipse reach 2σ from its centre. Keypoints stop short of the outline, so allow more.
     inward = np.linalg.inv(np.linalg.cholesky((offsets.T * weights) @ offsets + 0.1**2 * np.eye(2))) / 2.4
     return np.column_stack([inward, -inward @ centre])

@@ -1,4 +1,4 @@
-"""Plain things, at any angle: by where their colours and edges lie in a round window."""
+"""Proposing textureless objects at any angle, by the layout of their colours and edges in a round window."""
 
 from dataclasses import dataclass
 
@@ -54,7 +54,7 @@ class LayoutIndex(DensityIndex):
         views, products = self.vectors.search(seen, settings.shortlist, query.exclude)
         rows = query.views.spread(views.tolist(), settings.views_of_a_label, settings.hypotheses)
         found = [Hypothesis(int(views[row]), _at_peak(products[row], windows)) for row in rows]
-        # A layout is too coarse to tell many things from themselves upside down.
+        # A layout is often too coarse to tell an object from its rotation by 180°, so the best is tried both ways.
         found[2:2] = [Hypothesis(one.view, one.matrix @ similarity(0, 0, 1, 180)) for one in found[:1]]
         return found
 
@@ -64,7 +64,7 @@ def _samples(features: Features, windows: Doubles) -> Floats:
 
 
 def _at_peak(products: Floats, windows: Doubles) -> Doubles:
-    """The best of the windows, turned to where its row of products has its peak."""
+    """The best window, rotated to the peak of its products over all angles."""
     window, step = divmod(int(products.argmax()), layout.SECTORS)
     before, peak, after = (float(products[window * layout.SECTORS + (step + k) % layout.SECTORS]) for k in (-1, 0, 1))
     turn = step + 0.5 * (after - before) / (2 * peak - before - after + 1e-6)
@@ -72,7 +72,7 @@ def _at_peak(products: Floats, windows: Doubles) -> Doubles:
 
 
 def _central_windows(features: Features) -> Doubles:
-    """Where the thing may be: inside its own outline, if it has one, or filling most of the frame."""
+    """The windows in which the object may be: most of the frame, and its own outline if it was segmented."""
     width, height = features.width, features.height
     radii = [(size * (width * height) ** 0.5,) * 2 for size in (0.62, 0.49)]
     if abs(np.log(width / height)) > 0.15:

@@ -1,4 +1,4 @@
-"""Things with an outline and a colour but no print, anywhere in a frame: by a search for their edges."""
+"""Proposing textureless objects anywhere in a frame, by a search for their edges and colours."""
 
 import threading
 from collections.abc import Collection, Sequence
@@ -56,7 +56,7 @@ class OutlineTable:
         return cluster_outlines(self.templates, np.flatnonzero(is_sought[self.labels]))
 
     def placed(self, hypotheses: Sequence[Hypothesis]) -> tuple[Integers, Doubles]:
-        """Their rows, and the matrices from each view's pixels into the frame."""
+        """The table rows of the hypotheses, and the matrices from each view's pixels into the frame."""
         rows = np.array([self.rows[one.view] for one in hypotheses], np.int64)
         return rows, np.reshape([one.matrix for one in hypotheses], (-1, 3, 3)) @ self.to_cutout[rows]
 
@@ -96,7 +96,7 @@ class OutlineIndex(ProposerIndex):
         )
 
     def like(self, query: Query, found: Sequence[Hypothesis]) -> list[Hypothesis]:
-        """Many more places of the one view that these show, at about their sizes."""
+        """Propose further instances of the view that `found` shows, at similar sizes."""
         table, settings, count = self._table(query), self._settings.search, len(found)
         row = table.rows[found[0].view]
         sizes = [nearest_similarity(one.matrix)[2] / table.from_cutout[row, 0, 0] for one in found]
@@ -108,7 +108,7 @@ class OutlineIndex(ProposerIndex):
         return table.hypotheses(more.templates + row, more.matrices)
 
     def refitted(self, query: Query, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
-        """Each moved onto the edges near it. Those whose view has no edges are left out."""
+        """Fit each hypothesis to the nearby edges. Those whose view has no edges are left out."""
         table = self._table(query)
         rows, matrices = table.placed(hypotheses)
         kept = table.templates["size"][rows] > 0
@@ -124,7 +124,10 @@ class OutlineIndex(ProposerIndex):
         return found
 
     def boxes(self, query: Query, hypotheses: Sequence[Hypothesis]) -> Doubles:
-        """(hypotheses, 4) around their edges, which needs no view to be read. A view without any gives its circle."""
+        """The (hypotheses, 4) boxes around their edges, without reading any view.
+
+        A view with no edges uses its circle.
+        """
         table = self._table(query)
         rows, matrices = table.placed(hypotheses)
         boxes = outline_boxes(templates := table.templates[rows], matrices)
@@ -134,7 +137,7 @@ class OutlineIndex(ProposerIndex):
         return boxes
 
     def _table(self, query: Query) -> OutlineTable:
-        """Built at the first search after a change, so a gallery that is only asked to recognise never pays for it."""
+        """The table is built at the first search after a change, so `recognize` never pays for it."""
         with self._lock:
             if self._built is None:
                 ids = sorted(self._records, key=query.views.digests.__getitem__)
@@ -142,7 +145,7 @@ class OutlineIndex(ProposerIndex):
             return self._built
 
     def _without_backdrop(self, query: Query, view: int) -> bytes:
-        """The edges of a still backdrop would be found wherever the camera stays, and never where the thing goes."""
+        """The record without a static backdrop, whose edges would match in place even after the object has moved."""
         record = self._records[view]
         if np.frombuffer(record, RECORD)["cut"][0] or not (siblings := query.views.siblings(view)):
             return record
@@ -160,6 +163,6 @@ def _record(pixels: Bytes, mask: Flags | None, from_cutout: Doubles, scale: floa
 
 
 def _record_of(cutout: Cutout) -> bytes:
-    """From the cut-out's own pixels and opacity."""
+    """A record made from the cut-out's own pixels and opacity."""
     pixels, matrix = cutout.pyramid.level(0), cutout.into_pyramid
     return _record(pixels[..., :3], pixels[..., 3] > 127, matrix, cutout.radius / matrix[0, 0], False)

@@ -1,4 +1,4 @@
-"""What a proposer is asked, and what it answers."""
+"""The interface of a proposer: queries and hypotheses."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
@@ -16,11 +16,11 @@ class Hypothesis(NamedTuple):
     matrix: Doubles
     """3×3, from the view's own coordinates into the picture. For an object they are those of its cut-out."""
     votes: float = 0.0
-    """Of the keypoints that proposed it."""
+    """The support of the keypoints that proposed it."""
     exact: bool = False
-    """Whether every pixel there is the view's own, so that nothing is left to refine."""
+    """Whether every pixel equals the view's, so that no refinement is needed."""
     region: Doubles | None = None
-    """Where in an uncut view the keypoints that proposed it lie: the 2×3 map of an ellipse to the unit circle."""
+    """The region of its keypoints in an unsegmented view: the 2×3 map from an ellipse to the unit circle."""
 
 
 class Query(NamedTuple):
@@ -31,7 +31,7 @@ class Query(NamedTuple):
     """The ranges and labels of a search of the whole frame. None where the picture is taken to be of one thing."""
 
     def cutout(self, view: int) -> Cutout:
-        """A search needs the thing's own outline, since the thing may be turned and stand before anything."""
+        """The view's cut-out. A search segments it if possible, since the object may have any angle and background."""
         cutout = self.views.appearances([view], self.exclude)[0].cutout
         return figure_of(cutout) if self.search else cutout
 
@@ -44,10 +44,10 @@ class ProposerIndex(Protocol):
     def remove(self, views: Collection[int]) -> None: ...
 
     def propose(self, query: Query) -> list[Hypothesis]:
-        """The likeliest first."""
+        """The hypotheses, the likeliest first."""
 
     def likeness(self, query: Query, view: int) -> dict[str, float]:
-        """What a descriptor of the whole picture says of a view, whoever proposed it, as fields of `Measurements`."""
+        """The similarity of any view to the whole picture by this descriptor, as fields of `Measurements`."""
         return {}
 
 
@@ -56,7 +56,7 @@ class Proposer(Protocol):
 
     @property
     def key(self) -> str:
-        """Names what `describe` returns, with a version."""
+        """A name and version for the format that `describe` returns."""
 
     def describe(self, view: Features) -> bytes: ...
 

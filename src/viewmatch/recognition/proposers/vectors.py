@@ -1,4 +1,4 @@
-"""What the proposers share that keep one density for each view."""
+"""The base index of the proposers that keep one density for each view."""
 
 from collections.abc import Collection, Sequence
 
