@@ -35,7 +35,7 @@ def test_an_octave_averages_blocks_of_four():
 @pytest.mark.parametrize("step", [8, 100])
 def test_a_faint_edge_is_found_like_a_strong_one_and_noise_is_not(step):
     frame = scene([(BRACKET, (120 + step,) * 3, placing(100, 80))], 200, 160, (120,) * 3, noise=step / 16)
-    assert 230 < np.count_nonzero(EdgePyramid(frame).edges(0).crests) < 600  # 270 of outline, among 32,000.
+    assert 230 < np.count_nonzero(EdgePyramid(frame).edges(0).edgels) < 600  # 270 of outline, among 32,000.
 
 
 def test_a_colour_keeps_its_class_in_dimmer_light():

@@ -8,7 +8,7 @@ from viewmatch.features.dinov2.network import DEVIATION, MEAN, Network, network
 from viewmatch.features.dinov2.weights import read_weights
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
-from viewmatch.recognition.learned.correspondences import REACH, SLIP, correspond, nearest_both_ways
+from viewmatch.recognition.learned.correspondences import DISPLACEMENT, REACH, correspond, nearest_both_ways
 from viewmatch.recognition.learned.extraction import WORDS, Dinov2
 
 
@@ -69,7 +69,7 @@ def test_support_counts_the_neighbours_that_moved_alike():
     mutual = back[pairs.nearest] == np.arange(len(pairs.nearest))
     near, alike = (
         np.linalg.norm(points[:, None] - points, axis=-1) < limit
-        for points, limit in ((seen.places, REACH), (seen.places - taught.places[pairs.nearest], SLIP))
+        for points, limit in ((seen.places, REACH), (seen.places - taught.places[pairs.nearest], DISPLACEMENT))
     )
     counts = mutual * ((near & alike) @ mutual.astype(int) - 1)
     assert counts.max() > 10

@@ -7,7 +7,7 @@ from viewmatch.features.edges import EdgePyramid
 from viewmatch.features.outlines import outline_template, stack_templates
 from viewmatch.matching.outline_clusters import cluster_outlines
 from viewmatch.matching.outline_search import search_outlines
-from viewmatch.matching.wide_words import BLOCK, WINDOW, bit_counter, crests_in_window
+from viewmatch.matching.wide_words import BLOCK, WINDOW, bit_counter, edgels_in_window
 
 
 def search(frame, views, angles=None, scales=None, all_scanned=1000):
@@ -105,8 +105,8 @@ def test_odd_frames_and_views_are_searched_without_harm(shape):
     assert not len(search(np.full((99, 99, 3), 128, np.uint8), views).scores)
 
 
-def test_a_window_of_crests_is_compared_as_numpy_compares_it():
-    call = numba.njit(lambda lines, start, orientation: crests_in_window(lines, start, orientation, 30))
+def test_a_window_of_edgels_is_compared_as_numpy_compares_it():
+    call = numba.njit(lambda lines, start, orientation: edgels_in_window(lines, start, orientation, 30))
     lines = np.random.default_rng(0).integers(0, 256, 200, np.uint8) * (np.arange(200) % 3 > 0).astype(np.uint8)
     for start, orientation in enumerate(range(0, 512, 5)):
         window = lines[start : start + WINDOW].astype(int)

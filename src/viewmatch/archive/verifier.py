@@ -85,7 +85,7 @@ def _compare(sought: Sought, description: Description, matrix: Doubles) -> Pixel
     cells = comparison.compare(pyramid, sought.fine, aligned, DISPLACEMENT, grey).cells.reshape(comparison.PLANES, -1)
 
     known, shown, weights = cells[comparison.TAUGHT_ENERGY], cells[comparison.SEEN_ENERGY], cells[comparison.SOLID]
-    correlations = (cells[comparison.SLIPPED] / np.sqrt((known + NOISE) * (shown + NOISE))).clip(0, 1)
+    correlations = (cells[comparison.DISPLACED] / np.sqrt((known + NOISE) * (shown + NOISE))).clip(0, 1)
     printed = weights * (known + shown) / (known + shown + 2 * FAINT)
     colours, area = cells[comparison.TAUGHT :].reshape(2, 3, -1), weights.sum() + 1e-6
     chroma = _OPPONENTS @ colours / (colours.sum(axis=1, keepdims=True) + DARK)

@@ -102,13 +102,13 @@ def _structural_agreement(query: Features, view: Cutout, matrix: Doubles, size: 
     """The agreement of fine structure, from 0 to 1 for each pixel of a panel. Plain parts count as agreeing."""
     settings = DenseVerifier()
     template = make_template(view, grid_spacing(view, settings.compared, nearest_similarity(matrix)[2]))
-    comparison = compare(query.pyramid, template, matrix, settings.slip, query.grey or view.grey)
+    comparison = compare(query.pyramid, template, matrix, settings.displacement, query.grey or view.grey)
     energy = np.maximum(comparison.cells[TAUGHT_ENERGY], comparison.cells[SEEN_ENERGY])
-    misses = np.clip((0.75 - correlations(comparison)) / 0.45, 0, 1) * energy / (energy + FAINT)
+    residuals = np.clip((0.75 - correlations(comparison)) / 0.45, 0, 1) * energy / (energy + FAINT)
     to_panel = stretch(size[0] / query.width, size[1] / query.height) @ matrix @ template.matrix
     to_cells = np.linalg.inv(to_panel @ stretch(CELL, CELL, CELL, CELL))
     numbers = (to_cells / to_cells[2, 2]).ravel()[:8].tolist()
-    image = Image.fromarray(misses.astype(np.float32))
+    image = Image.fromarray(residuals.astype(np.float32))
     return 1 - np.asarray(image.transform(size, Image.Transform.PERSPECTIVE, numbers, Image.Resampling.BILINEAR), float)
 
 

@@ -54,13 +54,13 @@ def _sharpness(planes: Floats, mask: Bytes) -> Real:
 
 
 @summing_kernel
-def matte(colours: Floats, rough: Bytes, backdrop: Floats, doubt: int) -> Floats:
+def matte(colours: Floats, rough: Bytes, backdrop: Floats, uncertainty: int) -> Floats:
     """(4, height, width) premultiplied colours and opacity, from a mask whose outline may be `uncertainty` pixels off.
 
     An outline pixel's opacity is its difference from the backdrop, over the largest such difference next to it.
     """
     _, height, width = colours.shape
-    margin = max(doubt, 1) + 3
+    margin = max(uncertainty, 1) + 3
     wide, count = width + 2 * margin, (height + 2 * margin) * (width + 2 * margin)
     planes, mask = np.empty((3, count), np.float32), np.empty((height + 2 * margin, wide), np.uint8)
     for y in range(len(mask)):
@@ -74,7 +74,7 @@ def matte(colours: Floats, rough: Bytes, backdrop: Floats, doubt: int) -> Floats
             )
             mask[y, x] = rough[row, column]
     rim = _equal(mask, 0)
-    for _ in range(max(doubt, 1)):
+    for _ in range(max(uncertainty, 1)):
         mask, rim = _spread(mask), _spread(rim)
     near, unsure = mask.ravel(), _spread(rim).ravel()
     clear, total = np.empty(count, np.float32), np.empty(count, np.float32)

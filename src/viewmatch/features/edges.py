@@ -35,13 +35,13 @@ class Edges(NamedTuple):
     """128 times the root of the contrast."""
     slope: Bytes
     """Grows with the root of the gradient. Unlike the strength, it does not peak on the dark side of an edge."""
-    crests: Bytes
+    edgels: Bytes
     """The orientation with its lowest bit set where an edge runs, and 0 elsewhere.
 
     An edge is one pixel thick along the axis that is nearer to its gradient, so a walk along that axis meets it.
     """
-    crest_lines: Bytes
-    """The rows of `crests` and then its columns, in one line that begins and ends with `LINE_MARGIN` zeros."""
+    edgel_lines: Bytes
+    """The rows of `edgels` and then its columns, in one line that begins and ends with `LINE_MARGIN` zeros."""
 
 
 class EdgePyramid:
@@ -78,9 +78,9 @@ def find_edges(planes: Bytes, least: int | None = None) -> Edges:
         sample = np.sort(strength[::3, ::3], axis=None, kind="stable")
         noise, strong = float(sample[len(sample) // 8]), float(sample[-1 - len(sample) // 500])
         least = round(max(min(max(2.6 * noise, 0.28 * strong), 0.45 * strong), 12))
-    crests, margin = _crests(orientation, strength, slope, least), np.zeros(LINE_MARGIN, np.uint8)
-    lines = np.concatenate([margin, crests.ravel(), crests.T.ravel(), margin])
-    return Edges(colours, orientation, strength, slope, crests, lines)
+    edgels, margin = _edgels(orientation, strength, slope, least), np.zeros(LINE_MARGIN, np.uint8)
+    lines = np.concatenate([margin, edgels.ravel(), edgels.T.ravel(), margin])
+    return Edges(colours, orientation, strength, slope, edgels, lines)
 
 
 @kernel
@@ -180,15 +180,15 @@ def _combine_channels(
 
 
 @kernel
-def _crests(orientation: Bytes, strength: Bytes, slope: Bytes, least: int) -> Bytes:
+def _edgels(orientation: Bytes, strength: Bytes, slope: Bytes, least: int) -> Bytes:
     height, width = strength.shape
-    crests, floor = np.zeros((height, width), np.uint8), np.uint8(least)
+    edgels, floor = np.zeros((height, width), np.uint8), np.uint8(least)
     for y in range(1, height - 1):
         above, below, row = slope[y - 1, 1:], slope[y + 1, 1:], slope[y]
-        angles, strong, out = orientation[y, 1:], strength[y, 1:], crests[y, 1:]
+        angles, strong, out = orientation[y, 1:], strength[y, 1:], edgels[y, 1:]
         for x in range(width - 2):
             left, here, right, up, down, angle = row[x], row[x + 1], row[x + 2], above[x], below[x], angles[x]
             level = np.uint8(angle - 64) < 128
             before, after = up if level else left, down if level else right
             out[x] = np.uint8(angle | 1) if (strong[x] >= floor) & (here > before) & (here >= after) else np.uint8(0)
-    return crests
+    return edgels

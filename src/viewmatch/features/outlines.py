@@ -141,13 +141,13 @@ def _edge_points(
     alpha = cover.colours[0]
     allowed = np.zeros(alpha.shape, bool)
     allowed[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN] = True
-    inner, across = _crest_points(edges, allowed & ~_grown(alpha < 200, 2))
+    inner, across = _edgel_points(edges, allowed & ~_grown(alpha < 200, 2))
     strength = _at(edges.strength, inner)
     if not cut_out:  # The side facing the centre, and edges near it, more likely belong to the object.
         across *= np.where(((middle - inner) * across).sum(axis=1) < 0, -1, 1)[:, None]
         corner = (((inner - middle) / (middle - _MARGIN)) ** 2).sum(axis=1)
         return inner, across, np.zeros(len(inner), bool), strength * np.minimum(2.2 - corner, 1)
-    outline, inward = _crest_points(cover, alpha >= 0)
+    outline, inward = _edgel_points(cover, alpha >= 0)
     for points, normals, plane in ((outline, inward, alpha), (inner, across, colours.sum(axis=0))):
         normals[_at(plane, points + 1.5 * normals) < _at(plane, points - 1.5 * normals)] *= -1
     weights = np.concatenate([np.ones(len(outline)), 0.7 * np.minimum(strength / 90, 1)])
@@ -155,9 +155,9 @@ def _edge_points(
     return np.concatenate([outline, inner]), np.concatenate([inward, across]), outer, weights
 
 
-def _crest_points(edges: Edges, allowed: NDArray[np.bool_]) -> tuple[Doubles, Doubles]:
+def _edgel_points(edges: Edges, allowed: NDArray[np.bool_]) -> tuple[Doubles, Doubles]:
     """The subpixel positions and the normals of the edgels."""
-    y, x = np.nonzero((edges.crests > 0) & allowed)
+    y, x = np.nonzero((edges.edgels > 0) & allowed)
     angles = edges.orientation[y, x] * (np.pi / HALF_TURN)
     normals = np.stack([np.cos(angles), np.sin(angles)], 1)
     dy = ((edges.orientation[y, x] - np.uint8(64)) < 128).astype(int)

@@ -70,7 +70,7 @@ def check_priors(priors: Mapping[str, float]) -> None:
 def all_priors(labels: Sequence[str], priors: Mapping[str, float], taught: Collection[str]) -> Values:
     """The prior of each of `labels`. The taught labels that `priors` does not name share what it leaves, equally."""
     check_priors(priors)
-    if strangers := [label for label in priors if label not in taught]:
+    if unknown := [label for label in priors if label not in taught]:
         raise UsageError(f"there is a prior for {strangers[0]!r}, but no such label has been taught")
     left = 1 - math.fsum(priors.values())
     share = left / max(len(taught) - len(priors), 1) if left > 1e-12 else 0.0

@@ -69,14 +69,14 @@ class KeypointIndex:
         table = self._filed()
         narrowing = int(np.ceil(np.log2(max(len(table) / KINDS / _SCANNED, 1))))
         prefix = min(narrowing + _FLIPPED_BITS, HASHED_BITS) if narrowing else 0
-        doubtful = np.argsort(seen.margins[:, :prefix], axis=1)[:, :_FLIPPED_BITS].copy()
+        uncertain_bits = np.argsort(seen.margins[:, :prefix], axis=1)[:, :_FLIPPED_BITS].copy()
         codes, excluded = np.ascontiguousarray(seen.codes), np.array(sorted(exclude), np.int64)
         hashes, owners = hashes_of(codes, seen.kinds).astype(np.int64), table.columns[OWNER].view(np.int64)
         rows, columns, distances = _search(
             codes,
             np.argsort(hashes),
             hashes,
-            doubtful,
+            uncertain_bits,
             prefix,
             table.columns,
             owners,
@@ -98,7 +98,7 @@ def _search(
     seen: Codes,
     order: Integers,
     hashes: Integers,
-    doubtful: Integers,
+    uncertain_bits: Integers,
     prefix: int,
     codes: Codes,
     owners: Integers,
@@ -113,10 +113,10 @@ def _search(
     their hashes, so each finds most of its table ranges still in the cache.
     """
     found, count = np.empty((3, len(seen) * most), np.int64), 0
-    runs, nearest = np.empty((1 << doubtful.shape[1], 3), np.int64), np.empty((most + 1, 2), np.int64)
+    runs, nearest = np.empty((1 << uncertain_bits.shape[1], 3), np.int64), np.empty((most + 1, 2), np.int64)
     halves, survivors = np.empty(2 * _SCANNED, np.uint8), np.empty(2 * _SCANNED, np.int64)
     for n in order:
-        total = _probe(hashes[n], doubtful[n], prefix, starts, runs)
+        total = _probe(hashes[n], uncertain_bits[n], prefix, starts, runs)
         if total + LANES > len(halves):
             halves = np.empty((2 * total // LANES + 1) * LANES, np.uint8)
             survivors = np.empty(len(halves), np.int64)
@@ -155,13 +155,13 @@ def _search(
 
 
 @inline
-def _probe(hashed: int, doubtful: Integers, prefix: int, starts: Integers, runs: Integers) -> int:
+def _probe(hashed: int, uncertain_bits: Integers, prefix: int, starts: Integers, runs: Integers) -> int:
     """Fill in the start and stop of each run of the table that is to be scanned, and the length of those before it."""
     total, rest = 0, HASHED_BITS - prefix
     for probe in range(len(runs)):
         flipped = hashed
-        for k in range(len(doubtful)):
-            flipped ^= (probe >> k & 1) << (HASHED_BITS - 1 - doubtful[k])
+        for k in range(len(uncertain_bits)):
+            flipped ^= (probe >> k & 1) << (HASHED_BITS - 1 - uncertain_bits[k])
         first = flipped >> rest << rest
         runs[probe, 0], runs[probe, 1], runs[probe, 2] = starts[first], starts[first + (1 << rest)], total
         total += runs[probe, 1] - runs[probe, 0]

@@ -9,7 +9,7 @@ from viewmatch.features.colour_classes import BRIGHTER
 from viewmatch.features.edges import COSINE, HALF_TURN, LINE_MARGIN, SIDE, SINE, Edges, pixel_steps
 from viewmatch.features.outlines import UNIT, Templates
 from viewmatch.jit import inline, summing_kernel
-from viewmatch.matching.wide_words import WINDOW, crests_in_window
+from viewmatch.matching.wide_words import WINDOW, edgels_in_window
 
 _TOLERANCE = 40
 """The largest difference in orientation between a point and its edge: 28 degrees."""
@@ -41,7 +41,7 @@ def fit_outlines(
     the size within which an edge is looked for, and the last round only scores. `camera` is 1 for a grey one.
     """
     height, width = classes.shape
-    lines, colours = edges.crest_lines, classes.ravel()
+    lines, colours = edges.edgel_lines, classes.ravel()
     scores, terms = np.zeros(len(indices)), np.empty((_UNKNOWNS + 2, points), np.float32)
     normal, f, u, last = np.empty((_UNKNOWNS, _UNKNOWNS + 1)), np.float32, np.uint64, classes.size - 1
     sides = pixel_steps(SIDE, width)
@@ -68,7 +68,7 @@ def fit_outlines(
                     step, lean, colour = width if level else 1, ny if level else nx, template.edge_class[camera, i]
                     offset = nx * (f(x + 0.5) - cx - rx) + ny * (f(y + 0.5) - cy - ry)
                     outer = template.on_outline[i] & (colour < BRIGHTER)
-                    found = crests_in_window(lines, LINE_MARGIN + start - _MIDDLE, direction, _TOLERANCE) & within
+                    found = edgels_in_window(lines, LINE_MARGIN + start - _MIDDLE, direction, _TOLERANCE) & within
                     while found:
                         away = trailing_zeros(found) - _MIDDLE
                         found &= found - 1

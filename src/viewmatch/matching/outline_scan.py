@@ -109,7 +109,7 @@ def _responses(edges: Edges, classes: NDArray[np.uint16], cell: float) -> NDArra
     colours, lights, slopes = classes.ravel(), edges.colours[1].ravel(), edges.slope.ravel()
     columns, step, last = np.empty(width, np.int64), 1 / cell, classes.size - 1
     for y in range(2, height - 2):
-        count, row = 0, edges.crests[y]
+        count, row = 0, edges.edgels[y]
         for x in range(2, width - 2):
             columns[count] = x
             count += row[x] & 1

@@ -12,7 +12,7 @@ WINDOW = 16
 
 
 @intrinsic
-def crests_in_window(typing_context: Any, lines: Any, start: Any, orientation: Any, tolerance: Any) -> Any:
+def edgels_in_window(typing_context: Any, lines: Any, start: Any, orientation: Any, tolerance: Any) -> Any:
     """A bit for each of the `WINDOW` bytes from `start` that is not 0 and is near `orientation`, modulo 256."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -78,8 +78,8 @@ def followed(
     score = ranking.log_odds(fit.terms)
     usual, lost = MEMORY * before.score + (1 - MEMORY) * score, score < before.score - LOST
     estimate = Estimate(fit.pose, fit.terms | {"margin": before.terms["margin"]}, usual, before.age + 1)
-    sureness = max(before.terms["margin"] / WIDEST_MARGIN, 0) * confirmed
-    if lost or estimate.age >= max(RECHECK * sureness**2, RETRY):
+    certainty = max(before.terms["margin"] / WIDEST_MARGIN, 0) * confirmed
+    if lost or estimate.age >= max(RECHECK * certainty**2, RETRY):
         starts = [fit.pose, start] if confirmed and not lost else [start, fit.pose]
         if not (fits := refinement.search(model, starts, frame, camera, distance)):
             return None

@@ -48,7 +48,7 @@ class DenseVerifier:
     medium: Steps = (800, 3)
     fine: Steps = (3200, 3)
     compared: int = 10000
-    slip: int = 3
+    displacement: int = 3
     """The largest local displacement of a cell, in grid points."""
     rigid_within: float = 0.8
     """A homography within this many pixels of a similarity is refitted as one, which is less sensitive to noise."""
@@ -94,7 +94,9 @@ class DenseVerification:
         self._evidence += spread(lambda one: self._of_the_whole(self.examine(one.hypothesis, everywhere)), chosen)
         return list(self._evidence)
 
-    def screen(self, hypothesis: Hypothesis, steps: Sequence[Steps] | None = None, slip: int = 1) -> Screened | None:
+    def screen(
+        self, hypothesis: Hypothesis, steps: Sequence[Steps] | None = None, displacement: int = 1
+    ) -> Screened | None:
         """Align and compare roughly. Returns None if the hypothesis is implausible or mostly outside the frame."""
         if not _is_plausible(hypothesis.matrix):
             return None
@@ -104,7 +106,7 @@ class DenseVerification:
         grey, region = features.grey or cutout.grey, self._region(hypothesis, cutout)
         matrix = self._aligned(hypothesis, cutout, steps, region)
         template = _template(cutout, settings.medium[0], matrix, region)
-        comparison = compare(features.pyramid, template, matrix, slip, grey)
+        comparison = compare(features.pyramid, template, matrix, displacement, grey)
         if comparison.in_frame < LEAST_IN_FRAME:
             return None
         return Screened(hypothesis._replace(matrix=matrix), measure(comparison, grey, 0.0)[0])
@@ -128,7 +130,7 @@ class DenseVerification:
         within = settings.drawing_rigid_within if flat > DRAWING else settings.rigid_within
         if not hypothesis.exact and distortion(matrix) * nearest_similarity(matrix)[2] < within:
             matrix = align(features.pyramid, template, matrix, 3, grey, rigid=True)
-        comparison = compare(features.pyramid, template, matrix, settings.slip, grey)
+        comparison = compare(features.pyramid, template, matrix, settings.displacement, grey)
         (photometric, cells), count = measure(comparison, grey, flat), 0.0
         if everywhere is not None:
             weights, places = inliers(taught, settings.extractor.seen(features, everywhere), matrix)

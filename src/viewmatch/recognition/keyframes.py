@@ -34,7 +34,7 @@ _SHIFT = 0.03
 _SHIFTS = list(product((-_SHIFT, 0, _SHIFT), (-_SHIFT, 0, _SHIFT)))
 
 
-class _Look(NamedTuple):
+class _Appearance(NamedTuple):
     frame: Frame
     small: Image.Image
     outline: NDArray[np.float32]
@@ -62,18 +62,18 @@ def keyframes(
     """
     kept: deque[_Kept] = deque(maxlen=_REMEMBERED)
 
-    def is_new(look: _Look, novelty: float) -> bool:
+    def is_new(seen: _Appearance, novelty: float) -> bool:
         if not kept:
             return True
-        if _difference(look, kept[-1], kind) < novelty:
+        if _difference(seen, kept[-1], kind) < novelty:
             return False
         # A camera that revisits a place is at most halfway between two kept frames. A larger difference suggests a new
         # place that only looks similar, as in a corridor.
-        nearest = min(kept, key=lambda old: _distance(old.outlines, look.outline))
-        return _difference(look, nearest, kind) >= novelty * _REVISITED
+        nearest = min(kept, key=lambda old: _distance(old.outlines, seen.outline))
+        return _difference(seen, nearest, kind) >= novelty * _REVISITED
 
     last, due = None, np.inf
-    for last in _sharp(map(_look, frames)):
+    for last in _sharp(map(_appearance, frames)):
         overdue = place(last.frame) >= due and _difference(last, kept[-1], kind) >= _SLIGHT_NOVELTY
         if overdue or is_new(last, _SCENE_NOVELTY if kind == "scene" else _OBJECT_NOVELTY):
             kept.append(_Kept(last.small, np.array([_outline(last.small, shift) for shift in _SHIFTS])))
@@ -89,33 +89,33 @@ def new_sides(frames: Iterable[Frame]) -> Iterator[Frame]:
     The box jitters and its backdrop moves, so the threshold for novelty is higher than in `keyframes`.
     """
     kept: deque[NDArray[np.float32]] = deque(maxlen=_REMEMBERED)
-    for look in _sharp(map(_look, frames)):
-        if all(_distance(outlines, look.outline) >= _SIDE_NOVELTY for outlines in kept):
-            kept.append(np.array([_outline(look.small, shift) for shift in _SHIFTS]))
-            yield look.frame
+    for seen in _sharp(map(_appearance, frames)):
+        if all(_distance(outlines, seen.outline) >= _SIDE_NOVELTY for outlines in kept):
+            kept.append(np.array([_outline(seen.small, shift) for shift in _SHIFTS]))
+            yield seen.frame
 
 
-def _look(frame: Frame) -> _Look:
+def _appearance(frame: Frame) -> _Appearance:
     picture = shrink(frame.picture, TAUGHT_SIDE)
     image = Image.fromarray(picture.pixels)
     small = Image.fromarray(shrink(picture, _SMALL_SIDE).pixels)
-    return _Look(frame._replace(picture=picture), small, _outline(small), _sharpness(image))
+    return _Appearance(frame._replace(picture=picture), small, _outline(small), _sharpness(image))
 
 
-def _sharp(looks: Iterable[_Look]) -> Iterator[_Look]:
+def _sharp(appearances: Iterable[_Appearance]) -> Iterator[_Appearance]:
     """Drop blank frames, and those that are much less sharp than the better frames around them."""
-    waiting: deque[_Look] = deque()
+    waiting: deque[_Appearance] = deque()
     around: deque[float] = deque(maxlen=2 * _NEIGHBOURHOOD + 1)
 
-    def judge_oldest() -> Iterator[_Look]:
-        look = waiting.popleft()
-        if look.sharpness >= _BLURRED * sorted(around)[len(around) * 7 // 8]:
-            yield look
+    def judge_oldest() -> Iterator[_Appearance]:
+        seen = waiting.popleft()
+        if seen.sharpness >= _BLURRED * sorted(around)[len(around) * 7 // 8]:
+            yield seen
 
-    for look in looks:
-        if look.sharpness > 0:
-            waiting.append(look)
-            around.append(look.sharpness)
+    for seen in appearances:
+        if seen.sharpness > 0:
+            waiting.append(seen)
+            around.append(seen.sharpness)
         if len(waiting) > _NEIGHBOURHOOD:
             yield from judge_oldest()
     while waiting:
@@ -138,11 +138,11 @@ def _steps(rows: NDArray[np.float32], apart: int) -> float:
     return float(np.sqrt(np.mean(np.square(squares)))) + 0.01 * apart
 
 
-def _difference(look: _Look, old: _Kept, kind: Kind) -> float:
-    if kind == "scene" or old.small.size != look.small.size:
-        return _distance(old.outlines, look.outline)
-    region = _changed_region(look.small, old.small)
-    return 0.0 if region is None else _distance(_outline(old.small.crop(region)), _outline(look.small.crop(region)))
+def _difference(seen: _Appearance, old: _Kept, kind: Kind) -> float:
+    if kind == "scene" or old.small.size != seen.small.size:
+        return _distance(old.outlines, seen.outline)
+    region = _changed_region(seen.small, old.small)
+    return 0.0 if region is None else _distance(_outline(old.small.crop(region)), _outline(seen.small.crop(region)))
 
 
 def _changed_region(first: Image.Image, second: Image.Image) -> tuple[int, int, int, int] | None:
@@ -158,8 +158,8 @@ def _changed_region(first: Image.Image, second: Image.Image) -> tuple[int, int, 
 
 def _widened(places: NDArray[np.intp], size: int) -> tuple[int, int]:
     """The range of the coordinates without outliers, widened so that a few flickering pixels get some context."""
-    strays = len(places) // 50
-    low, high = (np.sort(places)[[strays, -1 - strays]] + (0, 1)).tolist()
+    outliers = len(places) // 50
+    low, high = (np.sort(places)[[outliers, -1 - outliers]] + (0, 1)).tolist()
     margin = max(_LEAST_REGION - (high - low) + 1, 0) // 2
     return max(low - margin, 0), min(high + margin, size)
 

@@ -114,13 +114,13 @@ def mixture_weights(query: NDArray[np.float32], views: NDArray[np.float32]) -> N
                 products[place, i, j] = products[place, j, i] = total
     weights = np.zeros(count + 1)
     weights[count] = -1
-    errors, say = np.empty(places), np.ones(places)
+    errors, robust_weights = np.empty(places), np.ones(places)
     for _ in range(_REWEIGHTINGS):
         normal = np.zeros((count + 1, count + 1))
         for place in range(places):
             for i in range(count + 1):
                 for j in range(count + 1):
-                    normal[i, j] += say[place] * products[place, i, j]
+                    normal[i, j] += robust_weights[place] * products[place, i, j]
         _descend(normal, weights)
         usual, shown = 1e-12, 0
         for place in range(places):
@@ -135,7 +135,7 @@ def mixture_weights(query: NDArray[np.float32], views: NDArray[np.float32]) -> N
                 shown += 1
         usual = (usual / max(shown, 1)) ** 2
         for place in range(places):
-            say[place] = 1 / (1 + errors[place] / (2 * usual)) ** 2
+            robust_weights[place] = 1 / (1 + errors[place] / (2 * usual)) ** 2
     return weights[:count]
 
 

@@ -40,7 +40,7 @@ class Viewpoints:
     """The factor on the residual that favours laying the whole taught picture on the whole frame."""
     other_side: float = 1.1
     """The factor on the residual that penalises a view that aligned less well, since the channels ignore colour."""
-    evening: float = 0.84
+    weight_exponent: float = 0.84
     """The exponent of the weights. Channels overlap less with distance, which would underweight the farther view."""
     one_step: float = 0.8
     """The typical drop in merit from one view to the next."""
@@ -53,11 +53,11 @@ class Viewpoints:
         # A homography can match one face of a box from any side, which gives its label but not its pose.
         fitting = sorted((one for one in fitting if query.views[one.hypothesis.view].pose), key=_merit_of, reverse=True)
         best, cutout = fitting[0].hypothesis, query.cutout(fitting[0].hypothesis.view)
-        strays = transformed(best.matrix, corners(*cutout.frame)) / (features.width, features.height) - corners(
+        offsets = transformed(best.matrix, corners(*cutout.frame)) / (features.width, features.height) - corners(
             0, 0, 1, 1
         )
         has_outline = query.search is None and features.cutout.masked
-        if cutout.masked and not has_outline and (query.search is not None or abs(strays).mean() > self.in_place):
+        if cutout.masked and not has_outline and (query.search is not None or abs(offsets).mean() > self.in_place):
             return self._by_alignment(query, fitting)
         return _levelled(fitting), self._by_mixture(query, fitting, has_outline and cutout.masked)
 
@@ -72,8 +72,8 @@ class Viewpoints:
         queries, starts = shape.shape_channels(samples), [views[one.hypothesis.view] for one in fitting[:2]]
         # If the object has the same outline from all sides, the right view may not be among those that were aligned.
         if cut_out and len(sides := views.sought([fitting[0].label], query.exclude)) <= self.most_sides:
-            misses = np.array([_channels(side)[int(framed[-1])] for side in map(query.cutout, sides)]) - queries[-1]
-            starts.append(views[sides[np.einsum("spc,spc->s", misses, misses).argmin()]])
+            residuals = np.array([_channels(side)[int(framed[-1])] for side in map(query.cutout, sides)]) - queries[-1]
+            starts.append(views[sides[np.einsum("spc,spc->s", residuals, residuals).argmin()]])
         groups: list[list[View]] = []
         for start in starts:
             if start.pose and all(start.id != group[0].id for group in groups):
@@ -87,11 +87,16 @@ class Viewpoints:
                 if not cut_out:
                     seen, taught = _without_surroundings(seen, taught)
                 weights = mixture_weights(seen, taught)
-                misses = ((weights.astype(np.float32) @ taught.reshape(len(group), -1)).reshape(seen.shape) - seen) ** 2
-                residual = np.sqrt(misses.sum(axis=1)).sum() / (np.sqrt((seen**2).sum(axis=1)).sum() + 1e-6)
+                residuals = (
+                    (weights.astype(np.float32) @ taught.reshape(len(group), -1)).reshape(seen.shape) - seen
+                ) ** 2
+                residual = np.sqrt(residuals.sum(axis=1)).sum() / (np.sqrt((seen**2).sum(axis=1)).sum() + 1e-6)
                 residual *= (self.fixed_camera if in_frame else 1) * self.other_side**rank
                 if residual < least:
-                    least, pose = residual, blend_poses([side.pose or {} for side in group], weights**self.evening)
+                    least, pose = (
+                        residual,
+                        blend_poses([side.pose or {} for side in group], weights**self.weight_exponent),
+                    )
         return pose
 
     def _windows(self, query: Query, matrix: Doubles, cut_out: bool) -> tuple[Doubles, list[bool]]:
@@ -115,7 +120,7 @@ class Viewpoints:
 
         def attempt(sides: Sequence[int], matrix: Doubles, alignments: Sequence[tuple[int, int]]) -> None:
             for side in sides:
-                found = verification.screen(start := Hypothesis(side, matrix), alignments, slip=0)
+                found = verification.screen(start := Hypothesis(side, matrix), alignments, displacement=0)
                 merit = _merit(found.photometric, found.hypothesis) if found else 0.0
                 if side not in tried or merit > tried[side][0]:
                     tried[side] = merit, found.hypothesis if found else start

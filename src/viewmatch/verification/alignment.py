@@ -48,12 +48,12 @@ def _align(
     least_stiffness: float,
 ) -> Doubles:
     count, spacing = taught.shape[1], grid[0, 0]
-    seen, expected, misses = (
+    seen, expected, residuals = (
         np.empty((5, count), np.float32),
         np.empty((3, count), np.float32),
         np.empty((3, count), np.float32),
     )
-    weights, places, pulls = (
+    weights, places, terms = (
         np.empty(count, np.float32),
         np.empty((2, count), np.float32),
         np.zeros((9, count), np.float32),
@@ -77,12 +77,12 @@ def _align(
             weights[i] = taught[COUNTS, i] * seen[SHOWN, i]
         for channel in range(3):
             for i in range(count):
-                misses[channel, i] = expected[channel, i] - seen[channel, i]
-        remove_shading(misses, weights, columns, SHADING)
-        slack = _pulls(expected, seen, misses, weights, taught[PRIOR], columns, pulls)
-        if not _normal_equations(pulls, places, spacing, system):
+                residuals[channel, i] = expected[channel, i] - seen[channel, i]
+        remove_shading(residuals, weights, columns, SHADING)
+        misfit = _point_terms(expected, seen, residuals, weights, taught[PRIOR], columns, terms)
+        if not _normal_equations(terms, places, spacing, system):
             break
-        prefer_similarity(system, matrix, STIFFNESS * slack * spacing**2 + least_stiffness)
+        prefer_similarity(system, matrix, STIFFNESS * misfit * spacing**2 + least_stiffness)
         change = solve(system, 2e-3)
         moved = 0.0
         for entry in range(8):
@@ -96,8 +96,8 @@ def _align(
 
 
 @summing_kernel
-def _pulls(
-    expected: Floats, seen: Floats, misses: Floats, weights: Floats, prior: Floats, width: int, out: Floats
+def _point_terms(
+    expected: Floats, seen: Floats, residuals: Floats, weights: Floats, prior: Floats, width: int, out: Floats
 ) -> Real:
     """Fill in each point's weighted structure tensor (xx, xy, yy) and gradient of the cost (x, y).
 
@@ -110,7 +110,7 @@ def _pulls(
         for i in range(len(plane)):
             plane[i] = 0
     for channel in range(3):
-        t, s, miss, dx, dy = expected[channel], seen[channel], misses[channel], out[7], out[8]
+        t, s, residual, dx, dy = expected[channel], seen[channel], residuals[channel], out[7], out[8]
         for i in range(first, last):
             tx, ty = t[i + one] - t[i - one], t[i + row] - t[i - row]
             dx[i], dy[i] = quarter * (tx + s[i + one] - s[i - one]), quarter * (ty + s[i + row] - s[i - row])
@@ -118,13 +118,17 @@ def _pulls(
         for i in range(first, last):
             xx[i], xy[i], yy[i] = xx[i] + dx[i] * dx[i], xy[i] + dx[i] * dy[i], yy[i] + dy[i] * dy[i]
         for i in range(first, last):
-            px[i], py[i], squares[i] = px[i] + dx[i] * miss[i], py[i] + dy[i] * miss[i], squares[i] + miss[i] * miss[i]
+            px[i], py[i], squares[i] = (
+                px[i] + dx[i] * residual[i],
+                py[i] + dy[i] * residual[i],
+                squares[i] + residual[i] * residual[i],
+            )
     for i in range(len(weights)):
         allowed = np.float32(3) * TOLERANCE + quarter * edges[i]
-        say = allowed / (allowed + squares[i])
+        weight = allowed / (allowed + squares[i])
         # A strong edge gets more influence than a faint one, but less than in plain least squares.
-        edges[i] = say = weights[i] * prior[i] * say * say / np.sqrt(allowed)
-        errors, slopes = errors + say * squares[i], slopes + say * (xx[i] + yy[i])
+        edges[i] = weight = weights[i] * prior[i] * weight * weight / np.sqrt(allowed)
+        errors, slopes = errors + weight * squares[i], slopes + weight * (xx[i] + yy[i])
     for plane in out[:5]:
         for i in range(len(plane)):
             plane[i] *= edges[i]
@@ -132,7 +136,7 @@ def _pulls(
 
 
 @summing_kernel
-def _normal_equations(pulls: Floats, places: Floats, spacing: float, system: Doubles) -> bool:
+def _normal_equations(terms: Floats, places: Floats, spacing: float, system: Doubles) -> bool:
     """Build the system, scaled so that translation has a Hessian of 1. Returns False if there is no texture.
 
     A step moves a point by (a·p, b·p) - (u, v) c·p, where p = (u, v, 1) and a, b and c are the matrix's rows. So each
@@ -140,22 +144,22 @@ def _normal_equations(pulls: Floats, places: Floats, spacing: float, system: Dou
     """
     us, vs = places[0], places[1]
     xx, xy, yy, px, py, xs, ys, ss, ps = (
-        pulls[0],
-        pulls[1],
-        pulls[2],
-        pulls[3],
-        pulls[4],
-        pulls[5],
-        pulls[6],
-        pulls[7],
-        pulls[8],
+        terms[0],
+        terms[1],
+        terms[2],
+        terms[3],
+        terms[4],
+        terms[5],
+        terms[6],
+        terms[7],
+        terms[8],
     )
     for i in range(len(us)):
         xs[i], ys[i] = -(xx[i] * us[i] + xy[i] * vs[i]), -(xy[i] * us[i] + yy[i] * vs[i])
     for i in range(len(us)):
         ss[i], ps[i] = -(xs[i] * us[i] + ys[i] * vs[i]), -(px[i] * us[i] + py[i] * vs[i])
     for plane, (top, left) in enumerate(((0, 0), (0, 3), (3, 3), (0, 8), (3, 8), (0, 6), (3, 6), (6, 6), (6, 8))):
-        values = pulls[plane]
+        values = terms[plane]
         uu = uv = vv = u = v = total = np.float32(0)
         for i in range(len(us)):
             along, down = values[i] * us[i], values[i] * vs[i]

@@ -33,8 +33,8 @@ class Coherence(NamedTuple):
 def coherence(view: PatchCodes, seen: PatchCodes) -> Coherence:
     if not (view.codes.size and seen.codes.size):
         return Coherence(0.0, (0.0, 0.0))
-    matches, leads = mutual_nearest(view.codes, seen.codes, seen.places)
-    weights = np.minimum((leads + 1) * np.float32(1 / 16), np.float32(1.2)).astype(np.float32)
+    matches, margins = mutual_nearest(view.codes, seen.codes, seen.places)
+    weights = np.minimum((margins + 1) * np.float32(1 / 16), np.float32(1.2)).astype(np.float32)
     total, across, down = _coherent(matches, weights, view.places, seen.places)
     return Coherence(total / view.codes.shape[1], (across, down))
 
@@ -63,13 +63,13 @@ def mutual_nearest(
             is_near = max(np.uint16(columns[i] - left), np.uint16(rows[i] - top)) <= np.uint16(2 * DISPLACEMENT)
             runner_up = min(runner_up, np.uint8(distances[i] | np.uint8(255 * is_near)))
         nearest[n, 0], nearest[n, 1], nearest[n, 2] = column, least, runner_up
-    matches, leads, found = np.empty((count, 2), np.int64), np.empty(count, np.int64), 0
+    matches, margins, found = np.empty((count, 2), np.int64), np.empty(count, np.int64), 0
     for n in range(count):
         # A blank region repeats one code many times, and may match a partner only once.
         if backward[nearest[n, 0]] == nearest[n, 1]:
-            matches[found, 0], matches[found, 1], leads[found] = n, nearest[n, 0], nearest[n, 2] - nearest[n, 1]
+            matches[found, 0], matches[found, 1], margins[found] = n, nearest[n, 0], nearest[n, 2] - nearest[n, 1]
             backward[nearest[n, 0]], found = 255, found + 1
-    return matches[:found], leads[:found]
+    return matches[:found], margins[:found]
 
 
 @summing_kernel

@@ -24,7 +24,7 @@ from viewmatch.verification.overlay import (
     remove_shading,
 )
 
-WEIGHT, SOLID, RIM, TAUGHT_ENERGY, SEEN_ENERGY, PRODUCT, SLIPPED, TAUGHT, SEEN = 0, 1, 2, 3, 4, 5, 6, 7, 10
+WEIGHT, SOLID, RIM, TAUGHT_ENERGY, SEEN_ENERGY, PRODUCT, DISPLACED, TAUGHT, SEEN = 0, 1, 2, 3, 4, 5, 6, 7, 10
 """The planes of a comparison.
 
 WEIGHT is the cell's weight, SOLID the part of it inside the object, and RIM the amount of outline nearby. The energies
@@ -46,9 +46,9 @@ class Comparison(NamedTuple):
     """The picture's mean red, green and blue just outside a cut-out, and their standard deviation."""
 
 
-def compare(picture: Pyramid, template: Template, matrix: Doubles, slip: int, grey: bool) -> Comparison:
+def compare(picture: Pyramid, template: Template, matrix: Doubles, displacement: int, grey: bool) -> Comparison:
     """`displacement` is in points of the template's grid, and at most its margin."""
-    return Comparison(*_compare(picture.words, picture.levels, *template, matrix, slip, grey))
+    return Comparison(*_compare(picture.words, picture.levels, *template, matrix, displacement, grey))
 
 
 @summing_kernel
@@ -60,7 +60,7 @@ def _compare(
     grid: Doubles,
     masked: bool,
     matrix: Doubles,
-    slip: int,
+    displacement: int,
     grey: bool,
 ) -> tuple[Floats, Floats, Real, Floats]:
     count = taught.shape[1]
@@ -97,7 +97,7 @@ def _compare(
     _correlate(known, known, 0, columns, cells[TAUGHT_ENERGY])
     _correlate(shown, shown, 0, columns, cells[SEEN_ENERGY])
     _correlate(known, shown, 0, columns, cells[PRODUCT])
-    _slip(known, shown, slip, columns, cells)
+    _best_displacements(known, shown, displacement, columns, cells)
     return cells, gains, inside / whole, surroundings
 
 
@@ -135,14 +135,14 @@ def _structure(colours: Floats, weights: Floats, columns: int) -> Floats:
 
 
 @summing_kernel
-def _slip(known: Floats, shown: Floats, slip: int, columns: int, cells: Floats) -> None:
+def _best_displacements(known: Floats, shown: Floats, displacement: int, columns: int, cells: Floats) -> None:
     shifted = np.empty(cells.shape[1:], np.float32)
-    best, products, tried = cells[SLIPPED].ravel(), cells[PRODUCT].ravel(), shifted.ravel()
+    best, products, tried = cells[DISPLACED].ravel(), cells[PRODUCT].ravel(), shifted.ravel()
     for i in range(len(best)):
         best[i] = products[i]
-    for down in range(-slip, slip + 1):
-        for across in range(-slip, slip + 1):
-            if 0 < across**2 + down**2 <= slip**2 + 1:
+    for down in range(-displacement, displacement + 1):
+        for across in range(-displacement, displacement + 1):
+            if 0 < across**2 + down**2 <= displacement**2 + 1:
                 _correlate(known, shown, down * columns + across, columns, shifted)
                 for i in range(len(best)):
                     best[i] = max(best[i], tried[i])

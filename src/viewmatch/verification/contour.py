@@ -14,7 +14,7 @@ from viewmatch.features.edges import COSINE, HALF_TURN, LINE_MARGIN, SIDE, SINE,
 from viewmatch.features.outlines import POINTS, UNIT, Templates
 from viewmatch.jit import Real, inline, summing_kernel
 from viewmatch.matching.outline_search import octave_of
-from viewmatch.matching.wide_words import WINDOW, crests_in_window
+from viewmatch.matching.wide_words import WINDOW, edgels_in_window
 
 LogColour = tuple[Real, Real, Real]
 """Logarithms: lightness, red against green, and yellow against blue. A change of light adds a constant to each."""
@@ -157,14 +157,14 @@ def _measure_edges(
         offset = nx * (f(x + 0.5) - px) + ny * (f(y + 0.5) - py)
         own = _taught(template.side, i, grey_camera)
         own = own[0] + light[0], own[1] + light[1], own[2] + light[2]
-        crests = crests_in_window(edges.crest_lines, start, direction, 70)
-        crests = (crests | crests_in_window(edges.crest_lines, start + WINDOW, direction, 70) << WINDOW) & within
+        nearby = edgels_in_window(edges.edgel_lines, start, direction, 70)
+        nearby = (nearby | edgels_in_window(edges.edgel_lines, start + WINDOW, direction, 70) << WINDOW) & within
         match, gap = f(0), f(0)
-        while crests:
-            away = trailing_zeros(crests) - LINE_MARGIN
-            crests &= crests - 1
+        while nearby:
+            away = trailing_zeros(nearby) - LINE_MARGIN
+            nearby &= nearby - 1
             distance = offset + f(away) * lean
-            twist = f(((int(edges.crest_lines[start + LINE_MARGIN + away]) - direction + 128) & 255) - 128)
+            twist = f(((int(edges.edgel_lines[start + LINE_MARGIN + away]) - direction + 128) & 255) - 128)
             merit = (f(1) - (twist * f(1 / 36)) ** 2) / (f(1) + (distance / (f(0.035) * size)) ** 2)
             if merit > match:
                 match, gap = merit, distance

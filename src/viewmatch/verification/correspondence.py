@@ -15,7 +15,7 @@ from viewmatch.matching.correspondences import FARTHEST
 
 TOLERANCE = 0.05
 """The tolerance of an inlier's position, in the view's units. Half of the keypoint's σ is added."""
-LEAST_LEAD, CLEAR_LEAD = 6, 30
+LEAST_MARGIN, CLEAR_MARGIN = 6, 30
 """The margins in bits over the best match elsewhere at which an inlier starts to count, and counts in full."""
 
 
@@ -43,12 +43,12 @@ def _inliers(
         if not u * u + v * v < 1.2 * furthest:
             continue
         a, b, c, d = seen_codes[n, 0], seen_codes[n, 1], seen_codes[n, 2], seen_codes[n, 3]
-        here, elsewhere = far, np.int32(FARTHEST + CLEAR_LEAD // 2)
+        here, elsewhere = far, np.int32(FARTHEST + CLEAR_MARGIN // 2)
         for i in range(len(us)):
             bits = popcount(codes[0, i] ^ a) + popcount(codes[1, i] ^ b)
             distance = np.int32(bits + popcount(codes[2, i] ^ c) + popcount(codes[3, i] ^ d))
             is_near = (us[i] - u) * (us[i] - u) + (vs[i] - v) * (vs[i] - v) < reaches[i]
             here, elsewhere = min(here, distance if is_near else far), min(elsewhere, far if is_near else distance)
         if here < FARTHEST:
-            weights[n] = min(max((elsewhere - here - LEAST_LEAD) / (CLEAR_LEAD - LEAST_LEAD), 0), 1)
+            weights[n] = min(max((elsewhere - here - LEAST_MARGIN) / (CLEAR_MARGIN - LEAST_MARGIN), 0), 1)
     return weights, places

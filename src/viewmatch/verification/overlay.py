@@ -22,7 +22,7 @@ MARGIN, CELL = 4, 4
 NARROWEST = 9
 CENTRE_SPREAD = 0.25
 """The σ of the prior that an unsegmented object is near the centre, as a share of the frame."""
-TINT_DOUBT, MOST_TINT = np.float32(0.03), 1.6
+TINT_PRIOR, MOST_TINT = np.float32(0.03), 1.6
 COUNTS, PRIOR = 4, 5
 """A template's planes are premultiplied colours and opacity, then the mask of valid pixels and their prior weight."""
 
@@ -142,16 +142,16 @@ def fit_gains(taught: Floats, seen: Floats) -> Floats:
     Points near the modal ratio count most, so occluders are ignored.
     """
     count, one, dark = taught.shape[1], np.float32(1), np.float32(0.1)
-    ratios, say, votes = np.empty(count, np.float32), np.empty(count, np.float32), np.zeros(35, np.float32)
+    ratios, weights, votes = np.empty(count, np.float32), np.empty(count, np.float32), np.zeros(35, np.float32)
     for i in range(count):
         alpha = taught[ALPHA, i]
         known, shown = taught[0, i] + taught[1, i] + taught[2, i] + dark, seen[0, i] + seen[1, i] + seen[2, i] + dark
         red, blue = taught[0, i] / known - seen[0, i] / shown, taught[2, i] / known - seen[2, i] / shown
         likeness = one / (one + (red * red + blue * blue + red * blue) * np.float32(0.06**-2))
         weight = alpha * alpha * alpha * alpha * taught[COUNTS, i] * taught[PRIOR, i] * seen[SHOWN, i]
-        ratios[i], say[i] = np.float32(32) * shown / (shown + known), likeness * likeness * weight * known
+        ratios[i], weights[i] = np.float32(32) * shown / (shown + known), likeness * likeness * weight * known
     for i in range(0, count, 1 + count // 600):
-        votes[np.uint32(ratios[i]) + np.uint32(1)] += say[i]
+        votes[np.uint32(ratios[i]) + np.uint32(1)] += weights[i]
     usual, most = np.float32(16), np.float32(0)
     for step in range(32):
         near = votes[step] + 2 * votes[step + 1] + votes[step + 2]
@@ -159,16 +159,16 @@ def fit_gains(taught: Floats, seen: Floats) -> Floats:
             usual, most = np.float32(step + 0.5), near
     t0 = t1 = t2 = s0 = s1 = s2 = np.float32(1e-6)
     for i in range(count):
-        weight = say[i] / (one + (ratios[i] - usual) * (ratios[i] - usual) * np.float32(0.3))
+        weight = weights[i] / (one + (ratios[i] - usual) * (ratios[i] - usual) * np.float32(0.3))
         t0, t1, t2 = t0 + weight * taught[0, i], t1 + weight * taught[1, i], t2 + weight * taught[2, i]
         weight *= taught[ALPHA, i]
         s0, s1, s2 = s0 + weight * seen[0, i], s1 + weight * seen[1, i], s2 + weight * seen[2, i]
     # A channel that the object hardly reflects says little about the light, so its gain follows the others.
-    common, doubt = min(max(float((s0 + s1 + s2) / (t0 + t1 + t2)), 0.05), 20.0), TINT_DOUBT * (t0 + t1 + t2)
+    common, prior_weight = min(max(float((s0 + s1 + s2) / (t0 + t1 + t2)), 0.05), 20.0), TINT_PRIOR * (t0 + t1 + t2)
     gains = np.empty(3, np.float32)
     for channel, (shown, known) in enumerate(((s0, t0), (s1, t1), (s2, t2))):
         gains[channel] = min(
-            max(float((shown + doubt * common) / (known + doubt)), common / MOST_TINT), common * MOST_TINT
+            max(float((shown + prior_weight * common) / (known + prior_weight)), common / MOST_TINT), common * MOST_TINT
         )
     return gains
 

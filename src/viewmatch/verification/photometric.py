@@ -14,11 +14,11 @@ from viewmatch.features.cutout import Cutout
 from viewmatch.geometry.transforms import stretch
 from viewmatch.jit import Real, inline, summing_kernel
 from viewmatch.verification.comparison import (
+    DISPLACED,
     PRODUCT,
     RIM,
     SEEN,
     SEEN_ENERGY,
-    SLIPPED,
     SOLID,
     TAUGHT,
     TAUGHT_ENERGY,
@@ -128,7 +128,7 @@ def _exposure_and_tint(logarithms: Doubles) -> tuple[float, float]:
 def correlations(comparison: Comparison) -> Floats:
     """The (rows, columns) correlations of the two structures, at each cell's best displacement."""
     cells = comparison.cells
-    return _correlations(cells.reshape(len(cells), -1), SLIPPED).reshape(cells.shape[1:])
+    return _correlations(cells.reshape(len(cells), -1), DISPLACED).reshape(cells.shape[1:])
 
 
 @inline
@@ -163,14 +163,14 @@ def _chromaticities(colours: Floats, gains: Floats) -> Floats:
 
 @summing_kernel
 def _measure(cells: Floats, columns: int, gains: Floats, flat: float, grey: bool, support: Floats) -> tuple[float, ...]:
-    slipped, fixed, solid = _correlations(cells, SLIPPED), _correlations(cells, PRODUCT), cells[SOLID]
+    displaced, fixed, solid = _correlations(cells, DISPLACED), _correlations(cells, PRODUCT), cells[SOLID]
     zero, one, count = np.float32(0), np.float32(1), len(fixed)
     importance, good, agreeing = support[0], np.empty(count, np.float32), np.empty(count, np.float32)
     known_energy = shown_energy = np.float32(1e-9)
     for i in range(count):
         energy = max(cells[TAUGHT_ENERGY, i], np.float32(0.5) * cells[SEEN_ENERGY, i])
         importance[i] = cells[WEIGHT, i] * energy / (energy + FAINT)
-        good[i] = max(np.float32(2) * slipped[i] - one, zero) ** 2
+        good[i] = max(np.float32(2) * displaced[i] - one, zero) ** 2
         agreeing[i] = solid[i] * (good[i] + np.float32(0.05))
         known_energy += importance[i] * good[i] * good[i] * cells[TAUGHT_ENERGY, i]
         shown_energy += importance[i] * good[i] * good[i] * cells[SEEN_ENERGY, i]
@@ -191,12 +191,12 @@ def _measure(cells: Floats, columns: int, gains: Floats, flat: float, grey: bool
         gap = (known[0, i] - shown[0, i]) ** 2 + (known[1, i] - shown[1, i]) ** 2
         step = ((known[2, i] - shown[2, i]) / (known[2, i] + shown[2, i])) ** 2
         coloured = one / (one + (np.float32(0.25) * step if grey else gap) / SAME_COLOUR)
-        alike = (np.float32(2) * contrast * cells[SLIPPED, i] + noise) / (taught + contrast * contrast * seen + noise)
+        alike = (np.float32(2) * contrast * cells[DISPLACED, i] + noise) / (taught + contrast * contrast * seen + noise)
         support[1, i] = min(max(alike, zero), one) ** 3 * coloured
         whole, agreement = whole + importance[i], agreement + importance[i] * good[i]
         amount += importance[i] * good[i] * coloured
         deep = importance[i] * max(one - np.float32(12) * cells[RIM, i], zero)
-        inside, structure, rigid = inside + deep, structure + deep * slipped[i], rigid + deep * fixed[i]
+        inside, structure, rigid = inside + deep, structure + deep * displaced[i], rigid + deep * fixed[i]
         on_rim = weight * (one - min(solid[i] / (weight + np.float32(1e-6)), one) ** 4)
         rim, closed = rim + on_rim, closed + on_rim * min(np.float32(2) * taught / (taught + FAINT), one) * good[i]
         area += solid[i]
@@ -207,10 +207,10 @@ def _measure(cells: Floats, columns: int, gains: Floats, flat: float, grey: bool
     # displacements explain the difference, as for a rotated 3-D object. A complete outline around a texture that
     # differs everywhere cannot be due to occlusion.
     is_drawn = _ramp(flat, 0.1, 0.3)
-    is_exact = _ramp(-np.log(_usual_miss(cells, fixed, importance) + 0.002), 3.3, 4.0)
+    is_exact = _ramp(-np.log(_usual_residual(cells, fixed, importance) + 0.002), 3.3, 4.0)
     exact = max(is_exact, is_drawn * _ramp(-_sharp(structure / inner), -2.0, -1.6))
     misprinted = _ramp(closure, 1.5, 1.9) * _ramp(inside / area, 0.12, 0.25) * _ramp(-rigid / inner, -0.57, -0.41)
-    miss = _ramp(_worst_miss(cells, columns, importance, is_drawn > 0.5), 0.14, 0.35) if exact else 0.0
+    residual = _ramp(_worst_residual(cells, columns, importance, is_drawn > 0.5), 0.14, 0.35) if exact else 0.0
     first = 2 if grey else 0
     return (
         _sharp(structure / inner),
@@ -218,7 +218,7 @@ def _measure(cells: Floats, columns: int, gains: Floats, flat: float, grey: bool
         _sharp(agreement / whole),
         _sharp(_pattern(known[first : 2 + grey], shown[first : 2 + grey], solid, agreeing)),
         USUAL_COLOUR if grey else _sharp(_cosine(known[:2], raw[:2], agreeing, 1e-3)),
-        -exact * max(miss, misprinted),
+        -exact * max(residual, misprinted),
         np.float64(inside / area),
         closure,
         _sharp(closeness / area),
@@ -282,7 +282,7 @@ def _unshared(own: Floats, other: Floats, m: Doubles) -> float:
 
 
 @summing_kernel
-def _usual_miss(cells: Floats, correlations: Floats, importance: Floats) -> float:
+def _usual_residual(cells: Floats, correlations: Floats, importance: Floats) -> float:
     """The value of 1 - correlation that the best third of the structure stays below."""
     counts, total = np.zeros(65), 1e-9
     for i in range(len(importance)):
@@ -306,7 +306,7 @@ def _cholesky(spread: Doubles, grey: float) -> tuple[float, float, float, float,
 
 
 @summing_kernel
-def _worst_miss(cells: Floats, columns: int, importance: Floats, is_drawn: bool) -> float:
+def _worst_residual(cells: Floats, columns: int, importance: Floats, is_drawn: bool) -> float:
     """The largest residual of structure that occlusion does not explain.
 
     An occluder has colours of its own, whereas a different word or symbol is drawn in the view's colours or their
@@ -345,6 +345,8 @@ def _worst_miss(cells: Floats, columns: int, importance: Floats, is_drawn: bool)
         if cells[RIM, i] < 0.05 and cells[WEIGHT, i] > 0.02 and not hidden[i // columns + 2, i % columns + 2]:
             first, second = cells[TAUGHT_ENERGY, i], cells[SEEN_ENERGY, i]
             # Blur may halve the contrast, but it neither adds nor removes a stroke.
-            miss = max(np.sqrt(first * second), 0.25 * max(first, second)) - cells[PRODUCT if is_drawn else SLIPPED, i]
-            worst = max(worst, 2 * miss / (first + second + 0.5 * usual / weights + FAINT))
+            residual = (
+                max(np.sqrt(first * second), 0.25 * max(first, second)) - cells[PRODUCT if is_drawn else DISPLACED, i]
+            )
+            worst = max(worst, 2 * residual / (first + second + 0.5 * usual / weights + FAINT))
     return worst

@@ -10,7 +10,7 @@ from viewmatch.instructions import popcount
 from viewmatch.jit import kernel
 from viewmatch.recognition.learned.extraction import WORDS, Patches
 
-REACH, SLIP = 0.3, 0.1
+REACH, DISPLACEMENT = 0.3, 0.1
 """Correspondences within `REACH` of each other agree if their shifts differ by less than `DISPLACEMENT`.
 
 Both are shares of the picture's side, and allow an object to bend, rotate and come closer.
@@ -80,6 +80,6 @@ def _agreeing(nearest: Integers, back: Integers, rows: int, columns: int, own_ro
         count = -1  # Each agrees with itself.
         for k in range(len(mutual)):
             is_near = (x[i] - x[k]) ** 2 + (y[i] - y[k]) ** 2 < REACH**2
-            count += is_near & ((u[i] - u[k]) ** 2 + (v[i] - v[k]) ** 2 < SLIP**2)
+            count += is_near & ((u[i] - u[k]) ** 2 + (v[i] - v[k]) ** 2 < DISPLACEMENT**2)
         counts[mutual[i]] = count
     return counts
