@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
+from viewmatch.features.outlines import TEMPLATE
+
 BRACKET = np.array([(4, 4), (64, 4), (64, 24), (28, 24), (28, 44), (44, 64), (4, 64)], float)
 ARROW = np.array([(4, 24), (36, 24), (36, 4), (66, 34), (36, 64), (36, 44), (4, 44)], float)
 RED, BLUE, WHITE = (200, 40, 30), (40, 60, 190), (225, 225, 222)
@@ -36,3 +38,7 @@ def scene(parts, width=400, height=300, backdrop=(120, 135, 115), noise=2.0, see
         pixels += cover(mapped(matrix, polygon), width, height)[..., None] * (colour - pixels)
     pixels += np.random.default_rng(seed).normal(0, noise, (height, width, 1))
     return pixels.round().clip(0, 255).astype(np.uint8)
+
+
+def stack_templates(templates):
+    return np.frombuffer(bytearray().join(templates), TEMPLATE)

@@ -1,5 +1,6 @@
 import ast
 import re
+from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -54,3 +55,21 @@ def test_no_modules_import_each_other_in_a_circle():
     graph = {module: modules.keys() & set(imported_by(path)) for module, path in modules.items()}
     order = list(TopologicalSorter(graph).static_order())  # A circle raises an error that names it.
     assert order.index("viewmatch.evaluation.metrics") < order.index("viewmatch.evaluation.report")
+
+
+def type_names(tree):
+    """The classes of a module, and its type aliases, which are the top-level variables in CamelCase."""
+    yield from (node.name for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    for node in tree.body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and "TypeVar(" not in ast.unparse(node):
+            stored = (one.id for one in ast.walk(node) if isinstance(one, ast.Name) and isinstance(one.ctx, ast.Store))
+            yield from (name for name in stored if re.match(r"_?[A-Z]\w*[a-z]", name))
+
+
+def test_no_two_classes_or_type_aliases_have_one_name():
+    root, modules = Path(viewmatch.__file__).parent, defaultdict(list)
+    for path in root.rglob("*.py"):
+        for name in type_names(ast.parse(path.read_text("utf-8"))):
+            modules[name.lstrip("_")].append(str(path.relative_to(root)))
+    assert {"Gallery", "Floats"} <= modules.keys()
+    assert not {name: paths for name, paths in modules.items() if len(paths) > 1}

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from drawn_parts import BRACKET, RED, cut_out, placing, scene
+from drawn_parts import BRACKET, RED, cut_out, placing, scene, stack_templates
 from scipy import ndimage
 
 from viewmatch.features.colour_classes import classify_colours, taught_class
 from viewmatch.features.edges import EdgePyramid, find_edges
-from viewmatch.features.outlines import UNIT, outline_template, stack_templates
+from viewmatch.features.outlines import UNIT, outline_template
 
 
 def test_gradients_follow_their_formula():

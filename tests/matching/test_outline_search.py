@@ -1,10 +1,10 @@
 import numba
 import numpy as np
 import pytest
-from drawn_parts import ARROW, BLUE, BRACKET, RED, WHITE, cut_out, mapped, placing, scene
+from drawn_parts import ARROW, BLUE, BRACKET, RED, WHITE, cut_out, mapped, placing, scene, stack_templates
 
 from viewmatch.features.edges import EdgePyramid
-from viewmatch.features.outlines import outline_template, stack_templates
+from viewmatch.features.outlines import outline_template
 from viewmatch.matching.outline_clusters import cluster_outlines
 from viewmatch.matching.outline_search import search_outlines
 from viewmatch.matching.wide_words import BLOCK, WINDOW, bit_counter, edgels_in_window

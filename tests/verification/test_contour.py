@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from drawn_parts import ARROW, BLUE, BRACKET, RED, cover, cut_out, mapped, placing, scene
+from drawn_parts import ARROW, BLUE, BRACKET, RED, cover, cut_out, mapped, placing, scene, stack_templates
 
 from viewmatch.features.edges import EdgePyramid
-from viewmatch.features.outlines import outline_template, stack_templates
+from viewmatch.features.outlines import outline_template
 from viewmatch.verification.contour import COVER_STEP, MEASUREMENTS, measure_outlines
 
 HERE = placing(200, 150, 30, 1.5)

@@ -38,7 +38,7 @@ class Indexed(NamedTuple):
         return record if self.error is None else record | {"error": self.error}
 
 
-class _Task(NamedTuple):
+class _IndexingTask(NamedTuple):
     """One unit of work: a few photos, or a section of a video. `settled` are earlier files that need no work."""
 
     settled: list[Indexed]
@@ -97,8 +97,10 @@ def _commit(
     ]
 
 
-def _tasks(items: Iterable[Item | Failure], known: dict[str, SourceFile], every: float | None) -> Iterator[_Task]:
-    task, seen = _Task([], [], []), set()
+def _tasks(
+    items: Iterable[Item | Failure], known: dict[str, SourceFile], every: float | None
+) -> Iterator[_IndexingTask]:
+    task, seen = _IndexingTask([], [], []), set()
     for item in items:
         if isinstance(item, Failure):
             task.settled.append(Indexed(item.name, "failed", error=item.message))
@@ -118,22 +120,22 @@ def _tasks(items: Iterable[Item | Failure], known: dict[str, SourceFile], every:
                 task.settled.append(Indexed(item.name, "unchanged"))
             elif item.is_video:
                 yield task
-                task, cuts = _Task([], [], []), range(FRAMES_PER_TASK, count_answers(item), FRAMES_PER_TASK)
+                task, cuts = _IndexingTask([], [], []), range(FRAMES_PER_TASK, count_answers(item), FRAMES_PER_TASK)
                 for start, stop in zip([0, *cuts], [*cuts, None], strict=True):
-                    yield _Task([], [file], [FileSection(Path(path), interval, start, stop)])
+                    yield _IndexingTask([], [file], [FileSection(Path(path), interval, start, stop)])
             else:
                 task.files.append(file)
                 task.parts.append(FileSection(Path(path)))
         if len(task.parts) == PHOTOS_PER_TASK or len(task.settled) == 1000:
             yield task
-            task = _Task([], [], [])
+            task = _IndexingTask([], [], [])
     yield task
 
 
-_Runner = Callable[[Iterable[list[FileSection]]], Generator[list[Described], None, None]]
+_TaskRunner = Callable[[Iterable[list[FileSection]]], Generator[list[Described], None, None]]
 
 
-def _runner(jobs: int | None, scheduler: str | None) -> _Runner:
+def _runner(jobs: int | None, scheduler: str | None) -> _TaskRunner:
     if scheduler is None:
         if jobs is not None and not 1 <= jobs <= MAX_JOBS:
             raise UsageError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}")

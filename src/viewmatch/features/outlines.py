@@ -1,7 +1,5 @@
 """A view as a template of points: on its outline and inner edges, and on its surface."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -99,11 +97,7 @@ def outline_template(pixels: Bytes, mask: NDArray[np.bool_] | None = None) -> by
     return template.tobytes()
 
 
-def stack_templates(templates: Iterable[bytes]) -> Templates:
-    return np.frombuffer(bytearray().join(templates), TEMPLATE)
-
-
-def outline_boxes(templates: Templates, matrices: Doubles) -> NDArray[np.float64]:
+def outline_boxes(templates: Templates, matrices: Doubles) -> Doubles:
     """Left, top, width and height round each template's edges, under its own matrix from the view's pixels."""
     points = templates["edge"] * (templates["size"] / UNIT)[:, None, None] + templates["centre"][..., None]
     mapped = matrices[:, :, :2] @ points + matrices[:, :, 2:]
@@ -171,7 +165,7 @@ def _surface_points(alpha: Bytes, middle: Doubles, shape: NDArray[np.int_], cut_
     if cut_out:
         solid = alpha >= alpha.max() * 0.6
         core = ~_grown(~solid, 2)
-        return np.argwhere(core if core.sum() > 0.3 * solid.sum() else solid)[:, ::-1] + 0.5
+        return np.argwhere(core if core.sum() > 0.3 * solid.sum() else solid)[:, ::-1].astype(np.float64) + 0.5
     points = np.argwhere(alpha)[:, ::-1] + 0.5
     return points[(((points - middle) / (0.4 * shape + 1)) ** 2).sum(axis=1) <= 1]
 

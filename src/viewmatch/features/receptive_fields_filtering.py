@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Floats
 from viewmatch.errors import UsageError
 from viewmatch.features.receptive_fields import GABORS, Field, Taps, dense
 from viewmatch.jit import kernel
@@ -14,8 +15,6 @@ from viewmatch.jit import kernel
 NORMALIZATIONS = ("none", "energy", "mean-variance")
 ROUNDING = 1e-5
 """A response smaller than this is the rounding error of a zero."""
-
-Plane = NDArray[np.float32]
 
 
 def grey_levels(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -54,10 +53,10 @@ class Responses:
         check_normalization(normalization)
         self._grey = grey.astype(np.float32)
         self._normalization = normalization
-        self._planes: dict[Field, Plane] = {}
-        self._gains: dict[bytes, Plane] = {}
+        self._planes: dict[Field, Floats] = {}
+        self._gains: dict[bytes, Floats] = {}
 
-    def __getitem__(self, field: Field) -> Plane:
+    def __getitem__(self, field: Field) -> Floats:
         if field.kind == "gabor":
             return _length(self._linear(replace(field, kind="even")), self._linear(replace(field, kind="odd")))
         if field.kind in GABORS:
@@ -74,12 +73,12 @@ class Responses:
             return np.arctan2(-dy, dx) * (_length(dx, dy) > ROUNDING) * np.float32(180 / np.pi)
         return dx if field.kind == "dx" else dy
 
-    def _kept(self, field: Field) -> Plane:
+    def _kept(self, field: Field) -> Floats:
         if field not in self._planes:
             self._planes[field] = self._linear(field)
         return self._planes[field]
 
-    def _linear(self, field: Field) -> Plane:
+    def _linear(self, field: Field) -> Floats:
         mask = field.masks()[field.kind]
         first, *others = (correlate(self._grey, down, along) for down, along in mask)
         response = sum(others, first)
@@ -87,7 +86,7 @@ class Responses:
         response *= 1 / float(np.linalg.norm(dense(mask)))
         return response
 
-    def _gain(self, window: Taps) -> Plane | float:
+    def _gain(self, window: Taps) -> Floats | float:
         if self._normalization == "none":
             return 1 / (128 * float(window.sum()))
         if (key := window.tobytes()) not in self._gains:
@@ -101,7 +100,7 @@ class Responses:
         return self._gains[key]
 
 
-def _length(x: Plane, y: Plane) -> Plane:
+def _length(x: Floats, y: Floats) -> Floats:
     return np.sqrt(x * x + y * y)  # np.hypot guards against overflow, at the price of a call for each pixel.
 
 

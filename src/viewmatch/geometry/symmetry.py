@@ -52,7 +52,7 @@ NO_SYMMETRY = Symmetry(np.eye(3)[None], np.zeros((0, 3)), np.zeros(3))
 
 
 def find_symmetry(mesh: Mesh) -> Symmetry:
-    surface = _Surface(mesh)
+    surface = _SurfaceSamples(mesh)
     # Slippage analysis (Gelfand and Guibas, 2004): about a free axis, the surface moves only along itself.
     slips = np.cross(surface.points, surface.normals)
     axes = np.linalg.eigh(slips.T @ slips)[1].T
@@ -90,7 +90,7 @@ def _frames(first: Doubles, second: Doubles) -> Doubles:
     return axes / (np.linalg.norm(axes, axis=1, keepdims=True) + 1e-30)
 
 
-class _Surface:
+class _SurfaceSamples:
     """Points all over a mesh, in radii from the centre of its area."""
 
     def __init__(self, mesh: Mesh) -> None:

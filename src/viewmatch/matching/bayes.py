@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from viewmatch.arrays import Doubles
 from viewmatch.density.histogram import Histogram
 from viewmatch.density.histogram_stack import HistogramStack
 from viewmatch.errors import UsageError
@@ -16,8 +17,6 @@ STRAY = 0.01
 """The share of an object's density that is spread over all cells, so that no single pixel can rule the object out."""
 PIXELS_PER_MEASUREMENT = 9
 """The rule multiplies independent measurements, and even the smallest neighbourhoods overlap within 3×3 pixels."""
-
-Values = NDArray[np.float64]
 
 
 class Likelihoods:
@@ -32,7 +31,7 @@ class Likelihoods:
         gains = np.log1p(taught.shares * ((1 - STRAY) / STRAY * taught.size)) / PIXELS_PER_MEASUREMENT
         self._gains = csr_array((gains, taught.columns, taught.starts), shape=(len(taught), len(taught.cells)))
 
-    def of_picture(self, observed: Histogram) -> Values:
+    def of_picture(self, observed: Histogram) -> Doubles:
         """log Π p(M | T) over all the pixels of a histogram, for each T."""
         return self._gains @ (self._taught.aligned(observed) * observed.pixels)
 
@@ -41,17 +40,17 @@ class Likelihoods:
         columns, known = self._taught.columns_of(cells)
         return csr_array((np.ones(known.sum()), (columns[known], groups[known])), (len(self._taught.cells), count))
 
-    def of_groups(self, tally: csr_array, rows: NDArray[np.intp]) -> Values:
+    def of_groups(self, tally: csr_array, rows: NDArray[np.intp]) -> Doubles:
         """log Π p(M | T) as (rows, groups), for the histograms in these rows of the stack."""
         return (self._gains[rows] @ tally).toarray()
 
 
-def log_mean(log_likelihoods: Values) -> Values:
+def log_mean(log_likelihoods: Doubles) -> Doubles:
     """An object's likelihood from those of its histograms, on the first axis, each as probable as the next."""
     return np.logaddexp.reduce(log_likelihoods, axis=0) - math.log(len(log_likelihoods))
 
 
-def log_posteriors(log_likelihoods: Values, priors: Values) -> Values:
+def log_posteriors(log_likelihoods: Doubles, priors: Doubles) -> Doubles:
     """Equation 7, with the objects on the last axis. An object with a prior of 0 gets minus infinity."""
     with np.errstate(divide="ignore"):
         joint = log_likelihoods + np.log(priors)
@@ -67,11 +66,11 @@ def check_priors(priors: Mapping[str, float]) -> None:
         raise UsageError(f"the priors add up to {sum(priors.values()):g}, which is more than 1")
 
 
-def all_priors(labels: Sequence[str], priors: Mapping[str, float], taught: Collection[str]) -> Values:
+def all_priors(labels: Sequence[str], priors: Mapping[str, float], taught: Collection[str]) -> Doubles:
     """The prior of each of `labels`. The taught labels that `priors` does not name share what it leaves, equally."""
     check_priors(priors)
     if unknown := [label for label in priors if label not in taught]:
-        raise UsageError(f"there is a prior for {strangers[0]!r}, but no such label has been taught")
+        raise UsageError(f"there is a prior for {unknown[0]!r}, but no such label has been taught")
     left = 1 - math.fsum(priors.values())
     share = left / max(len(taught) - len(priors), 1) if left > 1e-12 else 0.0
     values = np.array([priors.get(label, share) for label in labels], np.float64)

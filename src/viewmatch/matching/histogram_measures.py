@@ -8,38 +8,38 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from viewmatch.arrays import Doubles
 from viewmatch.density.histogram import Histogram
 from viewmatch.density.histogram_stack import HistogramStack
 from viewmatch.jit import summing_kernel
 
-Values = NDArray[np.float64]
 _CHI2_T, _CHI2_TH, _SSD, _INTERSECTION, _PRODUCT = range(5)
 
 
-def chi2_t(observed: Histogram, taught: HistogramStack) -> Values:
+def chi2_t(observed: Histogram, taught: HistogramStack) -> Doubles:
     """Σ (H - T)² / T, equation 4. In the divisor, a cell that T leaves empty counts as holding one pixel."""
     total, _, unmet_squares = _sums(_CHI2_T, observed, taught)
     return total + unmet_squares * taught.pixels
 
 
-def chi2_th(observed: Histogram, taught: HistogramStack) -> Values:
+def chi2_th(observed: Histogram, taught: HistogramStack) -> Doubles:
     """Σ (H - T)² / (H + T), equation 5, from 0 to 2. A cell that is empty in both adds nothing."""
     total, unmet, _ = _sums(_CHI2_TH, observed, taught)
     return total + unmet
 
 
-def ssd(observed: Histogram, taught: HistogramStack) -> Values:
+def ssd(observed: Histogram, taught: HistogramStack) -> Doubles:
     """Σ (H - T)², equation 3."""
     total, _, unmet_squares = _sums(_SSD, observed, taught)
     return total + unmet_squares
 
 
-def intersection(observed: Histogram, taught: HistogramStack) -> Values:
+def intersection(observed: Histogram, taught: HistogramStack) -> Doubles:
     """Σ min(H, T), equation 6, from 0 to 1. Higher is closer."""
     return _sums(_INTERSECTION, observed, taught)[0]
 
 
-def product(observed: Histogram, taught: HistogramStack) -> Values:
+def product(observed: Histogram, taught: HistogramStack) -> Doubles:
     """Σ H T / (|H| |T|), from 0 to 1. Higher is closer.
 
     The paper names this measure without defining it. Without the norms, the most peaked T would beat H itself.
@@ -48,19 +48,19 @@ def product(observed: Histogram, taught: HistogramStack) -> Values:
     return _sums(_PRODUCT, observed, taught)[0] / norms
 
 
-Measure = Callable[[Histogram, HistogramStack], Values]
+Measure = Callable[[Histogram, HistogramStack], Doubles]
 DISTANCES: dict[str, Measure] = {"chi2-t": chi2_t, "chi2-th": chi2_th, "ssd": ssd}
 SIMILARITIES: dict[str, Measure] = {"intersection": intersection, "product": product}
 
 
-def closeness(measure: str, observed: Histogram, taught: HistogramStack) -> Values:
+def closeness(measure: str, observed: Histogram, taught: HistogramStack) -> Doubles:
     """The named measure, with a distance negated, so that higher is always closer."""
     if measure in DISTANCES:
         return 0.0 - DISTANCES[measure](observed, taught)
     return SIMILARITIES[measure](observed, taught)
 
 
-def _sums(term: int, observed: Histogram, taught: HistogramStack) -> tuple[Values, Values, Values]:
+def _sums(term: int, observed: Histogram, taught: HistogramStack) -> tuple[Doubles, Doubles, Doubles]:
     """For each T: the sum of a term over its filled cells, then Σ H and Σ H² over its empty ones."""
     total, met, met_squares = _over_filled_cells(
         term, taught.aligned(observed), taught.starts, taught.columns, taught.shares
@@ -70,8 +70,8 @@ def _sums(term: int, observed: Histogram, taught: HistogramStack) -> tuple[Value
 
 @summing_kernel
 def _over_filled_cells(
-    term: int, observed: Values, starts: NDArray[np.int64], columns: NDArray[np.uint32], shares: Values
-) -> Values:
+    term: int, observed: Doubles, starts: NDArray[np.int64], columns: NDArray[np.uint32], shares: Doubles
+) -> Doubles:
     sums = np.empty((3, len(starts) - 1))
     for row in range(len(starts) - 1):
         filled, taught = columns[starts[row] : starts[row + 1]], shares[starts[row] : starts[row + 1]]

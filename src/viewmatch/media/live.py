@@ -176,7 +176,7 @@ class _Receiver:
 
     def _receive(self, container: InputContainer) -> None:
         stream = video_stream(container)
-        backlog = _Backlog()
+        backlog = _PacketBacklog()
         decoder = threading.Thread(
             target=self._decode, args=(backlog, stream.codec_context, Upright(stream)), daemon=True
         )
@@ -193,7 +193,7 @@ class _Receiver:
             backlog.put(None, self._now())
             decoder.join()
 
-    def _decode(self, backlog: "_Backlog", codec: av.VideoCodecContext, upright: Upright) -> None:
+    def _decode(self, backlog: "_PacketBacklog", codec: av.VideoCodecContext, upright: Upright) -> None:
         while not self._closed.is_set():
             packet, arrival, skipped = backlog.take()
             if packet is None:
@@ -207,7 +207,7 @@ class _Receiver:
         return time.monotonic() - self._start
 
 
-class _Backlog:
+class _PacketBacklog:
     """Packets on their way to the decoder; None ends them. A keyframe replaces all that still wait."""
 
     def __init__(self) -> None:

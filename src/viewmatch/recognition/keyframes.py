@@ -34,7 +34,7 @@ _SHIFT = 0.03
 _SHIFTS = list(product((-_SHIFT, 0, _SHIFT), (-_SHIFT, 0, _SHIFT)))
 
 
-class _Appearance(NamedTuple):
+class _FrameAppearance(NamedTuple):
     frame: Frame
     small: Image.Image
     outline: NDArray[np.float32]
@@ -62,7 +62,7 @@ def keyframes(
     """
     kept: deque[_Kept] = deque(maxlen=_REMEMBERED)
 
-    def is_new(seen: _Appearance, novelty: float) -> bool:
+    def is_new(seen: _FrameAppearance, novelty: float) -> bool:
         if not kept:
             return True
         if _difference(seen, kept[-1], kind) < novelty:
@@ -95,19 +95,19 @@ def new_sides(frames: Iterable[Frame]) -> Iterator[Frame]:
             yield seen.frame
 
 
-def _appearance(frame: Frame) -> _Appearance:
+def _appearance(frame: Frame) -> _FrameAppearance:
     picture = shrink(frame.picture, TAUGHT_SIDE)
     image = Image.fromarray(picture.pixels)
     small = Image.fromarray(shrink(picture, _SMALL_SIDE).pixels)
-    return _Appearance(frame._replace(picture=picture), small, _outline(small), _sharpness(image))
+    return _FrameAppearance(frame._replace(picture=picture), small, _outline(small), _sharpness(image))
 
 
-def _sharp(appearances: Iterable[_Appearance]) -> Iterator[_Appearance]:
+def _sharp(appearances: Iterable[_FrameAppearance]) -> Iterator[_FrameAppearance]:
     """Drop blank frames, and those that are much less sharp than the better frames around them."""
-    waiting: deque[_Appearance] = deque()
+    waiting: deque[_FrameAppearance] = deque()
     around: deque[float] = deque(maxlen=2 * _NEIGHBOURHOOD + 1)
 
-    def judge_oldest() -> Iterator[_Appearance]:
+    def judge_oldest() -> Iterator[_FrameAppearance]:
         seen = waiting.popleft()
         if seen.sharpness >= _BLURRED * sorted(around)[len(around) * 7 // 8]:
             yield seen
@@ -138,7 +138,7 @@ def _steps(rows: NDArray[np.float32], apart: int) -> float:
     return float(np.sqrt(np.mean(np.square(squares)))) + 0.01 * apart
 
 
-def _difference(seen: _Appearance, old: _Kept, kind: Kind) -> float:
+def _difference(seen: _FrameAppearance, old: _Kept, kind: Kind) -> float:
     if kind == "scene" or old.small.size != seen.small.size:
         return _distance(old.outlines, seen.outline)
     region = _changed_region(seen.small, old.small)

@@ -39,7 +39,7 @@ class Steering(NamedTuple):
     rotations: tuple[float, ...]
 
 
-class _Taught(NamedTuple):
+class _TaughtView(NamedTuple):
     view: View
     reduction: float
     """The factor by which the taught picture was reduced before it was described."""
@@ -74,7 +74,7 @@ class ReceptiveFieldsMatcher:
 
     def add(self, views: Sequence[View], summaries: Sequence[bytes]) -> None:
         added = [
-            _Taught(view, _REDUCTION.unpack_from(summary)[0], unpack(summary[_REDUCTION.size :], self._vector.bins))
+            _TaughtView(view, _REDUCTION.unpack_from(summary)[0], unpack(summary[_REDUCTION.size :], self._vector.bins))
             for view, summary in zip(views, summaries, strict=True)
             if summary
         ]
@@ -145,7 +145,7 @@ class ReceptiveFieldsMatcher:
 class _Memory:
     """One state of the gallery. Its tables are built by the first query that needs them, not by each new view."""
 
-    def __init__(self, taught: list[_Taught]) -> None:
+    def __init__(self, taught: list[_TaughtView]) -> None:
         self.taught = taught
 
     @cached_property

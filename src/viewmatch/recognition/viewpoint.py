@@ -87,16 +87,13 @@ class Viewpoints:
                 if not cut_out:
                     seen, taught = _without_surroundings(seen, taught)
                 weights = mixture_weights(seen, taught)
-                residuals = (
-                    (weights.astype(np.float32) @ taught.reshape(len(group), -1)).reshape(seen.shape) - seen
-                ) ** 2
-                residual = np.sqrt(residuals.sum(axis=1)).sum() / (np.sqrt((seen**2).sum(axis=1)).sum() + 1e-6)
+                mixture = (weights.astype(np.float32) @ taught.reshape(len(group), -1)).reshape(seen.shape)
+                squares = (mixture - seen) ** 2
+                residual = np.sqrt(squares.sum(axis=1)).sum() / (np.sqrt((seen**2).sum(axis=1)).sum() + 1e-6)
                 residual *= (self.fixed_camera if in_frame else 1) * self.other_side**rank
                 if residual < least:
-                    least, pose = (
-                        residual,
-                        blend_poses([side.pose or {} for side in group], weights**self.weight_exponent),
-                    )
+                    least = residual
+                    pose = blend_poses([side.pose or {} for side in group], weights**self.weight_exponent)
         return pose
 
     def _windows(self, query: Query, matrix: Doubles, cut_out: bool) -> tuple[Doubles, list[bool]]:

@@ -58,7 +58,7 @@ Topic = Annotated[str, AfterValidator(_topic)]
 Watched = Literal["zones", "objects", "place"]
 
 
-class _Table(BaseModel):
+class _ConfigTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, hide_input_in_errors=True)
 
     @model_validator(mode="before")
@@ -80,7 +80,7 @@ class _Mistake(ValueError):
         self.key = key
 
 
-class CameraConfig(_Table):
+class CameraConfig(_ConfigTable):
     stream: str = Field(repr=False)
     gallery: ExistingFile
     watch: list[Watched] = Field(["zones", "objects", "place"], min_length=1)
@@ -141,7 +141,7 @@ def _authority(path: Path) -> Path:
 Authority = Annotated[ExistingFile, AfterValidator(_authority)]
 
 
-class MqttConfig(_Table):
+class MqttConfig(_ConfigTable):
     host: str
     port: int | None = Field(None, ge=1, le=65535)
     username: str | None = Field(None, repr=False)
@@ -187,7 +187,7 @@ class MqttConfig(_Table):
         return context
 
 
-class WebhookConfig(_Table):
+class WebhookConfig(_ConfigTable):
     url: str = Field(repr=False)
     headers: dict[str, str] = Field({}, repr=False)
     timeout: float = Field(5, gt=0, le=600)
@@ -217,7 +217,7 @@ class WebhookConfig(_Table):
         return _trusting(self.trust)
 
 
-class SnapshotConfig(_Table):
+class SnapshotConfig(_ConfigTable):
     folder: ConfigPath
     megabytes: float = Field(100, ge=1)
 
@@ -230,7 +230,7 @@ class SnapshotConfig(_Table):
         return folder.absolute()
 
 
-class Config(_Table):
+class Config(_ConfigTable):
     cameras: dict[Name, CameraConfig] = Field(min_length=1)
     mqtt: MqttConfig | None = None
     webhooks: list[WebhookConfig] = []

@@ -27,7 +27,7 @@ class SteadyPose:
     """The pose of one label, or of one tracked object, over time."""
 
     def __init__(self) -> None:
-        self._axes: dict[str, _Axis] = {}
+        self._axes: dict[str, _AxisFilter] = {}
 
     def doubts(self, frame: int, pose: Pose | None) -> bool:
         """Whether `settle` needs to see the following frame."""
@@ -36,7 +36,7 @@ class SteadyPose:
     def settle(self, frame: int, pose: Pose | None, following: tuple[int, Pose | None] | None) -> Pose | None:
         if pose is None:
             return None
-        self._axes = {name: self._axes.get(name) or _Axis(name in WRAPPING_AXES) for name in pose}
+        self._axes = {name: self._axes.get(name) or _AxisFilter(name in WRAPPING_AXES) for name in pose}
         later = {name: (following[0], value) for name, value in (following[1] or {}).items()} if following else {}
         return {name: axis.settle(frame, pose[name], later.get(name)) for name, axis in self._axes.items()}
 
@@ -55,7 +55,7 @@ def _short_way(offset: float, wraps: bool) -> float:
     return (offset + 180) % 360 - 180 if wraps else offset
 
 
-class _Axis:
+class _AxisFilter:
     def __init__(self, wraps: bool) -> None:
         self._wraps = wraps
         self._run: deque[Sample] = deque(maxlen=_RUN)

@@ -51,7 +51,7 @@ class PartFit(NamedTuple):
     closest: int
 
 
-class _Example(NamedTuple):
+class _PartExample(NamedTuple):
     templates: list[Template]
     keypoints: Keypoints
     """The view's keypoints, in the coordinates that all views of the part share."""
@@ -61,7 +61,7 @@ class Finder:
     """Finds a part by its good views, which are numbered in the order of `add`. `first` must be added too."""
 
     def __init__(self, layout: Layout, first: Photo) -> None:
-        self._layout, self._examples, self._thumbnails = layout, list[_Example](), list[Floats]()
+        self._layout, self._examples, self._thumbnails = layout, list[_PartExample](), list[Floats]()
         area = layout.bounds.width * layout.bounds.height
         self._grids = [grid_over(layout.bounds, max(math.sqrt(area / n), layout.pixel), MARGIN) for n in POINTS]
         self._size = first.picture.scale / layout.pixel
@@ -72,7 +72,7 @@ class Finder:
         templates = [self._template(view, placement, grid) for grid in self._grids]
         found, inward = view.extracted(_keypoints), np.linalg.inv(placement)
         frames = np.hstack([transformed(inward, found.frames[:, :2]), found.frames[:, 2:] @ inward[:2, :2].T])
-        self._examples.append(_Example(templates, found._replace(frames=frames.astype(np.float32))))
+        self._examples.append(_PartExample(templates, found._replace(frames=frames.astype(np.float32))))
         self._thumbnails.append(self._thumbnail(view, placement))
 
     def find(self, picture: Photo, views: Sequence[int]) -> PartFit:

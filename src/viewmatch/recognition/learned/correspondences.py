@@ -19,7 +19,7 @@ _COSINES = np.cos(np.linspace(0, np.pi, 64 * WORDS + 1)).astype(np.float32)
 """The cosine between two tokens, indexed by the Hamming distance of their codes."""
 
 
-class Correspondences(NamedTuple):
+class PatchCorrespondences(NamedTuple):
     """The arrays have one entry for each patch of the picture."""
 
     nearest: Integers
@@ -37,12 +37,12 @@ class Correspondences(NamedTuple):
         return float(np.log1p(self.support.sum()))
 
 
-def correspond(seen: Patches, taught: Patches) -> Correspondences:
+def correspond(seen: Patches, taught: Patches) -> PatchCorrespondences:
     nearest, distances, back, distances_back = nearest_both_ways(seen.codes, taught.codes)
     cosines, shown = _COSINES[distances], float(taught.foreground @ _COSINES[distances_back])
     agreeing = _agreeing(nearest, back, seen.rows, seen.columns, taught.rows, taught.columns)
     support = np.sqrt(agreeing) * np.maximum(cosines, 0) ** 4
-    return Correspondences(nearest, cosines, support, (float(seen.foreground @ cosines) + shown) / 2, shown)
+    return PatchCorrespondences(nearest, cosines, support, (float(seen.foreground @ cosines) + shown) / 2, shown)
 
 
 @kernel
