@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from drawn_parts import BRACKET, RED, cut_out, placing, scene
+from drawn_parts import BRACKET, RED, cut_out, placing, scene, stack_templates
 from scipy import ndimage
 
 from viewmatch.features.colour_classes import classify_colours, taught_class
 from viewmatch.features.edges import EdgePyramid, find_edges
-from viewmatch.features.outlines import UNIT, outline_template, stack_templates
+from viewmatch.features.outlines import UNIT, outline_template
 
 
 def test_gradients_follow_their_formula():
@@ -35,7 +35,7 @@ def test_an_octave_averages_blocks_of_four():
 @pytest.mark.parametrize("step", [8, 100])
 def test_a_faint_edge_is_found_like_a_strong_one_and_noise_is_not(step):
     frame = scene([(BRACKET, (120 + step,) * 3, placing(100, 80))], 200, 160, (120,) * 3, noise=step / 16)
-    assert 230 < np.count_nonzero(EdgePyramid(frame).edges(0).crests) < 600  # 270 of outline, among 32,000.
+    assert 230 < np.count_nonzero(EdgePyramid(frame).edges(0).edgels) < 600  # 270 of outline, among 32,000.
 
 
 def test_a_colour_keeps_its_class_in_dimmer_light():

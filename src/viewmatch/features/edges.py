@@ -19,9 +19,9 @@ SIDE, NEAR, FAR = np.float32(2.4), np.float32(3.2), np.float32(4.6)
 CALM = 0.8
 """The side of an edge is calm where its `slope` stays below this share of the edge's."""
 _CHROMA_WEIGHT = 3.0
-"""Of a change in colour against one in lightness, both squared. Shadows and shading change only the second."""
+"""The weight of a squared change in colour relative to one in lightness. Shadows and shading change only lightness."""
 _DARK_LEVEL = 60.0
-"""Contrast is a step over the lightness plus this, which keeps the noise of black from counting."""
+"""Contrast is the step divided by the lightness plus this, which suppresses noise in dark areas."""
 
 
 class Edges(NamedTuple):
@@ -30,18 +30,18 @@ class Edges(NamedTuple):
     colours: Bytes
     """(3, height, width) RGB, slightly smoothed."""
     orientation: Bytes
-    """Of the gradient, from the x axis towards the y axis."""
+    """The orientation of the gradient, from the x axis towards the y axis."""
     strength: Bytes
     """128 times the root of the contrast."""
     slope: Bytes
     """Grows with the root of the gradient. Unlike the strength, it does not peak on the dark side of an edge."""
-    crests: Bytes
+    edgels: Bytes
     """The orientation with its lowest bit set where an edge runs, and 0 elsewhere.
 
     An edge is one pixel thick along the axis that is nearer to its gradient, so a walk along that axis meets it.
     """
-    crest_lines: Bytes
-    """The rows of `crests` and then its columns, in one line that begins and ends with `LINE_MARGIN` zeros."""
+    edgel_lines: Bytes
+    """The rows of `edgels` and then its columns, in one line that begins and ends with `LINE_MARGIN` zeros."""
 
 
 class EdgePyramid:
@@ -57,7 +57,7 @@ class EdgePyramid:
         self._classes: dict[int, NDArray[np.uint16]] = {}
 
     def edges(self, octave: int) -> Edges:
-        """With pixels that are 2**octave of the frame's."""
+        """The edges at an octave, where one pixel spans 2**octave pixels of the frame."""
         if octave not in self._edges:
             while len(self._planes) <= octave:
                 self._planes.append(_halved(self._planes[-1]))
@@ -72,20 +72,20 @@ class EdgePyramid:
 
 
 def find_edges(planes: Bytes, least: int | None = None) -> Edges:
-    """Of (3, height, width) RGB planes. By default the `least` strength of an edge follows their noise and contrast."""
+    """The edges of (3, height, width) RGB planes. By default the `least` strength adapts to noise and contrast."""
     colours, orientation, strength, slope = _gradients(np.require(planes, requirements=["C", "W"]))
     if least is None:
         sample = np.sort(strength[::3, ::3], axis=None, kind="stable")
         noise, strong = float(sample[len(sample) // 8]), float(sample[-1 - len(sample) // 500])
         least = round(max(min(max(2.6 * noise, 0.28 * strong), 0.45 * strong), 12))
-    crests, margin = _crests(orientation, strength, slope, least), np.zeros(LINE_MARGIN, np.uint8)
-    lines = np.concatenate([margin, crests.ravel(), crests.T.ravel(), margin])
-    return Edges(colours, orientation, strength, slope, crests, lines)
+    edgels, margin = _edgels(orientation, strength, slope, least), np.zeros(LINE_MARGIN, np.uint8)
+    lines = np.concatenate([margin, edgels.ravel(), edgels.T.ravel(), margin])
+    return Edges(colours, orientation, strength, slope, edgels, lines)
 
 
 @kernel
 def pixel_steps(length: np.float32, width: int) -> NDArray[np.int64]:
-    """In a flattened plane, from a pixel to the one this far off in each direction."""
+    """The offset in a flattened plane to the pixel at this distance, for each direction."""
     return (np.rint(length * SINE) * width + np.rint(length * COSINE)).astype(np.int64)
 
 
@@ -180,15 +180,15 @@ def _combine_channels(
 
 
 @kernel
-def _crests(orientation: Bytes, strength: Bytes, slope: Bytes, least: int) -> Bytes:
+def _edgels(orientation: Bytes, strength: Bytes, slope: Bytes, least: int) -> Bytes:
     height, width = strength.shape
-    crests, floor = np.zeros((height, width), np.uint8), np.uint8(least)
+    edgels, floor = np.zeros((height, width), np.uint8), np.uint8(least)
     for y in range(1, height - 1):
         above, below, row = slope[y - 1, 1:], slope[y + 1, 1:], slope[y]
-        angles, strong, out = orientation[y, 1:], strength[y, 1:], crests[y, 1:]
+        angles, strong, out = orientation[y, 1:], strength[y, 1:], edgels[y, 1:]
         for x in range(width - 2):
             left, here, right, up, down, angle = row[x], row[x + 1], row[x + 2], above[x], below[x], angles[x]
             level = np.uint8(angle - 64) < 128
             before, after = up if level else left, down if level else right
             out[x] = np.uint8(angle | 1) if (strong[x] >= floor) & (here > before) & (here >= after) else np.uint8(0)
-    return crests
+    return edgels

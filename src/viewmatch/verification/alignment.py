@@ -1,7 +1,7 @@
 """Refining a homography against the pixels: robust Gauss-Newton steps with the mean gradient of view and picture.
 
-That is the efficient second-order minimisation of Benhimane and Malis (2004). Most of the local mean is taken from the
-difference, so that shade and glare do not pull.
+This is the efficient second-order minimisation of Benhimane and Malis (2004). Most of the local mean is subtracted from
+the residual, so that shadows and glare do not bias the fit.
 """
 
 import numpy as np
@@ -14,17 +14,20 @@ from viewmatch.verification.overlay import COUNTS, PRIOR, Template, drop_colour,
 
 SHADING = 0.75
 TOLERANCE = np.float32(0.05**2)
-"""The squared difference of a colour, from 0 to 1, at which a pixel off any edge has a quarter of its say."""
+"""The squared colour residual, on a scale of 0 to 1, at which a pixel away from edges has a quarter of its weight."""
 STIFFNESS = 3.0
-"""How firmly a poor fit is held to a similarity. An exact one is hardly held at all."""
+"""The strength of the regularisation toward a similarity.
+
+It scales with the residual, so an exact fit is almost free.
+"""
 SETTLED = 0.02
-"""A step below this, in points of the grid, ends the search."""
+"""The iterations end at a step smaller than this, in grid points."""
 
 
 def align(
     picture: Pyramid, template: Template, matrix: Doubles, steps: int, grey: bool, rigid: bool = False
 ) -> Doubles:
-    """A better `matrix`, which takes the view's coordinates into the picture.
+    """Refine `matrix`, which maps the view's coordinates into the picture.
 
     With `grey`, only lightness counts. With `rigid`, the result is a similarity.
     """
@@ -45,12 +48,12 @@ def _align(
     least_stiffness: float,
 ) -> Doubles:
     count, spacing = taught.shape[1], grid[0, 0]
-    seen, expected, misses = (
+    seen, expected, residuals = (
         np.empty((5, count), np.float32),
         np.empty((3, count), np.float32),
         np.empty((3, count), np.float32),
     )
-    weights, places, pulls = (
+    weights, places, terms = (
         np.empty(count, np.float32),
         np.empty((2, count), np.float32),
         np.zeros((9, count), np.float32),
@@ -74,12 +77,12 @@ def _align(
             weights[i] = taught[COUNTS, i] * seen[SHOWN, i]
         for channel in range(3):
             for i in range(count):
-                misses[channel, i] = expected[channel, i] - seen[channel, i]
-        remove_shading(misses, weights, columns, SHADING)
-        slack = _pulls(expected, seen, misses, weights, taught[PRIOR], columns, pulls)
-        if not _normal_equations(pulls, places, spacing, system):
+                residuals[channel, i] = expected[channel, i] - seen[channel, i]
+        remove_shading(residuals, weights, columns, SHADING)
+        misfit = _point_terms(expected, seen, residuals, weights, taught[PRIOR], columns, terms)
+        if not _normal_equations(terms, places, spacing, system):
             break
-        prefer_similarity(system, matrix, STIFFNESS * slack * spacing**2 + least_stiffness)
+        prefer_similarity(system, matrix, STIFFNESS * misfit * spacing**2 + least_stiffness)
         change = solve(system, 2e-3)
         moved = 0.0
         for entry in range(8):
@@ -93,10 +96,13 @@ def _align(
 
 
 @summing_kernel
-def _pulls(
-    expected: Floats, seen: Floats, misses: Floats, weights: Floats, prior: Floats, width: int, out: Floats
+def _point_terms(
+    expected: Floats, seen: Floats, residuals: Floats, weights: Floats, prior: Floats, width: int, out: Floats
 ) -> Real:
-    """Fill in the structure tensor (xx, xy, yy) and pull (x, y). Returns the squared miss per squared slope."""
+    """Fill in each point's weighted structure tensor (xx, xy, yy) and gradient of the cost (x, y).
+
+    Returns the ratio of the squared residuals to the squared image gradients.
+    """
     first, last, one, row = np.uint64(width), np.uint64(len(weights) - width), np.uint64(1), np.uint64(width)
     quarter, errors, slopes = np.float32(0.25), np.float32(0), np.float32(1e-9)
     xx, xy, yy, px, py, squares, edges = out[0], out[1], out[2], out[3], out[4], out[5], out[6]
@@ -104,7 +110,7 @@ def _pulls(
         for i in range(len(plane)):
             plane[i] = 0
     for channel in range(3):
-        t, s, miss, dx, dy = expected[channel], seen[channel], misses[channel], out[7], out[8]
+        t, s, residual, dx, dy = expected[channel], seen[channel], residuals[channel], out[7], out[8]
         for i in range(first, last):
             tx, ty = t[i + one] - t[i - one], t[i + row] - t[i - row]
             dx[i], dy[i] = quarter * (tx + s[i + one] - s[i - one]), quarter * (ty + s[i + row] - s[i - row])
@@ -112,13 +118,17 @@ def _pulls(
         for i in range(first, last):
             xx[i], xy[i], yy[i] = xx[i] + dx[i] * dx[i], xy[i] + dx[i] * dy[i], yy[i] + dy[i] * dy[i]
         for i in range(first, last):
-            px[i], py[i], squares[i] = px[i] + dx[i] * miss[i], py[i] + dy[i] * miss[i], squares[i] + miss[i] * miss[i]
+            px[i], py[i], squares[i] = (
+                px[i] + dx[i] * residual[i],
+                py[i] + dy[i] * residual[i],
+                squares[i] + residual[i] * residual[i],
+            )
     for i in range(len(weights)):
         allowed = np.float32(3) * TOLERANCE + quarter * edges[i]
-        say = allowed / (allowed + squares[i])
-        # A strong edge says more than a faint one, but not as much more as least squares would have it.
-        edges[i] = say = weights[i] * prior[i] * say * say / np.sqrt(allowed)
-        errors, slopes = errors + say * squares[i], slopes + say * (xx[i] + yy[i])
+        weight = allowed / (allowed + squares[i])
+        # A strong edge gets more influence than a faint one, but less than in plain least squares.
+        edges[i] = weight = weights[i] * prior[i] * weight * weight / np.sqrt(allowed)
+        errors, slopes = errors + weight * squares[i], slopes + weight * (xx[i] + yy[i])
     for plane in out[:5]:
         for i in range(len(plane)):
             plane[i] *= edges[i]
@@ -126,30 +136,30 @@ def _pulls(
 
 
 @summing_kernel
-def _normal_equations(pulls: Floats, places: Floats, spacing: float, system: Doubles) -> bool:
-    """Scaled so that a shift's stiffness is 1. False where there is nothing to hold on to.
+def _normal_equations(terms: Floats, places: Floats, spacing: float, system: Doubles) -> bool:
+    """Build the system, scaled so that translation has a Hessian of 1. Returns False if there is no texture.
 
     A step moves a point by (a·p, b·p) - (u, v) c·p, where p = (u, v, 1) and a, b and c are the matrix's rows. So each
     block of the system is a moment of the structure tensor along x, along y, or inward.
     """
     us, vs = places[0], places[1]
     xx, xy, yy, px, py, xs, ys, ss, ps = (
-        pulls[0],
-        pulls[1],
-        pulls[2],
-        pulls[3],
-        pulls[4],
-        pulls[5],
-        pulls[6],
-        pulls[7],
-        pulls[8],
+        terms[0],
+        terms[1],
+        terms[2],
+        terms[3],
+        terms[4],
+        terms[5],
+        terms[6],
+        terms[7],
+        terms[8],
     )
     for i in range(len(us)):
         xs[i], ys[i] = -(xx[i] * us[i] + xy[i] * vs[i]), -(xy[i] * us[i] + yy[i] * vs[i])
     for i in range(len(us)):
         ss[i], ps[i] = -(xs[i] * us[i] + ys[i] * vs[i]), -(px[i] * us[i] + py[i] * vs[i])
     for plane, (top, left) in enumerate(((0, 0), (0, 3), (3, 3), (0, 8), (3, 8), (0, 6), (3, 6), (6, 6), (6, 8))):
-        values = pulls[plane]
+        values = terms[plane]
         uu = uv = vv = u = v = total = np.float32(0)
         for i in range(len(us)):
             along, down = values[i] * us[i], values[i] * vs[i]
@@ -158,7 +168,8 @@ def _normal_equations(pulls: Floats, places: Floats, spacing: float, system: Dou
         moments = (uu, uv, u, uv, vv, v, u, v, total)
         for j in range(min(3, 8 - top)):
             if left == 8:
-                system[top + j, 8] = moments[6 + j] * spacing * 1.25  # Noise in the slopes makes plain steps too short.
+                # Noise in the image gradients makes plain steps too short.
+                system[top + j, 8] = moments[6 + j] * spacing * 1.25
             for k in range(min(3, 8 - left)):
                 system[top + j, left + k] = system[left + k, top + j] = moments[3 * j + k]
     unit = (system[2, 2] + system[5, 5]) / 2

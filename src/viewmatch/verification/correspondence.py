@@ -1,7 +1,7 @@
-"""Which of a picture's keypoints a view explains, once it has been laid on the picture.
+"""The keypoints of a picture that are inliers to an aligned view.
 
-A keypoint counts as far as its nearest in the view lies at the right place, and is nearer than any elsewhere in the
-view. So a long edge or a repeated pattern proves little, and no other view has a part in the result.
+A keypoint counts if its best match in the view lies at the predicted position, and is clearly better than any match
+elsewhere in the view. Long edges and repeated patterns thus count little, and other views do not affect the result.
 """
 
 import numpy as np
@@ -14,9 +14,9 @@ from viewmatch.jit import kernel
 from viewmatch.matching.correspondences import FARTHEST
 
 TOLERANCE = 0.05
-"""Of an inlier's place, in the view's units. A large keypoint gets half its σ more."""
-LEAST_LEAD, CLEAR_LEAD = 6, 30
-"""The bits by which it must be nearer than any elsewhere to count at all, and to count in full."""
+"""The tolerance of an inlier's position, in the view's units. Half of the keypoint's σ is added."""
+LEAST_MARGIN, CLEAR_MARGIN = 6, 30
+"""The margins in bits over the best match elsewhere at which an inlier starts to count, and counts in full."""
 
 
 def inliers(taught: Keypoints, seen: Keypoints, matrix: Doubles) -> tuple[Floats, Floats]:
@@ -43,12 +43,12 @@ def _inliers(
         if not u * u + v * v < 1.2 * furthest:
             continue
         a, b, c, d = seen_codes[n, 0], seen_codes[n, 1], seen_codes[n, 2], seen_codes[n, 3]
-        here, elsewhere = far, np.int32(FARTHEST + CLEAR_LEAD // 2)
+        here, elsewhere = far, np.int32(FARTHEST + CLEAR_MARGIN // 2)
         for i in range(len(us)):
             bits = popcount(codes[0, i] ^ a) + popcount(codes[1, i] ^ b)
             distance = np.int32(bits + popcount(codes[2, i] ^ c) + popcount(codes[3, i] ^ d))
             is_near = (us[i] - u) * (us[i] - u) + (vs[i] - v) * (vs[i] - v) < reaches[i]
             here, elsewhere = min(here, distance if is_near else far), min(elsewhere, far if is_near else distance)
         if here < FARTHEST:
-            weights[n] = min(max((elsewhere - here - LEAST_LEAD) / (CLEAR_LEAD - LEAST_LEAD), 0), 1)
+            weights[n] = min(max((elsewhere - here - LEAST_MARGIN) / (CLEAR_MARGIN - LEAST_MARGIN), 0), 1)
     return weights, places

@@ -10,37 +10,39 @@ from viewmatch.instructions import popcount
 from viewmatch.jit import kernel
 from viewmatch.recognition.learned.extraction import WORDS, Patches
 
-REACH, SLIP = 0.3, 0.1
-"""Correspondences within the first of each other agree if their shifts differ by less than the second. Both are shares
-of a picture's side, so a thing may bend, turn and come closer."""
+REACH, DISPLACEMENT = 0.3, 0.1
+"""Correspondences within `REACH` of each other agree if their shifts differ by less than `DISPLACEMENT`.
+
+Both are shares of the picture's side, and allow an object to bend, rotate and come closer.
+"""
 _COSINES = np.cos(np.linspace(0, np.pi, 64 * WORDS + 1)).astype(np.float32)
-"""Between two tokens, by the Hamming distance of their codes."""
+"""The cosine between two tokens, indexed by the Hamming distance of their codes."""
 
 
-class Correspondences(NamedTuple):
-    """For each patch of the picture."""
+class PatchCorrespondences(NamedTuple):
+    """The arrays have one entry for each patch of the picture."""
 
     nearest: Integers
-    """Among the view's."""
+    """The index of the nearest patch of the view."""
     cosines: Floats
     support: Floats
-    """0 unless the two are each other's nearest. It grows with their likeness, and with the neighbours that agree."""
+    """0 unless the match is mutual. It grows with the similarity, and with the number of neighbours that agree."""
     foreground: float
     """How well each picture's foreground is found in the other, wherever that is: a mean of cosines."""
     shown: float
-    """The same of the view's foreground alone."""
+    """The same mean for the view's foreground alone."""
 
     @property
     def coherence(self) -> float:
         return float(np.log1p(self.support.sum()))
 
 
-def correspond(seen: Patches, taught: Patches) -> Correspondences:
+def correspond(seen: Patches, taught: Patches) -> PatchCorrespondences:
     nearest, distances, back, distances_back = nearest_both_ways(seen.codes, taught.codes)
     cosines, shown = _COSINES[distances], float(taught.foreground @ _COSINES[distances_back])
     agreeing = _agreeing(nearest, back, seen.rows, seen.columns, taught.rows, taught.columns)
     support = np.sqrt(agreeing) * np.maximum(cosines, 0) ** 4
-    return Correspondences(nearest, cosines, support, (float(seen.foreground @ cosines) + shown) / 2, shown)
+    return PatchCorrespondences(nearest, cosines, support, (float(seen.foreground @ cosines) + shown) / 2, shown)
 
 
 @kernel
@@ -49,7 +51,7 @@ def nearest_both_ways(
 ) -> tuple[Integers, Integers, Integers, Integers]:
     """For each code of the first, its nearest of the second and their Hamming distance; then the other way round."""
     count = second.shape[1]
-    # A distance above an index in one number: the least of them tells both.
+    # The distance is packed above the index, so one minimum gives both.
     forth, back, row = np.empty(first.shape[1], np.int64), np.full(count, 1 << 62), np.empty(count, np.int64)
     for i in range(first.shape[1]):
         row[:] = 0
@@ -78,6 +80,6 @@ def _agreeing(nearest: Integers, back: Integers, rows: int, columns: int, own_ro
         count = -1  # Each agrees with itself.
         for k in range(len(mutual)):
             is_near = (x[i] - x[k]) ** 2 + (y[i] - y[k]) ** 2 < REACH**2
-            count += is_near & ((u[i] - u[k]) ** 2 + (v[i] - v[k]) ** 2 < SLIP**2)
+            count += is_near & ((u[i] - u[k]) ** 2 + (v[i] - v[k]) ** 2 < DISPLACEMENT**2)
         counts[mutual[i]] = count
     return counts
