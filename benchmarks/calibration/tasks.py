@@ -35,11 +35,11 @@ LOCATE = Form(
     "structure inliers copy colour hue tint light edges pattern lead",
     {
         "keypoints": "inliers hue",
-        "pixels": "closeness rigidity copy",
+        "copy": "copy",
         "contour": "lead edges intricacy contrast pattern kept_pattern print inliers",
     },
     {
-        "appearance": "colour hue closeness inliers resolution lead grey_outline",
+        "appearance": "colour hue surface closeness print resolution lead grey_outline",
         "flaws": "consistency light middle",
         "rival": "margin spot",
     },

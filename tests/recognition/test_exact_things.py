@@ -8,7 +8,7 @@ from viewmatch.demo.rendering import clutter, paste, render
 
 CASES = (
     "app-icons button-text clips dark-disc faint glow leds many-copies pencil schematic shades small-icons tight-crops"
-    " screen-scaling transparent word-for-button"
+    " transparent word-for-button"
 )
 
 

@@ -20,7 +20,7 @@ REASONS = {
     "kept_pattern": "its pattern is missing",
     "closeness": "its pixels differ",
     "copy": "it is no exact copy",
-    "rigidity": "it would be too distorted",
+    "surface": "its colours differ",
     "intricacy": "its outline is too simple to tell by",
     "edges": "too little of its outline shows",
     "grey_outline": "too little of its outline shows",
