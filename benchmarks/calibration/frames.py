@@ -1,8 +1,6 @@
 """Cluttered frames with known boxes, for `locate`."""
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -11,9 +9,14 @@ import trimesh
 
 from benchmarks.calibration.screens import compressed, home_screen, on_paper, shades, widgets
 from benchmarks.calibration.situations import Labelled, greyed
+from benchmarks.posed_scenes import machine_part
 from benchmarks.staging import PAL, Stage, as_bytes, read_rgb
 from benchmarks.workloads import recoloured
-from viewmatch import Gallery
+from viewmatch.geometry.camera import Camera
+from viewmatch.geometry.mesh import Mesh
+from viewmatch.geometry.rendering import photograph
+from viewmatch.geometry.rigid import RigidPose
+from viewmatch.geometry.viewpoints import Sides, render_views
 from viewmatch.media.picture import Box, Picture
 from viewmatch.media.reading import read_picture
 
@@ -251,13 +254,15 @@ def glows(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
 
 
 def meshes(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
-    """A part without colours, made of a few blocks. Most frames do not show it."""
-    random = stage.random
-    sizes = random.uniform(8, 90, (random.integers(1, 4), 3))
-    part = trimesh.util.concatenate([trimesh.creation.box(bounds=[(0, 0, 0), size]) for size in sizes])
-    with tempfile.TemporaryDirectory() as folder, Gallery(Path(folder) / "gallery") as gallery:
-        views = gallery.teach_mesh(part.export(file_type="stl"), "part", name="part.stl", up="z").views
-        pictures, frames = [gallery.picture(taught.view) for taught in views], []
+    """A part without colours. A few frames show it in any paint and under another lamp, and the others do not."""
+    random, frames = stage.random, []
+    if stage.chance(0.5):
+        mesh = machine_part(random)
+    else:
+        sizes = random.uniform(8, 90, (random.integers(1, 4), 3))
+        blocks = trimesh.util.concatenate([trimesh.creation.box(bounds=[(0, 0, 0), size]) for size in sizes])
+        mesh = Mesh(np.array(blocks.vertices), np.int32(blocks.faces))
+    pictures = [view.picture for view in render_views(mesh, Sides("z")) if view]
     sets = [
         sorted((stage.data / name).glob("test/*.jpg")) for name in ("loop", "months", "tabletop", "pills", "shelves")
     ]
@@ -265,15 +270,16 @@ def meshes(stage: Stage) -> tuple[list[Labelled], list[Frame]]:
         pixels, boxes = read_rgb(random.choice(sets[number // 2])) if number % 2 else stage.backdrop(640, 480), []
         if number == 2:
             pixels = np.full_like(pixels, random.integers(20, 110))
-        if number in (0, 2, 4):
-            shown = pictures[random.integers(len(pictures))]
-            rgba = stage.relit(
-                np.dstack([as_bytes(shown.pixels * random.uniform(0.5, 1.2)), 255 * np.uint8(shown.mask)])
-            )
-            scale = random.uniform(90, 220) / max(rgba.shape)
-            boxes = [("part", stage.paste(pixels, rgba, random.normal((320, 240), 50), scale, random.normal(0, 20)))]
+        if number in (0, 2, 4, 6):
+            rotation = Sides("z").rotation(random.uniform(0, 360), random.uniform(15, 70))
+            pose = RigidPose(rotation, (0, 0, 6 * mesh.radius) - rotation @ mesh.centre)
+            lamp, paint = np.array([*random.normal(0, 0.6, 2), -1]), random.uniform(0.3, 1.2, random.choice([1, 3]))
+            rgba = photograph(mesh, pose, Camera(740, 740, 127.5, 127.5), 256, 256, tuple(lamp / np.linalg.norm(lamp)))
+            rgba[..., :3] = as_bytes(rgba[..., :3] * paint)
+            place, scale = random.normal((320, 240), 50), random.uniform(0.5, 1)
+            boxes = [("part", stage.paste(pixels, rgba, place, scale, random.normal(0, 20)))]
         frames.append(Frame(Picture(stage.photograph(pixels, 0.2)), boxes))
-    return [("part", picture) for picture in pictures[::2]], frames
+    return [("part", picture) for picture in pictures], frames
 
 
 def searches(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Frame]]]:
@@ -284,7 +290,7 @@ def searches(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Fram
         (glyphs, "drawn look-alikes", 30),
         (rooms, "COIL-100", 20),
         (glows, "COIL-100", 10),
-        (meshes, "drawn parts", 14),
+        (meshes, "drawn parts", 20),
         (prints, "staged prints", 2),
         (parts, "drawn parts", 8),
         (mouldings, "drawn parts", 16),
@@ -293,7 +299,7 @@ def searches(stage: Stage) -> Iterator[tuple[str, str, list[Labelled], list[Fram
     ):
         for number in range(count):
             taught, frames = kind(stage)
-            grey = 9 if kind is flavours else (number + 7) % 10
+            grey = 9 if kind in (flavours, meshes) else (number + 7) % 10
             if grey == 0:
                 taught = greyed(taught)
             elif grey == 1:

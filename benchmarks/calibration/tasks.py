@@ -36,11 +36,11 @@ LOCATE = Form(
     {
         "keypoints": "inliers hue",
         "copy": "copy",
-        "contour": "lead edges intricacy contrast pattern kept_pattern print inliers",
+        "contour": "lead edges intricacy contrast pattern kept_pattern grain print inliers",
     },
     {
-        "appearance": "colour hue surface closeness print resolution lead grey_outline",
-        "flaws": "consistency light middle",
+        "appearance": "colour surface closeness inliers copy resolution lead grey_outline",
+        "flaws": "consistency light middle recoloured",
         "rival": "margin spot",
     },
 )

@@ -77,6 +77,8 @@ class Measurements(NamedTuple):
     standing: float = 0.0
     lead: float = 0.0
     """The contour's log odds, minus those that its label reaches by chance in this frame."""
+    clash: float = 0.0
+    """`Photometric` describes it."""
 
 
 class Evidence(NamedTuple):

@@ -20,6 +20,8 @@ REASONS = {
     "kept_pattern": "its pattern is missing",
     "closeness": "its pixels differ",
     "copy": "it is no exact copy",
+    "grain": "its pattern differs",
+    "recoloured": "its colours differ",
     "surface": "its colours differ",
     "intricacy": "its outline is too simple to tell by",
     "edges": "too little of its outline shows",

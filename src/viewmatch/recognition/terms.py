@@ -13,8 +13,11 @@ Score = Callable[[Measurements], float]
 
 CLEAR_STRUCTURE = 1.8
 """The `structure` expected of a textured object, unless its label's own views agree less with each other."""
+CLEAR_COLOUR = 1.5
+"""If the colours or their pattern agree this well, a part in another colour is taken for an occluder or a highlight."""
 CLEAR_CLOSURE = 2.0
-"""The `closure` expected when there are no colours to compare, as with a plain mesh or a grey camera."""
+"""The `closure` expected when there are no colours to compare, as with a plain mesh or a grey camera.
+Matching keypoints make up for some of it."""
 USUAL_OVERLAP, CLOSE_OVERLAP = 1.5, 2.5
 """The `overlap` that counts neither for nor against a match, and the highest that is ever expected."""
 
@@ -25,7 +28,8 @@ def terms_of(best: Evidence, rival: Evidence | None, usual: Measurements | None,
     derived = {
         "structure": math.log(own.structure + 0.2),
         "silhouette": own.plainness * (own.overlap - USUAL_OVERLAP),
-        "grey_outline": (1 - own.coloured) * min(own.closure - CLEAR_CLOSURE, 0),
+        "recoloured": own.clash * max(1 - max(own.colour, own.hue) / CLEAR_COLOUR, 0),
+        "grey_outline": (1 - own.coloured) * min(own.closure + own.inliers / 2 - CLEAR_CLOSURE, 0),
     }
     return own._asdict() | derived | _against_the_rival(best, rival, score) | _against_its_label(own, usual, score)
 

@@ -31,6 +31,8 @@ NOISE, FAINT = np.float32(0.004**2), np.float32(0.02**2)
 """The structure energy of a plain surface, and the energy at which a cell has half its weight."""
 SAME_COLOUR = np.float32(0.04**2)
 """The squared difference of chromaticity at which a cell counts half."""
+OTHER_COLOUR = np.float32(0.12**2)
+"""The same at which it half counts as another colour."""
 
 USUAL_COLOUR = 1.0
 """The neutral value of `colour`, used when there are no colours to compare."""
@@ -55,6 +57,8 @@ class Photometric(NamedTuple):
     """The share of the outline that is found."""
     closeness: float
     """The similarity of the cells' colour and lightness, which falls steadily as the object rotates."""
+    clash: float
+    """From -1 to 0: minus the share of the thing whose colour is plainly another, after correcting for the light."""
 
 
 class Support(NamedTuple):
@@ -185,7 +189,7 @@ def _measure(cells: Floats, columns: int, gains: Floats, flat: float, grey: bool
 
     contrast, noise = np.sqrt(known_energy / shown_energy), np.float32(8) * NOISE
     inside = whole = rim = area = np.float32(0.02)
-    structure = rigid = agreement = amount = closed = closeness = zero
+    structure = rigid = agreement = amount = closed = closeness = clash = zero
     for i in range(count):
         taught, seen, weight = cells[TAUGHT_ENERGY, i], cells[SEEN_ENERGY, i], cells[WEIGHT, i]
         gap = (known[0, i] - shown[0, i]) ** 2 + (known[1, i] - shown[1, i]) ** 2
@@ -199,7 +203,7 @@ def _measure(cells: Floats, columns: int, gains: Floats, flat: float, grey: bool
         inside, structure, rigid = inside + deep, structure + deep * displaced[i], rigid + deep * fixed[i]
         on_rim = weight * (one - min(solid[i] / (weight + np.float32(1e-6)), one) ** 4)
         rim, closed = rim + on_rim, closed + on_rim * min(np.float32(2) * taught / (taught + FAINT), one) * good[i]
-        area += solid[i]
+        area, clash = area + solid[i], clash + solid[i] * gap * gap / (gap * gap + OTHER_COLOUR * OTHER_COLOUR)
         closeness += solid[i] / (one + gap * np.float32(0.018**-2) + step * np.float32(0.06**-2))
     inner, closure = inside + 0.2 + 0.004 * area, _sharp(closed / (rim + 0.2))
 
@@ -222,6 +226,7 @@ def _measure(cells: Floats, columns: int, gains: Floats, flat: float, grey: bool
         np.float64(inside / area),
         closure,
         _sharp(closeness / area),
+        -np.float64(clash / area),
     )
 
 

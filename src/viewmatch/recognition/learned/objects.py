@@ -57,10 +57,12 @@ class LearnedObjectMatcher(ObjectMatcher):
         if (part := self._regions.around(picture, box)) is None:
             return None
         query, views = self.index.query(features := Features(part)), self.index.views
-        if (verdict := Cascade(self.index, self._settings.stages, query).verdict(self._settings.decision)) is None:
+        cascade = Cascade(self.index, self._settings.stages, query)
+        if (verdict := cascade.verdict(self._settings.decision)) is None:
             return None
-        if is_placed((best := verdict.ranked[0]).measured):
-            return None  # It fits a homography, so the search of the frame has already judged it, and more strictly.
+        # A thing is soft if its own views do not align. The search of the frame has already judged a rigid one.
+        if (usual := cascade.verification.usual(best := verdict.ranked[0])) is None or is_placed(usual):
+            return None
         view, seen = views[best.hypothesis.view], features.extracted(self._patches.settings.extractor)
         if not (regions := list(self._regions.of(features, seen.patches, self._patches.patches[view.id]))):
             return None
