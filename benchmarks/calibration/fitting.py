@@ -70,6 +70,8 @@ class Form(NamedTuple):
     """How much more a question about an untaught thing weighs."""
     unrelated: float = 0.15
     """The share of the best scores that are no higher than an unrelated thing's."""
+    heavier: Mapping[str, float] = {}
+    """The kinds of question that weigh more than the others."""
 
 
 def identity(evidence: Evidence) -> tuple[int, bytes]:
@@ -81,6 +83,7 @@ def weights_of(questions: Sequence[Question], form: Form) -> np.ndarray:
     weights = np.array(
         [(1 if one.known else form.unknown_weight) / max(sizes[one.kind], SMALL_KIND) for one in questions]
     )
+    weights *= [form.heavier.get(one.kind, 1) for one in questions]
     return weights / weights.sum()
 
 

@@ -49,7 +49,7 @@ def test_no_shipped_weight_is_negative_and_an_unrelated_rival_is_as_good_as_none
         best = evidence(
             "a", **dict(zip(("structure", "inliers", "hue", "patches", "edges", "amount"), values, strict=True))
         )
-        assert decision.decide([best, evidence("b", lead=-4)]).confidence == decision.decide([best]).confidence
+        assert decision.decide([best, evidence("b", lead=-9)]).confidence == decision.decide([best]).confidence
 
 
 def test_objects_and_places_have_few_weights():

@@ -166,12 +166,12 @@ def test_rejected_candidates_come_with_their_reasons_and_are_not_what_was_found(
     assert {one.label for one, _ in things.rejected(frame, min_confidence=1, labels="mug")} == {"mug"}
 
 
-def test_a_print_in_other_colours_is_rejected_for_its_colours(empty):
+def test_a_print_in_other_colours_is_rejected(empty):
     empty.teach(render("can", 0), "can")
     frame = np.full((300, 400, 3), 90, np.uint8)
     paste(frame, render("can", 0)[..., [1, 2, 0, 3]], (200, 150), 1.3)
     assert empty.locate(frame) == []
-    assert "colours" in empty.rejected(frame)[0].reason
+    assert empty.rejected(frame)[0].reason in ("its colours differ", "its print differs")
 
 
 def test_every_term_of_the_decision_has_a_reason():

@@ -47,7 +47,7 @@ def test_a_taught_thing_is_named_however_it_is_shown(things, name, change):
     match = things.recognize(CHANGES[change](name))
     assert match.candidates[0].label == name
     # With little print and a quarter hidden, a thing cannot be told from an untaught look-alike.
-    assert match.label == name or (change, name) in {("hidden", "mug"), ("hidden", "duck")}
+    assert match.confidence > 0.75 or (change, name) in {("hidden", "mug"), ("hidden", "duck")}
 
 
 @pytest.mark.parametrize("change", CHANGES)

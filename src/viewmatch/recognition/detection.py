@@ -13,7 +13,7 @@ import numpy as np
 
 from viewmatch.arrays import Doubles, Integers
 from viewmatch.cores import spread
-from viewmatch.geometry.transforms import nearest_similarity, transformed
+from viewmatch.geometry.transforms import nearest_similarity, similarity, transformed
 from viewmatch.recognition.decision import Decision, Verdict, calibrated
 from viewmatch.recognition.dense import DenseVerification, is_placed
 from viewmatch.recognition.evidence import Evidence, Measurements
@@ -124,9 +124,10 @@ class FrameSearch:
             if self.is_found(unverified, self.boxes[best]):
                 self._odds[best] = -np.inf
                 continue
-            rows = np.union1d(np.flatnonzero(overlaps(self.boxes, self.boxes[best]) > SAME_PLACE), [best])
+            count, seed, best = len(self._odds), best, self._best_neighbour(int(best))
+            rows = np.union1d(np.flatnonzero(overlaps(self.boxes, self.boxes[best]) > SAME_PLACE), [seed, best])
             chosen = self._finalists(rows[np.argsort(-self._odds[rows], kind="stable")], least_odds - 2)
-            self._odds[rows] = -np.inf
+            self._odds[rows] = self._odds[count:] = -np.inf
             if rivals := list(filter(None, spread(self._verified, chosen))):
                 yield rivals
 
@@ -149,6 +150,21 @@ class FrameSearch:
             self.contours[rows] = self._contours_of([self.hypotheses[row] for row in rows])
             self._odds[rows] = self._odds_of(rows)
         return True
+
+    def _best_neighbour(self, row: int) -> int:
+        """Climb to a better hypothesis among the views around this one in pose, which the scan may have missed."""
+        views, tried = self._query.views, {self.hypotheses[row].view}
+        while self.outlines and not self._is_trusted[row]:
+            view, matrix, *_ = self.hypotheses[row]
+            untried = [other.id for other in views.neighbours(views[view]) if other.id not in tried]
+            tried.update(untried)
+            start, count = similarity(*nearest_similarity(matrix)), len(self.hypotheses)
+            self.add(self.outlines.refitted(self._query, [Hypothesis(other, start) for other in untried]))
+            new = count + np.flatnonzero(overlaps(self.boxes[count:], self.boxes[row]) > SAME_PLACE)
+            if not len(new) or self._odds[new].max() <= self._odds[row]:
+                break
+            row = int(new[self._odds[new].argmax()])
+        return row
 
     def _most_lenient(self, evidence: Evidence) -> Measurements | None:
         return Measurements(consistency=-1) if self._query.views.siblings(evidence.hypothesis.view) else None
