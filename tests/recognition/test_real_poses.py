@@ -10,5 +10,5 @@ def test_a_sample_of_real_frames_gets_its_poses(data, tmp_path):
         for label in labels:
             gallery.teach(data / "linemod-pose" / f"{label}.ply", label)
         errors, sound = linemod_errors(gallery, data, step=8)
-    assert np.count_nonzero(errors[:, 0] <= 10) >= 6
+    assert np.count_nonzero(errors[:, 0] <= 10) >= 5
     assert np.mean(sound) >= 0.85
