@@ -44,7 +44,9 @@ LOCATE = Form(
         "rival": "margin spot",
     },
     # The staged kinds are many, and are made to deceive. Alone they would make it too modest about real photographs.
-    heavier=dict.fromkeys("linemod tabletop pills boards shelves perspective paintings catalogue absent".split(), 3),
+    heavier=dict.fromkeys(
+        ["linemod", "tabletop", "pills", "boards", "shelves", "perspective", "paintings", "catalogue", "absent"], 3
+    ),
 )
 
 

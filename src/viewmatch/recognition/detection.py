@@ -118,13 +118,13 @@ class FrameSearch:
 
     def places(self, least_odds: float) -> Iterator[list[Evidence]]:
         """Yield the evidence for each location in turn, starting at the likeliest hypothesis that is left."""
-        while len(self._odds) and self._odds[best := self._odds.argmax()] > least_odds:
+        while len(self._odds) and self._odds[best := int(self._odds.argmax())] > least_odds:
             first = self.hypotheses[best]
             unverified = Evidence(first, self._labels[best], Measurements(agreement=math.inf))
             if self.is_found(unverified, self.boxes[best]):
                 self._odds[best] = -np.inf
                 continue
-            count, seed, best = len(self._odds), best, self._best_neighbour(int(best))
+            count, seed, best = len(self._odds), best, self._best_neighbour(best)
             rows = np.union1d(np.flatnonzero(overlaps(self.boxes, self.boxes[best]) > SAME_PLACE), [seed, best])
             chosen = self._finalists(rows[np.argsort(-self._odds[rows], kind="stable")], least_odds - 2)
             self._odds[rows] = self._odds[count:] = -np.inf
