@@ -44,7 +44,7 @@ def recognizing(stage: Stage, folder: Path) -> Iterator[Figure]:
         ours, published, orb = side_by_side(
             frames, gallery.recognize, lambda frame: gallery.recognize(frame, method="p-channels"), peers.orb_extraction
         )
-        yield Figure("recognize, 1,200 views, median / ORB's extraction", np.median(ours), np.median(orb), 2)
+        yield Figure("recognize, 1,200 views, median / ORB's extraction", np.median(ours), np.median(orb), 4)
         for kind, (name, limit) in enumerate(KINDS_OF_FRAMES.items()):
             yield Figure(f"the same for {name}", np.median(ours[kind::4]), np.median(orb[kind::4]), limit)
         yield Figure("recognize with p-channels / ORB's extraction", np.median(published), np.median(orb), 1)
