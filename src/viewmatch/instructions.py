@@ -6,6 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -14,45 +15,14 @@ from viewmatch.jit import inline, kernel
 
 CACHE_LINE, ROWS_AHEAD = 64, 4
 LANES = 64
+_BYTE, _WORD = ir.IntType(8), ir.IntType(64)
+_LANES = ir.VectorType(_BYTE, LANES)
 
 
-@intrinsic
-def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
-    """Start to fetch the element at this offset from a contiguous array's first. One past the end does no harm."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.gep(
-            context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]]
-        )
-        flag = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        # For reading, into every level of the cache, as data.
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
-            [address, flag(0), flag(3), flag(1)],
-        )
-
-    return types.void(array, types.int64), generate
-
-
-@intrinsic
-def popcount(typing_context: Any, word: Any) -> Any:
-    """The number of set bits in a 64-bit word."""
-    return types.uint64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
-
-
-@intrinsic
-def keep_least(typing_context: Any, least: Any, values: Any, start: Any) -> Any:
-    """Lower each of the LANES bytes of `least` to the one in `values[start:]`. A loop so short would not vectorise."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        first, second = (context.make_array(signature.args[n])(context, builder, arguments[n]).data for n in (0, 1))
-        lanes = ir.VectorType(ir.IntType(8), LANES).as_pointer()
-        target, source = builder.bitcast(first, lanes), builder.bitcast(builder.gep(second, [arguments[2]]), lanes)
-        old, new = builder.load(target, align=1), builder.load(source, align=1)
-        builder.store(builder.select(builder.icmp_unsigned("<", new, old), new, old), target, align=1)
-
-    return types.void(least, values, types.int64), generate
+def address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, item: Any) -> Any:
+    """While code is generated: a pointer to an `item` at this offset in a contiguous array of the Numba type `kind`."""
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), item.as_pointer())
 
 
 def repeated(builder: Any, value: Any, count: int) -> Any:
@@ -62,17 +32,98 @@ def repeated(builder: Any, value: Any, count: int) -> Any:
 
 
 @intrinsic
-def _lanes_below(typing_context: Any, values: Any, start: Any, bound: Any) -> Any:
+def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
+    """Start to fetch the element at this offset from a contiguous array's first. One past the end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, flag = address(context, builder, array, *arguments, _BYTE), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])
+        # For reading, into every level of the cache, as data.
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+            [pointer, flag(0), flag(3), flag(1)],
+        )
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
+def copy_pair(typing_context: Any, source: Any, start: Any, target: Any, offset: Any) -> Any:
+    """Copy `source[start : start + 2]` to `target[offset:]` in one move. The elements have four bytes.
+
+    Interpolation is fastest if a loop of these gathers the neighbours, so that the arithmetic has a vector loop to itself.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pair = builder.load(address(context, builder, source, *arguments[:2], _WORD), align=4)
+        builder.store(pair, address(context, builder, target, *arguments[2:], _WORD), align=4)
+
+    return types.void(source, types.int64, target, types.int64), generate
+
+
+@intrinsic
+def popcount(typing_context: Any, word: Any) -> Any:
+    """The number of set bits in a 64-bit word."""
+    return types.uint64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
+def hamming_distances(
+    typing_context: Any, codes: Any, start: Any, stop: Any, a: Any, b: Any, out: Any, offset: Any
+) -> Any:
+    """Put in `out[offset:]` the distances from the words (a, b) to LANES columns in the first two rows of `codes`.
+
+    The columns from `stop` on are read, but get the distance 255.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        table, start, stop, a, b = arguments[:5]
+        row = builder.extract_value(context.make_array(codes)(context, builder, table).shape, 1)
+        words = ir.VectorType(_WORD, 8)
+        count = cgutils.get_or_insert_function(builder.module, ir.FunctionType(words, [words]), "llvm.ctpop.v8i64")
+
+        def differing(place: Any, word: Any) -> Any:
+            loaded = builder.load(address(context, builder, codes, table, place, words), align=8)
+            return builder.call(count, [builder.xor(loaded, repeated(builder, word, 8))])
+
+        # Each group of eight columns takes one byte of every word, and one transposition then puts them in order.
+        packed = words(None)
+        for group in range(8):
+            place = builder.add(start, _WORD(8 * group))
+            total = builder.add(differing(place, a), differing(builder.add(place, row), b))
+            packed = builder.or_(packed, builder.shl(total, words([8 * group] * 8)))
+        packed = builder.bitcast(packed, _LANES)
+        order = ir.VectorType(ir.IntType(32), LANES)([lane % 8 * 8 + lane // 8 for lane in range(LANES)])
+        left = builder.sub(stop, start)
+        left = builder.trunc(builder.select(builder.icmp_signed("<", left, _WORD(LANES)), left, _WORD(LANES)), _BYTE)
+        past = builder.icmp_signed(">=", _LANES(list(range(LANES))), repeated(builder, left, LANES))
+        distances = builder.or_(builder.shuffle_vector(packed, packed, order), builder.sext(past, _LANES))
+        builder.store(distances, address(context, builder, out, *arguments[5:], _LANES), align=1)
+
+    return types.void(codes, types.int64, types.int64, types.uint64, types.uint64, out, types.int64), generate
+
+
+@intrinsic
+def keep_least(typing_context: Any, least: Any, values: Any, start: Any) -> Any:
+    """Lower each of the LANES bytes of `least` to the one in `values[start:]`. A loop so short would not vectorise."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target = address(context, builder, least, arguments[0], _WORD(0), _LANES)
+        old = builder.load(target, align=1)
+        new = builder.load(address(context, builder, values, *arguments[1:], _LANES), align=1)
+        builder.store(builder.select(builder.icmp_unsigned("<", new, old), new, old), target, align=1)
+
+    return types.void(least, values, types.int64), generate
+
+
+@intrinsic
+def lanes_below(typing_context: Any, values: Any, start: Any, bound: Any) -> Any:
     """A word with a bit for each of the LANES bytes in `values[start:]`, set where the byte is below the bound."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data, lanes = (
-            context.make_array(signature.args[0])(context, builder, arguments[0]).data,
-            ir.VectorType(ir.IntType(8), LANES),
-        )
-        row = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), lanes.as_pointer()), align=1)
-        bounds = repeated(builder, builder.trunc(arguments[2], lanes.element), LANES)
-        return builder.bitcast(builder.icmp_unsigned("<", row, bounds), ir.IntType(LANES))
+        row = builder.load(address(context, builder, values, *arguments[:2], _LANES), align=1)
+        bounds = repeated(builder, builder.trunc(arguments[2], _BYTE), LANES)
+        return builder.bitcast(builder.icmp_unsigned("<", row, bounds), _WORD)
 
     return types.uint64(values, types.int64, types.int64), generate
 
@@ -82,13 +133,19 @@ def places_below(values: Bytes, count: int, bound: int, places: Integers) -> int
     """Put down where the first `count` bytes are below the bound, and return how many are. LANES more may be read."""
     found = 0
     for start in range(0, count, LANES):
-        lanes = _lanes_below(values, start, bound)
-        while lanes:
-            rest = lanes & (lanes - np.uint64(1))
-            place, lanes = start + np.int64(popcount(lanes - rest - np.uint64(1))), rest
-            if place < count:
-                places[found], found = place, found + 1
+        lanes = lanes_below(values, start, bound) & ~np.uint64(0) >> np.uint64(max(start + LANES - count, 0))
+        while True:  # Most words have one bit or none, and both take one turn, so the branch is predictable.
+            places[np.uint64(found)] = start + np.int64(trailing_zeros(lanes))
+            found, lanes = found + (lanes != 0), lanes & lanes - np.uint64(1)
+            if not lanes:
+                break
     return found
+
+
+@inline
+def aligned(spacious: NDArray) -> NDArray:
+    """The part of an array that starts on a cache line. A vector that straddles two lines loads at half the speed."""
+    return spacious[-np.int64(spacious.ctypes.data) % CACHE_LINE // spacious.itemsize :]
 
 
 @inline
@@ -110,10 +167,9 @@ def short_product(length: int) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             wide, rows = ir.VectorType(ir.IntType(32), length), []
             for array, value, row in zip(signature.args[::2], arguments[::2], arguments[1::2], strict=True):
-                data = context.make_array(array)(context, builder, value).data
-                start = builder.gep(data, [builder.mul(row, row.type(length))])
                 lanes = ir.VectorType(ir.IntType(array.dtype.bitwidth), length)
-                rows.append(builder.sext(builder.load(builder.bitcast(start, lanes.as_pointer()), align=1), wide))
+                start = address(context, builder, array, value, builder.mul(row, row.type(length)), lanes)
+                rows.append(builder.sext(builder.load(start, align=1), wide))
             kind = ir.FunctionType(wide.element, [wide])
             total = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.add.v{length}i32")
             return builder.call(total, [builder.mul(*rows)])

@@ -31,9 +31,9 @@ def texture_histogram(colours: Floats, weights: Floats, width: int) -> Floats:
             np.float32(0.3) * red + np.float32(0.59) * green + np.float32(0.11) * blue
         )
         planes[1, i], planes[2, i] = (red - green) * unit, (np.float32(0.5) * (red + green) - blue) * unit
-    for plane in planes:
-        soften(plane, width)
-        soften(plane, width)
+    for channel in range(3):
+        soften(planes[channel], width)
+        soften(planes[channel], width)
     bins, counts, total = _bins(planes, width), np.zeros(BINS, np.float32), np.float32(1e-9)
     for start in range(0, len(bins), width):
         row, shares = bins[start:], weights[start + REACH * width :]

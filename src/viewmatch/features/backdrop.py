@@ -39,8 +39,8 @@ def _sharpness(planes: Floats, mask: Bytes) -> Real:
     """The ratio of the mean gradient along the mask's outline to that on the backdrop."""
     _, height, width = planes.shape
     slopes = np.zeros(width * (height - 2), np.float32)
-    for plane in planes:
-        up = plane.ravel()
+    for channel in range(3):
+        up = planes[channel].ravel()
         left, right, down = up[width - 1 :], up[width + 1 :], up[2 * width :]
         for i in range(len(slopes)):
             slopes[i] += abs(right[i] - left[i]) + abs(down[i] - up[i])

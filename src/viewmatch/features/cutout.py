@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import zstandard
 
-from viewmatch.arrays import Bytes, Doubles, Floats
+from viewmatch.arrays import Bytes, Doubles, Floats, Integers, Words
 from viewmatch.features.backdrop import find_foreground, matte
 from viewmatch.features.colourless import is_grey
 from viewmatch.features.components import enclosing_circle
@@ -19,6 +19,7 @@ from viewmatch.features.foreground import soft_foreground
 from viewmatch.geometry.transforms import stretch
 from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
 from viewmatch.image.reduction import reduce, working_size
+from viewmatch.jit import kernel
 from viewmatch.media.picture import Box, Picture
 
 AREA, WHOLE_AREA = 128**2, 160**2
@@ -70,12 +71,7 @@ class Cutout:
 
     def opacity(self, points: Doubles | Floats) -> Floats:
         """The opacity at (points, 2)."""
-        alpha, matrix = self.pyramid.level(0)[..., 3], self.into_pyramid
-        columns, rows = (points[:, axis] * matrix[axis, axis] + matrix[axis, 2] for axis in (0, 1))
-        inside = (columns >= 0) & (columns < alpha.shape[1]) & (rows >= 0) & (rows < alpha.shape[0])
-        found = np.zeros(len(points), np.float32)
-        found[inside] = alpha[rows[inside].astype(np.int64), columns[inside].astype(np.int64)] * np.float32(1 / 255)
-        return found
+        return _opacity(*self.pyramid, self.into_pyramid, np.ascontiguousarray(points, np.float64))
 
     @cached_property
     def has_still_backdrop(self) -> bool:
@@ -110,6 +106,17 @@ class Cutout:
         points = points / self.into_pyramid.diagonal()[:2] + self.bounds[:2]
         turns = np.linspace(0, 2 * np.pi, 48, endpoint=False)
         return points[(points @ [np.cos(turns), np.sin(turns)]).argmax(axis=0)]
+
+
+@kernel
+def _opacity(words: Words, levels: Integers, into_pyramid: Doubles, points: Doubles) -> Floats:
+    found, width, height = np.zeros(len(points), np.float32), levels[0, 1], levels[0, 2]
+    for n in range(len(points)):
+        x = points[n, 0] * into_pyramid[0, 0] + into_pyramid[0, 2]
+        y = points[n, 1] * into_pyramid[1, 1] + into_pyramid[1, 2]
+        if (x >= 0) & (x < width) & (y >= 0) & (y < height):
+            found[n] = np.float32(words[int(y) * width + int(x)] >> 24) * np.float32(1 / 255)
+    return found
 
 
 def cut_out(picture: Picture, pyramid: Pyramid) -> Cutout:

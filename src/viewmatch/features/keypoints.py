@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from viewmatch.arrays import Bytes, Flags, Floats, Integers
+from viewmatch.arrays import Bytes, Flags, Floats, Integers, Words
 from viewmatch.features.scale_space import KIND, LEVEL, SIZE, STRENGTH, ScaleSpace, X, Y
+from viewmatch.instructions import copy_pair
 from viewmatch.jit import inline, summing_kernel
 
 BITS = 256
@@ -103,23 +104,39 @@ def describe_blobs(blobs: Floats, space: ScaleSpace) -> Keypoints:
 
 
 @inline
+def _scratch(side: int) -> tuple[Words, Floats]:
+    """Room for `_sample`: the places, and then the two fractions and the two pairs of neighbours at each."""
+    return np.empty(side * side, np.uint32), np.empty(6 * side * side, np.float32)
+
+
+@inline
 def _sample(
-    values: Floats, level: Integers, x: float, y: float, cos: float, sin: float, side: int, patch: Floats
+    space: tuple[Floats, Integers],
+    level: int,
+    frame: tuple[float, float, float, float],
+    side: int,
+    scratch: tuple[Words, Floats],
+    patch: Floats,
 ) -> None:
-    """A square of samples around x, y, with the step (cos, sin) from one to the next in a row."""
-    start, width, height, pixel = level
+    """A square of samples. `frame` is its middle, and the step (cos, sin) from one sample to the next in a row."""
+    (values, levels), (x, y, cos, sin), (places, work), count = space, frame, scratch, side * side
+    start, pixel, length = levels[level, 0], levels[level, 3], levels[level, 4]
     xu, yu, middle = np.float32(cos / pixel), np.float32(sin / pixel), (side - 1) / 2
     x0, y0 = np.float32((x - 0.5) / pixel - middle * (xu - yu)), np.float32((y - 0.5) / pixel - middle * (xu + yu))
-    right, bottom, zero = np.float32(width - 1.001), np.float32(height - 1.001), np.float32(0)
-    upper, lower, one = values[start:], values[start + width :], np.uint32(1)
-    for i in range(side * side):
+    right, bottom, zero = np.float32(levels[level, 1] - 1.001), np.float32(levels[level, 2] - 1.001), np.float32(0)
+    for i in range(count):
         u, v = np.float32(np.int32(i & (side - 1))), np.float32(np.int32(i // side))
         across, down = min(max(x0 + xu * u - yu * v, zero), right), min(max(y0 + yu * u + xu * v, zero), bottom)
         column, row = np.int32(across), np.int32(down)
-        place, across, down = np.uint32(row * width + column), across - np.float32(column), down - np.float32(row)
-        top = upper[place] + across * (upper[place + one] - upper[place])
-        low = lower[place] + across * (lower[place + one] - lower[place])
-        patch[i] = top + down * (low - top)
+        places[i], work[i], work[count + i] = row * length + column, across - np.float32(column), down - np.float32(row)
+    for i in range(count):
+        copy_pair(values, start + places[i], work, 2 * (count + i))
+        copy_pair(values, start + length + places[i], work, 2 * (2 * count + i))
+    for i in range(count):
+        upper, lower = 2 * (count + i), 2 * (2 * count + i)
+        top = work[upper] + work[i] * (work[upper + 1] - work[upper])
+        low = work[lower] + work[i] * (work[lower + 1] - work[lower])
+        patch[i] = top + work[count + i] * (low - top)
 
 
 @inline
@@ -134,11 +151,11 @@ def _directions(
 ) -> tuple[Floats, Integers]:
     """Peaks of the density of gradient directions, from its first harmonics. Returns frames, and the blob of each."""
     frames, rows, count = np.empty((2 * len(blobs), 4), np.float32), np.empty(2 * len(blobs), np.int64), 0
-    side, steps = _DIRECTION_SIDE, _DIRECTION_STEPS
+    side, steps, scratch = _DIRECTION_SIDE, _DIRECTION_STEPS, _scratch(_DIRECTION_SIDE)
     patch, density = np.zeros(side * (side + 1) + 1, np.float32), np.empty(steps + 2, np.float32)
     for n in range(len(blobs)):
         x, y, size = blobs[n, X], blobs[n, Y], blobs[n, SIZE]
-        _sample(values, levels[int(blobs[n, LEVEL])], x, y, _DIRECTION_SPACING * size, 0.0, side, patch)
+        _sample((values, levels), int(blobs[n, LEVEL]), (x, y, _DIRECTION_SPACING * size, 0.0), side, scratch, patch)
         c1 = s1 = c2 = s2 = c3 = s3 = c4 = s4 = c5 = s5 = total = np.float32(0)
         for i in range(side * side):
             dx, dy = _gradient(patch, i, side)
@@ -179,11 +196,13 @@ def _pooled(frames: Floats, chosen: Integers, values: Floats, levels: Integers, 
     descriptors, patch = np.empty((len(frames), _LENGTH), np.float32), np.empty(_SIDE * _SIDE, np.float32)
     patches, channels = np.zeros(_SIDE * _SIDE * _LANES, np.float32), np.empty(_ORIENTATIONS * _LANES, np.float32)
     row, cells = np.empty((_CELLS, len(channels)), np.float32), np.empty((_CELLS, _CELLS * len(channels)), np.float32)
+    scratch = _scratch(_SIDE)
     for first in range(0, len(frames), _LANES):
         count = min(_LANES, len(frames) - first)
         for lane in range(count):
-            x, y, cos, sin = frames[first + lane]
-            _sample(values, levels[chosen[first + lane]], x, y, _SPACING * cos, _SPACING * sin, _SIDE, patch)
+            n = first + lane
+            frame = frames[n, 0], frames[n, 1], _SPACING * frames[n, 2], _SPACING * frames[n, 3]
+            _sample((values, levels), chosen[n], frame, _SIDE, scratch, patch)
             for i in range(_SIDE * _SIDE):
                 patches[i * _LANES + lane] = patch[i]
         cells[:] = 0
@@ -226,8 +245,8 @@ def _add_to_cells(values: Floats, shares: Floats, cells: Floats) -> None:
 @summing_kernel
 def _rooted(descriptors: Floats) -> Floats:
     """Clip the entries to a fifth of the norm, so that no single edge dominates, and take square roots."""
-    for descriptor in descriptors:
-        squares = np.float32(0)
+    for n in range(len(descriptors)):
+        descriptor, squares = descriptors[n], np.float32(0)
         for i in range(_LENGTH):
             squares += descriptor[i] * descriptor[i]
         most = np.float32(0.2) * np.sqrt(squares)

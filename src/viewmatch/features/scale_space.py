@@ -1,11 +1,12 @@
 """A Gaussian scale space, and the blobs in it: extrema of the determinant of the Hessian (Lindeberg 1998)."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from viewmatch.arrays import Bytes, Floats, Integers
-from viewmatch.instructions import LANES, places_below
+from viewmatch.instructions import LANES, aligned, places_below
 from viewmatch.jit import Real, inline, summing_kernel
 
 STEPS = 3
@@ -17,6 +18,10 @@ SMALLEST_OCTAVE = 10
 FAINTEST = np.float32(0.004**2)
 """The response of a blob that hardly stands out from the rounding to bytes."""
 
+_VECTOR = 16
+_RING = 16
+"""The rows that are held of a plane that is not kept: a power of two, and enough for a blur."""
+
 X, Y, SIZE, STRENGTH, KIND, LEVEL = range(6)
 """The columns of a blob. SIZE is its σ."""
 DARK, BRIGHT, SADDLE = range(3)
@@ -24,9 +29,9 @@ DARK, BRIGHT, SADDLE = range(3)
 
 class ScaleSpace(NamedTuple):
     values: Floats
-    """Every level, row by row."""
+    """Every level, row by row. Rows are padded to a whole number of vectors."""
     levels: Integers
-    """(levels, 4): where each starts in `values`, its width, its height, and the size of its pixels."""
+    """(levels, 5): where each starts in `values`, its width, its height, its pixels' size, and its rows' length."""
 
 
 def _gaussians() -> Floats:
@@ -41,92 +46,116 @@ _GAUSSIANS = _gaussians()
 
 def find_blobs(grey: Floats) -> tuple[Floats, ScaleSpace]:
     """(blobs, 6) of a (height, width) plane from 0 to 1, placed to a fraction of a pixel; and their scale space."""
-    blobs, values, levels = _find(grey, _GAUSSIANS)
+    levels = _levels(*grey.shape)
+    end, length = levels[-1, 0] + (levels[-1, 2] + 1) * levels[-1, 4], levels[0, 4]
+    # NumPy asks the system for huge pages, and Numba does not. They halve the time for a large picture.
+    values = np.empty(end + (3 * _RING + 4 * (STEPS + 2) + 2) * length + _VECTOR, np.float32)
+    blobs, values = _find(grey, _GAUSSIANS, values, levels)
     return blobs, ScaleSpace(values, levels)
 
 
+@lru_cache(256)
+def _levels(height: int, width: int) -> Integers:
+    octaves = np.arange(1 + max(int(np.log2(min(width, height) / SMALLEST_OCTAVE)), 0)).repeat(STEPS)
+    columns, rows = ((width - 1) >> octaves) + 1, ((height - 1) >> octaves) + 1
+    lengths = -(-columns // _VECTOR) * _VECTOR
+    return np.column_stack([(rows * lengths).cumsum() - rows * lengths, columns, rows, 1 << octaves, lengths])
+
+
 @summing_kernel
-def _find(grey: Floats, gaussians: Floats) -> tuple[Floats, Floats, Integers]:
-    height, width = grey.shape
-    octaves = 1 + max(int(np.log2(min(width, height) / SMALLEST_OCTAVE)), 0)
-    levels, total = np.empty((octaves * STEPS, 4), np.int64), 0
-    for level in range(len(levels)):
-        octave = level // STEPS
-        levels[level, 0], levels[level, 3] = total, 1 << octave
-        levels[level, 1], levels[level, 2] = ((width - 1) >> octave) + 1, ((height - 1) >> octave) + 1
-        total += levels[level, 1] * levels[level, 2]
-    area = width * height
-    values, scratch = np.empty(total + width + 2, np.float32), np.empty((5, area), np.float32)
-    for i in range(total, len(values)):
+def _find(grey: Floats, gaussians: Floats, values: Floats, levels: Integers) -> tuple[Floats, Floats]:
+    """All levels of an octave advance together, row by row, so that the work stays in the processor's cache.
+
+    The planes that are not kept (the source, the two coarsest levels and the responses) are rings of rows behind the
+    last level.
+    """
+    values, end = aligned(values), levels[-1, 0] + levels[-1, 2] * levels[-1, 4]
+    for i in range(np.uint64(end), np.uint64(len(values))):
         values[i] = 0
-    blobs, count = np.empty((area // 8 + 64, 6), np.float32), 0
+    blobs, count = np.empty((grey.size // 8 + 64, 6), np.float32), 0
+    line = aligned(np.zeros(levels[0, 4] + 3 * _VECTOR, np.float32))
+    flags, columns = np.zeros(levels[0, 4] + LANES, np.uint8), np.empty(levels[0, 4], np.int64)
+    gains, planes = (SIGMA * 2 ** (np.arange(STEPS + 2) / STEPS)).astype(np.float32) ** 4, np.empty((STEPS + 3, 2), np.int64)
     for level in range(0, len(levels), STEPS):
-        start, columns, rows, pixel = levels[level]
-        size, latest = columns * rows, values[start:]
-        if level == 0:
-            _blur(grey.ravel(), latest, columns, rows, gaussians[0])
-        else:
-            _halve(scratch[3], levels[level - 1, 1], latest, columns, rows)
-        for step in range(STEPS + 2):
-            if step:
-                target = values[start + step * size :] if step < STEPS else scratch[3 + step - STEPS]
-                _blur(latest, target, columns, rows, gaussians[step])
-                latest = target
-            _hessian(latest, scratch[step % 3], columns, size, np.float32(SIGMA * 2 ** (step / STEPS)))
-            if step >= 2:
-                below, here, above = scratch[(step - 2) % 3], scratch[(step - 1) % 3], scratch[step % 3]
-                smooth = values[start + (step - 2) * size :]
-                count = _extrema(below, here, above, smooth, columns, rows, pixel, level + step - 2, blobs, count)
-    return blobs[:count].copy(), values, levels
-
-
-@summing_kernel
-def _blur(source: Floats, target: Floats, width: int, height: int, taps: Floats) -> None:
-    line = np.empty(width + 2 * REACH, np.float32)
-    t0, t1, t2, t3, t4 = taps[0], taps[1], taps[2], taps[3], taps[4]
-    for y in range(height):
-        a, b = source[max(y - 4, 0) * width :], source[max(y - 3, 0) * width :]
-        c, d, e = source[max(y - 2, 0) * width :], source[max(y - 1, 0) * width :], source[y * width :]
-        f, g = source[min(y + 1, height - 1) * width :], source[min(y + 2, height - 1) * width :]
-        h, i = source[min(y + 3, height - 1) * width :], source[min(y + 4, height - 1) * width :]
-        inner, out = line[REACH:], target[y * width :]
-        for x in range(width):
-            inner[x] = t0 * e[x] + t1 * (d[x] + f[x]) + t2 * (c[x] + g[x]) + t3 * (b[x] + h[x]) + t4 * (a[x] + i[x])
-        for x in range(REACH):
-            line[x], inner[width + x] = inner[0], inner[width - 1]
-        for x in range(width):
-            near = t0 * line[x + 4] + t1 * (line[x + 3] + line[x + 5]) + t2 * (line[x + 2] + line[x + 6])
-            out[x] = near + t3 * (line[x + 1] + line[x + 7]) + t4 * (line[x] + line[x + 8])
+        start, width, height, pixel, length = levels[level]
+        for plane in range(STEPS + 3):
+            is_kept = 1 <= plane <= STEPS
+            ring = end + length * (1 + _RING * max(plane - STEPS, 0))
+            planes[plane, 0] = start + (plane - 1) * height * length if is_kept else ring
+            planes[plane, 1] = -1 if is_kept else _RING - 1
+        responses = end + length * (1 + 3 * _RING)
+        for front in range(height + REACH * (STEPS + 2)):
+            if level == 0 and front < height:
+                target = _row(planes, 0, front, height, length)
+                for x in range(np.uint64(width)):
+                    values[target + x] = grey[front, x]
+            for step in range(1 if level else 0, STEPS + 2):
+                y = front - REACH * (step + 1)
+                if y >= 0 and y < height:
+                    _blur(values, planes, step, y, width, height, length, gaussians, line)
+                    if step == STEPS and y % 2 == 0 and level + STEPS < len(levels):
+                        _halve(values, _row(planes, step + 1, y, height, length), levels, level + STEPS, y // 2)
+            y = front - REACH * (STEPS + 2) - 1
+            for step in range(STEPS + 2 if y >= 1 else 0):
+                _hessian(values, planes, step, y, height, length, gains[step], responses + (4 * step + y % 4) * length)
+            for step in range(STEPS if y >= 3 else 0):
+                count = _extrema(values, responses, levels, level + step, y - 1, flags, columns, blobs, count)
+    return blobs[:count].copy(), values
 
 
 @inline
-def _halve(source: Floats, source_width: int, target: Floats, width: int, height: int) -> None:
-    for y in range(height):
-        row, out = source[2 * y * source_width :], target[y * width :]
-        for x in range(width):
-            out[x] = row[2 * x]
+def _row(planes: Integers, plane: int, y: int, height: int, length: int) -> np.uint64:
+    """Where a row starts. A plane is its own start and a mask for the row's number. The border is repeated."""
+    return np.uint64(planes[plane, 0] + (min(max(y, 0), height - 1) & planes[plane, 1]) * length)
 
 
 @summing_kernel
-def _hessian(smooth: Floats, response: Floats, width: int, size: int, sigma: np.float32) -> None:
-    """σ⁴ times the determinant. The outermost pixels get no meaningful value."""
-    up, row, down, out = smooth, smooth[width:], smooth[2 * width :], response[width + 1 :]
-    gain = sigma * sigma * sigma * sigma
-    for i in range(size - 2 * width - 2):
-        twice = np.float32(2) * row[i + 1]
-        xy = np.float32(0.25) * (up[i] + down[i + 2] - up[i + 2] - down[i])
-        out[i] = gain * ((row[i] + row[i + 2] - twice) * (up[i + 1] + down[i + 1] - twice) - xy * xy)
+def _blur(
+    values: Floats, planes: Integers, step: int, y: int, width: int, height: int, length: int, taps: Floats, line: Floats
+) -> None:
+    """One row of the plane after `step`."""
+    t0, t1, t2, t3, t4 = taps[step, 0], taps[step, 1], taps[step, 2], taps[step, 3], taps[step, 4]
+    a, b = _row(planes, step, y - 4, height, length), _row(planes, step, y - 3, height, length)
+    c, d = _row(planes, step, y - 2, height, length), _row(planes, step, y - 1, height, length)
+    e, out = _row(planes, step, y, height, length), _row(planes, step + 1, y, height, length)
+    f, g = _row(planes, step, y + 1, height, length), _row(planes, step, y + 2, height, length)
+    h, i = _row(planes, step, y + 3, height, length), _row(planes, step, y + 4, height, length)
+    for x in range(np.uint64(length)):
+        near = t0 * values[e + x] + t1 * (values[d + x] + values[f + x]) + t2 * (values[c + x] + values[g + x])
+        far = t3 * (values[b + x] + values[h + x]) + t4 * (values[a + x] + values[i + x])
+        line[x + np.uint64(_VECTOR)] = near + far
+    for k in range(REACH):
+        line[_VECTOR - 1 - k], line[_VECTOR + width + k] = line[_VECTOR], line[_VECTOR + width - 1]
+    for k in range(length):
+        m = k + _VECTOR
+        near = t0 * line[m] + t1 * (line[m - 1] + line[m + 1]) + t2 * (line[m - 2] + line[m + 2])
+        values[out + np.uint64(k)] = near + t3 * (line[m - 3] + line[m + 3]) + t4 * (line[m - 4] + line[m + 4])
 
 
 @summing_kernel
-def _flag_peaks(up: Floats, row: Floats, down: Floats, finer: Floats, coarser: Floats, flags: Bytes) -> None:
-    """Put 0 at i where column i + 1 is stronger than the eight around it, and than the two beside it in scale."""
-    for i in range(len(flags)):
-        value = abs(row[i + 1])
-        upper = (value > abs(up[i])) & (value > abs(up[i + 1])) & (value > abs(up[i + 2]))
-        lower = (value > abs(down[i])) & (value > abs(down[i + 1])) & (value > abs(down[i + 2]))
-        beside = (value > abs(row[i])) & (value > abs(row[i + 2])) & (value > FAINTEST)
-        flags[i] = not upper & lower & beside & (value > abs(finer[i + 1])) & (value > abs(coarser[i + 1]))
+def _halve(values: Floats, source: np.uint64, levels: Integers, level: int, y: int) -> None:
+    """Every other pixel of a row becomes row y of a level."""
+    target = np.uint64(levels[level, 0] + y * levels[level, 4])
+    for x in range(np.uint64(levels[level, 4])):
+        values[target + x] = values[source + x + x]
+
+
+@summing_kernel
+def _hessian(
+    values: Floats, planes: Integers, step: int, y: int, height: int, length: int, gain: np.float32, target: int
+) -> None:
+    """One row of σ⁴ times the determinant. The outermost pixels get no meaningful value."""
+    up, row = _row(planes, step + 1, y - 1, height, length), _row(planes, step + 1, y, height, length)
+    down, out, one = _row(planes, step + 1, y + 1, height, length), np.uint64(target), np.uint64(1)
+    for x in range(np.uint64(length)):
+        a, b, c, twice = up + x, row + x, down + x, np.float32(2) * values[row + x]
+        xy = np.float32(0.25) * (values[a - one] + values[c + one] - values[a + one] - values[c - one])
+        values[out + x] = gain * ((values[b - one] + values[b + one] - twice) * (values[a] + values[c] - twice) - xy * xy)
+
+
+@inline
+def _strongest_of_three(values: Floats, i: np.uint64) -> np.float32:
+    return max(abs(values[i - np.uint64(1)]), abs(values[i]), abs(values[i + np.uint64(1)]))
 
 
 @inline
@@ -136,39 +165,41 @@ def _vertex(before: np.float32, here: np.float32, after: np.float32) -> Real:
 
 @summing_kernel
 def _extrema(
-    below: Floats,
-    here: Floats,
-    above: Floats,
-    smooth: Floats,
-    width: int,
-    height: int,
-    pixel: int,
+    values: Floats,
+    responses: int,
+    levels: Integers,
     level: int,
+    y: int,
+    flags: Bytes,
+    columns: Integers,
     blobs: Floats,
     count: int,
 ) -> int:
-    """Append this level's blobs, and return the new count."""
-    flags, columns = np.zeros(width + LANES, np.uint8), np.empty(width, np.int64)
-    for y in range(2, height - 2):
-        at = y * width + 1
-        up, row, down, finer, coarser = here[at - width :], here[at:], here[at + width :], below[at:], above[at:]
-        _flag_peaks(up, row, down, finer, coarser, flags[: max(width - 4, 0)])
-        for i in columns[: places_below(flags, width - 4, 1, columns)]:
-            if count < len(blobs):
-                value, place = row[i + 1], at + i + 1
-                rival = np.float32(0)
-                for other in (place - width, place, place + width):
-                    rival = max(rival, abs(below[other - 1]), abs(below[other]), abs(below[other + 1]))
-                    rival = max(rival, abs(above[other - 1]), abs(above[other]), abs(above[other + 1]))
-                if abs(value) < rival:
-                    continue
-                around = smooth[place - 1] + smooth[place + 1] + smooth[place - width] + smooth[place + width]
-                step = level % STEPS + 1 + _vertex(finer[i + 1], value, coarser[i + 1])
-                blobs[count, X] = (i + 2 + _vertex(row[i], value, row[i + 2])) * pixel + 0.5
-                blobs[count, Y] = (y + _vertex(up[i + 1], value, down[i + 1])) * pixel + 0.5
-                blobs[count, SIZE] = SIGMA * 2 ** (step / STEPS) * pixel
-                blobs[count, STRENGTH] = np.sqrt(abs(value))
-                blobs[count, KIND] = SADDLE if value < 0 else DARK if around > 4 * smooth[place] else BRIGHT
-                blobs[count, LEVEL] = level
-                count += 1
+    """Append the blobs of one row of a level, and return the new count."""
+    start, width, pixel, length, u = levels[level, 0], levels[level, 1], levels[level, 3], levels[level, 4], np.uint64
+    ring, scale, one = responses + 4 * (level % STEPS + 1) * length, u(4 * length), u(1)
+    up, row, down = u(ring + (y - 1) % 4 * length), u(ring + y % 4 * length), u(ring + (y + 1) % 4 * length)
+    for x in range(u(length)):
+        around = max(_strongest_of_three(values, up + x), _strongest_of_three(values, down + x), FAINTEST)
+        beside = max(abs(values[row + x - one]), abs(values[row + x + one]))
+        in_scale = max(abs(values[row + x - scale]), abs(values[row + x + scale]))
+        flags[x] = abs(values[row + x]) <= max(around, beside, in_scale)
+    flags[0] = flags[1] = 1
+    for n in range(places_below(flags, width - 2, 1, columns)):
+        x = u(columns[n])
+        i, value, rival = row + x, values[row + x], np.float32(0)
+        for other in (up + x, i, down + x):
+            rival = max(rival, _strongest_of_three(values, other - scale), _strongest_of_three(values, other + scale))
+        if abs(value) < rival or count == len(blobs):
+            continue
+        place = start + y * length + columns[n]
+        around = values[place - 1] + values[place + 1] + values[place - length] + values[place + length]
+        step = level % STEPS + 1 + _vertex(values[i - scale], value, values[i + scale])
+        blobs[count, X] = (x + _vertex(values[i - one], value, values[i + one])) * pixel + 0.5
+        blobs[count, Y] = (y + _vertex(values[up + x], value, values[down + x])) * pixel + 0.5
+        blobs[count, SIZE] = SIGMA * 2 ** (step / STEPS) * pixel
+        blobs[count, STRENGTH] = np.sqrt(abs(value))
+        blobs[count, KIND] = SADDLE if value < 0 else DARK if around > 4 * values[place] else BRIGHT
+        blobs[count, LEVEL] = level
+        count += 1
     return count

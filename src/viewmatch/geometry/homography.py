@@ -40,7 +40,7 @@ def solve(system: Doubles, damping: float) -> Doubles:
     gauss_jordan(system, 8)
     matrix = np.empty((3, 3))
     for row in range(8):
-        matrix[row // 3, row % 3] = system[row, 8] / system[row, row] + (row % 4 == 0)
+        matrix[row // 3, row % 3] = system[row, 8] + (row % 4 == 0)
     matrix[2, 2] = 1
     return matrix
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewmatch.arrays import Doubles, Floats, Integers
+from viewmatch.arrays import Bytes, Doubles, Floats, Integers
 from viewmatch.geometry.homography import identity, prefer_similarity, product, solve
+from viewmatch.instructions import LANES, places_below
 from viewmatch.jit import inline, summing_kernel
 
 REACH = 2.2
@@ -17,6 +18,10 @@ REACH = 2.2
 TOLERANCES = (0.18, 0.12, 0.07, 0.05)
 """The inlier threshold of each round, in the view's coordinates. Half of a keypoint's σ is added to it."""
 STIFFNESS = 0.01
+MOST_SEEDS = 1024
+"""Of more correspondences than this within reach of each other, a sample is tried, so that time grows only linearly."""
+_PRODUCTS = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])
+"""Where the product of two of u, v and 1 is among their six moments."""
 
 
 class Consensus(NamedTuple):
@@ -93,7 +98,8 @@ def _support(views: Integers, table: Floats) -> tuple[Integers, Integers, Floats
         reach = REACH * np.sqrt(cos * cos + sin * sin)
         first, last = _bisect(xs, start, n, x - reach), _bisect(xs, n, stop, x + reach)
         firsts[n], lasts[n], total = first, last, np.float32(0)
-        for i in range(np.uint64(first), np.uint64(last)):
+        is_sampled = (n - start) % (1 + (last - first) // MOST_SEEDS) == 0
+        for i in range(np.uint64(first), np.uint64(last if is_sampled else first)):
             total += table[_WEIGHT, i] * np.float32(_agrees(table, i, u, v, x, y, cos, sin))
         support[n] = total
     return firsts, lasts, support
@@ -113,18 +119,21 @@ def _optimise(
 ) -> tuple[Integers, Doubles, Doubles, Integers]:
     seeds, matrices, totals = np.empty(most, np.int64), np.empty((most, 3, 3)), np.empty(most)
     owners, spent, count = np.full(len(order), -1), np.zeros(len(order), np.bool_), 0
-    inliers, system = np.empty(len(order), np.int64), np.empty((8, 9))
+    inliers, flags, system = np.empty(len(order), np.int64), np.zeros(len(order) + LANES, np.uint8), np.empty((8, 9))
     for seed in order:
         if count == most or support[seed] < least:
             break
         if spent[seed]:
             continue
         u, v, x, y = table[_U, seed], table[_V, seed], table[_X, seed], table[_Y, seed]
-        cos, sin, found, left = table[_COS, seed], table[_SIN, seed], 0, 0.0
-        for i in range(firsts[seed], lasts[seed]):
-            if owners[i] < 0 and _agrees(table, i, u, v, x, y, cos, sin):
-                inliers[found], found, left = i, found + 1, left + table[_WEIGHT, i] * (not spent[i])
-                spent[i] = True
+        cos, sin, left = table[_COS, seed], table[_SIN, seed], 0.0
+        first = np.uint64(firsts[seed])
+        for k in range(np.uint64(lasts[seed]) - first):
+            flags[k] = not (owners[first + k] < 0) & _agrees(table, first + k, u, v, x, y, cos, sin)
+        found = places_below(flags, lasts[seed] - firsts[seed], 1, inliers)
+        for n in range(found):
+            i = inliers[n] = inliers[n] + firsts[seed]
+            left, spent[i] = left + table[_WEIGHT, i] * (not spent[i]), True
         if left < 0.5 * support[seed]:
             continue  # Mostly the inliers of an earlier one.
         start = identity()
@@ -133,10 +142,12 @@ def _optimise(
         fitted, total = identity(), 0.0
         for tolerance in TOLERANCES:
             fitted = _fit(table, inliers[:found], start, fitted, tolerance, system)
-            matrix, found, total = product(start, fitted), 0, 0.0
-            for i in range(firsts[seed], lasts[seed]):
-                if owners[i] < 0 and _is_inlier(table, i, matrix, tolerance):
-                    inliers[found], found, total = i, found + 1, total + table[_WEIGHT, i]
+            matrix, total = product(start, fitted), 0.0
+            _flag_outliers(table, owners, firsts[seed], lasts[seed], matrix, tolerance, flags)
+            found = places_below(flags, lasts[seed] - firsts[seed], 1, inliers)
+            for n in range(found):
+                inliers[n] += firsts[seed]
+                total += table[_WEIGHT, inliers[n]]
         if found and total >= least:
             for i in inliers[:found]:
                 owners[i], spent[i] = count, True
@@ -147,16 +158,22 @@ def _optimise(
     return seeds[:count], matrices[:count], totals[:count], owners
 
 
-@inline
-def _is_inlier(table: Floats, i: int, m: Doubles, tolerance: float) -> bool:
-    u, v = table[_U, i], table[_V, i]
-    depth = m[2, 0] * u + m[2, 1] * v + m[2, 2]
-    x, y = (m[0, 0] * u + m[0, 1] * v + m[0, 2]) / depth, (m[1, 0] * u + m[1, 1] * v + m[1, 2]) / depth
-    cos = (m[0, 0] - x * m[2, 0] + m[1, 1] - y * m[2, 1]) / (2 * depth)
-    sin = (m[1, 0] - y * m[2, 0] - m[0, 1] + x * m[2, 1]) / (2 * depth)
-    square = cos * cos + sin * sin
-    placed = (x - table[_X, i]) ** 2 + (y - table[_Y, i]) ** 2 < square * (tolerance + 0.5 * table[_SIGMA, i]) ** 2
-    return placed and depth > 0 and (table[_COS, i] - cos) ** 2 + (table[_SIN, i] - sin) ** 2 < 0.6**2 * square
+@summing_kernel
+def _flag_outliers(
+    table: Floats, owners: Integers, first: int, last: int, m: Doubles, tolerance: float, flags: Bytes
+) -> None:
+    """Flag each correspondence from `first` to `last` that does not fit the matrix, or that has an owner already."""
+    xu, xv, x0, yu, yv, y0, zu, zv, z0 = m[0, 0], m[0, 1], m[0, 2], m[1, 0], m[1, 1], m[1, 2], m[2, 0], m[2, 1], m[2, 2]
+    for k in range(np.uint64(last - first)):
+        i = np.uint64(first) + k
+        u, v = table[_U, i], table[_V, i]
+        depth = zu * u + zv * v + z0
+        x, y = (xu * u + xv * v + x0) / depth, (yu * u + yv * v + y0) / depth
+        cos, sin = (xu - x * zu + yv - y * zv) / (2 * depth), (yu - y * zu - xv + x * zv) / (2 * depth)
+        square = cos * cos + sin * sin
+        placed = (x - table[_X, i]) ** 2 + (y - table[_Y, i]) ** 2 < square * (tolerance + 0.5 * table[_SIGMA, i]) ** 2
+        turned = (table[_COS, i] - cos) ** 2 + (table[_SIN, i] - sin) ** 2 < 0.6**2 * square
+        flags[k] = not placed & turned & (depth > 0) & (owners[i] < 0)
 
 
 @summing_kernel
@@ -166,20 +183,25 @@ def _fit(
     """Fit the homography that is applied before the similarity `start`. Outliers of the fit `before` weigh less."""
     system[:] = 0
     cos, sin = start[0, 0], start[1, 0]
-    square, row = cos * cos + sin * sin, np.empty(9)
+    square, moments = cos * cos + sin * sin, np.zeros((7, 6))
     for i in inliers:
-        u, v, dx, dy = table[_U, i], table[_V, i], table[_X, i] - start[0, 2], table[_Y, i] - start[1, 2]
+        u, v = np.float64(table[_U, i]), np.float64(table[_V, i])
+        dx, dy = table[_X, i] - start[0, 2], table[_Y, i] - start[1, 2]
         x, y = (cos * dx + sin * dy) / square, (cos * dy - sin * dx) / square
         depth = before[2, 0] * u + before[2, 1] * v + 1
         residual = ((before[0, 0] * u + before[0, 1] * v + before[0, 2]) / depth - x) ** 2
         residual += ((before[1, 0] * u + before[1, 1] * v + before[1, 2]) / depth - y) ** 2
         weight = table[_WEIGHT, i] / (1 + 2 * residual / tolerance**2)
-        for axis, (target, source) in enumerate(((x, u), (y, v))):
-            row[:] = 0
-            row[3 * axis], row[3 * axis + 1], row[3 * axis + 2] = u, v, 1
-            row[6], row[7], row[8] = -target * u, -target * v, target - source
-            for j in range(8):
-                for k in range(9):
-                    system[j, k] += weight * row[j] * row[k]
+        # Each block of the normal equations is the moments of (u, v, 1) under one of these factors.
+        inward = x * (x - u) + y * (y - v)
+        for block, factor in enumerate((1.0, -x, -y, x * x + y * y, x - u, y - v, -inward)):
+            for k, power in enumerate((u * u, u * v, u, v * v, v, 1.0)):
+                moments[block, k] += weight * factor * power
+    for block, top, left in ((0, 0, 0), (0, 3, 3), (1, 0, 6), (2, 3, 6), (3, 6, 6)):
+        for j in range(min(3, 8 - top)):
+            for k in range(min(3, 8 - left)):
+                system[top + j, left + k] = system[left + k, top + j] = moments[block, _PRODUCTS[j, k]]
+    for row in range(8):
+        system[row, 8] = moments[4 + row // 3, _PRODUCTS[2, row % 3]]
     prefer_similarity(system, identity(), STIFFNESS)
     return solve(system, 1e-3)

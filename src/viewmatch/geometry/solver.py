@@ -161,7 +161,7 @@ def _eliminate(system: Doubles, solution: Doubles) -> None:
     size = len(system)
     gauss_jordan(system, size)
     for i in range(size):
-        solution[i] = system[i, size] / system[i, i]
+        solution[i] = system[i, size]
 
 
 @summing_kernel

@@ -4,11 +4,13 @@ A pixel is four bytes in one 32-bit word, so that one load fetches them all: red
 premultiplied by the opacity. Coordinates are those of the largest level, and run along pixel edges.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from viewmatch.arrays import Bytes, Doubles, Floats, Integers, Words
+from viewmatch.instructions import copy_pair
 from viewmatch.jit import inline, summing_kernel
 
 SMALLEST_LEVEL = 4
@@ -56,28 +58,33 @@ def build_pyramid(pixels: Bytes) -> Pyramid:
     height, width, channels = pixels.shape
     flat = np.ascontiguousarray(pixels).reshape(-1).view()
     flat.flags.writeable = False  # Numba would compile writable and read-only arrays separately.
-    return Pyramid(*_build(flat, width, height, channels))
+    levels = _levels(width, height)
+    # NumPy asks the system for huge pages, and Numba does not. They halve the time for a large picture.
+    words = np.empty(levels[-1, 0] + levels[-1, 1] * levels[-1, 2] + width + 2, np.uint32)
+    _build(flat, channels, words, levels)
+    return Pyramid(words, levels)
+
+
+@lru_cache(256)
+def _levels(width: int, height: int) -> Integers:
+    count = 1 + max(int(2 * np.log2(min(width, height) / SMALLEST_LEVEL)), 0)
+    sides = np.outer(0.5 ** (np.arange(count) / 2), (width, height)).round().astype(np.int64)
+    areas = sides.prod(axis=1)
+    return np.column_stack([areas.cumsum() - areas, sides])
 
 
 @summing_kernel
-def _build(flat: Bytes, width: int, height: int, channels: int) -> tuple[Words, Integers]:
-    count = 1 + max(int(2 * np.log2(min(width, height) / SMALLEST_LEVEL)), 0)
-    levels, total = np.empty((count, 3), np.int64), 0
-    for level in range(count):
-        factor = 0.5 ** (level / 2)
-        levels[level, 0], levels[level, 1], levels[level, 2] = total, round(width * factor), round(height * factor)
-        total += levels[level, 1] * levels[level, 2]
-    words = np.empty(total + width + 2, np.uint32)
-    for i in range(total, len(words)):
+def _build(flat: Bytes, channels: int, words: Words, levels: Integers) -> None:
+    width, height = levels[0, 1], levels[0, 2]
+    for i in range(len(words) - width - 2, len(words)):
         words[i] = 0  # Interpolation reads one row past the last, with no weight.
     for i in range(width * height if channels == 3 else 0):
         words[i] = flat[3 * i] | np.uint32(flat[3 * i + 1]) << 8 | np.uint32(flat[3 * i + 2]) << 16 | 0xFF000000
     as_bytes = words.view(np.uint8)
     for i in range(len(flat) if channels == 4 else 0):
         as_bytes[i] = flat[i]
-    for level in range(1, count):
+    for level in range(1, len(levels)):
         _shrink(words[levels[level - 1, 0] :], levels[level - 1], words[levels[level, 0] :], levels[level])
-    return words, levels
 
 
 @inline
@@ -95,7 +102,7 @@ def _shrink(source: Words, old: Integers, target: Words, new: Integers) -> None:
     for x in range(new[1]):
         column = int(((x + 0.5) * old[1] / new[1] - 0.5) * 256)
         lefts[x], shares[x] = column >> 8, column & 255
-    line = np.zeros(old[1] + 1, np.uint32)
+    line, pairs = np.zeros(old[1] + 1, np.uint32), np.empty(2 * new[1], np.uint32)
     for y in range(new[2]):
         row = (y + 0.5) * old[2] / new[2] - 0.5
         upper, lower, share = source[int(row) * old[1] :], source[(int(row) + 1) * old[1] :], np.uint32(row % 1 * 256)
@@ -103,7 +110,9 @@ def _shrink(source: Words, old: Integers, target: Words, new: Integers) -> None:
             line[x] = _blend(upper[x], lower[x], share)
         out = target[y * new[1] :]
         for x in range(new[1]):
-            out[x] = _blend(line[lefts[x]], line[lefts[x] + np.uint32(1)], shares[x])
+            copy_pair(line, lefts[x], pairs, 2 * x)
+        for x in range(new[1]):
+            out[x] = _blend(pairs[2 * x], pairs[2 * x + 1], shares[x])
 
 
 @inline
@@ -136,14 +145,14 @@ def warp(words: Words, levels: Integers, matrix: Doubles, columns: int, planes: 
         column, row = np.int32(inner_x), np.int32(inner_y)
         places[i], shown[i] = row * np.int32(width) + column, max(one - abs(x - inner_x) - abs(y - inner_y), zero)
         fractions[0, i], fractions[1, i] = inner_x - np.float32(column), inner_y - np.float32(row)
-    upper, lower, near = words[start:], words[start + width :], np.empty((4, count), np.uint32)
+    upper, lower = np.empty(2 * count, np.uint32), np.empty(2 * count, np.uint32)
     for i in range(count):
-        place, beside = places[i], places[i] + np.uint32(1)
-        near[0, i], near[1, i], near[2, i], near[3, i] = upper[place], upper[beside], lower[place], lower[beside]
+        copy_pair(words, start + places[i], upper, 2 * i)
+        copy_pair(words, start + width + places[i], lower, 2 * i)
     for channel in range(4):
         out, shift = planes[channel], np.uint32(8 * channel)
         for i in range(count):
-            top, low = _byte(near[0, i], shift), _byte(near[2, i], shift)
-            top += fractions[0, i] * (_byte(near[1, i], shift) - top)
-            low += fractions[0, i] * (_byte(near[3, i], shift) - low)
+            top, low = _byte(upper[2 * i], shift), _byte(lower[2 * i], shift)
+            top += fractions[0, i] * (_byte(upper[2 * i + 1], shift) - top)
+            low += fractions[0, i] * (_byte(lower[2 * i + 1], shift) - low)
             out[i] = (top + fractions[1, i] * (low - top)) * np.float32(1 / 255)

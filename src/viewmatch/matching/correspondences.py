@@ -2,27 +2,16 @@
 
 import threading
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes, Floats, Integers
 from viewmatch.features.keypoints import BITS, HASHED_BITS, KINDS, Keypoints
-from viewmatch.instructions import LANES, keep_least, places_below, popcount, prefetch, repeated
+from viewmatch.instructions import LANES, aligned, hamming_distances, keep_least, lanes_below, places_below, popcount, prefetch
 from viewmatch.jit import inline, kernel
-from viewmatch.matching.keypoint_table import (
-    MOST_KEYPOINTS,
-    OWNER,
-    RANK_BITS,
-    SPARE,
-    Codes,
-    KeypointTable,
-    hashes_of,
-)
+from viewmatch.matching.keypoint_table import MOST_KEYPOINTS, OWNER, RANK_BITS, Codes, KeypointTable, hashes_of
 
 FARTHEST = 84
 """The Hamming distance at which a match is no better than the nearest neighbour by chance."""
@@ -30,7 +19,7 @@ FARTHEST = 84
 _FLIPPED_BITS = 5
 _SCANNED = 9_000
 """A search compares each keypoint with about this many others at most, however many were taught."""
-_SURVIVORS, _STRIDE = 32, SPARE
+_SURVIVORS, _BATCH = 32, 128
 
 
 class Correspondences(NamedTuple):
@@ -69,22 +58,14 @@ class KeypointIndex:
         table = self._filed()
         narrowing = int(np.ceil(np.log2(max(len(table) / KINDS / _SCANNED, 1))))
         prefix = min(narrowing + _FLIPPED_BITS, HASHED_BITS) if narrowing else 0
-        uncertain_bits = np.argsort(seen.margins[:, :prefix], axis=1)[:, :_FLIPPED_BITS].copy()
         codes, excluded = np.ascontiguousarray(seen.codes), np.array(sorted(exclude), np.int64)
-        hashes, owners = hashes_of(codes, seen.kinds).astype(np.int64), table.columns[OWNER].view(np.int64)
-        rows, columns, distances = _search(
-            codes,
-            np.argsort(hashes),
-            hashes,
-            uncertain_bits,
-            prefix,
-            table.columns,
-            owners,
-            table.starts,
-            excluded,
-            most,
-            slack,
-        )
+        hashes, owners = hashes_of(codes, seen.kinds), table.columns[OWNER].view(np.int64)
+        flips = 1 << prefix - 1 - np.argsort(seen.margins[:, :prefix], axis=1)[:, :_FLIPPED_BITS]
+        buckets = _probed(hashes.astype(np.int64) >> HASHED_BITS - prefix, flips)
+        starts = np.ascontiguousarray(table.starts[:: 1 << HASHED_BITS - prefix])
+        # In the order of their hashes, the queries of a batch share many buckets.
+        order = np.argsort(hashes, kind="stable")
+        rows, columns, distances = _search(codes, order, buckets, table.columns, owners, starts, excluded, most, slack)
         return Correspondences(rows, table.views_at(columns), table.frames_at(columns), distances)
 
     def _filed(self) -> KeypointTable:
@@ -93,13 +74,19 @@ class KeypointIndex:
             return self._table
 
 
+def _probed(buckets: Integers, flips: Integers) -> Integers:
+    """(keypoints, 2 ** bits): each keypoint's bucket with every subset of its (keypoints, bits) `flips` applied."""
+    probed = buckets[None]
+    for flip in flips.T:
+        probed = np.concatenate([probed, probed ^ flip])
+    return np.ascontiguousarray(probed.T)
+
+
 @kernel
 def _search(
     seen: Codes,
     order: Integers,
-    hashes: Integers,
-    uncertain_bits: Integers,
-    prefix: int,
+    buckets: Integers,
     codes: Codes,
     owners: Integers,
     starts: Integers,
@@ -107,98 +94,84 @@ def _search(
     most: int,
     slack: int,
 ) -> Integers:
-    """(3, correspondences): the keypoint, the row in the table, and their distance.
+    """(3, correspondences): the keypoint, the column in the table, and their distance.
 
-    The first half of each code rules out all but a few dozen of the scanned keypoints. Queries run in the `order` of
-    their hashes, so each finds most of its table ranges still in the cache.
+    `buckets` is (keypoints, probes), and `starts` has the first column of each bucket. The first half of each code rules
+    out all but a few dozen of the scanned keypoints.
     """
     found, count = np.empty((3, len(seen) * most), np.int64), 0
-    runs, nearest = np.empty((1 << uncertain_bits.shape[1], 3), np.int64), np.empty((most + 1, 2), np.int64)
-    halves, survivors = np.empty(2 * _SCANNED, np.uint8), np.empty(2 * _SCANNED, np.int64)
-    for n in order:
-        total = _probe(hashes[n], uncertain_bits[n], prefix, starts, runs)
-        if total + LANES > len(halves):
-            halves = np.empty((2 * total // LANES + 1) * LANES, np.uint8)
-            survivors = np.empty(len(halves), np.int64)
-        for run in range(len(runs)):
-            # What is written past a run's end, the next run overwrites.
-            for step in range(0, runs[run, 1] - runs[run, 0], _STRIDE):
-                _half_distances(codes, runs[run, 0] + step, seen[n, 0], seen[n, 1], halves, runs[run, 2] + step)
-        for i in range(total, total + LANES):
-            halves[i] = BITS // 2
-        kept = run = 0
-        surviving = places_below(halves, total, _bound(halves, total), survivors)
-        for k in range(surviving):
-            i = survivors[k]
-            while i >= runs[run, 2] + runs[run, 1] - runs[run, 0]:
-                run += 1
-            row = runs[run, 0] + i - runs[run, 2]
-            survivors[k] = row << 8 | halves[i]
-            prefetch(codes, 2 * codes.shape[1] + row)
-            prefetch(codes, 3 * codes.shape[1] + row)
-            prefetch(owners, row)
-        for k in range(surviving):
-            row = survivors[k] >> 8
-            rest = popcount(codes[2, row] ^ seen[n, 2]) + popcount(codes[3, row] ^ seen[n, 3])
-            distance = (survivors[k] & 255) + np.int64(rest)
-            if distance >= FARTHEST or (kept and distance > nearest[0, 1] + slack):
-                continue
-            if (kept < most or distance < nearest[most - 1, 1]) and not (
-                len(excluded) and _among(excluded, owners[row] >> RANK_BITS)
-            ):
-                kept = min(_insert(nearest, kept, row, distance, owners), most)
-        for k in range(kept):
-            if nearest[k, 1] <= nearest[0, 1] + slack:
+    nearest, waiting = np.empty((most + 1, 2), np.int64), np.full(len(starts), -1, np.int32)
+    for first in range(0, len(order), _BATCH):
+        batch = order[first : first + _BATCH]
+        halves, columns, ends = _scan(seen, batch, buckets, codes, starts, waiting)
+        survivors = np.empty(len(halves), np.int64)
+        for member, n in enumerate(batch):
+            own, total, kept = halves[ends[member] * LANES :], (ends[member + 1] - ends[member]) * LANES, 0
+            surviving = places_below(own, total, _bound(own, total), survivors)
+            for k in range(surviving):
+                i = survivors[k]
+                column = columns[ends[member] + i // LANES] + i % LANES
+                survivors[k] = column << 8 | own[i]
+                prefetch(codes, 2 * codes.shape[1] + column)
+                prefetch(codes, 3 * codes.shape[1] + column)
+                prefetch(owners, column)
+            limit = FARTHEST
+            for k in range(surviving):  # This loop has no branch, so that many loads are under way at once.
+                column = survivors[k] >> 8
+                rest = popcount(codes[2, column] ^ seen[n, 2]) + popcount(codes[3, column] ^ seen[n, 3])
+                distance = min((survivors[k] & 255) + np.int64(rest), FARTHEST)
+                if len(excluded) and _among(excluded, owners[column] >> RANK_BITS):
+                    distance = FARTHEST
+                survivors[k], limit = column << 8 | distance, min(limit, distance + slack + 1)
+            for k in range(surviving):
+                distance = survivors[k] & 255
+                if distance < limit:
+                    kept = min(_insert(nearest, kept, survivors[k] >> 8, distance, owners), most)
+                    limit = nearest[most - 1, 1] if kept == most else limit
+            for k in range(kept):
                 found[0, count], found[1, count], found[2, count] = n, nearest[k, 0], nearest[k, 1]
                 count += 1
     return found[:, :count].copy()
 
 
-@inline
-def _probe(hashed: int, uncertain_bits: Integers, prefix: int, starts: Integers, runs: Integers) -> int:
-    """Fill in the start and stop of each run of the table that is to be scanned, and the length of those before it."""
-    total, rest = 0, HASHED_BITS - prefix
-    for probe in range(len(runs)):
-        flipped = hashed
-        for k in range(len(uncertain_bits)):
-            flipped ^= (probe >> k & 1) << (HASHED_BITS - 1 - uncertain_bits[k])
-        first = flipped >> rest << rest
-        runs[probe, 0], runs[probe, 1], runs[probe, 2] = starts[first], starts[first + (1 << rest)], total
-        total += runs[probe, 1] - runs[probe, 0]
-    return total
+@kernel
+def _scan(
+    seen: Codes, batch: Integers, buckets: Integers, codes: Codes, starts: Integers, waiting: NDArray[np.int32]
+) -> tuple[Bytes, Integers, Integers]:
+    """The distances of half codes in blocks of LANES, the first column of each block, and each query's first block.
 
-
-@intrinsic
-def _half_distances(typing_context: Any, codes: Any, start: Any, a: Any, b: Any, out: Any, offset: Any) -> Any:
-    """The Hamming distances from (a, b) to _STRIDE half codes. Runs are too short for an auto-vectorised loop."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        table, target = (context.make_array(signature.args[n])(context, builder, arguments[n]) for n in (0, 4))
-        words, small = ir.VectorType(ir.IntType(64), _STRIDE), ir.VectorType(ir.IntType(8), _STRIDE)
-        count = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(words, [words]), f"llvm.ctpop.v{_STRIDE}i64"
-        )
-        total, places = words(None), (arguments[1], builder.add(arguments[1], builder.extract_value(table.shape, 1)))
-        for place, word in zip(places, arguments[2:4], strict=True):
-            row = builder.load(builder.bitcast(builder.gep(table.data, [place]), words.as_pointer()), align=8)
-            total = builder.add(total, builder.call(count, [builder.xor(row, repeated(builder, word, _STRIDE))]))
-        address = builder.bitcast(builder.gep(target.data, [arguments[5]]), small.as_pointer())
-        builder.store(builder.trunc(total, small), address, align=1)
-
-    return types.void(codes, types.int64, types.uint64, types.uint64, out, types.int64), generate
+    All probes of one bucket run together, while it is in the cache. `waiting` has the head of each bucket's linked list
+    of probes, and is -1 throughout before and after.
+    """
+    probes, ends = buckets.shape[1], np.zeros(len(batch) + 1, np.int64)
+    links, blocks, lowest, highest = np.empty((len(batch) * probes, 3), np.int64), 0, len(starts), 0
+    for member, n in enumerate(batch):
+        for probe in range(probes):
+            bucket, link = buckets[n, probe], member * probes + probe
+            links[link, 0], links[link, 1], links[link, 2] = n, blocks, waiting[bucket]
+            waiting[bucket], lowest, highest = link, min(lowest, bucket), max(highest, bucket)
+            blocks += (starts[bucket + 1] - starts[bucket] + LANES - 1) // LANES
+        ends[member + 1] = blocks
+    halves, columns = aligned(np.empty((blocks + 1) * LANES, np.uint8)), np.empty(blocks, np.int64)
+    for bucket in range(lowest, highest + 1):
+        link, waiting[bucket], stop = waiting[bucket], -1, starts[bucket + 1]
+        while link >= 0:
+            n, block, link = links[link, 0], links[link, 1], links[link, 2]
+            a, b = seen[n, 0], seen[n, 1]
+            for column in range(starts[bucket], stop, LANES):
+                hamming_distances(codes, column, stop, a, b, halves, block * LANES)
+                columns[np.uint64(block)], block = column, block + 1
+    return halves, columns, ends
 
 
 @kernel
 def _bound(halves: Bytes, total: int) -> int:
     """A distance with at least `_SURVIVORS` below it, and seldom many more, from the minimum of each vector lane."""
-    least, counts = np.full(LANES, BITS // 2, np.uint8), np.zeros(BITS // 2 + 1, np.uint8)
+    least, bound = np.full(LANES, 255, np.uint8), FARTHEST // 2 + 4
     for start in range(0, total, LANES):
         keep_least(least, halves, start)
-    for value in least:
-        counts[value] += 1
-    below = bound = 0
-    while below < _SURVIVORS and bound < FARTHEST // 2 + 4:
-        below, bound = below + counts[bound], bound + 1
+    for step in (32, 16, 8, 4, 2, 1):
+        bound -= step * (popcount(lanes_below(least, 0, max(bound - step, 0))) >= _SURVIVORS)
     return bound
 
 
@@ -211,7 +184,7 @@ def _among(ordered: Integers, value: int) -> bool:
     return low < len(ordered) and ordered[low] == value
 
 
-@kernel
+@inline
 def _insert(nearest: Integers, kept: int, row: int, distance: np.int64, owners: Integers) -> int:
     """Keep (row, distance) pairs in order of distance, with one for each view. Returns their new number."""
     place = 0

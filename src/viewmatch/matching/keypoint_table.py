@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes, Integers
 from viewmatch.features.keypoints import HASHED_BITS, KINDS, WORDS, Keypoints
+from viewmatch.instructions import LANES
 from viewmatch.jit import kernel
 
 Codes = NDArray[np.uint64]
@@ -17,7 +18,7 @@ FRAME, OWNER, RANK_BITS = WORDS, WORDS + 1, 16
 """The table's rows after those of the code. An owner packs the view's id above the keypoint's rank in that view."""
 MOST_KEYPOINTS = 12_000_000
 """Each takes 48 bytes."""
-SPARE = 32
+SPARE = LANES
 """A scan may read this many columns past the last."""
 
 

@@ -39,6 +39,12 @@ SCORES = 128
 
 _count = bit_counter(SCAN_POINTS)
 
+Responses = NDArray[np.uint32]
+"""A row for each edgel: x; y; twice its direction, plus 1 if it is strong; and the class bits of each of its sides.
+
+The upper bits of a side are the classes once more, if that side is calm.
+"""
+
 
 class Probes(NamedTuple):
     """The points of the templates that the scan uses, as (templates, points) arrays."""
@@ -66,7 +72,7 @@ def probes_of(templates: Templates, grey_camera: bool) -> Probes:
 
 
 def scan(
-    edges: Edges,
+    responses: Responses,
     classes: NDArray[np.uint16],
     cell: float,
     probes: Probes,
@@ -81,7 +87,7 @@ def scan(
     Angles are in radians from the x axis towards the y axis. A score is the number of hits plus `bonus`. `tallies`
     counts each template's peaks by score over all scans, and peaks that are not among its `quota` best are skipped.
     """
-    cells = _responses(edges, classes, cell)
+    cells = _cells(responses, classes, cell)
     stride = int(classes.shape[1] / cell) + 1 + _GUTTER
     halo = -(-(int(probes.reach[wanted].max()) + 2) * (stride + 1) // BLOCK) * BLOCK
     planes = _bit_planes(cells, np.bincount(probes.colour[wanted].ravel(), minlength=2 * CLASSES) > 0, halo)
@@ -95,34 +101,52 @@ def scan(
     return peaks[(peaks[:, 2] <= classes.shape[1]) & (peaks[:, 3] <= classes.shape[0])]
 
 
-@kernel
-def _responses(edges: Edges, classes: NDArray[np.uint16], cell: float) -> NDArray[np.uint32]:
-    """(kinds, cells) of class bits. Cell (i, j) is centred at `cell` times (i, j), and sees edges one cell away.
+def edge_responses(edges: Edges, classes: NDArray[np.uint16]) -> Responses:
+    """The responses of an octave's edgels, which serve the scans with every size of cell."""
+    found = np.empty((np.count_nonzero(edges.edgels), 5), np.uint32)
+    return found[: _edge_responses(edges, classes, found)]
 
-    The upper bits are the classes once more, for sides that are calm.
-    """
+
+@kernel
+def _edge_responses(edges: Edges, classes: NDArray[np.uint16], found: Responses) -> int:
     height, width = classes.shape
-    stride, rows = int(width / cell) + 1 + _GUTTER, int(height / cell) + 2
-    cells = np.zeros((_KINDS, -(-stride * rows // (8 * BLOCK)) * 8 * BLOCK), np.uint32)
-    busy = np.zeros(cells.shape[1], np.uint8)
     sides, nears, fars = pixel_steps(SIDE, width), pixel_steps(NEAR, width), pixel_steps(FAR, width)
     colours, lights, slopes = classes.ravel(), edges.colours[1].ravel(), edges.slope.ravel()
-    columns, step, last = np.empty(width, np.int64), 1 / cell, classes.size - 1
+    columns, last, total, edgels, strength = np.empty(width, np.int64), classes.size - 1, 0, edges.edgels, edges.strength
     for y in range(2, height - 2):
-        count, row = 0, edges.edgels[y]
+        count = 0
         for x in range(2, width - 2):
-            columns[count] = x
-            count += row[x] & 1
-        first, nearest = (int((y + 0.5) * step) + 1) * stride + 1, int((y + 0.5) * step + 0.5) * stride
-        for x in columns[:count]:
-            here, place = y * width + x, _u(first + int((x + 0.5) * step))
-            for heading in (_u(row[x] >> 1), _u((row[x] >> 1) + 128)):
+            columns[_u(count)] = x
+            count += edgels[y, _u(x)] & 1
+        for n in range(count):
+            x, out = _u(columns[n]), _u(total + n)
+            here, direction = y * width + columns[n], edgels[y, x] >> 1
+            found[out, 0], found[out, 1] = x, y
+            found[out, 2] = direction // (256 // _DIRECTIONS) * 2 + (strength[y, x] >= _STRONG)
+            for way in range(2):
+                heading = _u(direction + 128 * way)
                 side, other = _u(here + sides[heading]), _u(here - sides[heading])
-                bits = colours[side] if lights[side] > lights[other] else colours[side] & _NOT_BRIGHTER
+                bits = colours[side] & (_NOT_BRIGHTER | (lights[side] > lights[other]) << BRIGHTER)
                 near, far = min(max(here + nears[heading], 0), last), min(max(here + fars[heading], 0), last)
                 calm = max(slopes[_u(near)], slopes[_u(far)]) < CALM * slopes[_u(here)]
-                cells[heading // _u(256 // _DIRECTIONS), place] |= bits | (bits * calm) << CLASSES
-            busy[_u(nearest + int((x + 0.5) * step + 0.5))] |= edges.strength[y, x] >= _STRONG
+                found[out, 3 + way] = bits | (bits * calm) << CLASSES
+        total += count
+    return total
+
+
+@kernel
+def _cells(responses: Responses, classes: NDArray[np.uint16], cell: float) -> NDArray[np.uint32]:
+    """(kinds, cells) of class bits. Cell (i, j) is centred at `cell` times (i, j), and sees edges one cell away."""
+    height, width = classes.shape
+    stride, rows, step = int(width / cell) + 1 + _GUTTER, int(height / cell) + 2, 1 / cell
+    cells = np.zeros((_KINDS, -(-stride * rows // (8 * BLOCK)) * 8 * BLOCK), np.uint32)
+    busy = np.zeros(cells.shape[1], np.uint8)
+    for n in range(len(responses)):
+        x, y, direction = (responses[n, 0] + 0.5) * step, (responses[n, 1] + 0.5) * step, _u(responses[n, 2] >> 1)
+        place = _u((int(y) + 1) * stride + int(x) + 1)
+        cells[direction, place] |= responses[n, 3]
+        cells[direction + _u(_DIRECTIONS // 2), place] |= responses[n, 4]
+        busy[_u(int(y + 0.5) * stride + int(x + 0.5))] |= responses[n, 2] & 1
     # At this point an edge is marked only in the next cell and the previous direction. Spread it to both sides.
     spread = np.zeros((_DIRECTIONS + 1, cells.shape[1]), np.uint32)
     for direction in range(_DIRECTIONS):
@@ -203,9 +227,9 @@ def _peaks(
         # `least` rises as peaks are found, so that few more positions are examined than are kept.
         least, places, above = max(least_score(tallies[t], quota) + 1, SCAN_POINTS // 2 + bonus), 0, 0
         seen[:] = 0
-        for start in range(0, run, BLOCK):
-            for turn in range(turns):
-                gain = bonus + (0 if sectors[turn] else _UPRIGHT_BONUS)
+        for turn in range(turns):
+            gain = bonus + (0 if sectors[turn] else _UPRIGHT_BONUS)
+            for start in range(0, run, BLOCK):
                 if least - gain > SCAN_POINTS:
                     continue
                 if not _count(planes, halo + start, offsets, turn * SCAN_POINTS, least - gain, digits):

@@ -1,6 +1,7 @@
 """Proposing where things lie in a frame, by their outlines and colours: scan a coarse grid, then fit the best."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from viewmatch.features.outlines import POINTS, Templates
 from viewmatch.jit import kernel
 from viewmatch.matching.outline_clusters import Clusters
 from viewmatch.matching.outline_fit import fit_outlines
-from viewmatch.matching.outline_scan import CELLS, SCORES, probes_of, scan
+from viewmatch.matching.outline_scan import CELLS, SCORES, edge_responses, probes_of, scan
 
 _OCTAVE_SIZE = 36
 """An object is sought in the octave where its size in pixels is between this and twice this."""
@@ -154,6 +155,7 @@ def _scan_sizes(
     steps = np.log(sizes[usable] / base) / np.log(_SIZE_STEP)
     first, last = np.floor(steps[:, 0] + 0.1), np.floor(steps[:, 1] - 0.1)
     last, found = np.maximum(first, last), []
+    responses = lru_cache(1)(lambda octave: edge_responses(frame.edges(octave), frame.classes(octave)))
     for level in range(int(last.max()), -1, -1):
         wanted = usable[(first <= level) & (level <= last)]
         if not len(wanted):
@@ -163,7 +165,7 @@ def _scan_sizes(
         # A larger size has fewer positions, so each is more likely to hold an object.
         bonus = min(level * 2 // 3, 8)
         cell = size / CELLS / 2**octave
-        peaks = scan(frame.edges(octave), frame.classes(octave), cell, probes, wanted, turns, bonus, quota, tallies)
+        peaks = scan(responses(octave), frame.classes(octave), cell, probes, wanted, turns, bonus, quota, tallies)
         found.append(np.column_stack([peaks * [1, 1, 2**octave, 2**octave, 1], np.full(len(peaks), size)]))
     peaks = np.concatenate(found)
     peaks = peaks[np.lexsort((-peaks[:, 1], peaks[:, 0]))]

@@ -6,6 +6,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from viewmatch.instructions import address, repeated
+
 BLOCK = 64
 """Bytes that are counted at once. LLVM splits them over the registers that the processor has."""
 WINDOW = 16
@@ -17,15 +19,13 @@ def edgels_in_window(typing_context: Any, lines: Any, start: Any, orientation: A
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         window = ir.VectorType(ir.IntType(8), WINDOW)
-
-        def repeated(value: Any) -> Any:
-            first = builder.insert_element(window(None), builder.trunc(value, window.element), ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WINDOW)(None))
-
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        values = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), window.as_pointer()), align=1)
-        above_least = builder.sub(values, repeated(builder.sub(arguments[2], arguments[3])))
-        near = builder.icmp_unsigned("<=", above_least, repeated(builder.add(arguments[3], arguments[3])))
+        _, start, orientation, tolerance = arguments
+        values = builder.load(address(context, builder, lines, arguments[0], start, window), align=1)
+        least, span = (
+            repeated(builder, builder.trunc(value, window.element), WINDOW)
+            for value in (builder.sub(orientation, tolerance), builder.add(tolerance, tolerance))
+        )
+        near = builder.icmp_unsigned("<=", builder.sub(values, least), span)
         found = builder.and_(near, builder.icmp_unsigned("!=", values, window(None)))
         return builder.zext(builder.bitcast(found, ir.IntType(WINDOW)), ir.IntType(64))
 
@@ -61,9 +61,8 @@ def bit_counter(inputs: int) -> Any:
                 pending[place].append(bits)
                 if len(pending[place]) == 3:
                     a, b, c = pending[place]
-                    odd = builder.xor(a, b)
-                    pending[place] = [builder.xor(odd, c)]
-                    add(place + 1, builder.or_(builder.and_(a, b), builder.and_(odd, c)))
+                    pending[place] = [builder.xor(builder.xor(a, b), c)]
+                    add(place + 1, builder.or_(builder.and_(a, b), builder.and_(builder.or_(a, b), c)))
 
             for i in range(inputs):
                 offset = builder.sext(builder.load(builder.gep(table, [word(i)])), word)
@@ -74,8 +73,10 @@ def bit_counter(inputs: int) -> Any:
                     add(place, block(None))
                 (digit,) = pending[place]
                 builder.store(digit, block_at(out, word(place * block.count)), align=1)
-                wanted = builder.trunc(builder.lshr(arguments[4], word(place)), ir.IntType(1))
-                reached = builder.select(wanted, builder.and_(reached, digit), builder.or_(reached, digit))
+                # A select would become a branch, and LLVM would then spill the sums to memory in front of it.
+                spare = builder.sub(builder.and_(builder.lshr(arguments[4], word(place)), word(1)), word(1))
+                either = builder.and_(builder.or_(reached, digit), repeated(builder, spare, block.count))
+                reached = builder.or_(builder.and_(reached, digit), either)
             builder.store(reached, block_at(out, word(places * block.count)), align=1)
             whole = ir.IntType(8 * BLOCK)
             return builder.icmp_unsigned("!=", builder.bitcast(reached, whole), whole(0))

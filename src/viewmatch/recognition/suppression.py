@@ -4,6 +4,7 @@ import numpy as np
 
 from viewmatch.arrays import Doubles, Flags
 from viewmatch.geometry.transforms import transformed
+from viewmatch.jit import kernel
 from viewmatch.recognition.evidence import Evidence
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 
@@ -27,10 +28,16 @@ def is_part_of(query: Query, evidence: Evidence, surer: Evidence) -> bool:
     return bool(max(share, _lies_in(query, surer.hypothesis, evidence.hypothesis).mean()) > most)
 
 
+@kernel
 def overlaps(boxes: Doubles, box: Doubles) -> Doubles:
-    sides = np.minimum(boxes[:, :2] + boxes[:, 2:], box[:2] + box[2:]) - np.maximum(boxes[:, :2], box[:2])
-    shared = np.maximum(sides, 0).prod(axis=1)
-    return shared / (boxes[:, 2:].prod(axis=1) + box[2:].prod() - shared + 1e-9)
+    """The intersection over union of each of (n, 4) boxes with one more."""
+    found = np.empty(len(boxes))
+    for n in range(len(boxes)):
+        width = min(boxes[n, 0] + boxes[n, 2], box[0] + box[2]) - max(boxes[n, 0], box[0])
+        height = min(boxes[n, 1] + boxes[n, 3], box[1] + box[3]) - max(boxes[n, 1], box[1])
+        shared = max(width, 0) * max(height, 0)
+        found[n] = shared / (boxes[n, 2] * boxes[n, 3] + box[2] * box[3] - shared + 1e-9)
+    return found
 
 
 def _lies_in(query: Query, first: Hypothesis, second: Hypothesis) -> Flags:

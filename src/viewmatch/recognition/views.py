@@ -85,9 +85,10 @@ class ViewIndex:
         rows: list[int] = []
         taken: Counter[str] = Counter()
         for row, view in enumerate(views):
-            label = self.views[view].label
-            taken[label] += 1
-            if taken[label] <= each and len(rows) < most:
+            if len(rows) == most:
+                break
+            taken[label := self.views[view].label] += 1
+            if taken[label] <= each:
                 rows.append(row)
         return rows
 

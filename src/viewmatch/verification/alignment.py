@@ -106,9 +106,9 @@ def _point_terms(
     first, last, one, row = np.uint64(width), np.uint64(len(weights) - width), np.uint64(1), np.uint64(width)
     quarter, errors, slopes = np.float32(0.25), np.float32(0), np.float32(1e-9)
     xx, xy, yy, px, py, squares, edges = out[0], out[1], out[2], out[3], out[4], out[5], out[6]
-    for plane in out[:7]:
-        for i in range(len(plane)):
-            plane[i] = 0
+    for plane in range(7):
+        for i in range(len(weights)):
+            out[plane, i] = 0
     for channel in range(3):
         t, s, residual, dx, dy = expected[channel], seen[channel], residuals[channel], out[7], out[8]
         for i in range(first, last):
@@ -129,9 +129,9 @@ def _point_terms(
         # A strong edge gets more influence than a faint one, but less than in plain least squares.
         edges[i] = weight = weights[i] * prior[i] * weight * weight / np.sqrt(allowed)
         errors, slopes = errors + weight * squares[i], slopes + weight * (xx[i] + yy[i])
-    for plane in out[:5]:
-        for i in range(len(plane)):
-            plane[i] *= edges[i]
+    for plane in range(5):
+        for i in range(len(weights)):
+            out[plane, i] *= edges[i]
     return errors / slopes
 
 

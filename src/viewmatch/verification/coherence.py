@@ -7,11 +7,12 @@ by the neighbouring matches that moved alike (as in Bian et al. 2017), and by it
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from viewmatch.arrays import Floats, Integers
 from viewmatch.density.patch_codes import BITS, PatchCodes
-from viewmatch.instructions import popcount
+from viewmatch.instructions import LANES, aligned, hamming_distances, lanes_below
 from viewmatch.jit import kernel, summing_kernel
 
 NEAREST, FURTHEST = 4, 6
@@ -47,19 +48,26 @@ def mutual_nearest(
 
     The runner-up is the nearest code at a clearly different position in `places`, so a long edge gets no margin.
     """
-    low, high, columns, rows, count = second[0], second[1], places[0], places[1], first.shape[1]
-    distances, backward = np.empty(len(low), np.uint8), np.full(len(low), BITS, np.uint8)
+    count, size = first.shape[1], second.shape[1]
+    padded = -(-size // LANES) * LANES
+    codes = aligned(np.zeros(2 * padded + 8, np.uint64))[: 2 * padded].reshape(2, padded)
+    columns, rows = aligned(np.zeros(padded + LANES, np.int16)), aligned(np.zeros(padded + LANES, np.int16))
+    for i in range(size):
+        codes[0, i], codes[1, i], columns[i], rows[i] = second[0, i], second[1, i], places[0, i], places[1, i]
+    distances = aligned(np.empty(padded + LANES, np.uint8))
+    backward = aligned(np.full(padded + LANES, BITS, np.uint8))
     nearest = np.empty((count, 3), np.int64)
     for n in range(count):
-        a, b, least, column, runner_up = first[0, n], first[1, n], np.uint8(255), np.uint16(65535), np.uint8(BITS)
-        for i in range(len(low)):
-            distances[i] = popcount(low[i] ^ a) + popcount(high[i] ^ b)
-        for i in range(len(low)):
+        a, b, least, start, runner_up = first[0, n], first[1, n], np.uint8(255), 0, np.uint8(BITS)
+        for block in range(0, size, LANES):
+            hamming_distances(codes, block, size, a, b, distances, block)
+        for i in range(padded):
             least, backward[i] = min(least, distances[i]), min(backward[i], distances[i])
-        for i in range(len(low)):
-            column = min(column, np.uint16(i) if distances[i] == least else np.uint16(65535))
+        while not lanes_below(distances, start, least + 1):
+            start += LANES
+        column = start + np.int64(trailing_zeros(lanes_below(distances, start, least + 1)))
         left, top = np.int16(columns[column] - DISPLACEMENT), np.int16(rows[column] - DISPLACEMENT)
-        for i in range(len(low) if backward[column] == least else 0):
+        for i in range(padded if backward[column] == least else 0):
             is_near = max(np.uint16(columns[i] - left), np.uint16(rows[i] - top)) <= np.uint16(2 * DISPLACEMENT)
             runner_up = min(runner_up, np.uint8(distances[i] | np.uint8(255 * is_near)))
         nearest[n, 0], nearest[n, 1], nearest[n, 2] = column, least, runner_up
@@ -77,17 +85,21 @@ def _coherent(
     matches: Integers, merits: Floats, taught: NDArray[np.int16], seen: NDArray[np.int16]
 ) -> tuple[float, float, float]:
     count = len(matches)
-    x, y, dx, dy = np.empty((4, count), np.float32)
+    # The spare places make a whole number of vectors. They lie too far away to support anything.
+    short, padded = np.int16, -(-count // LANES) * LANES
+    x, y, u, v = np.full(padded, -99, short), np.zeros(padded, short), np.zeros(padded, short), np.zeros(padded, short)
+    dx, dy, weights = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
     for n in range(count):
         x[n], y[n] = taught[0, matches[n, 0]], taught[1, matches[n, 0]]
-        dx[n], dy[n] = seen[0, matches[n, 1]] - x[n], seen[1, matches[n, 1]] - y[n]
-    weights = np.empty(count, np.float32)
+        dx[n] = u[n] = seen[0, matches[n, 1]] - x[n]
+        dy[n] = v[n] = seen[1, matches[n, 1]] - y[n]
     for n in range(count):
-        support = np.float32(0)
-        for i in range(count):
-            apart, differ = max(abs(x[i] - x[n]), abs(y[i] - y[n])), max(abs(dx[i] - dx[n]), abs(dy[i] - dy[n]))
-            support += np.float32((apart >= NEAREST) & (apart <= FURTHEST) & (differ <= DISPLACEMENT))
-        weights[n] = merits[n] * support / (support + HALF_SUPPORT)
+        support = short(0)
+        for i in range(padded):
+            apart = max(abs(short(x[i] - x[n])), abs(short(y[i] - y[n])))
+            differ = max(abs(short(u[i] - u[n])), abs(short(v[i] - v[n])))
+            support = short(support + ((apart >= NEAREST) & (apart <= FURTHEST) & (differ <= DISPLACEMENT)))
+        weights[n] = merits[n] * np.float32(support) / np.float32(support + HALF_SUPPORT)
     best, mode, one, zero = np.float32(-1), 0, np.float32(1), np.float32(0)
     for n in range(count):
         if weights[n] > 0:

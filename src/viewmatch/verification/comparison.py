@@ -123,14 +123,14 @@ def _structure(colours: Floats, weights: Floats, columns: int) -> Floats:
         colours[1, i], colours[2, i] = CHROMA * (red - green), CHROMA * (np.float32(0.5) * (red + green) - blue)
     # Cameras and JPEG keep colour at half resolution, and the finest detail of lightness depends on sampling.
     sharp = colours[0].copy()
-    for plane in colours:
-        soften(plane, columns)
+    for channel in range(3):
+        soften(colours[channel], columns)
     for i in range(len(weights)):
         colours[0, i] += np.float32(0.3) * (sharp[i] - colours[0, i])
     remove_shading(colours, weights, columns, 1.0)
-    for plane in colours:
+    for channel in range(3):
         for i in range(len(weights)):
-            plane[i] *= weights[i]
+            colours[channel, i] *= weights[i]
     return colours
 
 

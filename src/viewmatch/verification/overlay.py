@@ -206,7 +206,8 @@ def remove_shading(planes: Floats, weights: Floats, columns: int, share: float) 
     blur(weights, total, columns)
     for i in range(count):
         total[i] = np.float32(share) / (total[i] + np.float32(1e-6))
-    for plane in planes:
+    for channel in range(len(planes)):
+        plane = planes[channel]
         for i in range(count):
             mean[i] = weights[i] * plane[i]
         blur(mean, mean, columns)

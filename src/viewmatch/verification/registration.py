@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.arrays import Floats
+from viewmatch.geometry.elimination import gauss_jordan
 from viewmatch.jit import summing_kernel
 
 Warp = NDArray[np.float64]
@@ -54,7 +55,7 @@ def register(query: Floats, view: Floats, warp: Warp, most_steps: int) -> Warp:
         usual = (usual / (weights.sum() + 1e-6)) ** 2
 
         # Sums over a row need only the powers of u; v is the same all along it.
-        normal, slope = np.zeros((6, 6)), np.zeros(6)
+        normal = np.zeros((6, 7))
         for y in range(1, height - 1):
             moments = np.zeros((5, 3))
             for x in range(1, width - 1):
@@ -70,19 +71,22 @@ def register(query: Floats, view: Floats, warp: Warp, most_steps: int) -> Warp:
                     moments[k, 2] += weight * term * u * u
             factors, powers = (1.0, (y + 0.5) / height - 0.5, 1.0), (1, 0, 0)
             for a in range(6):
-                slope[a] += moments[3 + a // 3, powers[a % 3]] * factors[a % 3]
+                normal[a, 6] += moments[3 + a // 3, powers[a % 3]] * factors[a % 3]
                 for b in range(6):
                     moment = moments[a // 3 + b // 3, powers[a % 3] + powers[b % 3]]
                     normal[a, b] += moment * factors[a % 3] * factors[b % 3]
         # Damping keeps the initial warp where the picture is blank or has only stripes.
-        damping = 1e-4 * np.trace(normal) + 1e-6
+        damping, moved = 1e-6, 0.0
+        for a in range(6):
+            damping += 1e-4 * normal[a, a]
         for a in range(6):
             normal[a, a] += damping
-        step = np.linalg.solve(normal, slope)
+        gauss_jordan(normal, 6)
         warp = warp.copy()
         for a in range(6):
-            warp[a // 3, a % 3] += step[a] * 2 / (width if a < 3 else height)
-        if np.abs(step).max() < 0.01:
+            warp[a // 3, a % 3] += normal[a, 6] * 2 / (width if a < 3 else height)
+            moved = max(moved, abs(normal[a, 6]))
+        if moved < 0.01:
             break
     return warp
 
