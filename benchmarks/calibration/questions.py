@@ -55,10 +55,11 @@ def asked(
 ) -> Question:
     """Through every stage. `about` is the data set and the kind."""
     run = cascade.Cascade(index, stages, query)
-    evidence = list(map(run.run, run.stages))
+    evidence = [run.run(stage) if number in run.stages else [] for number, stage in enumerate(stages)]
+    evidence = evidence[: max(run.stages) + 1]
     right = {identity(one) for stage in evidence for one in stage if is_right(one.hypothesis.view)}
     usual = {one.hypothesis.view: run.verification.usual(one) for one in evidence[-1]}
-    searches = tuple(number for number, stage in enumerate(run.stages) if stage.everywhere)
+    searches = tuple(number for number, stage in run.stages.items() if stage.everywhere)
     return Question(
         *about, any(map(is_right, query.views.sought(None, query.exclude))), evidence, right, usual, searches
     )

@@ -42,7 +42,7 @@ def locations(stage: Stage) -> Iterator[Question]:
         for frame in shown:
             query = Query(Features(frame.picture), index.views, search=Search(0))
             search = FrameSearch(first, index, query, with_keypoints=True)
-            search.add(hypotheses := index.propose(query))
+            search.table.add(hypotheses := index.propose(query))
             frames.append((data_set, kind, index, frame, hypotheses))
             if all(box for _, box in frame.boxes):
                 rows += [(kind, row) for row in _labelled(search, query, frame)]
@@ -50,7 +50,7 @@ def locations(stage: Stage) -> Iterator[Question]:
     for data_set, kind, index, frame, hypotheses in frames:
         query = Query(Features(frame.picture), index.views, search=Search(0))
         search = FrameSearch(detector, index, query, with_keypoints=True)
-        search.add(hypotheses)
+        search.table.add(hypotheses)
         yield from _judged(search, search.places(detector.least_odds), query, frame, data_set, kind)
 
 
@@ -59,15 +59,15 @@ def _labelled(search: FrameSearch, query: Query, frame: Frame) -> np.ndarray:
 
     A box can be about right by chance, so of each thing only those with the most edges and the most votes count.
     """
-    labels = np.array([query.views[one.view].label for one in search.hypotheses])
-    votes, (right, near) = np.array([one.votes for one in search.hypotheses]), np.zeros((2, len(labels)), bool)
+    labels = np.array([query.views[one.view].label for one in search.table.hypotheses])
+    votes, (right, near) = np.array([one.votes for one in search.table.hypotheses]), np.zeros((2, len(labels)), bool)
     for label, box in frame.boxes:
-        shared = overlaps(search.boxes, np.array(box)) * (labels == label)
+        shared = overlaps(search.table.boxes, np.array(box)) * (labels == label)
         near |= shared > WRONG
-        for merit in (search.contours[:, 0], votes):
+        for merit in (search.table.contours[:, 0], votes):
             if len(labels) and (merit := merit * (shared > 0.6)).max() > 0:
                 right[merit.argmax()] = True
-    return np.column_stack([right, votes, search.contours])[right | ~near]
+    return np.column_stack([right, votes, search.table.contours])[right | ~near]
 
 
 def _ordering(rows: Sequence[tuple[str, np.ndarray]]) -> Detector:

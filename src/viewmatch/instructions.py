@@ -1,5 +1,6 @@
 """Machine instructions that Numba does not choose by itself, for use in kernels. LLVM fits them to any processor."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,10 @@ _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
 _LANES = ir.VectorType(_BYTE, LANES)
 
 
-def address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, item: Any) -> Any:
-    """While code is generated: a pointer to an `item` at this offset in a contiguous array of the Numba type `kind`."""
-    data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [offset]), item.as_pointer())
+def address(context: Any, builder: Any, kind: Any, place: Sequence[Any], item: Any) -> Any:
+    """While code is generated: a pointer to an `item` in an array of type `kind`. `place` is (array, offset)."""
+    data = context.make_array(kind)(context, builder, place[0]).data
+    return builder.bitcast(builder.gep(data, [place[1]]), item.as_pointer())
 
 
 def repeated(builder: Any, value: Any, count: int) -> Any:
@@ -36,7 +37,7 @@ def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
     """Start to fetch the element at this offset from a contiguous array's first. One past the end does no harm."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, flag = address(context, builder, array, *arguments, _BYTE), ir.IntType(32)
+        pointer, flag = address(context, builder, array, arguments, _BYTE), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])
         # For reading, into every level of the cache, as data.
         builder.call(
@@ -51,12 +52,12 @@ def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
 def copy_pair(typing_context: Any, source: Any, start: Any, target: Any, offset: Any) -> Any:
     """Copy `source[start : start + 2]` to `target[offset:]` in one move. The elements have four bytes.
 
-    Interpolation is fastest if a loop of these gathers the neighbours, so that the arithmetic has a vector loop to itself.
+    Interpolation gathers its neighbours in a loop of these, so that the loop with the arithmetic can be vectorised.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pair = builder.load(address(context, builder, source, *arguments[:2], _WORD), align=4)
-        builder.store(pair, address(context, builder, target, *arguments[2:], _WORD), align=4)
+        pair = builder.load(address(context, builder, source, arguments[:2], _WORD), align=4)
+        builder.store(pair, address(context, builder, target, arguments[2:], _WORD), align=4)
 
     return types.void(source, types.int64, target, types.int64), generate
 
@@ -83,7 +84,7 @@ def hamming_distances(
         count = cgutils.get_or_insert_function(builder.module, ir.FunctionType(words, [words]), "llvm.ctpop.v8i64")
 
         def differing(place: Any, word: Any) -> Any:
-            loaded = builder.load(address(context, builder, codes, table, place, words), align=8)
+            loaded = builder.load(address(context, builder, codes, (table, place), words), align=8)
             return builder.call(count, [builder.xor(loaded, repeated(builder, word, 8))])
 
         # Each group of eight columns takes one byte of every word, and one transposition then puts them in order.
@@ -98,7 +99,7 @@ def hamming_distances(
         left = builder.trunc(builder.select(builder.icmp_signed("<", left, _WORD(LANES)), left, _WORD(LANES)), _BYTE)
         past = builder.icmp_signed(">=", _LANES(list(range(LANES))), repeated(builder, left, LANES))
         distances = builder.or_(builder.shuffle_vector(packed, packed, order), builder.sext(past, _LANES))
-        builder.store(distances, address(context, builder, out, *arguments[5:], _LANES), align=1)
+        builder.store(distances, address(context, builder, out, arguments[5:], _LANES), align=1)
 
     return types.void(codes, types.int64, types.int64, types.uint64, types.uint64, out, types.int64), generate
 
@@ -108,9 +109,9 @@ def keep_least(typing_context: Any, least: Any, values: Any, start: Any) -> Any:
     """Lower each of the LANES bytes of `least` to the one in `values[start:]`. A loop so short would not vectorise."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        target = address(context, builder, least, arguments[0], _WORD(0), _LANES)
+        target = address(context, builder, least, (arguments[0], _WORD(0)), _LANES)
         old = builder.load(target, align=1)
-        new = builder.load(address(context, builder, values, *arguments[1:], _LANES), align=1)
+        new = builder.load(address(context, builder, values, arguments[1:], _LANES), align=1)
         builder.store(builder.select(builder.icmp_unsigned("<", new, old), new, old), target, align=1)
 
     return types.void(least, values, types.int64), generate
@@ -121,7 +122,7 @@ def lanes_below(typing_context: Any, values: Any, start: Any, bound: Any) -> Any
     """A word with a bit for each of the LANES bytes in `values[start:]`, set where the byte is below the bound."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        row = builder.load(address(context, builder, values, *arguments[:2], _LANES), align=1)
+        row = builder.load(address(context, builder, values, arguments[:2], _LANES), align=1)
         bounds = repeated(builder, builder.trunc(arguments[2], _BYTE), LANES)
         return builder.bitcast(builder.icmp_unsigned("<", row, bounds), _WORD)
 
@@ -168,7 +169,7 @@ def short_product(length: int) -> Any:
             wide, rows = ir.VectorType(ir.IntType(32), length), []
             for array, value, row in zip(signature.args[::2], arguments[::2], arguments[1::2], strict=True):
                 lanes = ir.VectorType(ir.IntType(array.dtype.bitwidth), length)
-                start = address(context, builder, array, value, builder.mul(row, row.type(length)), lanes)
+                start = address(context, builder, array, (value, builder.mul(row, row.type(length))), lanes)
                 rows.append(builder.sext(builder.load(start, align=1), wide))
             kind = ir.FunctionType(wide.element, [wide])
             total = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.add.v{length}i32")

@@ -17,10 +17,10 @@ def keypoints(image, count=400):
 def test_each_level_is_the_picture_under_a_gaussian():
     grey = clutter(97, 64, 0)[..., 1] / np.float32(255)
     values, levels = find_blobs(grey)[1]
-    for level, (start, width, height, pixel) in enumerate(levels):
+    for level, (start, width, height, pixel, length) in enumerate(levels):
         sigma = SIGMA * 2 ** (level / STEPS)
         expected = ndimage.gaussian_filter(grey, (sigma**2 - 0.25) ** 0.5, mode="nearest")[::pixel, ::pixel]
-        found = values[start : start + width * height].reshape(height, width)
+        found = values[start : start + length * height].reshape(height, length)[:, :width]
         assert abs(found - expected)[3:-3, 3:-3].max() < 0.01
 
 

@@ -160,6 +160,14 @@ def test_a_distance_limits_the_search(parts):
             gallery.locate(frame, **options)
 
 
+def test_an_explanation_lists_what_the_distance_drops(parts):
+    gallery, frame = parts[0], on_bench(parts[1]["bracket"], TRUE_POSE)
+    options = {"camera": CAMERA, "distance": (500, 900), "scales": (0.1, 10), "labels": "bracket"}
+    found, ((candidate, reason), *_) = gallery.explain(frame, **options)
+    assert found == gallery.locate(frame, **options) == []
+    assert (candidate.label, reason) == ("bracket", "its distance was not asked for")
+
+
 def test_a_part_far_from_its_origin_keeps_its_millimetres_in_json(parts, tmp_path):
     mesh, far = parts[1]["bracket"], np.array([1e8, -2e7, 3e6])
     (tmp_path / "far.obj").write_text(trimesh.Trimesh(mesh.vertices + far, mesh.faces).export(file_type="obj"))

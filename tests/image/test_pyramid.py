@@ -6,7 +6,8 @@ from scipy import ndimage
 from viewmatch.features.colourless import is_grey
 from viewmatch.geometry.transforms import similarity, stretch, transformed
 from viewmatch.image.filters import blur, soften
-from viewmatch.image.lightness import enlarged, luma
+from viewmatch.image.interpolation import enlarged
+from viewmatch.image.lightness import luma
 from viewmatch.image.pyramid import SHOWN, build_pyramid
 from viewmatch.image.reduction import reduce
 
@@ -59,7 +60,7 @@ def test_the_filters_are_separable_convolutions_away_from_the_margin(apply, taps
 def test_lightness_is_a_weighted_mean_and_is_enlarged_linearly():
     grey = luma(build_pyramid(PIXELS).level(0).view(np.uint32)[..., 0])
     assert grey == pytest.approx(PIXELS @ (0.3, 0.5, 0.2) / 255, abs=1e-5)
-    assert enlarged(grey, 1.5) == pytest.approx(
+    assert enlarged(grey, 126, 90) == pytest.approx(
         ndimage.zoom(grey, 1.5, order=1, mode="nearest", grid_mode=True), abs=1e-5
     )
 

@@ -157,13 +157,14 @@ def test_one_view_in_a_loose_box_does_not_find_its_empty_place(empty, seed):
 
 def test_rejected_candidates_come_with_their_reasons_and_are_not_what_was_found(things):
     frame, [(_, mug), (_, jar)] = staged(("mug", 40, (120, 130), 1, 0), ("jar", 100, (420, 250), 1.4, 90))
-    (turned, reason), *others = things.rejected(frame, angles=(-20, 20))
+    found, ((turned, reason), *others) = things.explain(frame, angles=(-20, 20))
+    assert found == things.locate(frame, angles=(-20, 20))
     assert (turned.label, reason) == ("jar", "its angle or size was not asked for")
     assert turned.box.overlap(jar) > 0.7
     assert all(one.box.overlap(mug) < 0.5 and one.confidence < 0.8 for one, _ in others)
-    strict = things.rejected(frame, min_confidence=1, top=2)
+    strict = things.explain(frame, min_confidence=1, top=2).rejections
     assert sorted(one.label for one, _ in strict) == ["jar", "mug"]
-    assert {one.label for one, _ in things.rejected(frame, min_confidence=1, labels="mug")} == {"mug"}
+    assert {one.label for one, _ in things.explain(frame, min_confidence=1, labels="mug").rejections} == {"mug"}
 
 
 def test_a_print_in_other_colours_is_rejected(empty):
@@ -171,7 +172,7 @@ def test_a_print_in_other_colours_is_rejected(empty):
     frame = np.full((300, 400, 3), 90, np.uint8)
     paste(frame, render("can", 0)[..., [1, 2, 0, 3]], (200, 150), 1.3)
     assert empty.locate(frame) == []
-    assert empty.rejected(frame)[0].reason in ("its colours differ", "its print differs")
+    assert empty.explain(frame).rejections[0].reason in ("its colours differ", "its print differs")
 
 
 def test_every_term_of_the_decision_has_a_reason():

@@ -8,7 +8,8 @@ from viewmatch.density import patch_codes as codes
 from viewmatch.density.orientations import DIRECTIONS, orientation_cells
 from viewmatch.density.scene_layout import CHANNELS, COLUMNS, ROWS, blur
 from viewmatch.features.borders import small_frame
-from viewmatch.image.local_contrast import pooled, smoothed, spread
+from viewmatch.image.filters import smoothed
+from viewmatch.image.local_contrast import pooled, spread
 from viewmatch.recognition.scenes.extraction import SceneExtractor, SeenScene, TaughtScene
 from viewmatch.verification.coherence import coherence, mutual_nearest
 from viewmatch.verification.registration import agreement, register, resample

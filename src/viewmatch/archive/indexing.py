@@ -12,9 +12,7 @@ from viewmatch.archive.stills import Described, FileSection, describe_parts
 from viewmatch.archive.store import IndexFile, SourceFile, Still, Version
 from viewmatch.batch.ordering import run_ahead
 from viewmatch.batch.sources import SourcePath, count_answers, items_of
-from viewmatch.batch.threads import MAX_JOBS
-from viewmatch.cores import usable_cores
-from viewmatch.errors import UsageError, ViewmatchError
+from viewmatch.batch.threads import local_threads
 from viewmatch.media.items import Failure, Item
 from viewmatch.media.reading import describe_failure
 
@@ -136,16 +134,11 @@ _TaskRunner = Callable[[Iterable[list[FileSection]]], Generator[list[Described],
 
 
 def _runner(jobs: int | None, scheduler: str | None) -> _TaskRunner:
-    if scheduler is None:
-        if jobs is not None and not 1 <= jobs <= MAX_JOBS:
-            raise UsageError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}")
-        return lambda tasks: _on_threads(tasks, jobs or usable_cores())
-    if jobs is not None:
-        raise UsageError("--jobs is for this machine; with --scheduler, each worker has its own number of threads")
-    try:
-        from viewmatch.batch.cluster import DIED, map_on_cluster
-    except ImportError as error:
-        raise ViewmatchError("--scheduler needs Dask, the extra `cluster`: pip install 'dask[distributed]'") from error
+    if threads := local_threads(jobs, scheduler):
+        return lambda tasks: _on_threads(tasks, threads)
+    from viewmatch.batch.cluster import DIED, map_on_cluster
+
+    assert scheduler is not None
     return lambda tasks: map_on_cluster(
         describe_parts, tasks, scheduler, lambda parts: [Described([], DIED)] * len(parts)
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from viewmatch.recognition.inspection.results import Inspection
-from viewmatch.recognition.results import Detection, Match
+from viewmatch.recognition.results import Detection, Match, Rejection
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Answer:
     drawing_error: str | None = None
     """Why that file could not be written. The answer itself is good."""
     inspection: Inspection | None = None
+    rejections: list[Rejection] | None = None
+    """The best candidates that were not reported, if `locate_many` was asked to `explain`."""
 
     @property
     def is_hit(self) -> bool:

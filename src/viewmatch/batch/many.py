@@ -13,8 +13,7 @@ from viewmatch.batch.answer import Answer
 from viewmatch.batch.output_folder import OutputFolder
 from viewmatch.batch.questions import Location, PartCheck, Question, Recognition, Reply
 from viewmatch.batch.sources import SourcePath, Sources, each_source, items_of
-from viewmatch.batch.threads import MAX_JOBS, ask_threads
-from viewmatch.cores import usable_cores
+from viewmatch.batch.threads import ask_threads, local_threads
 from viewmatch.errors import GalleryError, UsageError, ViewmatchError
 from viewmatch.gallery import Gallery
 from viewmatch.gallery.inspecting import inspecting
@@ -160,16 +159,11 @@ def answers(
 def _replies(
     gallery: Gallery, question: Question, items: Iterable[Item | Failure], jobs: int | None, scheduler: str | None
 ) -> Generator[Reply, None, None]:
-    if scheduler is None:
-        if jobs is not None and not 1 <= jobs <= MAX_JOBS:
-            raise UsageError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}")
-        return ask_threads(gallery, question, items, jobs or usable_cores())
-    if jobs is not None:
-        raise UsageError("--jobs is for this machine; with --scheduler, each worker has its own number of threads")
-    try:
-        from viewmatch.batch.cluster import ask_cluster
-    except ImportError as error:
-        raise ViewmatchError("--scheduler needs Dask, the extra `cluster`: pip install 'dask[distributed]'") from error
+    if threads := local_threads(jobs, scheduler):
+        return ask_threads(gallery, question, items, threads)
+    from viewmatch.batch.cluster import ask_cluster
+
+    assert scheduler is not None
     return ask_cluster(gallery, question, items, scheduler)
 
 

@@ -68,37 +68,20 @@ class Location:
     explained: bool = False
 
     def ask(self, gallery: Gallery, picture: PictureLike, box: Box | None, blank: Answer) -> Answer:
-        found = gallery.locate(
-            picture,
-            box=box,
-            min_confidence=self.min_confidence,
-            camera=self.camera,
-            distance=self.distance,
-            angles=self.angles,
-            scales=self.scales,
-            labels=self.labels,
-            limit=self.limit,
-            method=self.method,
-        )
-        return replace(blank, detections=found)
+        options = {name: value for name, value in vars(self).items() if name not in ("drawn", "explained")}
+        if not self.explained:
+            return replace(blank, detections=gallery.locate(picture, box=box, **options))
+        found, rejections = gallery.explain(picture, box=box, **options)
+        return replace(blank, detections=found, rejections=rejections)
 
     def draw(self, gallery: Gallery, picture: PictureLike, box: Box | None, answer: Answer) -> Image.Image:
         from viewmatch.drawing.annotate import annotate
         from viewmatch.drawing.explain_detections import explain_detections
 
         whole, found = shrink(read_picture(picture, side=DRAWN_SIDE), DRAWN_SIDE), answer.detections or []
-        if not self.explained:
+        if answer.rejections is None:
             return annotate(whole.pixels, found, whole.scale)
-        rejected = gallery.rejected(
-            picture,
-            box=box,
-            min_confidence=self.min_confidence,
-            angles=self.angles,
-            scales=self.scales,
-            labels=self.labels,
-            method=self.method,
-        )
-        return explain_detections(whole, found, rejected, cache(gallery.picture))
+        return explain_detections(whole, found, answer.rejections, cache(gallery.picture))
 
 
 @dataclass(frozen=True)

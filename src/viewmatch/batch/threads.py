@@ -3,14 +3,32 @@
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from importlib import import_module
 
 from viewmatch.batch.ordering import run_ahead
 from viewmatch.batch.pool import Pool
 from viewmatch.batch.questions import Question, Reply, frames_of, reply
+from viewmatch.cores import usable_cores
+from viewmatch.errors import UsageError, ViewmatchError
 from viewmatch.gallery import Gallery
 from viewmatch.media.sources import Failure, Item
 
 MAX_JOBS = 1024
+
+
+def local_threads(jobs: int | None, scheduler: str | None) -> int:
+    """The number of threads for this machine, or 0 if a scheduler does the work. Options that cannot work raise."""
+    if scheduler is None:
+        if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+            raise UsageError(f"jobs must be from 1 to {MAX_JOBS}, not {jobs}")
+        return jobs or usable_cores()
+    if jobs is not None:
+        raise UsageError("--jobs is for this machine; with --scheduler, each worker has its own number of threads")
+    try:
+        import_module("viewmatch.batch.cluster")
+    except ImportError as error:
+        raise ViewmatchError("--scheduler needs Dask, the extra `cluster`: pip install 'dask[distributed]'") from error
+    return 0
 
 
 def ask_threads(

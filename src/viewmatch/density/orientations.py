@@ -3,7 +3,8 @@
 import numpy as np
 
 from viewmatch.arrays import Floats
-from viewmatch.image.local_contrast import CELL, pooled, smoothed, spread
+from viewmatch.image.filters import smoothed
+from viewmatch.image.local_contrast import CELL, pooled, spread
 from viewmatch.jit import summing_kernel
 
 DIRECTIONS = 8

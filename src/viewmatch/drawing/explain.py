@@ -10,6 +10,7 @@ from viewmatch.drawing.annotate import caption, draw_outline
 from viewmatch.drawing.correspondences import draw_correspondences
 from viewmatch.drawing.palette import label_colour
 from viewmatch.drawing.sheet import contact_sheet
+from viewmatch.features.colourless import LUMA, are_grey
 from viewmatch.features.cutout import Cutout
 from viewmatch.geometry.transforms import corners as rectangle
 from viewmatch.geometry.transforms import nearest_similarity, stretch, through_points
@@ -86,8 +87,8 @@ def agreement(
         gaussian_filter(pixels * shared[..., None].astype(float), (blur, blur, 0)) / weight
         for pixels in (query, taught)
     )
-    if _is_grey(query[shared]) or _is_grey(taught[shared]):
-        seen, known = (pixels @ np.array([[0.299], [0.587], [0.114]]) for pixels in (seen, known))
+    if are_grey(query[shared].T / 255) or are_grey(taught[shared].T / 255):
+        seen, known = (pixels @ np.array(LUMA)[:, None] for pixels in (seen, known))
     # The median ignores what hides a part of the thing, and black says nothing about the light.
     lit = shared & (known.max(axis=2) >= known[shared].mean())
     gain = np.median((seen[lit] + 1) / (known[lit] + 1), axis=0)
@@ -110,10 +111,6 @@ def _structural_agreement(query: Features, view: Cutout, matrix: Doubles, size: 
     numbers = (to_cells / to_cells[2, 2]).ravel()[:8].tolist()
     image = Image.fromarray(residuals.astype(np.float32))
     return 1 - np.asarray(image.transform(size, Image.Transform.PERSPECTIVE, numbers, Image.Resampling.BILINEAR), float)
-
-
-def _is_grey(colours: NDArray[np.uint8]) -> bool:
-    return bool(np.ptp(colours, axis=1).max() <= 2)
 
 
 def _corners_in_panel(query: Picture, match: Match, size: tuple[int, int]) -> NDArray[np.float64] | None:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes, Floats
 from viewmatch.features.components import connected_components
-from viewmatch.image.filters import blur
+from viewmatch.image.filters import blur, dilated
 from viewmatch.jit import Real, inline, kernel, summing_kernel
 
 PLAIN_BORDER = 0.5
@@ -44,7 +44,7 @@ def _sharpness(planes: Floats, mask: Bytes) -> Real:
         left, right, down = up[width - 1 :], up[width + 1 :], up[2 * width :]
         for i in range(len(slopes)):
             slopes[i] += abs(right[i] - left[i]) + abs(down[i] - up[i])
-    near, outside = _spread(_spread(mask)).ravel()[width:], _spread(_equal(mask, 0)).ravel()[width:]
+    near, outside = dilated(dilated(mask)).ravel()[width:], dilated(_equal(mask, 0)).ravel()[width:]
     inside, rim, rim_count, backdrop, count = mask.ravel()[width:], np.float32(0), 1, np.float32(0), 1
     for i in range(len(slopes)):
         on_rim, clear = inside[i] & outside[i], 1 - near[i]
@@ -75,8 +75,8 @@ def matte(colours: Floats, rough: Bytes, backdrop: Floats, uncertainty: int) -> 
             mask[y, x] = rough[row, column]
     rim = _equal(mask, 0)
     for _ in range(max(uncertainty, 1)):
-        mask, rim = _spread(mask), _spread(rim)
-    near, unsure = mask.ravel(), _spread(rim).ravel()
+        mask, rim = dilated(mask), dilated(rim)
+    near, unsure = mask.ravel(), dilated(rim).ravel()
     clear, total = np.empty(count, np.float32), np.empty(count, np.float32)
     around, gaps = np.empty((3, count), np.float32), np.zeros(count, np.float32)
     for i in range(count):
@@ -129,8 +129,8 @@ def _cut_out(planes: Floats, border: Floats, white: np.float32) -> tuple[Bytes, 
     for y in range(height):
         for x in range(width):
             framed[y + 4, x + 4] = 1 - like[y, x]
-    outside = _equal(connected_components(_equal(_spread(_spread(framed)), 0))[0], 1)
-    parts, sizes = connected_components(_equal(_spread(_spread(outside)), 0))
+    outside = _equal(connected_components(_equal(dilated(dilated(framed)), 0))[0], 1)
+    parts, sizes = connected_components(_equal(dilated(dilated(outside)), 0))
     largest = sizes.max()
     for y in range(height):
         for x in range(width):
@@ -199,13 +199,3 @@ def _like_backdrop(planes: Floats, colour: Floats, white: np.float32, unevenness
 @kernel
 def _equal(values: NDArray[np.integer], wanted: int) -> Bytes:
     return (values == wanted).view(np.uint8)
-
-
-@kernel
-def _spread(mask: Bytes) -> Bytes:
-    """One step of dilation."""
-    width, source, grown = mask.shape[1], mask.ravel(), mask.copy()
-    left, right, down, out = source[width - 1 :], source[width + 1 :], source[2 * width :], grown.ravel()[width:]
-    for i in range(len(down)):
-        out[i] |= source[i] | left[i] | right[i] | down[i]
-    return grown

@@ -19,11 +19,6 @@ _STEPS = 32
 """The levels of each channel in the table of classes, evenly spaced in the root so that dark colours keep their hue."""
 
 
-def is_grey(colours: NDArray[np.uint8]) -> bool:
-    """Whether (n, 3) RGB colours come from a source without colour."""
-    return bool(np.mean(np.ptp(colours, axis=1) > 3) < 0.002)
-
-
 def taught_class(colours: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """The (n, 2) classes of (n, 3) RGB colours, for a colour camera and for a grey one."""
     hue, saturation, value = _hue_saturation_value(colours)

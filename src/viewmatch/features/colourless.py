@@ -1,9 +1,9 @@
 """Detecting grey pictures, and converting colours as a grey camera would."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from viewmatch.arrays import Floats
-from viewmatch.jit import kernel
 
 FAINTEST = np.float32(3.5 / 255)
 
@@ -19,15 +19,13 @@ def in_grey(planes: Floats, mix: Mix | None) -> Floats:
     return np.einsum("c,...cyx->...yx", np.array(mix, np.float32), planes)[..., None, :, :].repeat(3, axis=-3)
 
 
-@kernel
+def are_grey(colours: NDArray[np.floating]) -> bool:
+    """Whether (3, ...) colours from 0 to 1 come from a source without colour."""
+    red, green, blue = colours
+    return bool(np.count_nonzero(abs(red - green) + abs(blue - green) > FAINTEST) <= 0.002 * red.size)
+
+
 def is_grey(planes: Floats) -> bool:
     """Whether (3, height, width) planes are grey. The border is ignored, as it may have a coloured frame or text."""
     _, height, width = planes.shape
-    coloured = 0
-    for y in range(height // 16, height - height // 16):
-        red, green, blue = planes[0, y, width // 16 :], planes[1, y, width // 16 :], planes[2, y, width // 16 :]
-        for x in range(width - width // 16 * 2):
-            coloured += abs(red[x] - green[x]) + abs(blue[x] - green[x]) > FAINTEST
-        if coloured > 0.0015 * width * height:
-            return False
-    return True
+    return are_grey(planes[:, height // 16 : height - height // 16, width // 16 : width - width // 16])

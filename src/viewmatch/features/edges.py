@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes
-from viewmatch.features.colour_classes import classify_colours, colour_response, is_grey
+from viewmatch.features.colour_classes import classify_colours, colour_response
+from viewmatch.features.colourless import are_grey
 from viewmatch.jit import inline, kernel, summing_kernel
 
 HALF_TURN = 256
@@ -50,9 +51,10 @@ class EdgePyramid:
     def __init__(self, pixels: Bytes) -> None:
         self.height, self.width = pixels.shape[:2]
         sample = pixels[:: max(self.height // 48, 1), :: max(self.width // 48, 1)].reshape(-1, 3)
-        self.grey = is_grey(sample)
+        self.grey = are_grey(sample.T / 255)
         self.response = colour_response(sample)
-        self._planes = [np.ascontiguousarray(np.moveaxis(pixels, 2, 0))]
+        self.planes = np.ascontiguousarray(np.moveaxis(pixels, 2, 0))
+        self._planes = [self.planes]
         self._edges: dict[int, Edges] = {}
         self._classes: dict[int, NDArray[np.uint16]] = {}
 
@@ -73,7 +75,9 @@ class EdgePyramid:
 
 def find_edges(planes: Bytes, least: int | None = None) -> Edges:
     """The edges of (3, height, width) RGB planes. By default the `least` strength adapts to noise and contrast."""
-    colours, orientation, strength, slope = _gradients(np.require(planes, requirements=["C", "W"]))
+    made = np.empty((6, *planes.shape[1:]), np.uint8)  # NumPy asks for huge pages, and Numba does not.
+    colours, (orientation, strength, slope) = made[:3], made[3:]
+    _gradients(np.require(planes, requirements=["C", "W"]), colours, orientation, strength, slope)
     if least is None:
         sample = np.sort(strength[::3, ::3], axis=None, kind="stable")
         noise, strong = float(sample[len(sample) // 8]), float(sample[-1 - len(sample) // 500])
@@ -102,11 +106,9 @@ def _halved(planes: Bytes) -> Bytes:
 
 
 @summing_kernel
-def _gradients(planes: Bytes) -> tuple[Bytes, Bytes, Bytes, Bytes]:
+def _gradients(planes: Bytes, colours: Bytes, orientation: Bytes, strength: Bytes, steepness: Bytes) -> None:
     """Di Zenzo's colour gradient from 5×5 Sobel filters, with the border repeated."""
     _, height, width = planes.shape
-    colours = np.empty_like(planes)
-    orientation, strength, steepness = np.empty_like(planes[0]), np.empty_like(planes[0]), np.empty_like(planes[0])
     level, slope, near = np.empty(width + 4, np.int16), np.empty(width + 4, np.int16), np.empty(width + 4, np.int16)
     across, down = np.empty((3, width), np.int16), np.empty((3, width), np.int16)
     for y in range(height):
@@ -123,7 +125,6 @@ def _gradients(planes: Bytes) -> tuple[Bytes, Bytes, Bytes, Bytes]:
             for x in range(width):
                 smooth[x] = np.int16(near[x + 1] + 2 * near[x + 2] + near[x + 3] + 8) >> 4
         _combine_channels(across, down, colours, y, orientation[y], strength[y], steepness[y])
-    return colours, orientation, strength, steepness
 
 
 @inline

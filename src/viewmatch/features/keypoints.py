@@ -28,7 +28,7 @@ _DIRECTION_SIDE, _DIRECTION_STEPS, _HARMONICS = 8, 32, 5
 _SPACING, _DIRECTION_SPACING = 0.9, 1.1
 """Of the samples, in σ."""
 _RIVAL = 0.8
-_LANES = 64
+_LANES, _BATCH = 64, 1024
 
 
 class Keypoints(NamedTuple):
@@ -98,9 +98,14 @@ def strongest(blobs: Floats, count: int, weights: NDArray[np.floating] | float =
 def describe_blobs(blobs: Floats, space: ScaleSpace) -> Keypoints:
     """A keypoint for each blob's main direction, and for a second one if that is nearly as strong; in their order."""
     frames, rows = _directions(blobs, *space, _DIRECTION_WINDOW, _DIRECTION_WAVES)
-    sides = _rooted(_pooled(frames, blobs[rows, LEVEL].astype(np.int64), *space, _POOLING)) @ _PLANES
-    codes = np.packbits(sides > 0, axis=1, bitorder="little").view(np.uint64)
-    return Keypoints(frames, codes, blobs[rows, KIND].astype(np.uint8), abs(sides[:, :HASHED_BITS]))
+    levels, count = blobs[rows, LEVEL].astype(np.int64), len(rows)
+    codes, margins = np.empty((count, BITS // 8), np.uint8), np.empty((count, HASHED_BITS), np.float32)
+    # In batches from one part of one level, both the samples and the descriptors stay in the processor's cache.
+    order = np.argsort(frames[:, 1] + 2.0**16 * levels)
+    for batch in (order[start : start + _BATCH] for start in range(0, count, _BATCH)):
+        sides = _rooted(_pooled(frames[batch], levels[batch], *space, _POOLING)) @ _PLANES
+        codes[batch], margins[batch] = np.packbits(sides > 0, axis=1, bitorder="little"), abs(sides[:, :HASHED_BITS])
+    return Keypoints(frames, codes.view(np.uint64), blobs[rows, KIND].astype(np.uint8), margins)
 
 
 @inline

@@ -5,9 +5,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from viewmatch.arrays import Bytes, Doubles
-from viewmatch.features.colour_classes import ANY, BRIGHTER, HUES, is_grey, taught_class
+from viewmatch.features.colour_classes import ANY, BRIGHTER, HUES, taught_class
+from viewmatch.features.colourless import are_grey
 from viewmatch.features.edges import HALF_TURN, SIDE, Edges, find_edges
-from viewmatch.jit import kernel
+from viewmatch.geometry.farthest_points import farthest_points
+from viewmatch.image.filters import dilated
 
 POINTS = 128
 UNIT = 4096
@@ -69,11 +71,11 @@ def outline_template(pixels: Bytes, mask: NDArray[np.bool_] | None = None) -> by
         return template.tobytes()
     inside = _surface_points(cover.colours[0], middle, shape, mask is not None)
     busy = _grown(_marked(points[~outer], alpha.shape), 1)
-    chosen = _spread_evenly(points, weights)
+    chosen = farthest_points(points, weights**2, POINTS)
     points, normals, outer = points[chosen], normals[chosen], outer[chosen]
-    inside = inside[_spread_evenly(inside, np.ones(len(inside)))]
+    inside = inside[farthest_points(inside, np.ones(len(inside)), POINTS)]
 
-    grey = is_grey(_at(colours, inside))
+    grey = are_grey(_at(colours, inside).T / 255)
     sides = taught_class(_at(colours, points + SIDE * normals))
     if mask is not None:
         sides[~outer, 1] = BRIGHTER
@@ -194,25 +196,7 @@ def _marked(points: Doubles, shape: tuple[int, ...]) -> NDArray[np.bool_]:
 
 
 def _grown(marks: NDArray[np.bool_], steps: int) -> NDArray[np.bool_]:
+    mask = np.pad(marks, steps).view(np.uint8)
     for _ in range(steps):
-        old, marks = marks, marks.copy()
-        marks[1:] |= old[:-1]
-        marks[:-1] |= old[1:]
-        marks[:, 1:] |= old[:, :-1]
-        marks[:, :-1] |= old[:, 1:]
-    return marks
-
-
-def _spread_evenly(points: Doubles, weights: Doubles) -> NDArray[np.int64]:
-    return _farthest_points(points[:, 0].copy(), points[:, 1].copy(), weights**2)
-
-
-@kernel
-def _farthest_points(x: Doubles, y: Doubles, weights: Doubles) -> NDArray[np.int64]:
-    """Farthest-point sampling by weighted squared distance. If there are too few points, they are repeated."""
-    chosen, gaps = np.empty(POINTS, np.int64), weights * 1e9
-    for n in range(POINTS):
-        chosen[n] = last = gaps.argmax() if n < len(x) else chosen[n - len(x)]
-        for i in range(len(x)):
-            gaps[i] = min(gaps[i], weights[i] * ((x[i] - x[last]) ** 2 + (y[i] - y[last]) ** 2))
-    return chosen
+        mask = dilated(mask)
+    return mask[steps:-steps, steps:-steps].view(np.bool_)

@@ -75,9 +75,12 @@ def _find(grey: Floats, gaussians: Floats, values: Floats, levels: Integers) -> 
     blobs, count = np.empty((grey.size // 8 + 64, 6), np.float32), 0
     line = aligned(np.zeros(levels[0, 4] + 3 * _VECTOR, np.float32))
     flags, columns = np.zeros(levels[0, 4] + LANES, np.uint8), np.empty(levels[0, 4], np.int64)
-    gains, planes = (SIGMA * 2 ** (np.arange(STEPS + 2) / STEPS)).astype(np.float32) ** 4, np.empty((STEPS + 3, 2), np.int64)
+    gains, planes = (
+        (SIGMA * 2 ** (np.arange(STEPS + 2) / STEPS)).astype(np.float32) ** 4,
+        np.empty((STEPS + 3, 2), np.int64),
+    )
     for level in range(0, len(levels), STEPS):
-        start, width, height, pixel, length = levels[level]
+        start, width, height, _, length = levels[level]
         for plane in range(STEPS + 3):
             is_kept = 1 <= plane <= STEPS
             ring = end + length * (1 + _RING * max(plane - STEPS, 0))
@@ -111,7 +114,15 @@ def _row(planes: Integers, plane: int, y: int, height: int, length: int) -> np.u
 
 @summing_kernel
 def _blur(
-    values: Floats, planes: Integers, step: int, y: int, width: int, height: int, length: int, taps: Floats, line: Floats
+    values: Floats,
+    planes: Integers,
+    step: int,
+    y: int,
+    width: int,
+    height: int,
+    length: int,
+    taps: Floats,
+    line: Floats,
 ) -> None:
     """One row of the plane after `step`."""
     t0, t1, t2, t3, t4 = taps[step, 0], taps[step, 1], taps[step, 2], taps[step, 3], taps[step, 4]
@@ -150,7 +161,9 @@ def _hessian(
     for x in range(np.uint64(length)):
         a, b, c, twice = up + x, row + x, down + x, np.float32(2) * values[row + x]
         xy = np.float32(0.25) * (values[a - one] + values[c + one] - values[a + one] - values[c - one])
-        values[out + x] = gain * ((values[b - one] + values[b + one] - twice) * (values[a] + values[c] - twice) - xy * xy)
+        values[out + x] = gain * (
+            (values[b - one] + values[b + one] - twice) * (values[a] + values[c] - twice) - xy * xy
+        )
 
 
 @inline
@@ -179,7 +192,8 @@ def _extrema(
     start, width, pixel, length, u = levels[level, 0], levels[level, 1], levels[level, 3], levels[level, 4], np.uint64
     ring, scale, one = responses + 4 * (level % STEPS + 1) * length, u(4 * length), u(1)
     up, row, down = u(ring + (y - 1) % 4 * length), u(ring + y % 4 * length), u(ring + (y + 1) % 4 * length)
-    for x in range(u(length)):
+    for k in range(u(length)):
+        x = u(k)
         around = max(_strongest_of_three(values, up + x), _strongest_of_three(values, down + x), FAINTEST)
         beside = max(abs(values[row + x - one]), abs(values[row + x + one]))
         in_scale = max(abs(values[row + x - scale]), abs(values[row + x + scale]))

@@ -34,8 +34,8 @@ from viewmatch.media.reading import PictureLike, read_picture
 from viewmatch.recognition import methods
 from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.method import Kind, Locator, Matcher, Method, View
-from viewmatch.recognition.results import Detection, Match, Rejection, ZoneState
-from viewmatch.recognition.search import Search, clean_angles, clean_distance, clean_labels, clean_limit, clean_scales
+from viewmatch.recognition.results import Detection, Explanation, Match, Rejection, ZoneState
+from viewmatch.recognition.search import Search, clean_distance, clean_search
 
 if TYPE_CHECKING:
     from viewmatch.geometry.symmetry import Symmetry
@@ -166,9 +166,7 @@ class Gallery:
         never taught. `settings`, such as `measure="svd"`, go to the method. Zones are in the whole picture, whatever
         the `box`.
         """
-        if not isinstance(top, Integral) or top < 1:
-            raise UsageError(f"top must be a whole number from 1 up, not {top!r}")
-        threshold = _threshold(min_confidence)
+        top, threshold = _clean_top(top), _threshold(min_confidence)
         follower = self._follower(methods.make_method(method, **settings))
         query = visible_part(read_picture(picture, bgr=bgr, box=box, side=RECOGNIZE_SIDE))
 
@@ -228,39 +226,28 @@ class Gallery:
         `labels` are reported, and of those the surest `limit`. With a `camera`, meshes and things of known size get
         their metric pose, if it is confirmed, and are looked for only within a `distance` of NEAR, FAR millimetres.
         """
-        ranges = clean_angles(angles), clean_scales(scales)
-        wanted = Search(_threshold(min_confidence), near, search, *ranges, clean_labels(labels), clean_limit(limit))
-        within = clean_distance(distance, camera)
-        if camera is not None:  # The calibration is that of the whole picture.
-            whole = read_picture(picture, bgr=bgr, side=LOCATE_SIDE if box is None else None)
-            picture, camera = whole, read_camera(camera).for_picture(whole)
-            if within and not wanted.scales:
-                views = [view for view in self.views() if wanted.labels is None or view.label in wanted.labels]
-                wanted = replace(wanted, scales=self._measurer.scales(views, camera, within))
-        query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
-        found = self._follower(methods.make_method(method)).ask(lambda matcher: _locator(matcher).locate(query, wanted))
-        return self._measured(found, query if camera is None else whole, camera, near, wanted.min_confidence, within)
+        wanted = clean_search(_threshold(min_confidence), near, search, angles, scales, labels, limit)
+        return self._located(picture, box, bgr, camera, distance, method, wanted, None).detections
 
-    def rejected(
+    def explain(
         self,
         picture: PictureLike,
         *,
+        top: int = 6,
         box: Sequence[float] | None = None,
         bgr: bool = False,
         min_confidence: float | None = None,
-        angles: float | Sequence[float] | None = None,
-        scales: float | Sequence[float] | None = None,
-        labels: str | Collection[str] | None = None,
-        top: int = 6,
+        camera: CameraLike | None = None,
+        distance: Sequence[float] | None = None,
         method: str | Method | None = None,
-    ) -> list[Rejection]:
-        """The `top` best candidates that `locate` does not report with the same options, each with its reason."""
-        ranges = clean_angles(angles), clean_scales(scales)
-        wanted = Search(_threshold(min_confidence), (), True, *ranges, clean_labels(labels), clean_limit(top))
-        query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
-        return self._follower(methods.make_method(method)).ask(
-            lambda matcher: _locator(matcher).rejected(query, wanted)
-        )
+        **sought: Any,
+    ) -> Explanation:
+        """The detections of `locate`, and the `top` best candidates that it rejects, each with its reason.
+
+        `sought` are the other options of `locate`: `angles`, `scales`, `labels` and `limit`.
+        """
+        wanted = clean_search(_threshold(min_confidence), **sought)
+        return self._located(picture, box, bgr, camera, distance, method, wanted, _clean_top(top))
 
     def inspect(
         self,
@@ -292,7 +279,7 @@ class Gallery:
         """Add metric poses to the picture's detections. `near`, those of the previous frame, smooth them."""
         whole = read_picture(picture, side=LOCATE_SIDE)
         limits = _threshold(min_confidence), clean_distance(distance, camera)
-        return self._measured(found, whole, read_camera(camera).for_picture(whole), near, *limits)
+        return self._measured(found, whole, read_camera(camera).for_picture(whole), near, *limits)[0]
 
     def watch(self, frames: watching.Stream, **options: Any) -> Generator[watching.Observation, None, None]:
         """An answer for each frame of a camera, a URL, a video file, a folder or any pictures, smoothed over time.
@@ -389,6 +376,37 @@ class Gallery:
 
         return Measurer(self._store)
 
+    def _located(
+        self,
+        picture: PictureLike,
+        box: Sequence[float] | None,
+        bgr: bool,
+        camera: CameraLike | None,
+        distance: Sequence[float] | None,
+        method: str | Method | None,
+        wanted: Search,
+        top: int | None,
+    ) -> Explanation:
+        """Search the picture and measure what is found. Rejections are listed only if there is a `top`."""
+        within = clean_distance(distance, camera)
+        if camera is not None:  # The calibration is that of the whole picture.
+            whole = read_picture(picture, bgr=bgr, side=LOCATE_SIDE if box is None else None)
+            picture, camera = whole, read_camera(camera).for_picture(whole)
+            if within and not wanted.scales:
+                views = [view for view in self.views() if wanted.labels is None or view.label in wanted.labels]
+                wanted = replace(wanted, scales=self._measurer.scales(views, camera, within))
+        query = visible_part(read_picture(picture, bgr=bgr, box=box, side=LOCATE_SIDE))
+
+        def searched(matcher: Matcher) -> Explanation:
+            locator = _locator(matcher)
+            return locator.explain(query, wanted, top) if top else Explanation(locator.locate(query, wanted), [])
+
+        found, rejections = self._follower(methods.make_method(method)).ask(searched)
+        shot = query if camera is None else whole, camera, wanted.near, wanted.min_confidence, within
+        measured, too_far = self._measured(found, *shot)
+        rejections = [*(Rejection(one, "its distance was not asked for") for one in too_far), *rejections]
+        return Explanation(measured, rejections[:top])
+
     def _measured(
         self,
         found: Sequence[Detection],
@@ -397,7 +415,8 @@ class Gallery:
         near: Sequence[Detection],
         threshold: float,
         distance: tuple[float, float] | None,
-    ) -> list[Detection]:
+    ) -> tuple[list[Detection], list[Detection]]:
+        """The detections with their poses and points, and those that lie outside the `distance`."""
         from viewmatch.recognition.measuring import ANY_DISTANCE, Shot, distinct
 
         shot = Shot(picture, camera, threshold, distance or ANY_DISTANCE, near)
@@ -406,7 +425,7 @@ class Gallery:
             for number, detection in enumerate(found):
                 with suppress(MissingView):  # It has just been forgotten.
                     measured[number] = self._measurer.measure(detection, shot)
-        return distinct([*filter(None, measured)])
+        return distinct([*filter(None, measured)]), [one for one, kept in zip(found, measured, strict=True) if not kept]
 
     def _follower(self, method: Method) -> Follower:
         with self._followers_lock:  # Or threads that start together would each build a matcher.
@@ -431,6 +450,12 @@ def _locator(matcher: Matcher) -> Locator:
     if not hasattr(matcher, "locate"):
         raise UsageError(f"this method cannot locate; {' and '.join(methods.LOCATING_METHODS)} can")
     return cast(Locator, matcher)
+
+
+def _clean_top(top: int) -> int:
+    if not isinstance(top, Integral) or top < 1:
+        raise UsageError(f"top must be a whole number from 1 up, not {top!r}")
+    return top
 
 
 def _name(name: str | None) -> str | None:

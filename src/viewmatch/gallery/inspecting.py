@@ -14,6 +14,7 @@ from viewmatch.gallery.lessons import visible_part
 from viewmatch.gallery.store import MissingView, Store
 from viewmatch.gallery.threads import one_blas_thread
 from viewmatch.media.picture import Picture
+from viewmatch.media.transform import shrink
 from viewmatch.recognition import methods
 from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.method import Method
@@ -26,8 +27,12 @@ if TYPE_CHECKING:
 INSPECTING_METHODS = ("robust", "learned")
 MOST_VIEWS = 100
 """If a label has more views, only the newest serve as good parts. Each takes up to 2 MB of memory."""
-TRIED_LABELS, KEPT_LABELS = 3, 8
-"""How many labels are tried if none is named, and how many recently used labels keep their models in memory."""
+TRIED_LABELS = 3
+"""How many labels are tried if none is named."""
+KEPT_VIEWS = 8 * MOST_VIEWS
+"""The most recently used labels keep their models in memory, up to this many views in all."""
+SHORTLIST_SIDE = 1600
+"""A larger picture is reduced to this before the labels are shortlisted."""
 TOLERANCES = (0.01, 100)
 
 
@@ -107,7 +112,7 @@ class Inspector:
             raise GalleryError(f"{self._database.name} has no good parts; teach it {wanted}")
         if named or len(known) <= TRIED_LABELS:
             return sorted(named or known)
-        ranked = recognize(picture, top=4 * TRIED_LABELS).candidates
+        ranked = recognize(shrink(picture, SHORTLIST_SIDE), top=4 * TRIED_LABELS).candidates
         return [candidate.label for candidate in ranked if candidate.label in known][:TRIED_LABELS]
 
     def _catch_up(self) -> dict[str, list[int]]:
@@ -130,11 +135,8 @@ class Inspector:
             if (key := (label, with_network)) not in self._parts:
                 views = self._views.get(label, [])[-MOST_VIEWS:]
                 loaders = [partial(self._store.picture, view, detailed=True) for view in views]
-                parts = learn_parts(label, loaders, with_network)
-                for part in parts:
-                    _ = part.limits  # Under the lock, or each thread would work them out.
-                self._parts[key] = parts
-                while len(self._parts) > KEPT_LABELS:
+                self._parts[key] = learn_parts(label, loaders, with_network)
+                while sum(len(part) for parts in self._parts.values() for part in parts) > KEPT_VIEWS:
                     self._parts.popitem(last=False)
             self._parts.move_to_end(key)
             return self._parts[key]

@@ -13,6 +13,7 @@ from viewmatch.arrays import Doubles, Floats
 from viewmatch.geometry.camera import Camera
 from viewmatch.geometry.rigid import facing
 from viewmatch.image.filters import blur, soften
+from viewmatch.image.interpolation import bilinear
 from viewmatch.jit import summing_kernel
 from viewmatch.media.picture import Picture
 
@@ -68,6 +69,7 @@ def _resample(pixels: NDArray, grid: NDArray, side: int) -> NDArray:
     """Flat planes of red, green and blue, and one that is 1 where the frame has pixels."""
     height, width = pixels.shape[:2]
     result = np.empty((4, side * side), np.float32)
+    red, green, blue = pixels[:, :, 0], pixels[:, :, 1], pixels[:, :, 2]
     for row in range(side):
         i, down = row // GRID, row % GRID / GRID
         for column in range(side):
@@ -77,14 +79,10 @@ def _resample(pixels: NDArray, grid: NDArray, side: int) -> NDArray:
             y = a * grid[i, j, 1] + b * grid[i, j + 1, 1] + c * grid[i + 1, j, 1] + d * grid[i + 1, j + 1, 1]
             result[3, row * side + column] = -0.5 <= x <= width - 0.5 and -0.5 <= y <= height - 0.5
             # The frame's border is replicated, so that it does not look like an object's edge.
-            x, y = min(x, width - 1.0) if x > 0 else 0.0, min(y, height - 1.0) if y > 0 else 0.0
-            left, top = np.uint32(x), np.uint32(y)
-            right, bottom = np.uint32(min(left + 1, width - 1)), np.uint32(min(top + 1, height - 1))
-            x, y = x - left, y - top
-            for k in range(3):
-                upper = (1 - x) * pixels[top, left, k] + x * pixels[top, right, k]
-                lower = (1 - x) * pixels[bottom, left, k] + x * pixels[bottom, right, k]
-                result[k, row * side + column] = (1 - y) * upper + y * lower
+            x, y = min(x, width - 1.001) if x > 0 else 0.0, min(y, height - 1.001) if y > 0 else 0.0
+            place = row * side + column
+            result[0, place], result[1, place] = bilinear(red, x, y), bilinear(green, x, y)
+            result[2, place] = bilinear(blue, x, y)
     return result
 
 

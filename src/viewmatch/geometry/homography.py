@@ -1,4 +1,4 @@
-"""Least squares over the eight parameters of a homography that is near the identity, as pieces of kernels.
+"""The Gauss-Newton step of a homography, as pieces of kernels. Pixels, cells and keypoints are all fitted with it.
 
 The parameters are the entries of the matrix less those of the identity, in reading order. A `system` is (8, 9): the
 normal equations, with their right side as the last column.
@@ -6,9 +6,55 @@ normal equations, with their right side as the last column.
 
 import numpy as np
 
-from viewmatch.arrays import Doubles
+from viewmatch.arrays import Doubles, Floats
 from viewmatch.geometry.elimination import gauss_jordan
-from viewmatch.jit import kernel
+from viewmatch.jit import kernel, summing_kernel
+
+
+@summing_kernel
+def normal_equations(terms: Floats, places: Floats, gain: float, system: Doubles) -> bool:
+    """Build the system, scaled so that translation has a Hessian of 1. Returns False if there is no texture.
+
+    A cue fills the first five of the nine rows of `terms`, with each point's weighted structure tensor (xx, xy, yy) and
+    gradient of the cost (x, y). `places` is (2, points), and `gain` multiplies the step.
+
+    A step moves a point by (a·p, b·p) - (u, v) c·p, where p = (u, v, 1) and a, b and c are the matrix's rows. So each
+    block of the system is a moment of the structure tensor along x, along y, or inward.
+    """
+    us, vs = places[0], places[1]
+    xx, xy, yy, px, py, xs, ys, ss, ps = (
+        terms[0],
+        terms[1],
+        terms[2],
+        terms[3],
+        terms[4],
+        terms[5],
+        terms[6],
+        terms[7],
+        terms[8],
+    )
+    for i in range(len(us)):
+        xs[i], ys[i] = -(xx[i] * us[i] + xy[i] * vs[i]), -(xy[i] * us[i] + yy[i] * vs[i])
+    for i in range(len(us)):
+        ss[i], ps[i] = -(xs[i] * us[i] + ys[i] * vs[i]), -(px[i] * us[i] + py[i] * vs[i])
+    for plane, (top, left) in enumerate(((0, 0), (0, 3), (3, 3), (0, 8), (3, 8), (0, 6), (3, 6), (6, 6), (6, 8))):
+        values = terms[plane]
+        uu = uv = vv = u = v = total = np.float32(0)
+        for i in range(len(us)):
+            along, down = values[i] * us[i], values[i] * vs[i]
+            uu, uv, vv = uu + along * us[i], uv + along * vs[i], vv + down * vs[i]
+            u, v, total = u + along, v + down, total + values[i]
+        moments = (uu, uv, u, uv, vv, v, u, v, total)
+        for j in range(min(3, 8 - top)):
+            if left == 8:
+                system[top + j, 8] = moments[6 + j] * gain
+            for k in range(min(3, 8 - left)):
+                system[top + j, left + k] = system[left + k, top + j] = moments[3 * j + k]
+    unit = (system[2, 2] + system[5, 5]) / 2
+    for j in range(8):
+        for k in range(9):
+            system[j, k] /= unit
+    return unit > 1e-5
 
 
 @kernel

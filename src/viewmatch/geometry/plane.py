@@ -13,6 +13,7 @@ from viewmatch.geometry.refinement import Fit
 from viewmatch.geometry.rigid import RigidPose, facing
 from viewmatch.geometry.solver import TERMS, Iteration, solve
 from viewmatch.geometry.sparse_model import GREY, Samples, pair_pixels
+from viewmatch.geometry.transforms import through_points
 from viewmatch.media.picture import Picture
 
 COARSE_SPAN, FINE_SPAN = 96, 288
@@ -51,11 +52,8 @@ def plane_poses(points: Doubles, rays: Doubles) -> list[tuple[RigidPose, float]]
     Bartoli, Infinitesimal Plane-based Pose Estimation, 2014). The error is the root mean square at z = 1.
     """
     unit = np.abs(points).max()
-    source, target = np.column_stack([points[:, :2] / unit, np.ones(len(points))]), rays[:, :2] / rays[:, 2:]
-    rows = [
-        np.hstack([*np.eye(2)[axis, :, None, None] * source, -target[:, [axis]] * source[:, :2]]) for axis in (0, 1)
-    ]
-    homography = np.append(np.linalg.lstsq(np.vstack(rows), target.T.ravel())[0], 1).reshape(3, 3)
+    target = rays[:, :2] / rays[:, 2:]
+    homography = through_points(points[:, :2] / unit, target)
     turn = facing(homography[:, 2])
     homography = turn @ homography
     derivative = homography[:2, :2] / homography[2, 2] / unit

@@ -74,7 +74,7 @@ def _table(taught: Floats, seen: Floats, weights: Floats) -> Floats:
 
 
 @inline
-def _agrees(near: Floats, i: int, u: float, v: float, x: float, y: float, cos: float, sin: float) -> bool:
+def _agrees(near: Floats, i: int | np.uint64, u: float, v: float, x: float, y: float, cos: float, sin: float) -> bool:
     """Whether correspondence i could be of the same thing as the one given. Slant makes errors grow with distance."""
     du, dv, square = near[_U, i] - u, near[_V, i] - v, cos * cos + sin * sin
     dx, dy = near[_X, i] - x - (cos * du - sin * dv), near[_Y, i] - y - (sin * du + cos * dv)

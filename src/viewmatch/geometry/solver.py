@@ -1,4 +1,4 @@
-"""The one Gauss-Newton solver for rigid poses. Each cue adds its gradient and its Hessian.
+"""The Gauss-Newton solver for rigid poses. Each cue adds its gradient and its Hessian.
 
 - Edges. Each point looks along its normal, as in Harris's RAPiD (1990), and keeps the likelihood of every place there.
   That comes from the gradient and, on the outline, from the colours on either side, as in Stoiber's SRT3D (2022).
@@ -17,7 +17,8 @@ from viewmatch.arrays import Doubles, Floats
 from viewmatch.geometry.close_up import CELLS, DIRECTIONS, SHADES, TINTS, CloseUp
 from viewmatch.geometry.elimination import gauss_jordan
 from viewmatch.geometry.sparse_model import Samples
-from viewmatch.jit import inline, summing_kernel
+from viewmatch.image.interpolation import bilinear
+from viewmatch.jit import Real, inline, summing_kernel
 
 REACH, BAND = 6, 3
 """The positions searched on either side of an edge point, and those whose colours count on either side of an edge."""
@@ -136,7 +137,7 @@ def _projected(pose: Doubles, point: Floats, focal: float, middle: float) -> tup
 
 
 @summing_kernel
-def _motion(pose: Doubles, point: Floats, across: float, down: float, jacobian: Doubles) -> None:
+def _motion(pose: Doubles, point: Floats, across: Real, down: Real, jacobian: Doubles) -> None:
     """Adds how far a point's image at z = 1 moves along a direction, for each part of a step."""
     x, y, z = _turned(pose, point[0], point[1], point[2])
     nearness = 1 / max(z + pose[2, 3], 1e-3)
@@ -204,15 +205,6 @@ def _cell(cells: NDArray, x: float, y: float) -> int:
     return int(cells[np.uint32(y + 0.5), np.uint32(x + 0.5)]) if inside else CELLS
 
 
-@inline
-def _bilinear(plane: Floats, x: float, y: float) -> float:
-    """Bilinear interpolation, at a position that is known to lie inside the plane."""
-    left, top, one = np.uint32(x), np.uint32(y), np.uint32(1)
-    upper = plane[top, left] + (x - left) * (plane[top, left + one] - plane[top, left])
-    lower = plane[top + one, left] + (x - left) * (plane[top + one, left + one] - plane[top + one, left])
-    return upper + (y - top) * (lower - upper)
-
-
 @summing_kernel
 def _learn_colours(
     pose: Doubles, lines: Doubles, pairs: Floats, cells: NDArray, focal: float, colours: Floats
@@ -268,7 +260,7 @@ def _search(
             sides[k] = COLOUR_TRUST * colours[_cell(cells, lines[i, 0] + away * across, lines[i, 1] + away * down)]
         for k in range(2 * REACH + 1):
             x, y = lines[i, 0] + (k - REACH) * across, lines[i, 1] + (k - REACH) * down
-            edge, change = _bilinear(plane, x, y) if 0 <= x < last and 0 <= y < last else 0.0, 1.0
+            edge, change = bilinear(plane, x, y) if 0 <= x < last and 0 <= y < last else 0.0, 1.0
             for away in range(1, BAND + 1):
                 change *= (1 + sides[np.uint32(k + BAND - away)]) * (1 - sides[np.uint32(k + BAND + away)])
             likelihoods[i, k] = (NO_GRADIENT + edge) * change
@@ -313,11 +305,11 @@ def _add_appearance(pose: Doubles, pairs: Floats, grey: Floats, focal: float, tr
                 row[10] = np.nan
                 break
             sign = 1 - 2 * end
-            across = _bilinear(grey, x + 1, y) - _bilinear(grey, x - 1, y)
-            down = _bilinear(grey, x, y + 1) - _bilinear(grey, x, y - 1)
+            across = bilinear(grey, x + 1, y) - bilinear(grey, x - 1, y)
+            down = bilinear(grey, x, y + 1) - bilinear(grey, x, y - 1)
             _motion(pose, pairs[i, end], sign * focal / 2 * across, sign * focal / 2 * down, row)
             for k in range(5):
-                level[k] = pairs[i, end, 3 + k] if k < 4 else _bilinear(grey, x, y)
+                level[k] = pairs[i, end, 3 + k] if k < 4 else bilinear(grey, x, y)
                 row[6 + k] += sign * level[k]
         if abs(row[10] + row[5]) < 1e30:  # Reordering would make `isfinite` always true.
             count += 1

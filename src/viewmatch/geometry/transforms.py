@@ -30,7 +30,7 @@ def transformed(matrix: NDArray[np.floating], points: ArrayLike) -> Doubles:
 
 
 def through_points(sources: Doubles, targets: Doubles) -> Doubles:
-    """The homography that takes four points to four others."""
+    """The homography that takes four points to four others, or more points as nearly as it can."""
     equations = [
         row
         for (x, y), (u, v) in zip(sources.tolist(), targets.tolist(), strict=True)

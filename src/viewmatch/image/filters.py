@@ -5,8 +5,8 @@ Each row wraps into the next, so a plane needs a margin whose values are not use
 
 import numpy as np
 
-from viewmatch.arrays import Floats
-from viewmatch.jit import summing_kernel
+from viewmatch.arrays import Bytes, Floats
+from viewmatch.jit import kernel, summing_kernel
 
 REACH = 3
 
@@ -45,3 +45,30 @@ def soften(plane: Floats, width: int) -> None:
         inner[i] = np.float32(0.5) * row[i] + np.float32(0.25) * (plane[i] + down[i])
     for i in range(count):
         row[i] = np.float32(0.5) * middle[i + 1] + np.float32(0.25) * (middle[i] + middle[i + 2])
+
+
+@summing_kernel
+def smoothed(plane: Floats) -> Floats:
+    """`soften` for a (height, width) plane that has no margin. Its border is repeated."""
+    height, width = plane.shape
+    padded, result = np.empty((height + 2, width + 2), np.float32), np.empty((height, width), np.float32)
+    for y in range(height + 2):
+        row = min(max(y - 1, 0), height - 1)
+        for x in range(width):
+            padded[y, x + 1] = plane[row, x]
+        padded[y, 0], padded[y, width + 1] = plane[row, 0], plane[row, width - 1]
+    soften(padded.ravel(), width + 2)
+    for y in range(height):
+        for x in range(width):
+            result[y, x] = padded[y + 1, x + 1]
+    return result
+
+
+@kernel
+def dilated(mask: Bytes) -> Bytes:
+    """One step of dilation of a (height, width) mask, towards the four neighbours."""
+    width, source, grown = mask.shape[1], mask.ravel(), mask.copy()
+    left, right, down, out = source[width - 1 :], source[width + 1 :], source[2 * width :], grown.ravel()[width:]
+    for i in range(len(down)):
+        out[i] |= source[i] | left[i] | right[i] | down[i]
+    return grown

@@ -3,6 +3,8 @@
 import numpy as np
 
 from viewmatch.arrays import Floats
+from viewmatch.image.filters import smoothed
+from viewmatch.image.interpolation import enlarged
 from viewmatch.jit import summing_kernel
 
 CELL = 4
@@ -12,21 +14,6 @@ CELL = 4
 def log_brightness(grey: Floats, mean: float) -> Floats:
     """The logarithm, with an offset that follows the mean. It is invariant to exposure, and limits noise in shadows."""
     return np.log(grey + np.float32(0.2 * mean + 0.004))
-
-
-@summing_kernel
-def smoothed(plane: Floats) -> Floats:
-    """Apply the filter [1, 2, 1] / 4 along both axes, with the border repeated."""
-    height, width = plane.shape
-    result, line = np.empty_like(plane), np.empty(width + 2, np.float32)
-    for y in range(height):
-        up, row, down, out = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, height - 1)], result[y]
-        for x in range(width):
-            line[x + 1] = up[x] + row[x] + row[x] + down[x]
-        line[0], line[width + 1] = line[1], line[width]
-        for x in range(width):
-            out[x] = (line[x] + line[x + 1] + line[x + 1] + line[x + 2]) * np.float32(1 / 16)
-    return result
 
 
 @summing_kernel
@@ -51,26 +38,8 @@ def pooled(plane: Floats) -> Floats:
 
 @summing_kernel
 def spread(cells: Floats) -> Floats:
-    """Upsample cells to the size of their pixels, by linear interpolation."""
-    rows, columns = cells.shape
-    wide, plane = np.empty((rows, CELL * columns), np.float32), np.empty((CELL * rows, CELL * columns), np.float32)
-    for row in range(rows):
-        for column in range(columns):
-            left, here, right = (
-                cells[row, max(column - 1, 0)],
-                cells[row, column],
-                cells[row, min(column + 1, columns - 1)],
-            )
-            for i in range(CELL):
-                wide[row, CELL * column + i] = here + np.float32(abs(i - 1.5) / CELL) * (
-                    (left if i < 2 else right) - here
-                )
-    for y in range(CELL * rows):
-        near, far = wide[y // CELL], wide[min(max(y // CELL + (1 if y % CELL > 1 else -1), 0), rows - 1)]
-        share, out = np.float32(abs(y % CELL - 1.5) / CELL), plane[y]
-        for x in range(CELL * columns):
-            out[x] = near[x] + share * (far[x] - near[x])
-    return plane
+    """Upsample cells to the size of their pixels."""
+    return enlarged(cells, CELL * cells.shape[1], CELL * cells.shape[0])
 
 
 @summing_kernel

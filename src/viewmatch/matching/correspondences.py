@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes, Floats, Integers
 from viewmatch.features.keypoints import BITS, HASHED_BITS, KINDS, Keypoints
-from viewmatch.instructions import LANES, aligned, hamming_distances, keep_least, lanes_below, places_below, popcount, prefetch
+from viewmatch.instructions import (
+    LANES,
+    aligned,
+    hamming_distances,
+    keep_least,
+    lanes_below,
+    places_below,
+    popcount,
+    prefetch,
+)
 from viewmatch.jit import inline, kernel
 from viewmatch.matching.keypoint_table import MOST_KEYPOINTS, OWNER, RANK_BITS, Codes, KeypointTable, hashes_of
 
@@ -19,7 +28,7 @@ FARTHEST = 84
 _FLIPPED_BITS = 5
 _SCANNED = 9_000
 """A search compares each keypoint with about this many others at most, however many were taught."""
-_SURVIVORS, _BATCH = 32, 128
+_SURVIVORS, _BATCH = 40, 128
 
 
 class Correspondences(NamedTuple):
@@ -96,8 +105,8 @@ def _search(
 ) -> Integers:
     """(3, correspondences): the keypoint, the column in the table, and their distance.
 
-    `buckets` is (keypoints, probes), and `starts` has the first column of each bucket. The first half of each code rules
-    out all but a few dozen of the scanned keypoints.
+    `buckets` is (keypoints, probes), and `starts` has the first column of each bucket. The first half of each code
+    rules out all but a few dozen of the scanned keypoints.
     """
     found, count = np.empty((3, len(seen) * most), np.int64), 0
     nearest, waiting = np.empty((most + 1, 2), np.int64), np.full(len(starts), -1, np.int32)
@@ -107,7 +116,7 @@ def _search(
         survivors = np.empty(len(halves), np.int64)
         for member, n in enumerate(batch):
             own, total, kept = halves[ends[member] * LANES :], (ends[member + 1] - ends[member]) * LANES, 0
-            surviving = places_below(own, total, _bound(own, total), survivors)
+            surviving = _closest(own, total, survivors)
             for k in range(surviving):
                 i = survivors[k]
                 column = columns[ends[member] + i // LANES] + i % LANES
@@ -115,21 +124,23 @@ def _search(
                 prefetch(codes, 2 * codes.shape[1] + column)
                 prefetch(codes, 3 * codes.shape[1] + column)
                 prefetch(owners, column)
-            limit = FARTHEST
-            for k in range(surviving):  # This loop has no branch, so that many loads are under way at once.
+            limit = FARTHEST << 8
+            for k in range(surviving):  # No branch depends on a load here, so many loads are under way at once.
                 column = survivors[k] >> 8
                 rest = popcount(codes[2, column] ^ seen[n, 2]) + popcount(codes[3, column] ^ seen[n, 3])
                 distance = min((survivors[k] & 255) + np.int64(rest), FARTHEST)
                 if len(excluded) and _among(excluded, owners[column] >> RANK_BITS):
                     distance = FARTHEST
-                survivors[k], limit = column << 8 | distance, min(limit, distance + slack + 1)
+                # A few bits of the code break ties, so that the order of teaching does not.
+                survivors[k] = column << 16 | distance << 8 | np.int64(codes[3, column] >> np.uint64(56))
+                limit = min(limit, distance + slack + 1 << 8)
             for k in range(surviving):
-                distance = survivors[k] & 255
-                if distance < limit:
-                    kept = min(_insert(nearest, kept, survivors[k] >> 8, distance, owners), most)
+                rank = survivors[k] & 0xFFFF
+                if rank < limit:
+                    kept = min(_insert(nearest, kept, survivors[k] >> 16, rank, owners), most)
                     limit = nearest[most - 1, 1] if kept == most else limit
             for k in range(kept):
-                found[0, count], found[1, count], found[2, count] = n, nearest[k, 0], nearest[k, 1]
+                found[0, count], found[1, count], found[2, count] = n, nearest[k, 0], nearest[k, 1] >> 8
                 count += 1
     return found[:, :count].copy()
 
@@ -165,14 +176,23 @@ def _scan(
 
 
 @kernel
-def _bound(halves: Bytes, total: int) -> int:
-    """A distance with at least `_SURVIVORS` below it, and seldom many more, from the minimum of each vector lane."""
-    least, bound = np.full(LANES, 255, np.uint8), FARTHEST // 2 + 4
+def _closest(halves: Bytes, total: int, places: Integers) -> int:
+    """Put down where the `_SURVIVORS` least distances are, with any that tie with the last, and return their number."""
+    least, counts, bound = np.full(LANES, 255, np.uint8), np.zeros(FARTHEST, np.uint32), FARTHEST // 2 + 4
     for start in range(0, total, LANES):
         keep_least(least, halves, start)
-    for step in (32, 16, 8, 4, 2, 1):
+    for step in (32, 16, 8, 4, 2, 1):  # The minima of the vector lanes give a bound that lets few more pass.
         bound -= step * (popcount(lanes_below(least, 0, max(bound - step, 0))) >= _SURVIVORS)
-    return bound
+    found, kept = places_below(halves, total, bound, places), 0
+    for k in range(found):
+        counts[halves[np.uint64(places[k])]] += 1
+    below = found
+    while below - counts[bound - 1] >= _SURVIVORS:
+        below, bound = below - counts[bound - 1], bound - 1
+    for k in range(found):
+        places[np.uint64(kept)] = place = places[k]
+        kept += halves[np.uint64(place)] < bound
+    return kept
 
 
 @kernel

@@ -11,6 +11,7 @@ import numpy as np
 from viewmatch.arrays import Floats, Integers
 from viewmatch.features.colour_classes import CLASSES, HUES
 from viewmatch.features.outlines import UNIT, Templates
+from viewmatch.geometry.farthest_points import farthest_points
 
 ALL_SCANNED = 1024
 """Up to this many templates are each their own prototype. Beyond that, prototypes grow with the cube root."""
@@ -32,22 +33,13 @@ def cluster_outlines(templates: Templates, rows: Integers, all_scanned: int = AL
     if len(rows) <= (count := round(all_scanned * (len(rows) / all_scanned) ** (1 / 3))):
         return Clusters(rows, {})
     vectors = np.concatenate([_channels(templates[rows[n : n + _CHUNK]]) for n in range(0, len(rows), _CHUNK)])
-    chosen = _medoids(vectors, _farthest_first(vectors, count))
+    # Seeds that lie far apart give a template that resembles no other its own cluster.
+    chosen = _medoids(vectors, farthest_points(vectors, np.ones(len(vectors)), count))
     others = np.setdiff1d(np.arange(len(rows)), chosen)
     owners = _closest(vectors[others], vectors[chosen], OVERLAP).ravel()
     order = np.argsort(owners, kind="stable")
     members = np.split(rows[others[order // OVERLAP]], np.searchsorted(owners[order], np.arange(1, count)))
     return Clusters(rows[chosen], dict(zip(rows[chosen].tolist(), members, strict=True)))
-
-
-def _farthest_first(vectors: Floats, count: int) -> Integers:
-    """Farthest-first traversal, which gives a template that resembles no other its own cluster."""
-    chosen, closest = np.zeros(count, np.int64), np.full(len(vectors), -np.inf, np.float32)
-    for number in range(1, count):
-        np.maximum(closest, vectors @ vectors[chosen[number - 1]], out=closest)
-        closest[chosen[number - 1]] = np.inf
-        chosen[number] = closest.argmin()
-    return chosen
 
 
 def _medoids(vectors: Floats, seeds: Integers) -> Integers:

@@ -15,7 +15,7 @@ from viewmatch.matching.wide_words import WINDOW, edgels_in_window
 _TOLERANCE = 40
 """The largest difference in orientation between a point and its edge: 28 degrees."""
 _MERITS = np.array([0.3, 0.3, 1, 0.8], np.float32)
-"""The weight of an edge by its colours. 2 is added to the index if its inside is right, and 1 if its outside is alike."""
+"""The weight of an edge. Its index is 2 if the inner side has the right colour, plus 1 if the outer side has it."""
 _MIDDLE = WINDOW // 2
 _BUSY = 160
 _UNKNOWNS = 6
@@ -108,8 +108,8 @@ def _choose_edgels(
 ) -> None:
     """Fill in the gap to the best edgel of each point, and its weight.
 
-    A row of `waiting` is a point and the bits of its untried edgels. Each round tries one edgel of every point. A row of
-    `walks` has the point's pixel, the steps to the next pixel and to the inner side, its class, and whether it is on
+    A row of `waiting` is a point and the bits of its untried edgels. Each round tries one edgel of every point. A row
+    of `walks` has the point's pixel, the steps to the next pixel and to the inner side, its class, and whether it is on
     the outline. `along` has the distance along the normal of the first pixel, and of each step.
     """
     u, last = np.uint64, len(colours) - 1

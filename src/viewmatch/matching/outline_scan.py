@@ -39,7 +39,7 @@ SCORES = 128
 
 _count = bit_counter(SCAN_POINTS)
 
-Responses = NDArray[np.uint32]
+EdgelResponses = NDArray[np.uint32]
 """A row for each edgel: x; y; twice its direction, plus 1 if it is strong; and the class bits of each of its sides.
 
 The upper bits of a side are the classes once more, if that side is calm.
@@ -72,7 +72,7 @@ def probes_of(templates: Templates, grey_camera: bool) -> Probes:
 
 
 def scan(
-    responses: Responses,
+    responses: EdgelResponses,
     classes: NDArray[np.uint16],
     cell: float,
     probes: Probes,
@@ -101,23 +101,29 @@ def scan(
     return peaks[(peaks[:, 2] <= classes.shape[1]) & (peaks[:, 3] <= classes.shape[0])]
 
 
-def edge_responses(edges: Edges, classes: NDArray[np.uint16]) -> Responses:
+def edge_responses(edges: Edges, classes: NDArray[np.uint16]) -> EdgelResponses:
     """The responses of an octave's edgels, which serve the scans with every size of cell."""
     found = np.empty((np.count_nonzero(edges.edgels), 5), np.uint32)
     return found[: _edge_responses(edges, classes, found)]
 
 
 @kernel
-def _edge_responses(edges: Edges, classes: NDArray[np.uint16], found: Responses) -> int:
+def _edge_responses(edges: Edges, classes: NDArray[np.uint16], found: EdgelResponses) -> int:
     height, width = classes.shape
     sides, nears, fars = pixel_steps(SIDE, width), pixel_steps(NEAR, width), pixel_steps(FAR, width)
     colours, lights, slopes = classes.ravel(), edges.colours[1].ravel(), edges.slope.ravel()
-    columns, last, total, edgels, strength = np.empty(width, np.int64), classes.size - 1, 0, edges.edgels, edges.strength
+    columns, last, total, edgels, strength = (
+        np.empty(width, np.int64),
+        classes.size - 1,
+        0,
+        edges.edgels,
+        edges.strength,
+    )
     for y in range(2, height - 2):
         count = 0
-        for x in range(2, width - 2):
-            columns[_u(count)] = x
-            count += edgels[y, _u(x)] & 1
+        for column in range(2, width - 2):
+            columns[_u(count)] = column
+            count += edgels[y, _u(column)] & 1
         for n in range(count):
             x, out = _u(columns[n]), _u(total + n)
             here, direction = y * width + columns[n], edgels[y, x] >> 1
@@ -135,17 +141,17 @@ def _edge_responses(edges: Edges, classes: NDArray[np.uint16], found: Responses)
 
 
 @kernel
-def _cells(responses: Responses, classes: NDArray[np.uint16], cell: float) -> NDArray[np.uint32]:
+def _cells(responses: EdgelResponses, classes: NDArray[np.uint16], cell: float) -> NDArray[np.uint32]:
     """(kinds, cells) of class bits. Cell (i, j) is centred at `cell` times (i, j), and sees edges one cell away."""
     height, width = classes.shape
     stride, rows, step = int(width / cell) + 1 + _GUTTER, int(height / cell) + 2, 1 / cell
     cells = np.zeros((_KINDS, -(-stride * rows // (8 * BLOCK)) * 8 * BLOCK), np.uint32)
     busy = np.zeros(cells.shape[1], np.uint8)
     for n in range(len(responses)):
-        x, y, direction = (responses[n, 0] + 0.5) * step, (responses[n, 1] + 0.5) * step, _u(responses[n, 2] >> 1)
+        x, y, heading = (responses[n, 0] + 0.5) * step, (responses[n, 1] + 0.5) * step, _u(responses[n, 2] >> 1)
         place = _u((int(y) + 1) * stride + int(x) + 1)
-        cells[direction, place] |= responses[n, 3]
-        cells[direction + _u(_DIRECTIONS // 2), place] |= responses[n, 4]
+        cells[heading, place] |= responses[n, 3]
+        cells[heading + _u(_DIRECTIONS // 2), place] |= responses[n, 4]
         busy[_u(int(y + 0.5) * stride + int(x + 0.5))] |= responses[n, 2] & 1
     # At this point an edge is marked only in the next cell and the previous direction. Spread it to both sides.
     spread = np.zeros((_DIRECTIONS + 1, cells.shape[1]), np.uint32)

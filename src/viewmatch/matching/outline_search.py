@@ -134,9 +134,10 @@ def _scanned_sizes(
 ) -> Doubles:
     """A prototype is sought at all the sizes of its members, as far as the work allows."""
     scanned = sizes.copy()
-    for prototype, members in clusters.members.items():
-        least, most = sizes[np.append(members, prototype)].T
-        scanned[prototype] = least.min(), most.max()
+    members = np.concatenate([clusters.prototypes[:0], *clusters.members.values()])
+    owners = np.repeat(np.fromiter(clusters.members, np.int64), list(map(len, clusters.members.values())))
+    np.minimum.at(scanned[:, 0], owners, sizes[members, 0])
+    np.maximum.at(scanned[:, 1], owners, sizes[members, 1])
     work = frame.width * frame.height * len(clusters.prototypes) * max((turns[1] - turns[0]) / (2 * np.pi), 1 / 32)
     scanned[:, 0] = np.maximum(scanned[:, 0], np.sqrt(work / most_work))
     return scanned

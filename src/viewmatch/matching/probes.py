@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.arrays import Bytes, Flags, Floats, Integers, Words
+from viewmatch.geometry.farthest_points import farthest_points
 from viewmatch.image.pyramid import Pyramid
 from viewmatch.instructions import LANES, places_below
 from viewmatch.jit import kernel
@@ -17,7 +18,7 @@ PROBE = np.dtype([("x", "<u2"), ("y", "<u2"), ("colour", "u1", 3), ("slope", "u1
 LEAST_CONTRAST, ON_EDGES = 12, 24
 MISSES = 6
 """This many of the later probes may fail, as under a mouse pointer."""
-ANCHORS, RUN, HASH_BITS = 6, 6, 24
+ANCHORS, RUN, FILTER_BITS = 6, 6, 20
 
 
 def choose_probes(pixels: Bytes, solid: Flags) -> NDArray[np.void]:
@@ -30,12 +31,11 @@ def choose_probes(pixels: Bytes, solid: Flags) -> NDArray[np.void]:
     colours, (height, width) = pixels[ys, xs].astype(np.int16), solid.shape
     around = [pixels[np.clip(ys + dy, 0, height - 1), np.clip(xs + dx, 0, width - 1)] for dy, dx in _NEXT_TO]
     slopes = abs(around - colours).max(axis=(0, 2))
-    points = np.array([*colours.T, xs * 160 / width, ys * 160 / height], np.float32)
+    points = np.column_stack([colours, xs * 160 / width, ys * 160 / height])
     # Pixels in flat areas survive lossy compression best. The last few lie on edges, to fix the exact position.
-    calm, steep = (
-        _farthest_first(points, merits.astype(np.float32)) for merits in (1 / (1 + slopes / 100), slopes / 255.0 + 1e-4)
-    )
-    rows = np.concatenate([calm[:-ON_EDGES], steep[:ON_EDGES]])
+    calm = farthest_points(points, 1 / (1 + slopes / 100), PROBES - ON_EDGES)
+    steep = farthest_points(points, slopes / 255 + 1e-4, ON_EDGES)
+    rows = np.concatenate([calm, steep])
     probes["x"], probes["y"], probes["colour"], probes["slope"] = xs[rows], ys[rows], colours[rows], slopes[rows]
     return probes
 
@@ -43,42 +43,27 @@ def choose_probes(pixels: Bytes, solid: Flags) -> NDArray[np.void]:
 _NEXT_TO = ((0, 1), (0, -1), (1, 0), (-1, 0))
 
 
-@kernel
-def _farthest_first(points: Floats, merits: Floats) -> Integers:
-    rows, gaps = np.zeros(PROBES, np.int64), np.full(len(merits), 1e9, np.float32)
-    for n in range(-1, PROBES):
-        latest = points[:, rows[max(n, 0)]].copy()
-        best, most = 0, np.float32(-1)
-        for i in range(len(merits)):
-            gap = np.float32(0)
-            for axis in range(5):
-                gap += (points[axis, i] - latest[axis]) ** 2
-            gaps[i] = gap if n == 0 else min(gaps[i], gap)
-            if gaps[i] * merits[i] > most:
-                best, most = i, gaps[i] * merits[i]
-        if n + 1 < PROBES:
-            rows[n + 1] = best
-    return rows
-
-
-def colour_planes(pyramid: Pyramid) -> Bytes:
-    return np.ascontiguousarray(pyramid.level(0).transpose(2, 0, 1)[:3])
-
-
-def colours_present(planes: Bytes, probes: NDArray[np.void]) -> Integers:
+def colours_present(pyramid: Pyramid, probes: NDArray[np.void]) -> Integers:
     """For each row of `probes`, how many of its colours occur in the picture at all, to six bits. A copy has all."""
+    red, green, blue = probes["colour"].transpose(2, 0, 1) >> 2
+    return _colours(_pixels(pyramid))[blue, green, red].sum(axis=1)
 
-    def bins(red: Bytes, green: Bytes, blue: Bytes) -> NDArray[np.integer]:
-        return (red >> 2).astype(np.uint32) << 12 | (green >> 2).astype(np.uint16) << 6 | blue >> 2
 
-    present = np.zeros(2**18, np.bool_)
-    present[bins(*planes)] = True
-    return present[bins(*probes["colour"].transpose(2, 0, 1))].sum(axis=1)
+@kernel
+def _colours(words: Words) -> Flags:
+    present = np.zeros((64, 64, 64), np.bool_)
+    for word in words:
+        present[word >> 18 & 63, word >> 10 & 63, word >> 2 & 63] = True
+    return present
+
+
+def _pixels(pyramid: Pyramid) -> Words:
+    return pyramid.words[: pyramid.width * pyramid.height]
 
 
 def choose_anchors(pyramid: Pyramid, solid: Flags) -> Words:
     """The hashes of a few runs of pixels, far apart and each as varied as can be. A copy has them all."""
-    hashes, width = _run_hashes(pyramid), pyramid.width
+    hashes, width = _run_hashes(_pixels(pyramid)), pyramid.width
     steps = np.diff(pyramid.level(0)[..., :3].sum(axis=2, dtype=np.int16), axis=1, append=0) != 0
     inside, changes = (np.convolve(plane.ravel(), np.ones(RUN), "valid") for plane in (solid, steps))
     merits = (1 + changes) * (inside == RUN) * (np.arange(len(hashes)) % width <= width - RUN)
@@ -88,19 +73,21 @@ def choose_anchors(pyramid: Pyramid, solid: Flags) -> Words:
 
 def anchors_present(pyramid: Pyramid, anchors: Words) -> Integers:
     """For each row of `anchors`, how many occur in the picture. The time hardly depends on the number of rows."""
-    present = np.zeros(2**HASH_BITS, np.bool_)
-    present[_run_hashes(pyramid)] = True
-    return present[anchors].sum(axis=1)
+    # A small filter on the upper bits stays in the cache, and leaves few hashes to compare in full.
+    is_wanted, shift, words = np.zeros(2**FILTER_BITS, np.bool_), 32 - FILTER_BITS, _pixels(pyramid)
+    is_wanted[anchors >> shift] = True
+    parts = (_run_hashes(words[start : start + 8 * BLOCK + RUN - 1]) for start in range(0, len(words), 8 * BLOCK))
+    seen = np.sort(np.concatenate([hashes[is_wanted.take(hashes >> shift)] for hashes in parts]))
+    return (seen.searchsorted(anchors, "right") > seen.searchsorted(anchors)).sum(axis=1)
 
 
-def _run_hashes(pyramid: Pyramid) -> Words:
+def _run_hashes(words: Words) -> Words:
     """A multiplicative hash of each run of `RUN` pixels in reading order."""
-    words = pyramid.words[: pyramid.width * pyramid.height]
     hashes = np.zeros(max(len(words) - RUN + 1, 0), np.uint32)
     for step in range(RUN):
         hashes += words[step:][: len(hashes)]
         hashes *= np.uint32(2654435761)
-    return hashes >> np.uint32(32 - HASH_BITS)
+    return hashes
 
 
 def find_copies(planes: Bytes, probes: NDArray[np.void], zooms: Floats, tolerance: int) -> Integers:

@@ -20,7 +20,7 @@ def edgels_in_window(typing_context: Any, lines: Any, start: Any, orientation: A
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         window = ir.VectorType(ir.IntType(8), WINDOW)
         _, start, orientation, tolerance = arguments
-        values = builder.load(address(context, builder, lines, arguments[0], start, window), align=1)
+        values = builder.load(address(context, builder, lines, (arguments[0], start), window), align=1)
         least, span = (
             repeated(builder, builder.trunc(value, window.element), WINDOW)
             for value in (builder.sub(orientation, tolerance), builder.add(tolerance, tolerance))

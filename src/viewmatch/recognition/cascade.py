@@ -31,7 +31,9 @@ class Cascade:
 
     def __init__(self, index: PipelineIndex, stages: Sequence[Stage], query: Query) -> None:
         self._index, self._query = index, query
-        self.stages = [one for one in stages if query.features.width * query.features.height >= one.least_area]
+        area = query.features.width * query.features.height
+        self.stages = {number: stage for number, stage in enumerate(stages) if area >= stage.least_area}
+        """The stages that apply to this picture, by their place in the whole cascade."""
         self.verification = index.verifier.begin(query, cache(partial(index.likeness, query)))
         self._proposed: dict[object, list[Hypothesis]] = {}
         self._tried: Counter[object] = Counter()
@@ -43,7 +45,7 @@ class Cascade:
     def verdict(self, decision: Decision) -> Verdict | None:
         """None if no hypothesis could be verified."""
         verdict = None
-        for number, stage in enumerate(self.stages):
+        for number, stage in self.stages.items():
             if decision.needs(number, verdict, stage.everywhere) and (evidence := self.run(stage)):
                 verdict = decision.decide(evidence, self.verification.usual)
         return verdict

@@ -144,7 +144,7 @@ class DenseVerification:
             coloured=float(not grey),
             middle=0.0 if cutout.masked or cutout.has_still_backdrop else middle(cells),
             inliers=math.log1p(count),
-            rigidity=-distortion(matrix),
+            masked=float(cutout.masked),
             copy=float(hypothesis.exact),
         )
         label, support = query.views[hypothesis.view].label, placed_support(cells, matrix @ template.matrix)

@@ -13,17 +13,18 @@ import numpy as np
 
 from viewmatch.arrays import Doubles, Integers
 from viewmatch.cores import spread
-from viewmatch.geometry.transforms import nearest_similarity, similarity, transformed
+from viewmatch.geometry.transforms import nearest_similarity, similarity
 from viewmatch.recognition.decision import Decision, Verdict, calibrated
 from viewmatch.recognition.dense import DenseVerification, is_placed
 from viewmatch.recognition.evidence import Evidence, Measurements
+from viewmatch.recognition.hypothesis_table import HypothesisTable, hull_box
 from viewmatch.recognition.logistic import Logistic, fitted, weights_of
 from viewmatch.recognition.pipeline import PipelineIndex
 from viewmatch.recognition.proposers.keypoints import KeypointMatches
 from viewmatch.recognition.proposers.outlines import OutlineIndex, Outlines
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.suppression import SAME_PLACE, is_part_of, overlaps
-from viewmatch.verification.contour import COVER_STEP, MEASUREMENTS, nothing_covered
+from viewmatch.verification.contour import MEASUREMENTS
 
 CHANCE_ODDS = (-5.0, -2.0)
 """The range of log odds that a contour reaches by chance. A location with higher odds may hold another instance."""
@@ -53,19 +54,19 @@ class Detector:
         assert search
         # If angle and size are known, the outline scan is exhaustive, and keypoints are used only for what it misses.
         frame = FrameSearch(self, index, query, with_keypoints=search.everywhere and not search.is_narrow)
-        frame.add(known, trusted=True)
+        frame.table.add(known, trusted=True)
         if search.everywhere:
-            frame.add(index.propose(query, skipped=(KeypointMatches,) * search.is_narrow))
+            frame.table.add(index.propose(query, skipped=(KeypointMatches,) * search.is_narrow))
         frame.run()
         labels = {verdict.ranked[0].label for verdict in frame.found}
         if search.everywhere and search.is_narrow and not labels.issuperset(search.labels or query.views.labels):
             frame.with_keypoints = True
-            frame.add(index.propose(query, skipped=index.proposers.keys() - {KeypointMatches}))
+            frame.table.add(index.propose(query, skipped=index.proposers.keys() - {KeypointMatches}))
             frame.run()
         found = [verdict.ranked[0].hypothesis for verdict in frame.found]
         for view, count in Counter(one.view for one in found).items():
             if search.everywhere and frame.outlines and count >= self.several:
-                frame.add(frame.outlines.like(query, [one for one in found if one.view == view]))
+                frame.table.add(frame.outlines.like(query, [one for one in found if one.view == view]))
                 frame.run()
         return frame
 
@@ -77,30 +78,11 @@ class FrameSearch:
         self._settings, self._query, self.with_keypoints = settings, query, with_keypoints
         self.outlines = cast(OutlineIndex | None, index.proposers.get(Outlines))
         self.verification = cast(DenseVerification, index.verifier.begin(query, lambda _: {}))
-        self._covered = nothing_covered(query.features.edges)
-        self.hypotheses: list[Hypothesis] = []
-        self.contours, self.boxes = np.empty((0, len(MEASUREMENTS))), np.empty((0, 4))
-        self._odds, self._is_trusted = np.empty(0), np.empty(0, np.bool_)
-        self._labels = np.empty(0, object)
+        self.table = HypothesisTable(query, self.outlines, settings.by_contour, settings.by_votes)
         self.found: list[Verdict] = []
         self.failed: list[Verdict] = []
         """The verdict of each location that failed verification. Its confidence is an upper bound."""
         self._found_boxes = np.empty((0, 4))
-
-    def add(self, hypotheses: Sequence[Hypothesis], trusted: bool = False) -> None:
-        """Add hypotheses to the search. `trusted` ones are verified however low they score."""
-        hypotheses = [one for one in hypotheses if np.isfinite(one.matrix).all() and one.matrix[2, 2] > 0]
-        unfitted = [one for one in hypotheses if trusted or one.votes]
-        if self.outlines and unfitted:
-            hypotheses += self.outlines.refitted(self._query, unfitted)
-        if hypotheses:
-            rows = len(self.hypotheses) + np.arange(len(hypotheses))
-            self.hypotheses += hypotheses
-            self._labels = np.append(self._labels, [self._query.views[one.view].label for one in hypotheses])
-            self.boxes = np.vstack([self.boxes, self._boxes_of(hypotheses)])
-            self.contours = np.vstack([self.contours, self._contours_of(hypotheses)])
-            self._is_trusted = np.append(self._is_trusted, [trusted or one.exact for one in hypotheses])
-            self._odds = np.append(self._odds, self._odds_of(rows))
 
     def run(self) -> None:
         assert self._query.search
@@ -118,52 +100,44 @@ class FrameSearch:
 
     def places(self, least_odds: float) -> Iterator[list[Evidence]]:
         """Yield the evidence for each location in turn, starting at the likeliest hypothesis that is left."""
-        while len(self._odds) and self._odds[best := int(self._odds.argmax())] > least_odds:
-            first = self.hypotheses[best]
-            unverified = Evidence(first, self._labels[best], Measurements(agreement=math.inf))
-            if self.is_found(unverified, self.boxes[best]):
-                self._odds[best] = -np.inf
+        table = self.table
+        while len(table) and table.priorities[seed := int(table.priorities.argmax())] > least_odds:
+            unverified = Evidence(table.hypotheses[seed], table.label(seed), Measurements(agreement=math.inf))
+            if self.is_found(unverified, table.boxes[seed]):
+                table.priorities[seed] = -np.inf
                 continue
-            count, seed, best = len(self._odds), best, self._best_neighbour(best)
-            rows = np.union1d(np.flatnonzero(overlaps(self.boxes, self.boxes[best]) > SAME_PLACE), [seed, best])
-            chosen = self._finalists(rows[np.argsort(-self._odds[rows], kind="stable")], least_odds - 2)
-            self._odds[rows] = self._odds[count:] = -np.inf
+            count, best = len(table), self._best_neighbour(seed)
+            rows = np.union1d(table.around(best, SAME_PLACE), [seed, best])
+            chosen = self._finalists(rows[np.argsort(-table.priorities[rows], kind="stable")], least_odds - 2)
+            table.priorities[rows] = table.priorities[count:] = -np.inf
             if rivals := list(filter(None, spread(self._verified, chosen))):
                 yield rivals
 
     def accept(self, verdict: Verdict) -> bool:
         """Record a detection, and mark its pixels as covered. Returns False if it is part of an earlier detection."""
         best = verdict.ranked[0]
-        cutout = self._query.cutout(best.hypothesis.view)
-        hull = transformed(best.hypothesis.matrix, cutout.hull)
-        low, high = hull.min(axis=0), hull.max(axis=0)
-        if self.is_found(best, box := np.array([*low, *(high - low)])):
+        if self.is_found(best, box := hull_box(self._query, best.hypothesis)):
             return False
         self.found.append(verdict)
         self._found_boxes = np.vstack([self._found_boxes, box])
-        ends = np.clip([low / COVER_STEP, high / COVER_STEP + 1], 0, self._covered.shape[::-1])
-        (left, top), (right, bottom) = ends.astype(int)
-        y, x = (np.mgrid[top:bottom, left:right] + 0.5) * COVER_STEP
-        points = transformed(np.linalg.inv(best.hypothesis.matrix), np.column_stack([x.ravel(), y.ravel()]))
-        self._covered[top:bottom, left:right] |= cutout.opacity(points).reshape(x.shape) > 0.5
-        if len(rows := np.flatnonzero((overlaps(self.boxes, box) > 0) & (self._odds > -np.inf))):
-            self.contours[rows] = self._contours_of([self.hypotheses[row] for row in rows])
-            self._odds[rows] = self._odds_of(rows)
+        self.table.cover(best.hypothesis, box)
         return True
 
     def _best_neighbour(self, row: int) -> int:
         """Climb to a better hypothesis among the views around this one in pose, which the scan may have missed."""
-        views, tried = self._query.views, {self.hypotheses[row].view}
-        while self.outlines and not self._is_trusted[row]:
-            view, matrix, *_ = self.hypotheses[row]
-            untried = [other.id for other in views.neighbours(views[view]) if other.id not in tried]
-            tried.update(untried)
-            start, count = similarity(*nearest_similarity(matrix)), len(self.hypotheses)
-            self.add(self.outlines.refitted(self._query, [Hypothesis(other, start) for other in untried]))
-            new = count + np.flatnonzero(overlaps(self.boxes[count:], self.boxes[row]) > SAME_PLACE)
-            if not len(new) or self._odds[new].max() <= self._odds[row]:
+        views, table, tried = self._query.views, self.table, {self.table.hypotheses[row].view}
+        while self.outlines and not table.is_trusted(row):
+            view, matrix, *_ = table.hypotheses[row]
+            if not (untried := [other.id for other in views.neighbours(views[view]) if other.id not in tried]):
                 break
-            row = int(new[self._odds[new].argmax()])
+            tried.update(untried)
+            start, count = similarity(*nearest_similarity(matrix)), len(table)
+            table.add(self.outlines.refitted(self._query, [Hypothesis(other, start) for other in untried]))
+            near = table.around(row, SAME_PLACE)
+            new = near[near >= count]
+            if not len(new) or table.priorities[new].max() <= table.priorities[row]:
+                break
+            row = int(new[table.priorities[new].argmax()])
         return row
 
     def _most_lenient(self, evidence: Evidence) -> Measurements | None:
@@ -172,23 +146,23 @@ class FrameSearch:
     def _finalists(self, rows: Integers, least_odds: float) -> list[int]:
         """The best few views of the likeliest label, and the best view of each of the next few labels."""
         chosen: dict[str, list[int]] = {}
-        for row in rows[self._odds[rows] > least_odds].tolist():
-            label = self._labels[row]
-            is_close = self._odds[row] > self._odds[rows[0]] - self._settings.close_odds
+        table, priorities = self.table, self.table.priorities
+        for row in rows[priorities[rows] > least_odds].tolist():
+            label, is_close = table.label(row), priorities[row] > priorities[rows[0]] - self._settings.close_odds
             if label not in chosen and len(chosen) < (self._settings.labels if is_close else 2):
                 chosen[label] = [row]
-            elif label == next(iter(chosen)) and not self.hypotheses[chosen[label][0]].exact:
+            elif label == next(iter(chosen)) and not table.hypotheses[chosen[label][0]].exact:
                 chosen[label] = [*chosen[label], row][: self._settings.views_of_a_label]
         return [row for own in chosen.values() for row in own]
 
     def _verified(self, row: int) -> Evidence | None:
         """Verify one hypothesis. It keeps its initial pose unless the pixels or the contour confirm the aligned one."""
-        start = self.hypotheses[row]
+        start = self.table.hypotheses[row]
         if (screened := self.verification.screen(start)) is None:
             return None
         evidence = self.verification.examine(screened.hypothesis, True if self.with_keypoints else None)
-        contours = np.array([self.contours[row], *self._contours_of([evidence.hypothesis])])
-        odds = self._settings.by_contour.log_odds(_named(contours))
+        contours = np.vstack([self.table.contours[row], self.table.measure([evidence.hypothesis])[0]])
+        odds = self.table.odds(contours)
         better = int(odds.argmax())
         hypothesis = evidence.hypothesis if better or is_placed(evidence.measured) else start
         measured = dict(zip(MEASUREMENTS, contours[better].tolist(), strict=True))
@@ -204,40 +178,15 @@ class FrameSearch:
         assert self._query.search
         if not self._query.search.everywhere:
             return self._settings.least_odds
-        copies = self._found_boxes[[one.ranked[0].label == self._labels[row] for one in self.found]]
+        copies = self._found_boxes[[one.ranked[0].label == self.table.label(row) for one in self.found]]
         if len(copies) >= self._settings.several:
             return CHANCE_ODDS[0]
-        elsewhere = self._labels == self._labels[row]
-        for box in (self.boxes[row], *copies):
-            elsewhere &= overlaps(self.boxes, box) < APART
-        odds = self._settings.by_contour.log_odds(_named(self.contours[elsewhere]))
+        odds = self.table.odds_elsewhere(row, list(copies), APART)
         return min(float(odds.max(initial=CHANCE_ODDS[0])), CHANCE_ODDS[1])
-
-    def _odds_of(self, rows: Integers) -> Doubles:
-        votes = {"votes": np.log1p([self.hypotheses[row].votes for row in rows])}
-        odds = np.maximum(
-            self._settings.by_contour.log_odds(_named(self.contours[rows])), self._settings.by_votes.log_odds(votes)
-        )
-        return odds + 100 * self._is_trusted[rows]
-
-    def _contours_of(self, hypotheses: Sequence[Hypothesis]) -> Doubles:
-        if self.outlines is None:
-            return np.zeros((len(hypotheses), len(MEASUREMENTS)))
-        return self.outlines.measure(self._query, hypotheses, self._covered)
-
-    def _boxes_of(self, hypotheses: Sequence[Hypothesis]) -> Doubles:
-        if self.outlines:
-            return self.outlines.boxes(self._query, hypotheses)
-        hulls = [transformed(one.matrix, self._query.cutout(one.view).hull) for one in hypotheses]
-        return np.array([(*hull.min(axis=0), *np.ptp(hull, axis=0)) for hull in hulls])
 
     def is_found(self, evidence: Evidence, box: Doubles) -> bool:
         near = np.flatnonzero(overlaps(self._found_boxes, box) > 0)
         return any(is_part_of(self._query, evidence, self.found[other].ranked[0]) for other in near)
-
-
-def _named(contours: Doubles) -> dict[str, Doubles]:
-    return dict(zip(MEASUREMENTS, contours.T, strict=True))
 
 
 def is_in_range(query: Query, verdict: Verdict) -> bool:

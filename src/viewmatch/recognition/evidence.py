@@ -14,7 +14,7 @@ Likeness = Callable[[int], dict[str, float]]
 class Measurements(NamedTuple):
     """The measurements of one view on one picture. Higher is better, and anything not measured is 0."""
 
-    # From an object's pixels. `Photometric` describes the first nine.
+    # From an object's pixels. `Photometric` describes the first ten.
     structure: float = 0.0
     amount: float = 0.0
     hue: float = 0.0
@@ -24,13 +24,14 @@ class Measurements(NamedTuple):
     agreement: float = 0.0
     closure: float = 0.0
     printed: float = 0.0
+    clash: float = 0.0
     light: float = 0.0
     """A penalty for a change of the object's colours that an unchanged backdrop shows not to be due to the light."""
     coloured: float = 0.0
     """1 if both have colours to compare."""
     middle: float = 0.0
     """A penalty for an unsegmented view that agrees better at its border than at its centre."""
-    rigidity: float = 0.0
+    masked: float = 0.0
     copy: float = 0.0
 
     # For an object that is the subject of the whole picture.
@@ -77,8 +78,6 @@ class Measurements(NamedTuple):
     standing: float = 0.0
     lead: float = 0.0
     """The contour's log odds, minus those that its label reaches by chance in this frame."""
-    clash: float = 0.0
-    """`Photometric` describes it."""
 
 
 class Evidence(NamedTuple):

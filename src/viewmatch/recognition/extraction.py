@@ -12,7 +12,8 @@ from viewmatch.features.cutout import Cutout, cut_out
 from viewmatch.features.edges import EdgePyramid
 from viewmatch.features.salience import salience
 from viewmatch.geometry.transforms import stretch
-from viewmatch.image.lightness import enlarged, luma
+from viewmatch.image.interpolation import enlarged
+from viewmatch.image.lightness import luma
 from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
 from viewmatch.media.picture import Box, Picture
 
@@ -85,6 +86,7 @@ class Features:
         pixel = np.array([self.width / level.shape[1], self.height / level.shape[0]])
         first, last = np.floor((left, top) / pixel).astype(int), np.ceil((right, bottom) / pixel).astype(int)
         part = level[first[1] : last[1], first[0] : last[0]]
-        zoom = zoom if zoom > 1.2 else 1
-        grey = enlarged(luma(part.view(np.uint32)[..., 0]), zoom)
+        grey = luma(part.view(np.uint32)[..., 0])
+        if zoom > 1.2:
+            grey = enlarged(grey, round(zoom * grey.shape[1]), round(zoom * grey.shape[0]))
         return grey, np.array([*(first * pixel), *(pixel * part.shape[1::-1] / grey.shape[::-1])])

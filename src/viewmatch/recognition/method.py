@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from viewmatch.media.picture import Box, Picture
-from viewmatch.recognition.results import Detection, Match, Pose, Rejection
+from viewmatch.recognition.results import Detection, Explanation, Match, Pose
 from viewmatch.recognition.search import Search
 
 Kind = Literal["object", "scene"]
@@ -138,8 +138,8 @@ class Locator(Matcher, Protocol):
         """The detections, the most confident first."""
         ...
 
-    def rejected(self, picture: Picture, search: Search) -> list[Rejection]:
-        """The best candidates that `locate` does not report, up to the search's limit."""
+    def explain(self, picture: Picture, search: Search, top: int) -> Explanation:
+        """The result of `locate`, and the `top` best candidates that the same search rejected."""
         ...
 
 

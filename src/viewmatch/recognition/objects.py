@@ -23,7 +23,7 @@ from viewmatch.recognition.proposers.layouts import Layouts
 from viewmatch.recognition.proposers.outlines import Outlines
 from viewmatch.recognition.proposers.protocol import Hypothesis, Query
 from viewmatch.recognition.rejections import rejections
-from viewmatch.recognition.results import NOTHING, Candidate, Detection, Match, Rejection
+from viewmatch.recognition.results import NOTHING, Candidate, Detection, Explanation, Match
 from viewmatch.recognition.search import Search
 from viewmatch.recognition.viewpoint import Viewpoints
 from viewmatch.recognition.views import ViewIndex
@@ -94,26 +94,21 @@ class ObjectMatcher:
         return Match(best.label, verdict.confidence, pose, tuple(candidates.values()), *where)
 
     def locate(self, picture: Picture, search: Search) -> list[Detection]:
-        features, views, _, _ = query = self._searching(picture, search)
-        near = [found for found in search.near if found.view in views.views]
-        known = [Hypothesis(one.view, matrix_of(features, query.cutout(one.view), one.corners)) for one in near]
+        return self.explain(picture, search, 0).detections
+
+    def explain(self, picture: Picture, search: Search, top: int) -> Explanation:
+        features, views, detector = Features(picture), self.index.views, self._settings.detector
+        if unknown := sorted(set(search.labels or ()) - views.labels.keys()):
+            raise UsageError(f"no object has the label {unknown[0]!r}")
+        query, near = Query(features, views, search=search), [one for one in search.near if one.view in views.views]
         if not views.views or not (near or search.everywhere):
-            return []
-        frame = self._settings.detector.search(self.index, query, known)
+            return Explanation([], [])
+        known = [Hypothesis(one.view, matrix_of(features, query.cutout(one.view), one.corners)) for one in near]
+        frame = detector.search(self.index, query, known)
         wanted = [one for one in frame.found if search.labels is None or one.ranked[0].label in search.labels]
         wanted = sorted((one for one in wanted if is_in_range(query, one)), key=lambda one: -one.confidence)
-        return [self._detection(query, *thing) for thing in join_faces(query, wanted, frame.failed)[: search.limit]]
-
-    def rejected(self, picture: Picture, search: Search) -> list[Rejection]:
-        query, detector = self._searching(picture, search), self._settings.detector
-        if not query.views.views:
-            return []
-        return list(islice(rejections(detector.search(self.index, query, ()), detector.decision, query), search.limit))
-
-    def _searching(self, picture: Picture, search: Search) -> Query:
-        if unknown := sorted(set(search.labels or ()) - self.index.views.labels.keys()):
-            raise UsageError(f"no object has the label {unknown[0]!r}")
-        return Query(Features(picture), self.index.views, search=search)
+        found = [self._detection(query, *thing) for thing in join_faces(query, wanted, frame.failed)[: search.limit]]
+        return Explanation(found, list(islice(rejections(frame, detector.decision, query), top)))
 
     def _detection(self, query: Query, verdict: Verdict, box: Box) -> Detection:
         best, features = verdict.ranked[0], query.features

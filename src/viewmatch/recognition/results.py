@@ -134,6 +134,13 @@ class Rejection(NamedTuple):
     reason: str
 
 
+class Explanation(NamedTuple):
+    """The result of `locate`, with the best candidates that it did not report."""
+
+    detections: list[Detection]
+    rejections: list[Rejection]
+
+
 def _shared_json(answer: Match | Detection) -> dict[str, Any]:
     return {
         "label": answer.label,

@@ -7,7 +7,7 @@ from viewmatch.media.picture import Picture
 from viewmatch.recognition.extraction import Features
 from viewmatch.recognition.method import Descriptor, Kind, View, ViewSource
 from viewmatch.recognition.objects import Objects
-from viewmatch.recognition.results import NOTHING, Detection, Match, Rejection
+from viewmatch.recognition.results import NOTHING, Detection, Explanation, Match
 from viewmatch.recognition.scenes import Scenes
 from viewmatch.recognition.search import Search
 
@@ -57,5 +57,5 @@ class RobustMatcher:
     def locate(self, picture: Picture, search: Search) -> list[Detection]:
         return self._objects.locate(picture, search)
 
-    def rejected(self, picture: Picture, search: Search) -> list[Rejection]:
-        return self._objects.rejected(picture, search)
+    def explain(self, picture: Picture, search: Search, top: int) -> Explanation:
+        return self._objects.explain(picture, search, top)

@@ -39,6 +39,19 @@ class Search:
         return not self.scales or self.scales[0] / factor <= scale <= self.scales[1] * factor
 
 
+def clean_search(
+    min_confidence: float,
+    near: Sequence[Detection] = (),
+    everywhere: bool = True,
+    angles: float | Sequence[float] | None = None,
+    scales: float | Sequence[float] | None = None,
+    labels: str | Collection[str] | None = None,
+    limit: int | None = None,
+) -> Search:
+    ranges = clean_angles(angles), clean_scales(scales)
+    return Search(min_confidence, near, everywhere, *ranges, clean_labels(labels), clean_limit(limit))
+
+
 def clean_angles(angles: float | Sequence[float] | None) -> Range | None:
     """Validate one angle, or the least and the greatest. The range 350, 10 passes through 0."""
     if angles is None:

@@ -7,7 +7,7 @@ the residual, so that shadows and glare do not bias the fit.
 import numpy as np
 
 from viewmatch.arrays import Doubles, Floats, Integers, Words
-from viewmatch.geometry.homography import prefer_similarity, product, solve
+from viewmatch.geometry.homography import normal_equations, prefer_similarity, product, solve
 from viewmatch.image.pyramid import SHOWN, Pyramid, warp
 from viewmatch.jit import Real, summing_kernel
 from viewmatch.verification.overlay import COUNTS, PRIOR, Template, drop_colour, fit_gains, overlay, remove_shading
@@ -80,7 +80,8 @@ def _align(
                 residuals[channel, i] = expected[channel, i] - seen[channel, i]
         remove_shading(residuals, weights, columns, SHADING)
         misfit = _point_terms(expected, seen, residuals, weights, taught[PRIOR], columns, terms)
-        if not _normal_equations(terms, places, spacing, system):
+        # Noise in the image gradients makes plain steps too short.
+        if not normal_equations(terms, places, 1.25 * spacing, system):
             break
         prefer_similarity(system, matrix, STIFFNESS * misfit * spacing**2 + least_stiffness)
         change = solve(system, 2e-3)
@@ -133,47 +134,3 @@ def _point_terms(
         for i in range(len(weights)):
             out[plane, i] *= edges[i]
     return errors / slopes
-
-
-@summing_kernel
-def _normal_equations(terms: Floats, places: Floats, spacing: float, system: Doubles) -> bool:
-    """Build the system, scaled so that translation has a Hessian of 1. Returns False if there is no texture.
-
-    A step moves a point by (a·p, b·p) - (u, v) c·p, where p = (u, v, 1) and a, b and c are the matrix's rows. So each
-    block of the system is a moment of the structure tensor along x, along y, or inward.
-    """
-    us, vs = places[0], places[1]
-    xx, xy, yy, px, py, xs, ys, ss, ps = (
-        terms[0],
-        terms[1],
-        terms[2],
-        terms[3],
-        terms[4],
-        terms[5],
-        terms[6],
-        terms[7],
-        terms[8],
-    )
-    for i in range(len(us)):
-        xs[i], ys[i] = -(xx[i] * us[i] + xy[i] * vs[i]), -(xy[i] * us[i] + yy[i] * vs[i])
-    for i in range(len(us)):
-        ss[i], ps[i] = -(xs[i] * us[i] + ys[i] * vs[i]), -(px[i] * us[i] + py[i] * vs[i])
-    for plane, (top, left) in enumerate(((0, 0), (0, 3), (3, 3), (0, 8), (3, 8), (0, 6), (3, 6), (6, 6), (6, 8))):
-        values = terms[plane]
-        uu = uv = vv = u = v = total = np.float32(0)
-        for i in range(len(us)):
-            along, down = values[i] * us[i], values[i] * vs[i]
-            uu, uv, vv = uu + along * us[i], uv + along * vs[i], vv + down * vs[i]
-            u, v, total = u + along, v + down, total + values[i]
-        moments = (uu, uv, u, uv, vv, v, u, v, total)
-        for j in range(min(3, 8 - top)):
-            if left == 8:
-                # Noise in the image gradients makes plain steps too short.
-                system[top + j, 8] = moments[6 + j] * spacing * 1.25
-            for k in range(min(3, 8 - left)):
-                system[top + j, left + k] = system[left + k, top + j] = moments[3 * j + k]
-    unit = (system[2, 2] + system[5, 5]) / 2
-    for j in range(8):
-        for k in range(9):
-            system[j, k] /= unit
-    return unit > 1e-5

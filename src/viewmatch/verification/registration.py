@@ -7,30 +7,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from viewmatch.arrays import Floats
-from viewmatch.geometry.elimination import gauss_jordan
+from viewmatch.geometry.homography import normal_equations, solve
+from viewmatch.image.interpolation import bilinear
 from viewmatch.jit import summing_kernel
 
 Warp = NDArray[np.float64]
+_DAMPING = 2.3e-4
 
 
 @summing_kernel
 def resample(planes: Floats, warp: Warp) -> Floats:
     """The view's planes as the query would see them, and zero beyond the view."""
     count, height, width = planes.shape
-    warped = np.zeros_like(planes)
-    for y in range(height):
-        for x in range(width):
-            u, v = (x + 0.5) / width - 0.5, (y + 0.5) / height - 0.5
-            at_x = (warp[0, 0] * u + warp[0, 1] * v + warp[0, 2] + 0.5) * width - 0.5
-            at_y = (warp[1, 0] * u + warp[1, 1] * v + warp[1, 2] + 0.5) * height - 0.5
-            if 0 <= at_x < width - 1 and 0 <= at_y < height - 1:
-                left, top = np.uint32(at_x), np.uint32(at_y)
-                right, bottom = np.uint32(left + 1), np.uint32(top + 1)
-                across, down = np.float32(at_x - left), np.float32(at_y - top)
-                for i in range(count):
-                    upper = planes[i, top, left] + across * (planes[i, top, right] - planes[i, top, left])
-                    lower = planes[i, bottom, left] + across * (planes[i, bottom, right] - planes[i, bottom, left])
-                    warped[i, y, x] = upper + down * (lower - upper)
+    warped, f = np.zeros_like(planes), np.float32
+    xu, xv, yu, yv = f(warp[0, 0]), f(warp[0, 1] * width / height), f(warp[1, 0] * height / width), f(warp[1, 1])
+    x0 = f((warp[0, 2] + 0.5) * width - 0.5 - (xu * (width - 1) + xv * (height - 1)) / 2)
+    y0 = f((warp[1, 2] + 0.5) * height - 0.5 - (yu * (width - 1) + yv * (height - 1)) / 2)
+    for i in range(count):
+        plane = planes[i]
+        for y in range(height):
+            for x in range(width):
+                at_x, at_y = x0 + xu * f(x) + xv * f(y), y0 + yu * f(x) + yv * f(y)
+                if (at_x >= 0) & (at_x < f(width - 1)) & (at_y >= 0) & (at_y < f(height - 1)):
+                    warped[i, y, x] = bilinear(plane, at_x, at_y)
     return warped
 
 
@@ -41,51 +40,44 @@ def register(query: Floats, view: Floats, warp: Warp, most_steps: int) -> Warp:
     The last plane of each picture is the weight of its pixels.
     """
     count, height, width = len(query) - 1, query.shape[1], query.shape[2]
-    errors, weights = np.zeros((height, width), np.float32), np.zeros((height, width), np.float32)
+    size, f, seen = height * width, np.float32, query.reshape(len(query), -1)
+    first, last, one, row = np.uint64(width), np.uint64(size - width), np.uint64(1), np.uint64(width)
+    places, inner, system = np.empty((2, size), f), np.zeros(size, f), np.empty((8, 9))
+    for y in range(height):
+        for x in range(width):
+            places[0, y * width + x], places[1, y * width + x] = (x + 0.5) / width - 0.5, (y + 0.5) / height - 0.5
+            inner[y * width + x] = query[count, y, x] * ((x > 0) & (x < width - 1) & (y > 0) & (y < height - 1))
     for _ in range(most_steps):
-        warped = resample(view, warp)
-        usual = 1e-6
-        for y in range(1, height - 1):
-            for x in range(1, width - 1):
-                error = np.float32(0)
-                for i in range(count):
-                    error += (warped[i, y, x] - query[i, y, x]) ** 2
-                errors[y, x], weights[y, x] = error, query[count, y, x] * warped[count, y, x]
-                usual += weights[y, x] * np.sqrt(error)
-        usual = (usual / (weights.sum() + 1e-6)) ** 2
-
-        # Sums over a row need only the powers of u; v is the same all along it.
-        normal = np.zeros((6, 7))
-        for y in range(1, height - 1):
-            moments = np.zeros((5, 3))
-            for x in range(1, width - 1):
-                xx = xy = yy = xe = ye = np.float32(0)
-                for i in range(count):
-                    dx, dy = query[i, y, x + 1] - query[i, y, x - 1], query[i, y + 1, x] - query[i, y - 1, x]
-                    error = query[i, y, x] - warped[i, y, x]
-                    xx, xy, yy, xe, ye = xx + dx * dx, xy + dx * dy, yy + dy * dy, xe + dx * error, ye + dy * error
-                weight, u = weights[y, x] / (1 + errors[y, x] / (2 * usual)) ** 2, (x + 0.5) / width - 0.5
-                for k, term in enumerate((xx, xy, yy, xe, ye)):
-                    moments[k, 0] += weight * term
-                    moments[k, 1] += weight * term * u
-                    moments[k, 2] += weight * term * u * u
-            factors, powers = (1.0, (y + 0.5) / height - 0.5, 1.0), (1, 0, 0)
-            for a in range(6):
-                normal[a, 6] += moments[3 + a // 3, powers[a % 3]] * factors[a % 3]
-                for b in range(6):
-                    moment = moments[a // 3 + b // 3, powers[a % 3] + powers[b % 3]]
-                    normal[a, b] += moment * factors[a % 3] * factors[b % 3]
-        # Damping keeps the initial warp where the picture is blank or has only stripes.
-        damping, moved = 1e-6, 0.0
-        for a in range(6):
-            damping += 1e-4 * normal[a, a]
-        for a in range(6):
-            normal[a, a] += damping
-        gauss_jordan(normal, 6)
-        warp = warp.copy()
-        for a in range(6):
-            warp[a // 3, a % 3] += normal[a, 6] * 2 / (width if a < 3 else height)
-            moved = max(moved, abs(normal[a, 6]))
+        warped, terms = resample(view, warp).reshape(len(view), -1), np.zeros((9, size), f)
+        xx, xy, yy, px, py, squares, weights = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5], terms[6]
+        for channel in range(count):
+            plane, known, dx, dy = seen[channel], warped[channel], terms[7], terms[8]
+            for i in range(first, last):
+                dx[i], dy[i] = plane[i + one] - plane[i - one], plane[i + row] - plane[i - row]
+            for i in range(size):
+                xx[i], xy[i], yy[i] = xx[i] + dx[i] * dx[i], xy[i] + dx[i] * dy[i], yy[i] + dy[i] * dy[i]
+            for i in range(size):
+                error = plane[i] - known[i]
+                px[i], py[i], squares[i] = px[i] + dx[i] * error, py[i] + dy[i] * error, squares[i] + error * error
+        usual = total = f(1e-6)
+        for i in range(size):
+            weights[i] = inner[i] * warped[count, i]
+            usual, total = usual + weights[i] * np.sqrt(squares[i]), total + weights[i]
+        tolerance = f(2) * (usual / total) ** 2
+        for i in range(size):
+            weights[i] *= (tolerance / (tolerance + squares[i])) ** 2
+        for term in range(5):
+            for i in range(size):
+                terms[term, i] *= weights[i]
+        if not normal_equations(terms, places, 1.0, system):
+            break
+        system[6, 6] = system[7, 7] = 1e12  # The warp has no perspective.
+        # Damping keeps the initial warp where the picture has only stripes.
+        change, warp, moved = solve(system, _DAMPING), warp.copy(), 0.0
+        for entry in range(6):
+            step = change[entry // 3, entry % 3] - (entry % 4 == 0)
+            warp[entry // 3, entry % 3] += step * 2 / (width if entry < 3 else height)
+            moved = max(moved, abs(step))
         if moved < 0.01:
             break
     return warp

@@ -16,7 +16,7 @@ from viewmatch.features.keypoints import Keypoints, describe_blobs, strongest
 from viewmatch.features.scale_space import find_blobs
 from viewmatch.geometry.ransac import find_homographies
 from viewmatch.geometry.transforms import nearest_similarity, similarity, transformed
-from viewmatch.image.local_contrast import smoothed
+from viewmatch.image.filters import smoothed
 from viewmatch.image.pyramid import ALPHA, SHOWN
 from viewmatch.matching.correspondences import mutual_matches
 from viewmatch.media.picture import Box

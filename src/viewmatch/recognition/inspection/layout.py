@@ -13,7 +13,8 @@ from PIL import Image, ImageDraw
 
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.geometry.transforms import stretch, transformed
-from viewmatch.image.local_contrast import CELL, smoothed
+from viewmatch.image.filters import smoothed
+from viewmatch.image.local_contrast import CELL
 from viewmatch.image.pyramid import ALPHA, SHOWN, Pyramid, build_pyramid
 from viewmatch.media.picture import Box
 from viewmatch.recognition.extraction import Features

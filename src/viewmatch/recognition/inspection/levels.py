@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from viewmatch.arrays import Doubles, Flags, Floats
-from viewmatch.image.local_contrast import CELL, pooled, smoothed
+from viewmatch.image.filters import smoothed
+from viewmatch.image.local_contrast import CELL, pooled
 from viewmatch.image.pyramid import SHOWN
 from viewmatch.recognition.inspection.layout import Layout, Photo, SampleGrid, grid_over
 from viewmatch.recognition.inspection.lighting import undo_light

@@ -1,7 +1,7 @@
 """One side of one part: its good views, the limits that they give, and the verdict on a picture."""
 
+import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -40,7 +40,13 @@ class PartModel:
         self._coarsest = next(level for level in self.levels if level.comparing is LAYOUT)
         self._lights: list[Doubles] = []
         self._loaders: list[Loader] = []
+        self._limits: list[Floats | np.float32] = []
+        self._lock = threading.Lock()
         self._add(first, load, first.from_cutout, np.zeros(5))
+
+    def __len__(self) -> int:
+        """The number of its views."""
+        return len(self._loaders)
 
     def adopts(self, view: Photo, load: Loader) -> bool:
         """Add a further good view, unless it does not show this side."""
@@ -80,10 +86,14 @@ class PartModel:
                 kept.append(maps)
         return [[maps[level] for maps in kept if len(kept) > 1] for level in range(len(self.levels))]
 
-    @cached_property
+    @property
     def limits(self) -> list[Floats | np.float32]:
-        pairs = zip(self.left_out(), self.levels, strict=True)
-        return [limits(maps, allowance(level.comparing.name)) for maps, level in pairs]
+        """They are worked out when the part is first found, since most parts on a shortlist never are."""
+        with self._lock:
+            if not self._limits:
+                pairs = zip(self.left_out(), self.levels, strict=True)
+                self._limits = [limits(maps, allowance(level.comparing.name)) for maps, level in pairs]
+            return self._limits
 
     def inspect(self, picture: Photo, found: PartFit, tolerance: float) -> Inspection:
         measured, finest = self.distances(picture, found), self.levels[-1].grid.cells

@@ -10,7 +10,7 @@ from scipy import fft, ndimage
 
 from viewmatch.arrays import Doubles, Floats
 from viewmatch.geometry.transforms import similarity, stretch
-from viewmatch.image.local_contrast import smoothed
+from viewmatch.image.filters import smoothed
 from viewmatch.image.pyramid import SHOWN, build_pyramid
 from viewmatch.recognition.inspection.layout import Layout, Photo, SampleGrid, grid_over
 

@@ -16,7 +16,6 @@ from viewmatch.matching.probes import (
     anchors_present,
     choose_anchors,
     choose_probes,
-    colour_planes,
     colours_present,
     find_copies,
 )
@@ -39,7 +38,7 @@ class Copies:
     colours in the picture. Keypoints and outlines find the others.
     """
 
-    key = "copies-3"
+    key = "copies-4"
 
     def describe(self, view: Features) -> bytes:
         record, matrix = np.zeros((), RECORD), view.from_cutout
@@ -74,17 +73,16 @@ class CopyIndex(ProposerIndex):
             return []
         views = query.views.sought(search.labels, query.exclude)
         records = np.frombuffer(b"".join(self._records[view] for view in views), RECORD)
-        planes = colour_planes(features.pyramid)
         most = min(self._settings.shortlist, self._settings.most_work // (features.width * features.height) + 1)
         if len(views) > most:
-            likely = np.argsort(colours_present(planes, records["probes"]), kind="stable")[-most:]
+            likely = np.argsort(colours_present(features.pyramid, records["probes"]), kind="stable")[-most:]
             # A mouse pointer may cover one of a copy's anchors.
             rows = np.union1d(
                 likely, np.flatnonzero(anchors_present(features.pyramid, records["anchors"]) >= ANCHORS - 1)
             )
             views, records = [views[row] for row in rows], records[rows]
         zooms = records["scale"] / features.picture.scale
-        found = find_copies(planes, records["probes"], zooms, self._settings.tolerance)
+        found = find_copies(features.edges.planes, records["probes"], zooms, self._settings.tolerance)
         hypotheses = []
 
         @cache

@@ -27,7 +27,7 @@ RECORD = np.dtype([("template", TEMPLATE), ("from_cutout", "<f8", (3, 3)), ("sca
 class Outlines:
     search: OutlineSearch = OutlineSearch()
 
-    key = "outlines-5"
+    key = "outlines-6"
 
     def describe(self, view: Features) -> bytes:
         if (figure := figure_of(view.cutout)) is not view.cutout:

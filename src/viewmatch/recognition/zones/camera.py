@@ -13,7 +13,8 @@ from viewmatch.density.zone_cells import FAINT, PLAIN
 from viewmatch.features.borders import small_frame
 from viewmatch.features.colourless import is_grey
 from viewmatch.geometry.transforms import stretch
-from viewmatch.image.local_contrast import CELL, even_contrast, log_brightness, pooled, smoothed
+from viewmatch.image.filters import smoothed
+from viewmatch.image.local_contrast import CELL, even_contrast, log_brightness, pooled
 from viewmatch.media.picture import Picture
 from viewmatch.verification.registration import Warp, register, resample
 

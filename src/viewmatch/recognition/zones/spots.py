@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from viewmatch.arrays import Doubles, Floats
-from viewmatch.image.local_contrast import smoothed
+from viewmatch.image.filters import smoothed
 from viewmatch.image.reduction import reduce
 from viewmatch.media.picture import Picture
 from viewmatch.recognition.zones.camera import HEIGHT, WIDTH, CoarseFrame, FixedCamera
