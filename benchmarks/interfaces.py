@@ -1,7 +1,7 @@
 """Every feature through Python, the command line, HTTP and the WebSocket, as one Markdown table.
 
 All interfaces answer the same JPEG files in the same order, one at a time, so Python's time includes decoding. Times
-are the processor time of the answering process, over all its threads, after it has warmed up. They leave out the
+are the processor time of the answering process, over all its threads, after it has seen each picture once. They leave out the
 client, and the wait for the disk.
 """
 
@@ -29,11 +29,8 @@ from benchmarks.serving import form_request, running_server
 from benchmarks.staging import Stage
 from viewmatch import Archive, Gallery
 
-SECONDS = 0.3
+SECONDS = 0.6
 """Each figure is the mean over about so long, or over each picture once if that takes longer."""
-WARM_UP = 2
-SLOW = 0.5
-"""If the first picture of a size takes more seconds than this, it is the only one."""
 TARGET = 1.2
 
 
@@ -107,17 +104,12 @@ def _timed(answer: Callable[[Path], object], run: Run, clock: Callable[[], float
 def _in_python(job: Job) -> Iterator[tuple[Run, float]]:
     """This also settles how many pictures each run has."""
     opened = Archive(job.file) if job.name == "search" else Gallery(job.file)
-    for number, files in enumerate(job.pictures.values()):
-        answer, warm_up = job.python(opened), files[:WARM_UP]
-        each, timed = _seconds_each(answer, warm_up[:1], time.process_time), files[WARM_UP:]
-        if (
-            number and each > SLOW and job.http and job.name != "teach"
-        ):  # The first frame of a watch is unlike the rest.
-            yield Run([], warm_up[:1]), each
-            continue
-        each = _seconds_each(answer, warm_up[1:], time.process_time)
+    for files in job.pictures.values():
+        answer, warm_up, timed = job.python(opened), files[:ASKED], files[ASKED:]
+        _seconds_each(answer, warm_up[:-1], time.process_time)
+        each = _seconds_each(answer, warm_up[-1:], time.process_time)
         if job.name != "teach":
-            timed = list(islice(cycle(timed + warm_up), ASKED * math.ceil(SECONDS / ASKED / max(each, 0.001))))
+            timed = list(islice(cycle(warm_up), ASKED * math.ceil(SECONDS / ASKED / max(each, 0.001))))
         yield Run(warm_up, timed), _seconds_each(answer, timed, time.process_time)
     if isinstance(opened, Gallery):
         opened.close()

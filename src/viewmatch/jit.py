@@ -1,6 +1,5 @@
 """The decorators that turn a hot loop into machine code. `viewmatch.compiling` holds the machinery behind them."""
 
-import gc
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -15,6 +14,7 @@ from numba.core.registry import CPUDispatcher
 from viewmatch.compiling.cache import KernelCache
 from viewmatch.compiling.interrupts import holding_interrupts, is_inside_llvm
 from viewmatch.compiling.pipeline import CalleeCompiler, EntryCompiler
+from viewmatch.memory import without_collecting
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Real = float | np.floating
@@ -90,15 +90,8 @@ class Kernel(CPUDispatcher):
         return self.compile_here(signature)
 
     def compile_here(self, signature: Sequence[Any]) -> Any:
-        with holding_interrupts(is_inside_llvm), global_compiler_lock:
-            # The compiler makes millions of objects, and collecting among them takes an eighth of its time.
-            was_collecting = gc.isenabled()
-            gc.disable()
-            try:
-                return super().compile(signature)
-            finally:
-                if was_collecting:
-                    gc.enable()
+        with holding_interrupts(is_inside_llvm), global_compiler_lock, without_collecting():
+            return super().compile(signature)
 
     def _compile_for_args(self, *args: Any, **kwargs: Any) -> Any:
         """Numba calls the result. Left to itself, it would run the new code without passing through `__call__`."""

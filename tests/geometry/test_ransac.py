@@ -36,6 +36,14 @@ def test_a_slanted_plane_is_found_among_nine_times_as_many_wrong_correspondences
     assert np.mean(found.owners[60:] == 0) < 0.02
 
 
+def test_a_large_plane_is_found_although_only_a_sample_of_its_correspondences_is_tried():
+    random, matrix = np.random.default_rng(0), similarity(2000, 1500, 1200, 20)
+    taught, seen = correspondences(random, matrix, 8000, 1.0)
+    seen[200:] = random.permutation(seen[200:])
+    found = find_homographies(np.zeros(8000, np.int64), taught, seen, np.ones(8000, np.float32), 1)
+    assert np.mean(found.owners[:200] == 0) > 0.95
+
+
 def test_every_copy_of_every_view_gets_a_homography_of_its_own():
     random = np.random.default_rng(0)
     matrices = [similarity(100 * (n % 10), 100 * (n // 10), 45, 33 * n) for n in range(80)]

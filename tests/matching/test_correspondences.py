@@ -43,6 +43,19 @@ def test_a_large_index_scans_a_part_and_still_finds_most():
     assert np.count_nonzero((found.views == 77) & (found.frames[:, 0] == found.seen)) > 320
 
 
+def test_the_order_of_teaching_does_not_decide_among_many_close_keypoints():
+    random = np.random.default_rng(0)
+    base, kinds = random.standard_normal((50, 256)), np.zeros(50)
+    packed = [pack_keypoints(made(base + random.normal(0, 0.5, base.shape), kinds)) for _ in range(120)]
+    found = []
+    for order in (np.arange(120), random.permutation(120)):
+        (index := KeypointIndex()).add(order.tolist(), [packed[view] for view in order])
+        pairs = index.search(made(base, kinds), 8, 18)
+        found.append(set(zip(pairs.seen.tolist(), pairs.views.tolist(), strict=True)))
+    assert len(found[0]) == 8 * 50
+    assert found[0] == found[1]
+
+
 def test_removed_and_excluded_views_are_not_found_and_can_come_back():
     index, again = gallery(3, 50)
     assert not len(index.search(again(1, 0), 4, 20, exclude=[1]).views)

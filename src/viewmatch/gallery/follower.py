@@ -11,6 +11,7 @@ from viewmatch.gallery.read_write_lock import ReadWriteLock
 from viewmatch.gallery.store import MissingView, Store
 from viewmatch.gallery.threads import one_blas_thread
 from viewmatch.media.picture import Picture
+from viewmatch.memory import without_collecting
 from viewmatch.recognition.method import Descriptor, Kind, Matcher, Method, View
 
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ class Follower:
         self._matcher: Matcher = self._method.matcher(self)
 
     def _catch_up(self) -> None:
-        with self._lock.writing():
+        with self._lock.writing(), without_collecting():
             try:
                 if self._position and (news := changes.since(self._database, self._position)):
                     self._apply(news[0])

@@ -20,7 +20,6 @@ from viewmatch.gallery.export import export
 from viewmatch.gallery.follower import Follower
 from viewmatch.gallery.inspecting import Inspector, inspecting
 from viewmatch.gallery.lessons import Lesson, Taught, prepare, visible_part
-from viewmatch.gallery.memory import keep_freed_memory
 from viewmatch.gallery.meshes import OWN_MEASURES, MeshInfo, TaughtMesh, list_meshes, symmetries, teach_mesh
 from viewmatch.gallery.store import Entry, LabelInfo, MissingView, Store
 from viewmatch.gallery.threads import one_blas_thread
@@ -31,6 +30,7 @@ from viewmatch.media.items import is_mesh
 from viewmatch.media.labels import clean_label, known_label
 from viewmatch.media.picture import Picture
 from viewmatch.media.reading import PictureLike, read_picture
+from viewmatch.memory import keep_freed_memory
 from viewmatch.recognition import methods
 from viewmatch.recognition.inspection.results import Inspection
 from viewmatch.recognition.method import Kind, Locator, Matcher, Method, View

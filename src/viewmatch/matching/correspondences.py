@@ -28,7 +28,7 @@ FARTHEST = 84
 _FLIPPED_BITS = 5
 _SCANNED = 9_000
 """A search compares each keypoint with about this many others at most, however many were taught."""
-_SURVIVORS, _BATCH = 40, 128
+_SURVIVORS, _BATCH = 32, 128
 
 
 class Correspondences(NamedTuple):

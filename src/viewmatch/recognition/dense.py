@@ -76,8 +76,8 @@ class Screened(NamedTuple):
     @property
     def merit(self) -> float:
         """A rough score, used only to choose the finalists."""
-        (_, matrix, votes, exact, _), found = self.hypothesis, self.photometric
-        return found.agreement + 0.3 * found.closeness + 0.5 * math.log1p(votes) - distortion(matrix) + 5 * exact
+        (_, matrix, _, exact, _), found = self.hypothesis, self.photometric
+        return found.agreement + 0.3 * found.closeness - distortion(matrix) + 5 * exact
 
 
 class DenseVerification:
@@ -141,10 +141,9 @@ class DenseVerification:
         measured = Measurements(
             **photometric._asdict(),
             light=light(comparison, cutout),
-            coloured=float(not grey),
+            grey_cutout=float(grey and cutout.masked),
             middle=0.0 if cutout.masked or cutout.has_still_backdrop else middle(cells),
             inliers=math.log1p(count),
-            masked=float(cutout.masked),
             copy=float(hypothesis.exact),
         )
         label, support = query.views[hypothesis.view].label, placed_support(cells, matrix @ template.matrix)
@@ -194,12 +193,16 @@ class DenseVerification:
 
         Duplicates are skipped, and one slot is left for another label.
         """
-        ranked = sorted([*self._examined, *self._waiting], key=lambda one: -one.merit)
+        # Keypoints vouch for a view. Which of its alignments is best, the pixels tell better.
+        screened, votes = [*self._examined, *self._waiting], dict[int, float]()
+        for view, _, own, *_ in (one.hypothesis for one in screened):
+            votes[view] = max(votes.get(view, 0), own)
+        merits = [one.merit + 0.5 * math.log1p(votes[one.hypothesis.view]) for one in screened]
         kept: list[Screened] = []
         labels: list[str] = []
-        for one in ranked:
+        for merit, one in sorted(zip(merits, screened, strict=True), key=lambda pair: -pair[0]):
             label = self._query.views[one.hypothesis.view].label
-            if len(kept) == count or one.merit < ranked[0].merit - self._settings.reach:
+            if len(kept) == count or merit < max(merits) - self._settings.reach:
                 break
             others = (other for other in (*kept, *self._examined) if other is not one)
             is_new = any(one is other for other in self._examined) or not any(_is_same(one, other) for other in others)

@@ -27,11 +27,10 @@ class Measurements(NamedTuple):
     clash: float = 0.0
     light: float = 0.0
     """A penalty for a change of the object's colours that an unchanged backdrop shows not to be due to the light."""
-    coloured: float = 0.0
-    """1 if both have colours to compare."""
+    grey_cutout: float = 0.0
+    """1 if there are no colours to compare and the view is segmented, so that its outline has to stand in."""
     middle: float = 0.0
     """A penalty for an unsegmented view that agrees better at its border than at its centre."""
-    masked: float = 0.0
     copy: float = 0.0
 
     # For an object that is the subject of the whole picture.

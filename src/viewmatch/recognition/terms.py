@@ -29,7 +29,7 @@ def terms_of(best: Evidence, rival: Evidence | None, usual: Measurements | None,
         "structure": math.log(own.structure + 0.2),
         "silhouette": own.plainness * (own.overlap - USUAL_OVERLAP),
         "recoloured": own.clash * max(1 - max(own.colour, own.hue) / CLEAR_COLOUR, 0),
-        "grey_outline": (1 - own.coloured) * min(own.closure + own.inliers / 2 - CLEAR_CLOSURE, 0),
+        "grey_outline": own.grey_cutout * min(own.closure + own.inliers / 2 - CLEAR_CLOSURE, 0),
     }
     return own._asdict() | derived | _against_the_rival(best, rival, score) | _against_its_label(own, usual, score)
 
