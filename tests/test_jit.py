@@ -35,7 +35,7 @@ def test_a_kernel_is_compiled_anew_when_a_constant_two_imports_away_changes(tmp_
     package = tmp_path / "viewmatch"
     package.mkdir()
     source = Path(viewmatch.__file__).parent
-    for name in ("jit.py", "cores.py", "errors.py"):
+    for name in ("jit.py", "cores.py", "errors.py", "memory.py"):
         shutil.copy(source / name, package)
     shutil.copytree(source / "compiling", package / "compiling")
     (package / "__init__.py").touch()

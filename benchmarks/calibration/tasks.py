@@ -28,7 +28,7 @@ PLACES = Form(
     "patches layout",
     {"patches": "patches layout rarity asymmetry continuity"},
     {"rival": "margin"},
-    unknown_weight=1.2,
+    unknown_weight=1.5,
     unrelated=0.25,
 )
 LOCATE = Form(

@@ -13,7 +13,7 @@ from photo_folder import photo
 from video_files import pan, write_video
 
 from viewmatch import Gallery, ViewmatchError
-from viewmatch.batch import locate_many, many, pool, recognize_many
+from viewmatch.batch import locate_many, pool, recognize_many, threads
 from viewmatch.batch.ordering import TASKS_PER_THREAD
 from viewmatch.recognition.results import Match
 
@@ -40,7 +40,7 @@ def test_every_core_works_by_default_and_a_slow_picture_keeps_its_place(gallery,
             last_is_done.set()
         return NOTHING
 
-    monkeypatch.setattr(many, "usable_cores", lambda: 3)
+    monkeypatch.setattr(threads, "usable_cores", lambda: 3)
     monkeypatch.setattr(Gallery, "recognize", recognize)
     assert [Path(answer.source).name for answer in recognize_many(gallery, "photos/mug")] == [
         "0.png",

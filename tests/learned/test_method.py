@@ -121,7 +121,7 @@ def test_soft_things_are_named_first_and_seldom_wrongly(belongings, data):
     asked = rows(data / "belongings", "test")[::2]
     answers = [(row["label"], belongings.recognize(row["path"], method="learned")) for row in asked]
     assert np.mean([match.candidates[0].label == label for label, match in answers if label]) >= 0.93
-    assert np.mean([match.label == label for label, match in answers if label]) >= 0.2
+    assert np.mean([match.label == label for label, match in answers if label]) >= 0.27
     assert np.mean([match.label not in (None, label) for label, match in answers]) <= 0.04
 
 
@@ -135,4 +135,5 @@ def test_soft_things_are_located_where_the_default_finds_none(belongings, data):
             for found in belongings.locate(frame, method=method):
                 assert found.label == pair[found.centre[0] > frame.shape[1] / 2]["label"]
                 counts[method] += 1
+        assert belongings.explain(frame, method="learned").detections == belongings.locate(frame, method="learned")
     assert counts["learned"] >= counts["robust"] + 3

@@ -194,9 +194,9 @@ def test_confidence_is_the_share_of_right_answers_on_real_objects(empty, data):
         match = empty.recognize(stage.photograph(frame, 0.3))
         confidences.append(match.confidence)
         right.append(match.candidates[0].label == str(number))
-    for low, high in ((0, 0.3), (0.3, 0.8), (0.8, 0.97), (0.97, 1.01)):
+    for low, high, modesty in ((0, 0.3, 0.03), (0.3, 0.8, 0.2), (0.8, 0.97, 0.03), (0.97, 1.01, 0.03)):
         rows = (low <= np.array(confidences)) & (np.array(confidences) < high)
         claimed = np.mean(confidences, where=rows)
         chance = 3 * np.sqrt(claimed * (1 - claimed) / rows.sum())
         # The confidence allows for near twins, which these strangers are not: it may be too modest, but never too high.
-        assert -0.03 - chance < np.mean(right, where=rows) - claimed < (0.1 if low >= 0.8 else 0.3) + chance
+        assert -0.03 - chance < np.mean(right, where=rows) - claimed < modesty + chance

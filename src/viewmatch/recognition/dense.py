@@ -75,7 +75,7 @@ class Screened(NamedTuple):
 
     @property
     def merit(self) -> float:
-        """A rough score, used only to choose the finalists."""
+        """A rough score of the pixels, used only to choose the finalists."""
         (_, matrix, _, exact, _), found = self.hypothesis, self.photometric
         return found.agreement + 0.3 * found.closeness - distortion(matrix) + 5 * exact
 
@@ -193,11 +193,13 @@ class DenseVerification:
 
         Duplicates are skipped, and one slot is left for another label.
         """
-        # Keypoints vouch for a view. Which of its alignments is best, the pixels tell better.
-        screened, votes = [*self._examined, *self._waiting], dict[int, float]()
+        # Keypoints vouch for a view, but the pixels tell which of its alignments is best. That one gets its votes.
+        screened, votes = sorted([*self._examined, *self._waiting], key=lambda one: -one.merit), dict[int, float]()
         for view, _, own, *_ in (one.hypothesis for one in screened):
             votes[view] = max(votes.get(view, 0), own)
-        merits = [one.merit + 0.5 * math.log1p(votes[one.hypothesis.view]) for one in screened]
+        merits = [
+            one.merit + 0.5 * math.log1p(votes.pop(one.hypothesis.view, one.hypothesis.votes)) for one in screened
+        ]
         kept: list[Screened] = []
         labels: list[str] = []
         for merit, one in sorted(zip(merits, screened, strict=True), key=lambda pair: -pair[0]):

@@ -15,7 +15,7 @@ from viewmatch.recognition.objects import ObjectMatcher, Objects
 from viewmatch.recognition.pipeline import Pipeline
 from viewmatch.recognition.placement import placement
 from viewmatch.recognition.proposers.protocol import Query
-from viewmatch.recognition.results import Detection
+from viewmatch.recognition.results import Detection, Explanation
 from viewmatch.recognition.search import Search
 
 
@@ -35,9 +35,15 @@ class LearnedObjectMatcher(ObjectMatcher):
         self._regions = settings.regions
         self._patches = cast(PatchIndex, self.index.proposers[PatchMatches])
 
-    def locate(self, picture: Picture, search: Search) -> list[Detection]:
-        """Run the default search, and then recognise each remaining region that the patches propose."""
-        found, views = super().locate(picture, search), self.index.views
+    def explain(self, picture: Picture, search: Search, top: int) -> Explanation:
+        found, rejected = super().explain(picture, search, top)
+        found = self._with_regions(picture, search, found)
+        # The network may have found what the default search rejected.
+        return Explanation(found, [one for one in rejected if not _is_among(one.candidate, found)])
+
+    def _with_regions(self, picture: Picture, search: Search, found: list[Detection]) -> list[Detection]:
+        """After the default search, recognise each remaining region that the patches propose."""
+        views = self.index.views
         # A region has only a rough angle and size: too rough to narrow a search by, or to start a metric pose from.
         sought = [view for view in views.sought(search.labels, ()) if not (views[view].mesh or views[view].size)]
         if search.angles or search.scales or not sought:
@@ -69,3 +75,7 @@ class LearnedObjectMatcher(ObjectMatcher):
         matrix = self._patches.matrix(query, view.id)
         where = placement(features, query.cutout(view.id), matrix)
         return Detection(view.label, verdict.confidence, max(regions)[1], view.pose, view.id, *where)
+
+
+def _is_among(candidate: Detection, found: list[Detection]) -> bool:
+    return not is_free(candidate.box, [one.box for one in found if one.label == candidate.label])

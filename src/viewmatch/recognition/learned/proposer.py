@@ -66,7 +66,10 @@ class PatchIndex(DensityIndex):
             found.views, key=lambda view: -(found.pairs(view).coherence if is_scene else found.pairs(view).foreground)
         )
         best = [ranked[row] for row in query.views.spread(ranked, 1, settings.hypotheses)]
-        return [Hypothesis(view, UNMOVED if is_scene else self.matrix(query, view)) for view in best]
+        if is_scene:
+            return [Hypothesis(view, UNMOVED) for view in best]
+        # A soft thing's pixels agree poorly, so without votes it would not be among the finalists.
+        return [Hypothesis(view, self.matrix(query, view), float(found.pairs(view).support.sum())) for view in best]
 
     def likeness(self, query: Query, view: int) -> dict[str, float]:
         """An object gets the similarity of its label's closest view. Each view of a route is a place of its own."""
