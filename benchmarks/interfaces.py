@@ -1,8 +1,8 @@
 """Every feature through Python, the command line, HTTP and the WebSocket, as one Markdown table.
 
 All interfaces answer the same JPEG files in the same order, one at a time, so Python's time includes decoding. Times
-are the processor time of the answering process, over all its threads, after it has seen each picture once. They leave out the
-client, and the wait for the disk.
+are the processor time of the answering process, over all its threads, after it has seen each picture once. They leave
+out the client, and the wait for the disk.
 """
 
 import json

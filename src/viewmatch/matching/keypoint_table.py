@@ -16,7 +16,7 @@ KEYPOINT = np.dtype([("code", "<u8", WORDS), ("frame", "<f2", 4), ("kind", "u1")
 """A taught keypoint as it is stored. Its frame should be in units of about the view's size."""
 FRAME, OWNER, RANK_BITS = WORDS, WORDS + 1, 16
 """The table's rows after those of the code. An owner packs the view's id above the keypoint's rank in that view."""
-MOST_KEYPOINTS = 12_000_000
+MOST_KEYPOINTS = 10_000_000
 """Each takes 48 bytes."""
 SPARE = LANES
 """A scan may read this many columns past the last."""
