@@ -3,7 +3,8 @@
 Each row goes through short branch-free passes, which compile to vector instructions, and ends as one record of eight
 bytes for each pixel: five offsets, a count of 1, and the number of its cell. One vector addition then enters a record
 in a table that fits the first-level cache. The casts around every sum keep the lanes narrow, since Numba would widen
-them to 64 bits. The passes are kernels of their own, because inlining them costs atomic reference counts on each row.
+them to 64 bits. Short loops run faster than one long one, whose chain of dependent steps would fill the processor's queue.
+The passes are kernels of their own, because inlining them costs atomic reference counts on each row.
 
 Positions are rounded to 1/256 of a cell, and the gradient's angle is good to 0.05°.
 """
@@ -17,7 +18,7 @@ from numba.extending import intrinsic
 from numpy import float32, int16, uint8, uint16, uint32, uint64
 from numpy.typing import NDArray
 
-from viewmatch.arrays import Bytes, Doubles, Integers, Words
+from viewmatch.arrays import Bytes, Doubles, Floats, Integers, Words
 from viewmatch.density.feature_space import FeatureSpace
 from viewmatch.errors import SourceError, UsageError
 from viewmatch.instructions import prefetch
@@ -63,8 +64,9 @@ def _encode(pixels: Bytes, mask: Bytes, rgb: bool, cells: Integers) -> Doubles:
     per_place = cells[0] * cells[1] * cells[2]
     sums = np.zeros((_COUNT + 1, per_place, cells[3], cells[4]))
     table = np.zeros((cells[4], _COPIES, per_place, _LANES), uint32)
-    row, records = np.zeros(3 * padded, uint8), np.zeros(4 * padded, uint16)
+    row, records = np.zeros((3, padded), uint8), np.zeros(4 * padded, uint16)
     values, colours = np.zeros((3, padded + 2), uint8), np.zeros((2, 2, padded), uint16)  # Rings of the last rows.
+    whole, real = np.zeros((3, padded), int16), np.zeros(padded, float32)  # What one pass leaves for the next.
     places, whole_records = np.zeros((2, padded), uint16), records.view(uint64)
     for x in range(width):
         cell, offset = _place(x, width, cells[4])
@@ -74,15 +76,16 @@ def _encode(pixels: Bytes, mask: Bytes, rgb: bool, cells: Integers) -> Doubles:
     for y in range(-1, height):
         band, y_offset = _place(y, height, cells[3])
         if rgb:
-            _copy_row(pixels, max(y, 0), row)
+            _split_row(pixels, max(y, 0), row)
             _rgb_records(row, cells, y_offset, places, records)
         else:
             # Orientation needs the row below, so the colours run one row ahead.
             above, here, below = max(y - 1, 0) % 3, y % 3, (y + 1) % 3
-            _copy_row(pixels, min(y + 1, height - 1), row)
-            _take_colours(row, cells, colours, (y + 1) % 2, values, below)
+            _split_row(pixels, min(y + 1, height - 1), row)
+            _take_colours(row, cells, colours, (y + 1) % 2, values, below, whole)
             values[below, 0], values[below, width + 1] = values[below, 1], values[below, width]
-            _orientation_records(values, (above, here, below), colours, y % 2, cells[2], y_offset, places, records)
+            _orientations(values, (above, here, below), cells[2], whole, real)
+            _orientation_records(colours, y % 2, whole, cells[2], y_offset, places, records)
         if y < 0:
             continue
         if len(mask):
@@ -103,68 +106,81 @@ def _place(pixel: int, pixels: int, cells: int) -> tuple[int, int]:
 
 
 @summing_kernel
-def _copy_row(pixels: Bytes, y: int, row: Bytes) -> None:
-    for i in range(pixels.shape[1]):
-        row[i] = pixels[y, i]
+def _split_row(pixels: Bytes, y: int, row: Bytes) -> None:
+    """Split a row into its three colours."""
+    for x in range(pixels.shape[1] // 3):
+        row[0, x], row[1, x], row[2, x] = pixels[y, 3 * x], pixels[y, 3 * x + 1], pixels[y, 3 * x + 2]
 
 
 @summing_kernel
 def _rgb_records(row: Bytes, cells: Integers, y_offset: int, places: NDArray[uint16], records: NDArray[uint16]) -> None:
     reds, greens, blues = uint16(cells[0]), uint16(cells[1]), uint16(cells[2])
     for x in range(places.shape[1]):
-        red = _plain(float32(row[3 * x]) * float32(1 / 255), reds)
-        green = _plain(float32(row[3 * x + 1]) * float32(1 / 255), greens)
-        blue = _plain(float32(row[3 * x + 2]) * float32(1 / 255), blues)
+        red = _plain(float32(row[0, x]) * float32(1 / 255), reds)
+        green = _plain(float32(row[1, x]) * float32(1 / 255), greens)
+        blue = _plain(float32(row[2, x]) * float32(1 / 255), blues)
         offsets, cell = _paired(red, green, greens)
         _write_record(records, x, offsets, cell, blue, blues, y_offset, places)
 
 
 @summing_kernel
-def _take_colours(row: Bytes, cells: Integers, colours: NDArray[uint16], slot: int, values: Bytes, line: int) -> None:
+def _take_colours(
+    row: Bytes, cells: Integers, colours: NDArray[uint16], slot: int, values: Bytes, line: int, whole: NDArray[int16]
+) -> None:
     """Keep each pixel's value, and the offsets and the cell of its hue and saturation."""
     turn, saturations = uint16(cells[0] * STEPS), uint16(cells[1])
     sixth = float32(turn / 6)
     for x in range(colours.shape[2]):
-        red, green, blue = int16(row[3 * x]), int16(row[3 * x + 1]), int16(row[3 * x + 2])
+        red, green, blue = int16(row[0, x]), int16(row[1, x]), int16(row[2, x])
         value = max(red, green, blue)
         chroma = int16(value - min(red, green, blue))
         reddish = int16(green - blue + (int16(6 * chroma) if green < blue else int16(0)))
         other = int16(2 * chroma + blue - red) if value == green else int16(4 * chroma + red - green)
-        sixths = float32(reddish if value == red else other)
+        whole[0, x], whole[1, x], values[line, x + 1] = reddish if value == red else other, chroma, value
+    for x in range(colours.shape[2]):
+        sixths, chroma, value = float32(whole[0, x]), whole[1, x], int16(values[line, x + 1])
         # One division serves sixths / chroma and chroma / value. On grey, both numerators are 0.
         reciprocal = float32(1) / (float32(chroma) * float32(value) + float32(1e-20))
         hue = _wrapped(_rounded(sixths * float32(value) * reciprocal * sixth), turn)
         saturation = _plain(float32(chroma) * float32(chroma) * reciprocal, saturations)
         colours[slot, 0, x], colours[slot, 1, x] = _paired(hue, saturation, saturations)
-        values[line, x + 1] = value
 
 
 @summing_kernel
-def _orientation_records(
-    values: Bytes,
-    lines: tuple[int, int, int],
-    colours: NDArray[uint16],
-    slot: int,
-    cells: int,
-    y_offset: int,
-    places: NDArray[uint16],
-    records: NDArray[uint16],
-) -> None:
+def _orientations(values: Bytes, lines: tuple[int, int, int], cells: int, whole: NDArray[int16], real: Floats) -> None:
+    """Put the position of each pixel's orientation in the second row of `whole`."""
     above, here, below = lines
     turn = uint16(cells * STEPS)
     # The arctangent on -1..1, in half turns. It is exact at 0 and at both ends, where drawn edges pile up.
     first, third, fifth = float32(0.316644 * turn), float32(-0.090857 * turn), float32(0.024213 * turn)
     quarter = float32(turn / 4)
-    for x in range(places.shape[1]):
+    for x in range(len(real)):
         dx = int16(int16(values[here, x + 2]) - int16(values[here, x]))
         dy = int16(int16(values[below, x + 1]) - int16(values[above, x + 1]))
         rise = max(dy, int16(-dy))
         total = max(int16(rise + max(dx, int16(-dx))), int16(1))  # A flat pixel counts as a gradient along x.
-        tangent = float32(int16(2 * rise - total)) / float32(total)  # Of the angle to the quadrant's diagonal.
-        square = tangent * tangent
-        angle = _rounded(quarter + tangent * (first + square * (third + square * fifth)))
-        orientation = _wrapped(uint16(turn - angle) if int16(dx ^ dy) < 0 else angle, turn)
-        _write_record(records, x, colours[slot, 0, x], colours[slot, 1, x], orientation, cells, y_offset, places)
+        real[x] = float32(int16(2 * rise - total)) / float32(total)  # The tangent of the angle to the diagonal.
+        whole[0, x] = dx ^ dy
+    for x in range(len(real)):
+        square = real[x] * real[x]
+        angle = _rounded(quarter + real[x] * (first + square * (third + square * fifth)))
+        whole[1, x] = _wrapped(uint16(turn - angle) if whole[0, x] < 0 else angle, turn)
+
+
+@summing_kernel
+def _orientation_records(
+    colours: NDArray[uint16],
+    slot: int,
+    whole: NDArray[int16],
+    cells: int,
+    y_offset: int,
+    places: NDArray[uint16],
+    records: NDArray[uint16],
+) -> None:
+    for x in range(places.shape[1]):
+        _write_record(
+            records, x, colours[slot, 0, x], colours[slot, 1, x], uint16(whole[1, x]), cells, y_offset, places
+        )
 
 
 @inline
