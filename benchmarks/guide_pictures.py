@@ -38,9 +38,7 @@ def rejected(gallery: Gallery) -> Image.Image:
     frame = clutter(640, 280, 5)
     for x, thing in ((110, render("mug", 20)), (320, render("can", 10)[..., [1, 2, 0, 3]]), (520, render("jar", 70))):
         paste(frame, thing, (x, 140), 1.3)
-    return explain_detections(
-        read_picture(frame), gallery.locate(frame), gallery.rejected(frame, top=3), gallery.picture
-    )
+    return explain_detections(read_picture(frame), *gallery.explain(frame, top=3), gallery.picture)
 
 
 def followed(gallery: Gallery) -> Image.Image:

@@ -3,8 +3,8 @@
 Each row goes through short branch-free passes, which compile to vector instructions, and ends as one record of eight
 bytes for each pixel: five offsets, a count of 1, and the number of its cell. One vector addition then enters a record
 in a table that fits the first-level cache. The casts around every sum keep the lanes narrow, since Numba would widen
-them to 64 bits. Short loops run faster than one long one, whose chain of dependent steps would fill the processor's queue.
-The passes are kernels of their own, because inlining them costs atomic reference counts on each row.
+them to 64 bits. Several short loops run faster than a long one, whose chain of dependent steps fills the processor's
+queue. The passes are kernels of their own, because inlining them costs atomic reference counts on each row.
 
 Positions are rounded to 1/256 of a cell, and the gradient's angle is good to 0.05°.
 """
