@@ -1,7 +1,7 @@
 """A method's matcher, kept in step with a gallery file that any thread or process may change."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from viewmatch.errors import GalleryError
@@ -85,7 +85,7 @@ class Follower:
         self._matcher: Matcher = self._method.matcher(self)
 
     def _catch_up(self) -> None:
-        with self._lock.writing(), without_collecting():
+        with self._lock.writing():
             try:
                 if self._position and (news := changes.since(self._database, self._position)):
                     self._apply(news[0])
@@ -100,8 +100,12 @@ class Follower:
         self._start_over()
         # The position is read first. A change during the loading is then applied twice, which does no harm.
         position = changes.latest(self._database)
-        for chunk in caches.all_summaries(self._database, self._key):
-            self._add(*chunk)
+        with ExitStack() as pause:
+            pause.enter_context(without_collecting())
+            for views, cached in caches.all_summaries(self._database, self._key):
+                if None in cached:  # Describing views can take minutes, which is too long for the program's garbage.
+                    pause.close()
+                self._add(views, cached)
         self._position = position
 
     def _apply(self, changed: set[int]) -> None:
