@@ -69,8 +69,7 @@ class HypothesisTable:
         return contours, self.odds(contours)
 
     def odds(self, contours: Doubles) -> Doubles:
-        weights = dict(self._by_contour.weights)
-        return contours @ [weights.get(name, 0.0) for name in MEASUREMENTS] + self._by_contour.bias
+        return self._by_contour.log_odds(dict(zip(MEASUREMENTS, contours.T, strict=True)))
 
     def cover(self, detection: Hypothesis, box: Doubles) -> None:
         """Mark the pixels of a detection, and measure the open hypotheses around it again."""
